@@ -1,0 +1,122 @@
+"""Column arguments: a name or an expression."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import polars as pl
+import polars.selectors as cs
+
+from polareval.errors import InputError
+
+Column: TypeAlias = str | pl.Expr
+Columns: TypeAlias = Column | Sequence[Column] | None
+
+
+def col(column: Column) -> pl.Expr:
+    """The expression for a column argument. A name is never read as a pattern."""
+    if isinstance(column, pl.Expr):
+        return column
+    if not isinstance(column, str):
+        raise InputError(
+            f"a column must be a name or a Polars expression, not {type(column).__name__}. "
+            "Put the values in the frame and pass the column's name."
+        )
+    return cs.by_name(column).as_expr() if column == "*" or column.startswith("^") else pl.col(column)
+
+
+def as_list(columns: Columns) -> list[Column]:
+    if columns is None:
+        return []
+    return list(columns) if isinstance(columns, Sequence) and not isinstance(columns, str) else [columns]
+
+
+def name_of(column: Column) -> str:
+    if isinstance(column, str):
+        return column
+    return col(column).meta.output_name(raise_if_undetermined=False) or str(column)
+
+
+def sources(*arguments: Columns) -> list[str]:
+    """The names of the frame's columns that the arguments read."""
+    columns = [column for argument in arguments for column in as_list(argument)]
+    return [name for c in columns for name in ([c] if isinstance(c, str) else col(c).meta.root_names())]
+
+
+def is_text(dtype: pl.DataType) -> bool:
+    return dtype == pl.String or isinstance(dtype, pl.Categorical | pl.Enum)
+
+
+def is_missing(values: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+    """Null or NaN; for a struct, in any field."""
+    if isinstance(dtype, pl.Struct):
+        fields = (is_missing(values.struct[i], field.dtype) for i, field in enumerate(dtype.fields))  # type: ignore[arg-type]
+        return pl.any_horizontal(values.is_null(), *fields)
+    return values.is_nan().fill_null(True) if dtype.is_float() else values.is_null()
+
+
+@dataclass(frozen=True, eq=False)
+class Typed:
+    """A column argument whose type is known, with the words that errors use for it."""
+
+    expr: pl.Expr
+    dtype: pl.DataType
+    role: str
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.role} column {self.name!r}"
+
+    @property
+    def missing(self) -> pl.Expr:
+        return is_missing(self.expr, self.dtype)
+
+    def number(self) -> pl.Expr:
+        """The values as numbers, in their own type where that keeps more digits than Float64."""
+        if self.dtype.is_integer() or self.dtype in (pl.Float32, pl.Float64):
+            return self.expr
+        if self.dtype.is_numeric() or self.dtype in (pl.Boolean, pl.Null):
+            return self.expr.cast(pl.Float64)
+        raise InputError(f"{self} is {self.dtype}, but must hold numbers. Cast it, or name another column.")
+
+    def float(self) -> pl.Expr:
+        return self.number().cast(pl.Float64)
+
+
+def with_types(columns: Mapping[str, Column | None], build: Callable[[dict[str, Typed]], pl.Expr]) -> pl.Expr:
+    """Build an expression once the query knows the types of `columns`, which are given by role.
+
+    This is the one use of `pipe_with_dtype`, which Polars marks unstable.
+    """
+    given = {role: column for role, column in columns.items() if column is not None}
+    names = {role: name_of(column) for role, column in given.items()}
+
+    def resolve(inputs: list[tuple[pl.Expr, pl.DataType]]) -> pl.Expr:
+        anchor = next((expr for expr, _ in inputs if expr.meta.root_names()), pl.int_range(pl.len())).is_null()
+        typed = {}
+        for role, (expr, dtype) in zip(given, inputs, strict=True):
+            # A literal or an aggregate is one value; sums and filters need one per row.
+            per_row = expr if expr.meta.is_column() else pl.when(anchor).then(expr).otherwise(expr)
+            typed[role] = Typed(per_row, dtype, role, names[role])
+        return build(typed)
+
+    return pl.pipe_with_dtype([col(column) for column in given.values()], resolve)
+
+
+def bind(formula: pl.Expr, **values: pl.Expr) -> pl.Expr:
+    """Evaluate each value once and give it to `formula` as `pl.field(name)`."""
+    return (
+        pl.struct(value.alias(name) for name, value in values.items())
+        .struct.with_fields(result=formula)
+        .struct.field("result")
+    )
+
+
+def ratio(numerator: pl.Expr, denominator: pl.Expr) -> pl.Expr:
+    """A quotient that is null where it is undefined."""
+    return pl.when(denominator != 0).then(numerator / denominator)
+
+
+def within(expr: pl.Expr, keys: Sequence[Column]) -> pl.Expr:
+    """`expr.over(keys)`, where no keys means the whole frame."""
+    return expr.over([col(key) for key in keys]) if keys else expr

@@ -1,0 +1,102 @@
+"""Frame arguments: conversion, column look-up, and the `by` columns of a frame verb."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping
+from typing import Any, TypeAlias
+
+import polars as pl
+
+from polareval._core.columns import Column, Columns, Typed, as_list, col, name_of, sources
+from polareval._core.guards import passes
+from polareval._core.options import suggestion
+from polareval._core.rows import Missing, Rows
+from polareval.errors import InputError
+
+# A Polars DataFrame or LazyFrame, a pandas frame or an Arrow table. The last two ship no usable types.
+Frame: TypeAlias = Any
+
+
+def to_polars(frame: Frame) -> pl.DataFrame | pl.LazyFrame:
+    if isinstance(frame, pl.DataFrame | pl.LazyFrame):
+        return frame
+    if hasattr(frame, "iloc") and hasattr(frame, "columns"):
+        return pl.from_pandas(frame)
+    if hasattr(frame, "__arrow_c_stream__") and hasattr(frame, "schema"):
+        return pl.DataFrame(frame)
+    raise InputError(
+        f"frame is a {type(frame).__name__}. Pass a Polars DataFrame or LazyFrame, a pandas frame or an Arrow table."
+    )
+
+
+def to_eager(frame: Frame) -> pl.DataFrame:
+    frame = to_polars(frame)
+    return frame.collect() if isinstance(frame, pl.LazyFrame) else frame
+
+
+def like(frame: Frame, query: pl.LazyFrame) -> Any:
+    """`query` itself for a LazyFrame, and its result for any other frame."""
+    return query if isinstance(frame, pl.LazyFrame) else query.collect(engine="in-memory")
+
+
+def require(names: Collection[str], **arguments: Columns) -> None:
+    """Raise unless every column that the arguments read is among `names`."""
+    for role, argument in arguments.items():
+        for name in sources(argument):
+            if name not in names:
+                raise InputError(f"{role} column {name!r} is not in the frame. {suggestion(name, names)}")
+
+
+def typed(frame: pl.DataFrame | pl.LazyFrame, role: str, column: Column) -> Typed:
+    schema = frame.collect_schema()
+    require(schema, **{role: column})
+    if isinstance(column, str):
+        return Typed(col(column), schema[column], role, column)
+    dtypes = frame.lazy().select(column).collect_schema().dtypes()
+    if len(dtypes) != 1:
+        raise InputError(f"{role} must be one column, but {column} selects {len(dtypes)}. Name a single column.")
+    return Typed(column, dtypes[0], role, name_of(column))
+
+
+def rows_of(frame: pl.DataFrame | pl.LazyFrame, missing: Missing, columns: Mapping[str, Column | None]) -> Rows:
+    return Rows({role: typed(frame, role, c) for role, c in columns.items() if c is not None}, missing)
+
+
+def checked_select(frame: pl.LazyFrame, rows: Rows, *exprs: pl.Expr, **named: pl.Expr) -> pl.LazyFrame:
+    """Columns computed on the rows that take part. The checks run batch by batch, so the query still streams."""
+    columns = [*exprs, *(expr.alias(name) for name, expr in named.items())]
+    taking_part = rows.kept(passes(rows.checks) if rows.checks else pl.lit(True))
+    names = [name_of(column) for column in columns]
+    return frame.with_columns(*columns, __keep=taking_part).filter("__keep").select(col(name) for name in names)
+
+
+def check_names(role: str, names: Collection[str], taken: Collection[str]) -> None:
+    """Raise if a column that is carried into a result would collide with another."""
+    for name, count in Counter(names).items():
+        if name in taken or count > 1:
+            raise InputError(
+                f"{role} column {name!r} has the name of another result column. "
+                f"Give it an alias: pl.col({name!r}).alias({name + '_'!r})."
+            )
+
+
+class By:
+    """The `by` columns of a frame verb. They work under private names, so no name of the user's can collide."""
+
+    def __init__(self, frame: pl.DataFrame | pl.LazyFrame, by: Columns, results: Collection[str]) -> None:
+        columns = [typed(frame, "by", column) for column in as_list(by)]
+        self.names = [column.name for column in columns]
+        check_names("by", self.names, results)
+        self.keys = [f"__by{i}" for i in range(len(columns))]
+        self.exprs = [column.expr.alias(key) for column, key in zip(columns, self.keys, strict=True)]
+        self.results = list(results)
+
+    def aggregate(self, query: pl.LazyFrame, *exprs: pl.Expr, **named: pl.Expr) -> pl.LazyFrame:
+        """A row per group, in sorted order."""
+        if not self.keys:
+            return query.select(*exprs, **named)
+        return query.group_by(self.keys).agg(*exprs, **named).sort(self.keys, nulls_last=True)
+
+    def restore(self, query: pl.LazyFrame) -> pl.LazyFrame:
+        """The `by` columns under their own names, then the result columns."""
+        by = (pl.col(key).alias(name) for key, name in zip(self.keys, self.names, strict=True))
+        return query.select(*by, *self.results)

@@ -1,0 +1,124 @@
+"""What a learner and a fitted model are, and the base classes of the built-in ones."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, Protocol, TypeVar
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from polareval._core.columns import Column, name_of
+from polareval._core.frames import Frame, require, to_eager
+from polareval._core.labels import Label, classes_of, find_positive, label_text
+from polareval._core.options import listing
+from polareval._core.task import Task, as_task
+from polareval.errors import InputError
+
+Floats = NDArray[np.float64]
+
+
+class Model(Protocol):
+    """A fitted model. `predict` returns the frame plus `prediction` and, for classes, the struct `proba`.
+
+    Three attributes are optional. `threshold`, unless None, says that the model cuts its scores itself. `params` is
+    what tuning chose. `has_probabilities = False` says that `proba` only ranks.
+    """
+
+    def predict(self, frame: Frame) -> Any: ...
+
+
+class Learner(Protocol):
+    """Anything whose `fit` takes a frame and a `Task`, and returns a new fitted model."""
+
+    def fit(self, frame: Frame, task: Any) -> Model: ...
+
+
+Fitted = TypeVar("Fitted", bound=Model)
+
+
+class BaseLearner(ABC, Generic[Fitted]):
+    def fit(self, frame: Frame, task: Task | Column) -> Fitted:
+        """A new model fitted on `frame`. `task` is a `Task`, or just the target's name."""
+        frame = to_eager(frame)
+        return self._fit(frame, as_task(task).resolved(frame, reserved_by(self)))
+
+    @abstractmethod
+    def _fit(self, frame: pl.DataFrame, task: Task) -> Fitted: ...
+
+
+def reserved_by(learner: object) -> Sequence[str]:
+    """The columns that a learner, or one that it wraps, names for its own use. They are not features."""
+    inner = getattr(learner, "learner", None)
+    return [*getattr(learner, "reserved_columns", ()), *(() if inner is None else reserved_by(inner))]
+
+
+@dataclass(frozen=True, eq=False)
+class Classes:
+    """The classes of a training set, in class order."""
+
+    labels: pl.Series
+    positive: Label | None
+
+    @classmethod
+    def of(cls, truth: pl.Series, task: Task) -> "Classes":
+        labels = classes_of(truth.alias(name_of(task.target)))
+        # A fold may lack the positive class. A name that is wrong everywhere is refused by `evaluate`.
+        return cls(labels, find_positive(labels, task.positive) if task.positive in labels.to_list() else None)
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    @property
+    def fields(self) -> list[str]:
+        return [label_text(label) for label in self.labels]
+
+    def codes(self, truth: pl.Series) -> NDArray[np.intp]:
+        places = pl.DataFrame({"label": self.labels, "code": np.arange(len(self))})
+        return truth.to_frame("label").join(places, on="label", how="left", maintain_order="left")["code"].to_numpy()
+
+    def choose(self, shares: Sequence[pl.Expr]) -> pl.Expr:
+        """The predicted label. The positive class wins at 0.5; other ties go to the first class."""
+        places = list(range(len(self)))
+        first = None if self.positive is None or len(self) == 1 else self.labels.to_list().index(self.positive)
+        rest = [place for place in places if place != first]
+        # Shares that differ by rounding alone are tied.
+        code = pl.concat_arr(shares[place].round(12) for place in rest).arr.arg_max().cast(pl.Int64)
+        if first is not None:
+            code = pl.when(shares[first] >= 0.5).then(first).otherwise(code + (code >= first))
+        return code.replace_strict(places, self.labels, return_dtype=self.labels.dtype).alias("prediction")
+
+    def outputs(self, shares: Floats) -> pl.DataFrame:
+        """`prediction` and `proba` from a row of shares per row and a column per class."""
+        table = pl.DataFrame({str(i): shares[:, i] for i in range(len(self))})
+        columns = [pl.col(name) for name in table.columns]
+        return table.select(self.choose(columns), self.proba(columns))
+
+    def proba(self, shares: Sequence[pl.Expr]) -> pl.Expr:
+        return pl.struct(share.alias(field) for share, field in zip(shares, self.fields, strict=True)).alias("proba")
+
+
+class BaseModel(ABC):
+    def predict(self, frame: Frame) -> pl.DataFrame:
+        """The frame plus `prediction` and, for classes, `proba`: a struct with a field per class."""
+        frame = to_eager(frame)
+        require(frame.columns, feature=getattr(self, "features", ()))
+        return frame.with_columns(self._outputs(frame))
+
+    @abstractmethod
+    def _outputs(self, frame: pl.DataFrame) -> pl.DataFrame: ...
+
+
+def shares_of(outputs: pl.DataFrame, fields: Sequence[str]) -> list[pl.Expr]:
+    """Each class's share in a model's outputs: 0 for a class that it never saw, and 0 or 1 if it gives labels only."""
+    dtype = outputs.schema.get("proba")
+    if not isinstance(dtype, pl.Struct):
+        return [(pl.col("prediction").cast(pl.String) == field).cast(pl.Float64) for field in fields]
+    places = {field.name: i for i, field in enumerate(dtype.fields)}
+    if set(fields) == {"false", "true"}:
+        places = {name.lower(): i for name, i in places.items()}
+    if unknown := [name for name in places if name not in fields]:
+        raise InputError(f"the model's proba has the field {unknown[0]!r}. Name its fields {listing(fields)}.")
+    zero = pl.zeros(pl.len(), pl.Float64)
+    return [pl.col("proba").struct[places[field]].cast(pl.Float64) if field in places else zero for field in fields]

@@ -1,0 +1,32 @@
+"""Limits that turn a likely mistake into a quick refusal. An environment variable raises each."""
+
+import os
+from dataclasses import dataclass
+
+from polareval.errors import InputError
+
+
+@dataclass(frozen=True)
+class Limit:
+    variable: str
+    default: int
+
+    @property
+    def value(self) -> int:
+        text = os.environ.get(self.variable, str(self.default))
+        if not text.isdecimal():
+            raise InputError(f"{self.variable}={text!r} cannot be used. Set it to a whole number.")
+        return int(text)
+
+    def check(self, count: int, problem: str, fix: str) -> None:
+        if count > self.value:
+            raise InputError(
+                f"{problem}, over the limit of {self.value:,}. {fix} "
+                f"To raise the limit, set the environment variable {self.variable}={count}."
+            )
+
+
+CLASSES = Limit("POLAREVAL_MAX_CLASSES", 200)
+CATEGORIES = Limit("POLAREVAL_MAX_CATEGORIES", 2_000)
+FOLDS = Limit("POLAREVAL_MAX_FOLDS", 5_000)
+STRATA = Limit("POLAREVAL_MAX_STRATA", 1_000)

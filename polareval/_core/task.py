@@ -1,0 +1,107 @@
+"""What a learner is asked to learn."""
+
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Literal
+
+import polars as pl
+
+from polareval._core.columns import Column, Columns, col, name_of, sources
+from polareval._core.frames import require, typed
+from polareval._core.labels import Label
+from polareval._core.options import check_choice
+from polareval.errors import InputError
+
+Kind = Literal["classification", "regression"]
+
+
+@dataclass(frozen=True)
+class Task:
+    """The roles of a frame's columns.
+
+    Without `features`, every column that has no other role is a feature. Rows that share a `group` stay on one side
+    of every split that a learner makes inside `fit`; with `order_by`, such splits validate on later rows.
+    """
+
+    target: Column
+    _: KW_ONLY
+    features: Sequence[str] | None = None
+    positive: Label | None = None
+    weight: Column | None = None
+    group: Columns = None
+    order_by: Column | None = None
+    kind: Kind = "classification"
+
+    def __post_init__(self) -> None:
+        check_choice("kind", self.kind, ("classification", "regression"))
+        if self.kind == "regression" and self.positive is not None:
+            raise InputError(f"positive={self.positive!r} has no meaning with kind='regression'. Remove one of them.")
+        if self.features is not None:
+            names = [self.features] if isinstance(self.features, str) else list(self.features)
+            if not all(isinstance(name, str) for name in names):
+                raise InputError("features must be column names. Add computed features with with_columns first.")
+            object.__setattr__(self, "features", tuple(dict.fromkeys(names)))
+
+    def resolved(self, frame: pl.DataFrame, reserved: Sequence[str] = ()) -> "Task":
+        """This task with its features spelled out, after checking its columns against `frame`."""
+        roles = {"target": self.target, "weight": self.weight, "group": self.group, "order_by": self.order_by}
+        require(frame.columns, **roles, feature=self.features)
+        if frame.is_empty():
+            raise InputError("the frame has no rows. Check the filters and the file that it came from.")
+        if self.features is None:
+            taken = {*sources(*roles.values()), *reserved}
+            return replace(self, features=[name for name in frame.columns if name not in taken])
+        for name in sources(self.target):
+            if name in self.features:
+                raise InputError(f"target column {name!r} is among the features, which leaks it. Remove it from them.")
+        return replace(self, features=[name for name in self.features if name not in reserved])
+
+    @property
+    def feature_names(self) -> list[str]:
+        return list(self.features or ())
+
+    def truth(self, frame: pl.DataFrame) -> pl.Series:
+        """The target's values, checked."""
+        values = complete(frame, "target", self.target)
+        if self.kind == "regression" and not (values.dtype.is_numeric() or values.dtype == pl.Boolean):
+            raise InputError(f"target column {values.name!r} is {values.dtype}, but regression needs numbers. Cast it.")
+        if values.dtype.is_float() and values.is_infinite().any():
+            raise InputError(f"target column {values.name!r} holds an infinite value. Remove those rows.")
+        return values
+
+    def weights(self, frame: pl.DataFrame) -> pl.Series | None:
+        """The weights as Float64, checked; None without a weight column."""
+        if self.weight is None:
+            return None
+        column = typed(frame, "weight", self.weight)
+        column.number()
+        values = complete(frame, "weight", self.weight).cast(pl.Float64)
+        if len(bad := values.filter((values < 0) | values.is_infinite())):
+            raise InputError(f"{column} holds {bad[0]!r}. Weights must be finite and not negative.")
+        if not values.sum() > 0:
+            raise InputError(f"{column} is 0 on every row, which leaves nothing. Give some rows a weight.")
+        return values
+
+
+def values_of(frame: pl.DataFrame, column: Column) -> pl.Series:
+    """A column argument's value on every row."""
+    if isinstance(column, str):
+        return frame[column]
+    return frame.with_columns(__values=col(column))["__values"].alias(name_of(column))
+
+
+def complete(frame: pl.DataFrame, role: str, column: Column) -> pl.Series:
+    """A column that must have a value on every row."""
+    require(frame.columns, **{role: column})
+    values = values_of(frame, column)
+    count = values.null_count() + (int(values.is_nan().sum()) if values.dtype.is_float() else 0)
+    if count:
+        raise InputError(
+            f"{role} column {values.name!r} is null or NaN on {count:,} of {len(values):,} rows. "
+            "Fill those rows or drop them first."
+        )
+    return values
+
+
+def as_task(task: Task | Column) -> Task:
+    return task if isinstance(task, Task) else Task(task)

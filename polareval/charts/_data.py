@@ -1,0 +1,119 @@
+"""A chart's data: safe field names, one colour per series, and no more points than a screen can show."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import altair as alt
+import polars as pl
+import polars.selectors as cs
+
+from polareval._core.columns import Columns, as_list, col, name_of
+from polareval._core.frames import Frame, require, to_eager
+from polareval._core.options import listing
+from polareval.errors import InputError
+
+# Okabe and Ito's colours, then four of Paul Tol's: all made to be told apart by colour-blind readers.
+PALETTE = ["#0072B2", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#56B4E9", "#000000", "#999933"]
+PALETTE += ["#882255", "#332288", "#44AA99", "#888888"]
+GREY = "#8A8F98"
+WIDTH, HEIGHT = 360, 300
+_ALTAIR_ROWS = 5_000
+_CELL = 0.0009  # thinning has two passes, and each moves a curve by at most this
+_SAFE = re.compile(r"[A-Za-z][A-Za-z0-9_]*")
+_TAKEN = ("series", "constructor", "toString", "valueOf", "length")
+
+
+def text(values: pl.Expr) -> pl.Expr:
+    return values.cast(pl.String).fill_null("null")
+
+
+def checked(frame: Frame, columns: Collection[str], source: str) -> pl.DataFrame:
+    table = to_eager(frame)
+    if absent := [name for name in columns if name not in table.columns]:
+        raise InputError(f"the frame has no column {listing(absent)}. Pass the frame that {source} returns.")
+    return table
+
+
+def base(table: pl.DataFrame) -> alt.Chart:
+    """A chart of `table`. JSON has no infinity, so an infinite value becomes null."""
+    floats = cs.float()
+    table = table.with_columns(pl.when(floats.is_finite()).then(floats.cast(pl.Float64).round_sig_figs(6)).name.keep())
+    # Altair refuses a long frame, but takes any number of plain records.
+    data: Any = table if len(table) <= _ALTAIR_ROWS else {"values": table.to_dicts()}
+    return alt.Chart(data)
+
+
+def layered(chart: alt.Chart, *layers: Any, width: Any = WIDTH, height: Any = HEIGHT) -> alt.LayerChart:
+    """Layers over one copy of the data, which is what `facet` needs."""
+    return alt.LayerChart(data=chart.data, layer=list(layers), width=width, height=height)
+
+
+def once() -> alt.Chart:
+    """A layer with one mark, for a guide line."""
+    return alt.Chart().transform_aggregate(rows="count()")
+
+
+def tip(field: str, title: str | None = None, kind: str = "Q", format: str = ".4~g") -> alt.Tooltip:
+    # Vega-Lite pastes a tooltip's title into a quoted expression and escapes only the quotes.
+    title = (field if title is None else title).replace("\\", "\\\\").replace("\n", " ")
+    return alt.Tooltip(f"{field}:{kind}", title=title, **({"format": format} if kind == "Q" else {}))  # type: ignore[arg-type]
+
+
+def colour(field: str, title: str | None, names: Collection[str], *, legend: bool = True) -> alt.Color:
+    """Colours go by sorted name, so that a model has the same one in every chart of the same models."""
+    scale = alt.Scale(domain=sorted(set(names)), range=PALETTE)
+    shown = alt.Legend(orient="bottom", columns=3, labelLimit=140, symbolOpacity=1) if legend else None
+    return alt.Color(f"{field}:N", title=title, scale=scale, legend=shown)
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """A frame whose `by` columns have safe names and are joined, as text, in the field `series`."""
+
+    table: pl.DataFrame
+    fields: list[str]
+    titles: list[str]
+
+    @classmethod
+    def of(cls, frame: Frame, by: Columns, columns: Sequence[str], source: str) -> "Series":
+        """Without `by`, the columns that come before the result's own are the groups."""
+        table = checked(frame, columns, source)
+        groups = table.columns[: min(map(table.columns.index, columns))] if by is None else as_list(by)
+        require(table.columns, by=groups)
+        titles = [name_of(group) for group in groups]
+        usable = [_SAFE.fullmatch(title) and title not in (*columns, *_TAKEN) for title in titles]
+        fields = [title if usable[i] else f"_by{i}" for i, title in enumerate(titles)]
+        values = [text(col(group)).alias(field) for group, field in zip(groups, fields, strict=True)]
+        series = pl.concat_str(values, separator=", ") if values else pl.lit("")
+        return cls(table.select(*values, *columns, series=series), fields, titles)
+
+    @property
+    def title(self) -> str:
+        return ", ".join(self.titles)
+
+    def colour(self, names: Collection[str] | None = None) -> Any:
+        if not self.fields:
+            return alt.value(PALETTE[0])
+        return colour("series", self.title, [*self.table["series"].unique(), *(names or ())])
+
+    def tips(self) -> list[alt.Tooltip]:
+        return [tip(field, title, "N") for field, title in zip(self.fields, self.titles, strict=True)]
+
+
+def thinned(table: pl.DataFrame, x: pl.Expr, *ys: pl.Expr) -> pl.DataFrame:
+    """The points that shape each series, numbered by `step`. `x` is monotone; both axes span about 0 to 1."""
+    table = table.with_columns(step=pl.int_range(pl.len()))
+    step, column = pl.col("step"), (x / _CELL).floor()
+    # Within a narrow column only the ends and the extremes show.
+    extremes = [step.min(), step.max(), *(pick for y in ys for pick in (step.min_by(y), step.max_by(y)))]
+    kept = table.lazy().group_by("series", column.alias("column")).agg(e.alias(str(i)) for i, e in enumerate(extremes))
+    steps = kept.drop("series", "column").unpivot().select(pl.col("value").drop_nulls().unique().sort()).collect()
+    table = table[steps.to_series()]
+    # Of neighbours in one small square, the first stands for the rest.
+    cells = [column, *((y / _CELL).floor() for y in ys)]
+    moved = pl.any_horizontal(cell.ne_missing(cell.shift()) for cell in cells)
+    return table.filter((moved | (step == step.max()) | (step == step.min())).over("series")).with_columns(
+        step=pl.int_range(pl.len())
+    )

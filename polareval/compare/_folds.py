@@ -1,0 +1,51 @@
+"""Tests on a score per fold."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from polareval._core.columns import Columns
+from polareval._core.frames import Frame
+from polareval._core.options import check_number, check_share
+from polareval._core.rows import Missing
+from polareval.compare._pairs import PAIRWISE, Models, pairwise, with_t_test
+from polareval.compare._stored import differences, stored
+
+VALUE = pl.col("value")
+
+
+def corrected_mean(long: pl.DataFrame, keys: Sequence[str], ratio: float, name: str) -> pl.DataFrame:
+    """The mean of `value` per group, with the standard error of Nadeau and Bengio (2003)."""
+    return long.group_by(keys).agg(
+        VALUE.mean().alias(name),
+        standard_error=((1 / VALUE.count() + ratio) * VALUE.var()).sqrt(),
+        freedom=VALUE.count().cast(pl.Int64) - 1,
+    )
+
+
+def corrected_t(
+    frame: Frame,
+    models: Models,
+    *,
+    test_train_ratio: float,
+    by: Columns = None,
+    level: float = 0.95,
+    missing: Missing = "raise",
+) -> pl.DataFrame:
+    """The paired t test on a row per fold, corrected for the overlap of training sets (Nadeau and Bengio).
+
+    `test_train_ratio` is test rows over training rows: 1/9 for ten folds. With 0 this is the plain paired t test.
+
+    >>> import polareval as pe
+    >>> folds = pl.DataFrame({"new": [0.83, 0.81, 0.84, 0.80, 0.82], "old": [0.8] * 5})
+    >>> round(pe.compare.corrected_t(folds, ["new", "old"], test_train_ratio=1 / 4)["p_value"].item(), 4)
+    0.1324
+    """
+    check_number("test_train_ratio", test_train_ratio)
+    check_share("level", level)
+    scores = stored(frame, models, by, missing, PAIRWISE)
+    scores.need(2, "folds", "the corrected t test")
+    keys = scores.by.keys
+    gaps = differences(scores.long, scores.names, keys)
+    means = corrected_mean(gaps, [*keys, "i", "j", "a", "b"], test_train_ratio, "difference")
+    return pairwise(with_t_test(means, level), "corrected_t", scores.by)

@@ -1,0 +1,90 @@
+"""Confusion counts per threshold, from the highest down. Every curve is a formula on these."""
+
+from collections.abc import Iterable
+
+import polars as pl
+
+from polareval._core.columns import within
+from polareval._core.options import is_number
+from polareval.curves._scored import ACTUAL, SCORE, Scored
+from polareval.errors import InputError
+
+TP, FP = pl.col("tp"), pl.col("fp")
+_SAMPLE = 20_000
+
+
+def _with_negatives(counts: pl.LazyFrame, keys: list[str]) -> pl.LazyFrame:
+    # A group's last counts are its totals, so no difference can come out below 0.
+    return counts.with_columns(fn=within(TP.last(), keys) - TP, tn=within(FP.last(), keys) - FP)
+
+
+def _in_order(rows: Scored, table: pl.DataFrame) -> pl.LazyFrame:
+    """Each row's `tp` and `fp` if it alone were predicted positive, by falling score. Tied rows may be merged."""
+    keys, query = rows.by.keys, table.lazy()
+    masses = {"tp": rows.mass(ACTUAL), "fp": rows.mass(~ACTUAL)}
+    sample = table.select(*keys, "score").gather_every(len(table) // _SAMPLE + 1)
+    if sample.n_unique() < 0.8 * len(sample):
+        # Scores repeat, so adding up the ties first leaves little to sort.
+        merged = query.group_by(*keys, "score").agg(**{name: mass.sum() for name, mass in masses.items()})
+        query = merged.collect(engine="streaming").lazy()
+    elif keys or rows.weighted:
+        query = query.with_columns(**masses)
+    else:
+        # Sorting bare values and merging the two classes is much cheaper than sorting rows.
+        sides = [
+            query.select(SCORE.filter(ACTUAL if side else ~ACTUAL).sort(), actual=pl.lit(side))
+            for side in (True, False)
+        ]
+        return sides[0].merge_sorted(sides[1], "score").reverse().with_columns(**masses)
+    return query.sort(*keys, "score", descending=[False] * len(keys) + [True], nulls_last=bool(keys))
+
+
+def at_every_score(rows: Scored) -> pl.LazyFrame:
+    keys = rows.by.keys
+
+    def count(table: pl.DataFrame) -> pl.DataFrame:
+        last_of_tie = pl.any_horizontal(pl.col(name).ne_missing(pl.col(name).shift(-1)) for name in (*keys, "score"))
+        counts = _in_order(rows, table).select(
+            *keys,
+            SCORE.cast(pl.Float64).alias("threshold"),
+            within(pl.col("tp", "fp").cum_sum(), keys),
+            last=last_of_tie,
+        )
+        return counts.filter("last").drop("last").collect(engine="in-memory")
+
+    # The cheapest way to sort depends on the scores, so it is chosen when the query runs.
+    schema = count(pl.DataFrame(schema=rows.query.collect_schema())).schema
+    return _with_negatives(rows.query.map_batches(count, schema=schema), keys)
+
+
+def at_thresholds(rows: Scored, thresholds: float | Iterable[float]) -> pl.LazyFrame:
+    """Counts each row once, into the step between two thresholds, so memory does not grow with the rows."""
+    given = list(thresholds) if isinstance(thresholds, Iterable) else [thresholds]
+    if not given or not all(is_number(value) for value in given):
+        raise InputError(f"thresholds={thresholds!r} cannot be used. Pass one or more numbers, none of them NaN.")
+    cuts = pl.Series("threshold", [float(value) for value in given]).unique().sort()
+    dtype = pl.Float32 if rows.query.collect_schema()["score"] == pl.Float32 else pl.Float64
+    edges, keys = cuts.cast(dtype), rows.by.keys
+    # Polars does not know that a search in a constant is row by row, and would hold every score for it.
+    reached = SCORE.cast(dtype).map_batches(lambda s: edges.search_sorted(s, "right"), pl.UInt32, is_elementwise=True)
+    cells = (
+        rows.query.with_columns(step=reached, tp=rows.mass(ACTUAL), fp=rows.mass(~ACTUAL))
+        .group_by(*keys, "step")
+        .agg(TP.sum(), FP.sum())
+    )
+    steps = pl.LazyFrame(cuts.reverse().extend_constant(None, 1)).with_columns(
+        step=pl.int_range(len(cuts), -1, -1).cast(pl.UInt32)
+    )
+    counts = (
+        filled(cells, keys, steps, ["step"])
+        .sort(*keys, "step", descending=[False] * len(keys) + [True], nulls_last=True)
+        .with_columns(within(pl.col("tp", "fp").fill_null(0).cum_sum(), keys))
+    )
+    return _with_negatives(counts, keys).filter(pl.col("step") > 0)
+
+
+def filled(cells: pl.LazyFrame, keys: list[str], grid: pl.LazyFrame, on: list[str]) -> pl.LazyFrame:
+    """Every row of `grid` for every group, with the columns of `cells` or nulls."""
+    if keys:
+        grid = cells.select(keys).unique().join(grid, how="cross")
+    return grid.join(cells, on=[*keys, *on], how="left", nulls_equal=True)

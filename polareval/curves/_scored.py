@@ -1,0 +1,52 @@
+"""The checked rows that every curve starts from."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import polars as pl
+
+from polareval._core.columns import Column, Columns
+from polareval._core.frames import By, Frame, checked_select, rows_of, to_polars
+from polareval._core.labels import Label
+from polareval._core.rows import Missing
+from polareval.metrics._scores import binary_score
+
+ACTUAL, SCORE = pl.col("actual"), pl.col("score")
+
+
+@dataclass(frozen=True, eq=False)
+class Scored:
+    """`query` has the private `by` columns, `actual` (Boolean), `score`, and `weight` if there are weights."""
+
+    query: pl.LazyFrame
+    by: By
+    weighted: bool
+
+    def mass(self, where: pl.Expr) -> pl.Expr:
+        """Each row's weight if `where` holds, else 0: Int64 without weights."""
+        return pl.when(where).then("weight").otherwise(0.0) if self.weighted else where.cast(pl.Int64)
+
+
+def scored(
+    frame: Frame,
+    truth: Column,
+    score: Column,
+    positive: Label | None,
+    by: Columns,
+    weight: Column | None,
+    missing: Missing,
+    *,
+    results: Collection[str],
+    probability: bool = False,
+) -> Scored:
+    frame = to_polars(frame)
+    rows = rows_of(frame, missing, {"truth": truth, "score": score, "weight": weight})
+    groups = By(frame, by, results)
+    binary = binary_score(rows, positive)
+    columns = {
+        "actual": binary.actual,
+        "score": rows.probability(binary.score) if probability else binary.score.number(),
+    }
+    if rows.weight is not None:
+        columns["weight"] = rows.weight
+    return Scored(checked_select(frame.lazy(), rows, *groups.exprs, **columns), groups, weight is not None)

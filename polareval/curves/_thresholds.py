@@ -1,0 +1,140 @@
+"""Curves over the threshold. Rows run from the highest threshold down, and `by` columns come first."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import polars as pl
+
+from polareval._core.columns import Column, Columns, within
+from polareval._core.frames import Frame, like
+from polareval._core.labels import Label
+from polareval._core.rows import Missing
+from polareval.curves._counting import at_every_score, at_thresholds
+from polareval.curves._scored import scored
+from polareval.errors import InputError
+from polareval.metrics import Metric, _counts, get
+from polareval.metrics._counts import COLUMNS
+
+_RATES = {
+    "precision": _counts.precision(COLUMNS),
+    "recall": _counts.recall(COLUMNS),
+    "fpr": _counts.false_positive_rate(COLUMNS),
+    "f_score": _counts.f_score(COLUMNS),
+    "accuracy": _counts.accuracy(COLUMNS),
+}
+_SWEEP = ("threshold", *_counts.NAMES, *_RATES)
+
+
+def sweep(
+    frame: Frame,
+    truth: Column,
+    score: Column,
+    *,
+    thresholds: float | Iterable[float] | None = None,
+    positive: Label | None = None,
+    by: Columns = None,
+    weight: Column | None = None,
+    missing: Missing = "raise",
+) -> Any:
+    """Confusion counts and rates at each distinct score, or at each of `thresholds`.
+
+    >>> import polareval as pe
+    >>> frame = pl.DataFrame({"y": [1, 0, 1, 0, 0], "s": [0.9, 0.7, 0.6, 0.3, 0.1]})
+    >>> pe.curves.sweep(frame, "y", "s", thresholds=[0.5, 0.8]).select("threshold", "tp", "fp", "f_score").rows()
+    [(0.8, 1, 0, 0.666...), (0.5, 2, 1, 0.8)]
+    """
+    rows = scored(frame, truth, score, positive, by, weight, missing, results=_SWEEP)
+    counts = at_every_score(rows) if thresholds is None else at_thresholds(rows, thresholds)
+    return like(frame, rows.by.restore(counts.with_columns(**_RATES)))
+
+
+def roc(
+    frame: Frame,
+    truth: Column,
+    score: Column,
+    *,
+    positive: Label | None = None,
+    by: Columns = None,
+    weight: Column | None = None,
+    missing: Missing = "raise",
+) -> Any:
+    """`threshold, fpr, tpr`, starting from (0, 0), whose threshold is null."""
+    rows = scored(frame, truth, score, positive, by, weight, missing, results=("threshold", "fpr", "tpr"))
+    keys = rows.by.keys
+    curve = at_every_score(rows).select(*keys, "threshold", fpr=_RATES["fpr"], tpr=_RATES["recall"])
+    # Times 0 keeps a rate null in a group where it is undefined.
+    origin = rows.by.aggregate(curve, pl.lit(None, pl.Float64).alias("threshold"), pl.col("fpr", "tpr").first() * 0)
+    whole = pl.concat([origin.filter(pl.any_horizontal(pl.col("fpr", "tpr").is_not_null())), curve])
+    return like(frame, rows.by.restore(whole.sort(keys, nulls_last=True, maintain_order=True) if keys else whole))
+
+
+def pr(
+    frame: Frame,
+    truth: Column,
+    score: Column,
+    *,
+    positive: Label | None = None,
+    by: Columns = None,
+    weight: Column | None = None,
+    missing: Missing = "raise",
+) -> Any:
+    """`threshold, recall, precision`. Its area is `average_precision`, a sum of steps."""
+    rows = scored(frame, truth, score, positive, by, weight, missing, results=("threshold", "recall", "precision"))
+    return like(frame, rows.by.restore(at_every_score(rows).with_columns(**_RATES)))
+
+
+def threshold_objective(metric: str | Metric) -> tuple[pl.Expr, bool]:
+    """A binary label metric as a formula on a sweep's columns, and whether higher is better."""
+    if metric == "youden":
+        return _counts.youden(COLUMNS), True
+    metric = get(metric)
+    if metric.needs != "label" or "average" in metric.options or "threshold" in metric.options:
+        raise InputError(
+            f"metric {metric.name!r} cannot choose a threshold. "
+            "Pass a binary label metric such as 'f_score', 'mcc' or 'cost', or 'youden'."
+        )
+    if metric.builtin:
+        options = {name: value for name, value in metric.options.items() if name != "positive"}
+        return getattr(_counts, metric.builtin)(COLUMNS, **options), metric.higher_is_better
+    # Any label metric is a function of four weighted rows, one per cell of the confusion matrix.
+    cells = pl.concat_list(
+        pl.struct(truth=pl.lit(truth), prediction=pl.lit(prediction), weight=pl.col(name).cast(pl.Float64))
+        for name, truth, prediction in (("tp", 1, 1), ("fp", 0, 1), ("fn", 1, 0), ("tn", 0, 0))
+    )
+    field = pl.element().struct.field
+    value = metric(field("truth") == 1, field("prediction") == 1, weight=field("weight"))
+    return cells.list.eval(value).list.first(), metric.higher_is_better
+
+
+def best_threshold(
+    frame: Frame,
+    truth: Column,
+    score: Column,
+    *,
+    metric: str | Metric = "f_score",
+    positive: Label | None = None,
+    by: Columns = None,
+    weight: Column | None = None,
+    missing: Missing = "raise",
+) -> Any:
+    """The `sweep` row with the best `value` of a binary label metric, or of `"youden"`, per group.
+
+    Of equally good thresholds the highest wins. If predicting no row positive is best of all, the threshold is
+    infinite.
+    """
+    objective, higher_is_better = threshold_objective(metric)
+    rows = scored(frame, truth, score, positive, by, weight, missing, results=(*_SWEEP, "value"))
+    keys, counts = rows.by.keys, at_every_score(rows)
+    tp, fp, fn, tn = (pl.col(name).first() for name in _counts.NAMES)
+    nothing = rows.by.aggregate(counts, pl.col("threshold").first(), tp=tp * 0, fp=fp * 0, fn=tp + fn, tn=fp + tn)
+    nothing = nothing.filter(pl.col("threshold") < float("inf")).with_columns(threshold=float("inf"))
+    merit = pl.col("value") * (1 if higher_is_better else -1)
+    best = within(merit.max(), keys)
+    as_good = (merit >= best - 1e-12 * best.abs()).fill_null(best.is_null())
+    candidates = pl.concat([counts, nothing]).with_columns(value=objective).filter(as_good)
+    first = (
+        candidates.unique(keys, keep="first", maintain_order=True).sort(keys, nulls_last=True)
+        if keys
+        else candidates.head(1)
+    )
+    return like(frame, rows.by.restore(first.with_columns(**_RATES)))

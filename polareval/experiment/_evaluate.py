@@ -1,0 +1,122 @@
+"""`evaluate`: the whole job, from a frame and some learners to `Results`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import polars as pl
+
+from polareval._core.columns import Column, Columns, as_list, col, name_of, sources
+from polareval._core.frames import Frame, require, to_eager
+from polareval._core.labels import Label
+from polareval._core.learner import Learner, Model
+from polareval._core.task import Kind, Task
+from polareval._core.warn import warn
+from polareval.errors import InputError
+from polareval.experiment._inputs import facts_of, group_numbers, known_columns
+from polareval.experiment._job import Job, task_for
+from polareval.experiment._problem import HALF, Metrics, define
+from polareval.experiment._results import Results
+from polareval.experiment._run import run
+from polareval.experiment._selection import Rule, check_rule
+from polareval.experiment._statistics import Statistics
+from polareval.models._sklearn import as_learner
+from polareval.split import KFold, Scheme
+
+
+@dataclass(frozen=True, eq=False)
+class Refit:
+    """Fits a learner of a run on any frame with the run's columns."""
+
+    learners: Mapping[str, Learner]
+    task: Task
+    computed: list[pl.Expr]
+
+    def __call__(self, frame: Frame, name: str) -> Model:
+        frame, learner = to_eager(frame), self.learners[name]
+        require(frame.columns, target=self.computed)
+        frame = frame.with_columns(self.computed)
+        return learner.fit(frame, task_for(learner, self.task).resolved(frame))
+
+
+def _learners(models: Mapping[str, Any]) -> dict[str, Learner]:
+    if not isinstance(models, Mapping) or not models or not all(isinstance(name, str) for name in models):
+        raise InputError("models must map one or more names to learners, such as {'baseline': pe.models.Baseline()}.")
+    return {name: as_learner(model) for name, model in models.items()}
+
+
+def as_scheme(split: object) -> Scheme:
+    if not isinstance(split, Scheme):
+        raise InputError(
+            f"split is {type(split).__name__} from {type(split).__module__}, not a polareval scheme. Pass one such as "
+            "pe.split.KFold(10), or put your folds in a column and pass pe.split.Predefined(column)."
+        )
+    return split
+
+
+def _by_name(task: Task) -> tuple[Task, list[pl.Expr]]:
+    """The task with names in place of expressions, which would give other values on a fold than on all rows."""
+    computed = []
+    if isinstance(task.target, pl.Expr):
+        computed.append(task.target)
+        task = replace(task, target=name_of(task.target))
+    if isinstance(task.weight, pl.Expr):
+        computed.append(task.weight.alias("__weight"))
+        task = replace(task, weight="__weight")
+    return task, computed
+
+
+def evaluate(
+    frame: Frame,
+    target: Column,
+    models: Mapping[str, Any],
+    *,
+    split: Scheme | None = None,
+    metrics: Metrics = None,
+    rule: Rule = "best",
+    positive: Label | None = None,
+    threshold: float = HALF,
+    features: list[str] | None = None,
+    weight: Column | None = None,
+    by: Columns = (),
+    keep: Columns = (),
+    kind: Kind = "classification",
+) -> Results:
+    """Fit every model on the same folds, by default `KFold(10)`, and measure it on the rows that it did not see.
+
+    The first metric and `rule` fix the winner. `by` columns are carried into the predictions and stay features;
+    `keep` columns are carried and are not features.
+
+    >>> import polareval as pe
+    >>> results = pe.evaluate(pe.datasets.penguins(), "species", {"baseline": pe.models.Baseline()})
+    >>> results.summary().select("metric", pl.col("estimate").round(2)).row(0)
+    ('balanced_accuracy', 0.33)
+    """
+    frame, learners = to_eager(frame), _learners(models)
+    scheme = as_scheme(KFold() if split is None else split)
+    check_rule(rule)
+    roles: dict[str, Any] = {"group": scheme.group, "order_by": getattr(scheme, "order_by", None)}
+    task = Task(target, features=features, positive=positive, weight=weight, kind=kind, **roles)
+    plain_keep = [
+        column
+        for column in as_list(keep)
+        if isinstance(column, str) or col(column).meta.is_column_selection(allow_aliasing=True)
+    ]
+    task = task.resolved(frame, [*scheme.columns(), *sources(plain_keep)])
+    known, facts = known_columns(frame, task, by, keep), facts_of(frame, task, by)
+    task, computed = _by_name(task)
+    frame = frame.with_columns(computed)
+    truth = task.truth(frame)
+    define(truth, task, metrics, threshold)  # a continuous target is refused before it is stratified by
+    pooled = scheme.design(scheme.first_draw(frame, task)) == "leave_one_out"
+    problem = define(truth, task, metrics, threshold, ranking=not pooled)
+    task = replace(task, positive=problem.positive)
+
+    facts |= {"features": task.feature_names, "learners": {name: repr(model) for name, model in models.items()}}
+    job = Job(frame, task, learners, scheme, problem)
+    record, notes = run(job, known, groups=group_numbers(frame, scheme.group), **facts)
+    statistics = Statistics(record)
+    cautions = statistics.cautions()
+    for caution in cautions:
+        warn(caution)
+    return Results(statistics, rule, cautions + notes, None, Refit(learners, task, computed))

@@ -1,0 +1,54 @@
+"""Intervals and tests from a score per fold: the corrected t."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from polareval._core.columns import within
+from polareval.compare._folds import corrected_mean
+from polareval.compare._pairs import with_t_interval, with_t_test
+from polareval.compare._stored import differences
+from polareval.experiment._optimism import corrected_for_pessimism
+from polareval.experiment._record import Record
+from polareval.metrics import Metric
+
+VALUE = pl.col("value")
+
+
+class FoldAnalysis:
+    """One metric's statistics. Tables have the slice columns, and `i` (and `j`) for the models' places."""
+
+    def __init__(self, record: Record, metric: Metric, slices: Sequence[pl.Expr], scores: pl.DataFrame) -> None:
+        self.record = record
+        self.keys = [expr.meta.output_name() for expr in slices]
+        long = scores.with_columns(
+            i=pl.col("model").replace_strict({name: i for i, name in enumerate(record.models)}, return_dtype=pl.Int64),
+            unit=pl.struct("repeat", "fold").rank("dense"),
+        )
+        estimator = record.facts["split"].get("estimator", "out_of_bag")
+        self.note = " (approximate)" if record.design == "time_ordered" else ""
+        if estimator != "out_of_bag":
+            long = corrected_for_pessimism(long, record, metric, slices, estimator)
+            self.note = f" ({estimator}, approximate)"
+        # A fold counts unless the metric is undefined there for every model.
+        counts = pl.col("counts")
+        self.long = long.with_columns(counts=VALUE.is_not_null().any().over(*self.keys, "unit")).with_columns(
+            complete=(VALUE.is_not_null() | ~counts).all().over(*self.keys, "i") & ~pl.col("model").is_in(record.failed)
+        )
+
+    def summary(self, level: float) -> pl.DataFrame:
+        """`estimate, standard_error, lower, upper, method, folds, complete`."""
+        means = corrected_mean(self.long, [*self.keys, "i", "complete"], self.record.test_train_ratio, "estimate")
+        folds, most = pl.col("freedom") + 1, within(pl.col("freedom").max(), self.keys) + 1
+        method = pl.lit("corrected t" + self.note)
+        incomplete = pl.concat_str(method, pl.lit("; incomplete, cannot win"))
+        return with_t_interval(means, "estimate", level).with_columns(
+            folds=folds, method=pl.when(pl.col("complete") | (most == 0)).then(method).otherwise(incomplete)
+        )
+
+    def pairs(self, level: float) -> pl.DataFrame:
+        """The pairwise test; null for a pair with a model that lacks a fold."""
+        long = self.long.select(*self.keys, "unit", "i", value=pl.when("complete").then(VALUE))
+        gaps = differences(long, self.record.models, self.keys)
+        means = corrected_mean(gaps, [*self.keys, "i", "j", "a", "b"], self.record.test_train_ratio, "difference")
+        return with_t_test(means, level).with_columns(test=pl.lit("corrected_t" + self.note))

@@ -1,0 +1,120 @@
+"""A folder of tables with a manifest, replaced all or nothing.
+
+New tables are written into a hidden staging folder. Replacing `manifest.json` is the one step that commits them; only
+then do they move into place. A reader looks in the staging folder first, so it finds a whole save wherever a writer
+stopped.
+"""
+
+import hashlib
+import json
+import re
+import secrets
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from polareval._core.files import flush, make_folder, write_text
+from polareval.errors import InputError
+
+FORMAT, VERSION, MANIFEST = "polareval results", 1, "manifest.json"
+_STAGING = re.compile(r"\.polareval-[0-9a-f]{16}")
+_TABLE = re.compile(r"[a-z_]+\.(parquet|arrow)")
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def read_manifest(folder: Path) -> dict[str, Any]:
+    path = folder / MANIFEST
+    if not path.is_file():
+        raise InputError(f"{folder} has no {MANIFEST}. Pass a folder that Results.save or polareval wrote.")
+    try:
+        manifest: dict[str, Any] = json.loads(path.read_bytes())
+        if manifest["format"] != FORMAT:
+            raise KeyError("format")
+        if manifest["format_version"] > VERSION:
+            raise InputError(
+                f"{folder} has format version {manifest['format_version']}, which is newer than the version "
+                f"{VERSION} that this polareval reads. Upgrade polareval."
+            )
+        names = [*manifest["files"], *manifest["replaces"]]
+        if not _STAGING.fullmatch(manifest["staging"]) or not all(_TABLE.fullmatch(name) for name in names):
+            raise KeyError("files")
+    except InputError:
+        raise
+    except (ValueError, KeyError, TypeError):
+        raise InputError(f"{path} is damaged, or polareval did not write it. Use another folder.") from None
+    return manifest
+
+
+def _settle(folder: Path, manifest: Mapping[str, Any]) -> None:
+    """Move a committed save into place, and remove what it replaced and what interrupted saves left."""
+    staging = folder / manifest["staging"]
+    if staging.is_dir():
+        for name in manifest["files"]:
+            if (staging / name).exists():
+                (staging / name).replace(folder / name)
+        for name, digest in manifest["replaces"].items():
+            if (folder / name).is_file() and _digest(folder / name) == digest:
+                (folder / name).unlink()
+    for path in folder.iterdir():
+        if _STAGING.fullmatch(path.name):
+            shutil.rmtree(path)
+
+
+def check_writable(folder: Path, names: list[str]) -> dict[str, str]:
+    """The files of the save that is there now. Raises if writing `names` would overwrite any other."""
+    ours: dict[str, str] = read_manifest(folder)["files"] if (folder / MANIFEST).exists() else {}
+    for name in names:
+        if name not in ours and (folder / name).exists():
+            raise InputError(f"{folder / name} exists and polareval did not write it. Move it, or use another folder.")
+    return ours
+
+
+def write(folder: Path, format: str, tables: Mapping[str, pl.DataFrame], contents: Mapping[str, Any]) -> None:
+    make_folder(folder)
+    files = {f"{name}.{format}": table for name, table in tables.items()}
+    if (folder / MANIFEST).exists():
+        _settle(folder, read_manifest(folder))
+    earlier = check_writable(folder, list(files))
+    staging = folder / f".polareval-{secrets.token_hex(8)}"
+    staging.mkdir()
+    try:
+        for name, table in files.items():
+            if format == "parquet":
+                table.write_parquet(staging / name)
+            else:
+                table.write_ipc(staging / name, compression="zstd")
+            flush(staging / name)
+        manifest = {
+            "format": FORMAT,
+            "format_version": VERSION,
+            **contents,
+            "files": {name: _digest(staging / name) for name in files},
+            "staging": staging.name,
+            "replaces": {name: digest for name, digest in earlier.items() if name not in files},
+        }
+        write_text(folder / MANIFEST, json.dumps(manifest, indent=1, ensure_ascii=False) + "\n")
+    except Exception:
+        shutil.rmtree(staging)
+        raise
+    _settle(folder, manifest)
+
+
+def read(folder: Path) -> tuple[dict[str, Any], dict[str, pl.DataFrame]]:
+    manifest, tables = read_manifest(folder), {}
+    for name, digest in manifest["files"].items():
+        staged = folder / manifest["staging"] / name
+        path = staged if staged.exists() else folder / name
+        if not path.is_file() or _digest(path) != digest:
+            raise InputError(
+                f"{folder / name} is missing, truncated or changed. Restore it, or save the results again."
+            )
+        with path.open("rb") as file:
+            tables[path.stem] = pl.read_parquet(file) if path.suffix == ".parquet" else pl.read_ipc(file)
+    return manifest, tables

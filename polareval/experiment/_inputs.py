@@ -1,0 +1,46 @@
+"""What `evaluate` and `Results.from_predictions` both read off the user's frame."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from polareval._core.columns import Columns, as_list, name_of
+from polareval._core.frames import check_names, require
+from polareval._core.task import Task, values_of
+from polareval._core.version import __version__
+from polareval.experiment._problem import PREDICTION_COLUMNS
+from polareval.experiment._statistics import SUMMARY
+from polareval.split import leave_one_out
+
+
+def known_columns(frame: pl.DataFrame, task: Task, by: Columns = (), keep: Columns = ()) -> pl.DataFrame:
+    """`row`, `truth`, `weight` if there is one, and the carried columns."""
+    require(frame.columns, by=by, keep=keep)
+    slices = [name_of(column) for column in as_list(by)]
+    kept = [column for column in as_list(keep) if not (isinstance(column, str) and column in slices)]
+    taken = [name for name in PREDICTION_COLUMNS if name != "weight" or task.weight is not None]
+    check_names("by", slices, [*taken, *SUMMARY])
+    check_names("keep", [name_of(column) for column in kept], [*taken, *slices])
+    weights = task.weights(frame)
+    return pl.DataFrame(
+        [
+            pl.Series("row", np.arange(len(frame), dtype=np.int64)),
+            task.truth(frame).alias("truth"),
+            *([] if weights is None else [weights.alias("weight")]),
+            *(values_of(frame, column) for column in (*as_list(by), *kept)),
+        ]
+    )
+
+
+def group_numbers(frame: pl.DataFrame, group: Columns) -> pl.Series | None:
+    return frame.select(leave_one_out(group=group).alias("group")).to_series() if as_list(group) else None
+
+
+def facts_of(frame: pl.DataFrame, task: Task, by: Columns) -> dict[str, Any]:
+    return {
+        "rows": len(frame),
+        "target": name_of(task.target),
+        "by": [name_of(column) for column in as_list(by)],
+        "versions": {"polareval": __version__, "polars": pl.__version__, "numpy": np.__version__},
+    }

@@ -1,0 +1,144 @@
+"""One fit: a learner trained on a fold's training rows, and its predictions for the test rows."""
+
+import json
+import threading
+import time
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from polareval._core.columns import is_missing
+from polareval._core.labels import label_text, plain
+from polareval._core.learner import Learner, Model, reserved_by, shares_of
+from polareval._core.task import Task
+from polareval.errors import InputError
+from polareval.experiment._problem import Problem, cut
+from polareval.split._scheme import Fold, Scheme
+
+ALL_ROWS = -1  # the repeat of a fit that trains and tests on every row, which the .632 estimators need
+_COPY_OF = "__copy_of"
+
+
+class Key(NamedTuple):
+    model: str
+    repeat: int
+    fold: int
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    outputs: pl.DataFrame | None  # `prediction`, and `score` or `proba`; None after an error
+    seconds: float
+    params: str | None = None
+    error: BaseException | None = None
+    warnings: tuple[tuple[type[Warning], str], ...] = ()
+
+
+def task_for(learner: Learner, task: Task) -> Task:
+    return replace(task, features=[name for name in task.feature_names if name not in reserved_by(learner)])
+
+
+def _check_outputs(outputs: Any, rows: int) -> pl.DataFrame:
+    outputs = outputs.collect() if isinstance(outputs, pl.LazyFrame) else outputs
+    if not isinstance(outputs, pl.DataFrame) or "prediction" not in outputs or len(outputs) != rows:
+        raise InputError("the model's predict must return the frame that it was given plus a column 'prediction'.")
+    outputs = outputs.select(name for name in ("prediction", "proba") if name in outputs)
+    for name, dtype in outputs.schema.items():
+        if outputs.select(is_missing(pl.col(name), dtype).any()).item():
+            raise InputError(f"the model's {name} holds null or NaN. Check its features for missing values.")
+    return outputs
+
+
+def predictions_of(model: Model, frame: pl.DataFrame, problem: Problem, truth: pl.Series) -> pl.DataFrame:
+    """A model's outputs in the form of `Results.predictions`."""
+    outputs = _check_outputs(model.predict(frame), len(frame))
+    if problem.classes is None:
+        if not outputs["prediction"].cast(pl.Float64).is_finite().all():
+            raise InputError("the model predicts an infinite value. Check its features and its options.")
+        return outputs.select(pl.col("prediction").cast(pl.Float64))
+    wanting = [metric.name for metric in problem.metrics if metric.needs == "probability"]
+    if wanting and not ("proba" in outputs and getattr(model, "has_probabilities", True)):
+        raise InputError(
+            f"the model gives no probabilities, which metric {wanting[0]!r} needs. "
+            "Calibrate it, for instance with CalibratedClassifierCV, or drop that metric."
+        )
+    fields, own = problem.fields, pl.col("prediction").cast(problem.classes.dtype)
+    outputs = outputs.with_columns(own)
+    shares = shares_of(outputs, fields)
+    if problem.positive is None:
+        return outputs.select(own, proba=pl.struct(s.alias(name) for s, name in zip(shares, fields, strict=True)))
+    score = shares[fields.index(label_text(problem.positive))]
+    if getattr(model, "threshold", None) is None:
+        own = cut(problem, score >= problem.threshold, truth)
+    return outputs.select(own, score=score)
+
+
+@contextmanager
+def _recorded() -> Iterator[list[warnings.WarningMessage]]:
+    """Collect warnings, so that each is given once per run. Python can do that safely on the main thread only."""
+    if threading.current_thread() is not threading.main_thread():
+        yield []
+        return
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        yield caught
+
+
+def chosen_params(model: Model) -> str | None:
+    params = getattr(model, "params", None)
+    if not isinstance(params, Mapping) or not params:
+        return None
+    return json.dumps(dict(params), default=lambda v: plain(v) if isinstance(v, np.generic) else repr(v))
+
+
+@dataclass(eq=False)
+class Job:
+    """All that a worker needs to do any fit of a run. Folds are drawn where they are used, one repeat at a time."""
+
+    frame: pl.DataFrame
+    task: Task
+    learners: Mapping[str, Learner]
+    scheme: Scheme
+    problem: Problem
+    _drawn: tuple[int, pl.DataFrame] | None = field(default=None, repr=False)
+
+    def drawn(self, repeat: int) -> pl.DataFrame:
+        held = self._drawn
+        if held is None or held[0] != repeat:
+            draw = (
+                self.scheme.draw(self.frame, self.task, repeat)
+                if repeat
+                else self.scheme.first_draw(self.frame, self.task)
+            )
+            held = self._drawn = (repeat, draw)
+        return held[1]
+
+    def fold(self, repeat: int, number: int) -> Fold:
+        if repeat == ALL_ROWS:
+            return Fold(np.ones(len(self.frame), dtype=bool), np.ones(len(self.frame), dtype=bool))
+        return self.scheme.fold(self.drawn(repeat), number)
+
+    def run(self, key: Key) -> Outcome:
+        fold, learner = self.fold(key.repeat, key.fold), self.learners[key.model]
+        rows, task = fold.train_rows(), task_for(learner, self.task)
+        train = self.frame[rows]
+        if fold.train.dtype != bool and task.group is None:
+            # The copies of a row are one group, so that no split inside the learner parts them.
+            train, task = train.with_columns(pl.Series(_COPY_OF, rows)), replace(task, group=_COPY_OF)
+        outputs = params = failure = None
+        start = time.perf_counter()
+        with _recorded() as caught:
+            try:
+                model = learner.fit(train, task)
+                test = self.frame[fold.test_rows()]
+                outputs = predictions_of(model, test, self.problem, self.task.truth(self.frame))
+                params = chosen_params(model)
+            except Exception as error:
+                failure = error
+        notes = tuple(dict.fromkeys((note.category, str(note.message)) for note in caught))
+        return Outcome(outputs, time.perf_counter() - start, params, failure, notes)

@@ -1,0 +1,48 @@
+"""The .632 and .632+ estimators (Efron and Tibshirani, 1997), for any metric."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from polareval.experiment._record import Record
+from polareval.metrics import Metric
+
+_TRUTHS = 100  # a regression target is stood in for by this many quantiles
+
+
+def _no_information(record: Record, metric: Metric, rows: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
+    """The metric when every prediction is paired with every truth."""
+    column, mass = record.problem.reads(metric), pl.col("weight").sum() if record.problem.weighted else pl.len()
+    truths = rows.group_by(*keys, "truth").agg(share=mass.cast(pl.Float64)).filter(pl.col("share") > 0)
+    if record.problem.classes is None:
+        share = pl.col("share")
+        quantile = (share.cum_sum() / share.sum() * _TRUTHS).floor().over(keys, order_by="truth")
+        truths = (
+            truths.group_by(*keys, quantile.alias("quantile"))
+            .agg(pl.col("truth").dot(share) / share.sum(), share.sum())
+            .drop("quantile")
+        )
+    outputs = rows.group_by(*keys, column).agg(weight=mass.cast(pl.Float64))
+    value = metric("truth", column, positive=record.problem.positive, weight=pl.col("weight") * pl.col("share"))
+    return outputs.join(truths, on=keys, nulls_equal=True).group_by(keys).agg(chance=value)
+
+
+def corrected_for_pessimism(
+    long: pl.DataFrame, record: Record, metric: Metric, slices: Sequence[pl.Expr], estimator: str
+) -> pl.DataFrame:
+    """Out-of-bag scores, shifted so that their mean is the estimator's. Their spread, and so the interval, stays."""
+    assert record.apparent is not None
+    keys = [*(expr.meta.output_name() for expr in slices), "model"]
+    rows = record.apparent.with_columns(slices)
+    anchors = rows.group_by(keys).agg(apparent=record.problem.measure(metric))
+    out_of_bag, apparent = pl.col("value").mean().over(keys), pl.col("apparent")
+    estimate = 0.368 * apparent + 0.632 * out_of_bag
+    if estimator == ".632+":
+        anchors = anchors.join(_no_information(record, metric, rows, keys), on=keys, nulls_equal=True)
+        sign, chance = (1 if metric.higher_is_better else -1), pl.col("chance")
+        no_worse_than_chance = sign * pl.max_horizontal(sign * out_of_bag, sign * chance)
+        overfits = (sign * (apparent - out_of_bag) > 0) & (sign * (apparent - chance) > 0)
+        overfitting = pl.when(overfits).then((apparent - no_worse_than_chance) / (apparent - chance)).otherwise(0.0)
+        estimate += (no_worse_than_chance - apparent) * 0.368 * 0.632 * overfitting / (1 - 0.368 * overfitting)
+    joined = long.join(anchors, on=keys, how="left", nulls_equal=True)
+    return joined.with_columns(value=pl.col("value") + estimate - out_of_bag)

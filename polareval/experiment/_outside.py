@@ -1,0 +1,166 @@
+"""A record from predictions that were made elsewhere."""
+
+from collections.abc import Mapping, Sequence
+
+import polars as pl
+
+from polareval._core.columns import Column, Columns, Typed, is_text, name_of
+from polareval._core.frames import Frame, checked_select, rows_of, to_eager, typed
+from polareval._core.labels import Label, label_from_text
+from polareval._core.learner import Classes
+from polareval._core.options import listing
+from polareval._core.rows import Missing, Rows
+from polareval._core.task import Kind, Task, values_of
+from polareval.compare._pairs import named
+from polareval.errors import InputError
+from polareval.experiment._inputs import facts_of, group_numbers, known_columns
+from polareval.experiment._problem import HALF, Metrics, Problem, cut, define
+from polareval.experiment._record import FITS_SCHEMA, Record
+from polareval.metrics._predictions import reaches
+from polareval.metrics._scores import binary_score, class_scores
+from polareval.split import Predefined
+from polareval.split._scheme import Design
+
+
+def _holds_labels(values: pl.Series, truth: pl.Series, task: Task) -> bool:
+    """Whether a column is predicted labels. Whole numbers can be scores too, so they must all be labels of truth."""
+    if task.kind == "regression" or values.dtype.is_nested():
+        return False
+    if is_text(values.dtype) or values.dtype == pl.Boolean == truth.dtype:
+        return True
+    if not (values.dtype.is_integer() and (truth.dtype.is_numeric() or truth.dtype == pl.Boolean)):
+        return False
+    return set(values.unique()) <= set(truth.unique())
+
+
+def _from_labels(values: pl.Series, problem: Problem) -> pl.DataFrame:
+    assert problem.classes is not None
+    known = problem.classes.to_list()
+    if strange := [label for label in values.unique().sort() if label not in known]:
+        raise InputError(
+            f"score column {values.name!r} holds {listing(strange)}: neither numbers nor labels of the truth column, "
+            f"which are {listing(known)}. Cast it to numbers, or spell the labels alike."
+        )
+    prediction, dtype = pl.col("prediction"), problem.classes.dtype
+    table = values.cast(dtype).to_frame("prediction")
+    if problem.positive is not None:
+        return table.with_columns(score=(prediction == problem.positive).cast(pl.Float64))
+    shares = [(prediction == label).cast(pl.Float64) for label in known]
+    return table.with_columns(Classes(problem.classes, None).proba(shares))
+
+
+def _from_scores(values: pl.Series, truth: pl.Series, problem: Problem) -> pl.DataFrame:
+    table = pl.DataFrame({"truth": truth, "score": values})
+    columns = {role: Typed(pl.col(role), s.dtype, role, s.name) for role, s in (("truth", truth), ("score", values))}
+    rows = Rows(columns, "raise")
+    if problem.classes is None:
+        return table.select(prediction=rows["score"].float())
+    if problem.positive is not None:
+        score = binary_score(rows, problem.positive).score
+        return table.select(cut(problem, reaches(score, pl.lit(problem.threshold)), truth), score=score.float())
+    if not values.dtype.is_nested():
+        raise InputError(
+            f"{rows['score']} is one number per row, but {rows['truth']} holds {listing(problem.classes)}. "
+            "Pass positive= with the label that it scores, or a score per class: pe.metrics.proba, or --proba."
+        )
+    class_scores(rows)
+    checked_select(table.lazy(), rows, pl.col("truth")).collect()
+    return table.select(_argmax(values, problem))
+
+
+def _argmax(values: pl.Series, problem: Problem) -> list[pl.Expr]:
+    assert problem.classes is not None
+    dtype = problem.classes.dtype
+    labels = {label_from_text(name, dtype): i for i, name in enumerate(values.struct.fields)}
+    if None in labels:
+        name = values.struct.fields[labels[None]]
+        raise InputError(f"score column {values.name!r} has the field {name!r}, which is no {dtype} label. Rename it.")
+    classes = Classes(pl.Series(list(labels), dtype=dtype).sort(), None)
+    shares = [pl.col("score").struct[labels[label]].cast(pl.Float64) for label in classes.labels]
+    return [classes.choose(shares), classes.proba(shares)]
+
+
+def _unbounded(columns: Mapping[str, pl.Series]) -> str | None:
+    """The first model with a plain score outside [0, 1]."""
+    numbers = ((name, values) for name, values in columns.items() if values.dtype.is_numeric())
+    return next((name for name, values in numbers if not values.is_between(0, 1).all()), None)
+
+
+def outside_record(
+    frame: Frame,
+    truth: Column,
+    scores: Column | Sequence[Column] | Mapping[str, Column],
+    metrics: Metrics,
+    positive: Label | None,
+    threshold: float,
+    fold: Column | None,
+    group: Columns,
+    weight: Column | None,
+    by: Columns,
+    keep: Columns,
+    kind: Kind,
+    missing: Missing,
+) -> tuple[Record, list[str]]:
+    frame, models, notes = to_eager(frame), named(scores, least=1), []  # type: ignore[arg-type]
+    if len(dict(models)) < len(models):
+        raise InputError("two score columns have the same name. Pass a mapping from model names to columns.")
+    task = Task(truth, positive=positive, weight=weight, group=group, kind=kind).resolved(frame)
+    inputs = {**rows_of(frame, missing, {"truth": truth, "weight": weight}).columns}
+    inputs |= {str(i): typed(frame, "score", column) for i, (_, column) in enumerate(models)}
+    present = Rows({role if role != "weight" else "any weight": column for role, column in inputs.items()}, missing)
+    positions = checked_select(frame.lazy(), present, row=pl.int_range(pl.len())).collect()["row"]
+    groups, facts = group_numbers(frame, group), facts_of(frame, task, by)
+    if len(positions) < len(frame):
+        frame = frame[positions]
+        task.resolved(frame)
+    known = known_columns(frame, task, by, keep).with_columns(positions)
+    actual = known["truth"].alias(name_of(truth))
+
+    columns = {name: values_of(frame, column) for name, column in models}
+    labelled = [name for name, values in columns.items() if _holds_labels(values, actual, task)]
+    if threshold is not HALF:
+        labelled = [name for name in labelled if not columns[name].dtype.is_numeric()]
+    uncut = _unbounded({n: v for n, v in columns.items() if n not in labelled}) if threshold is HALF else None
+    ranking = len(labelled) < len(columns)
+    problem = define(actual, task, metrics, threshold, ranking=ranking, labels=uncut is None or kind == "regression")
+    if problem.positive is None:
+        uncut = None
+    for metric in problem.metrics:
+        if uncut is not None and problem.reads(metric) == "prediction":
+            raise InputError(
+                f"the scores of {uncut!r} lie outside [0, 1], so 0.5 is no threshold for metric {metric.name!r}. "
+                "Pass threshold=."
+            )
+    if labelled and ranking:
+        notes.append(
+            f"{listing(labelled)} gives labels, not scores, which puts it at a disadvantage in ranking metrics."
+        )
+
+    design: Design = "single"
+    split: dict[str, object] = {"scheme": "predictions"}
+    folds = pl.zeros(len(frame), pl.Int32, eager=True).alias("fold")
+    if fold is not None and values_of(frame, typed(frame, "fold", fold).expr).n_unique() > 1:
+        values = values_of(frame, fold)
+        scheme = Predefined(fold, group=group)
+        drawn = scheme.first_draw(frame, task)
+        folds = drawn.to_series().cast(pl.Int32).alias("fold")
+        design, split = scheme.design(folds.to_frame()), {**split, "fold": values.name}
+    order = folds.to_frame().select(pl.arg_sort_by("fold", maintain_order=True)).to_series()
+    known = known.with_columns(folds)[order]
+    parts = []
+    for name, values in columns.items():
+        outputs = _from_labels(values, problem) if name in labelled else _from_scores(values, actual, problem)
+        lead = known.select(pl.lit(name).alias("model"), pl.lit(0, pl.Int32).alias("repeat"), "fold", "row", "truth")
+        parts.append(lead.hstack([*outputs[order], *known.drop("fold", "row", "truth")]))
+    if len({str(part.schema) for part in parts}) > 1:
+        raise InputError("the models' scores have different classes. Give every model a score for the same labels.")
+    sizes = known.group_by("fold", maintain_order=True).len("test_rows")
+    trained = None if design == "single" else len(frame) - pl.col("test_rows")
+    fits = (
+        pl.DataFrame({"model": list(columns)})
+        .join(sizes, how="cross", maintain_order="left_right")
+        .with_columns(repeat=0, train_rows=trained, seconds=None, params=None, error=None)
+        .select(pl.col(name).cast(dtype) for name, dtype in FITS_SCHEMA.items())
+    )
+    facts |= {"split": split, "rows_split": len(frame), "needs_threshold": uncut is not None}
+    return Record(problem, design, pl.concat(parts), fits, groups, None, facts), notes

@@ -1,0 +1,149 @@
+"""What is predicted and how it is measured: the classes, the positive one, the threshold and the metrics."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TypeAlias
+
+import polars as pl
+
+from polareval._core.labels import Label, classes_of, find_positive, implied_positive, label_text, unknown_positive
+from polareval._core.options import is_number
+from polareval._core.task import Task
+from polareval.errors import InputError
+from polareval.metrics import Metric, get
+
+Metrics: TypeAlias = str | Metric | Sequence[str | Metric] | None
+PREDICTION_COLUMNS = ("model", "repeat", "fold", "row", "truth", "prediction", "score", "proba", "weight")
+_ANY_CLASSES = ("accuracy", "error_rate", "balanced_accuracy", "mcc", "kappa")
+
+
+class _Default(float):
+    """A threshold that the user did not give."""
+
+
+HALF = _Default(0.5)
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    classes: pl.Series | None  # None for regression
+    positive: Label | None
+    threshold: float
+    metrics: tuple[Metric, ...]
+    weighted: bool
+
+    @property
+    def output(self) -> str:
+        """The column of the predictions that holds the scores."""
+        return "prediction" if self.classes is None else "proba" if self.positive is None else "score"
+
+    @property
+    def fields(self) -> list[str]:
+        return [] if self.classes is None else [label_text(label) for label in self.classes]
+
+    def reads(self, metric: Metric) -> str:
+        labels = metric.needs == "label" and metric.options.get("threshold") is None
+        return "prediction" if labels else self.output
+
+    def measure(self, metric: Metric) -> pl.Expr:
+        """The metric on a frame of predictions."""
+        return metric("truth", self.reads(metric), positive=self.positive, weight="weight" if self.weighted else None)
+
+    def metric(self, wanted: str | Metric | None) -> Metric:
+        """The first metric, one of this problem's by name, or any other that fits it."""
+        if wanted is None:
+            return self.metrics[0]
+        for metric in self.metrics:
+            if wanted in (metric, metric.name):
+                return metric
+        metric = get(wanted)
+        self.check(metric)
+        return metric
+
+    def check(self, metric: Metric) -> None:
+        """Fail now if the metric would fail after the fits."""
+        if (metric.needs == "value") != (self.classes is None):
+            fix = "Pass kind='regression'" if self.classes is not None else "Use rmse, mae, mse or r2"
+            raise InputError(f"metric {metric.name!r} does not fit this kind of target. {fix}, or drop the metric.")
+        if self.classes is None:
+            return
+        if self.positive is None and len(self.classes) == 2 and _needs_positive(metric):
+            raise unknown_positive(self.classes)
+        if self.reads(metric) == "score" and metric.options.get("positive", self.positive) != self.positive:
+            raise InputError(f"metric {metric.name!r} names another positive class than {self.positive!r}. Use one.")
+        if metric.builtin:
+            if "positive" in metric.options:
+                find_positive(self.classes, metric.options["positive"])
+            even = pl.struct(pl.lit(1 / len(self.classes)).alias(field) for field in self.fields)
+            trial = pl.DataFrame({"truth": self.classes, "prediction": self.classes})
+            try:
+                trial.with_columns(score=0.5, proba=even, weight=1.0).select(self.measure(metric))
+            except InputError as error:
+                fix = (
+                    f"Give it options with pe.metrics.get({metric.builtin!r}, ...), or in a spec {{ name = ..., ... }}."
+                )
+                raise InputError(f"metric {metric.name!r} does not fit this target: {error} {fix}") from None
+
+
+def listed(metrics: str | Metric | Sequence[str | Metric]) -> list[str | Metric]:
+    return list(metrics) if isinstance(metrics, Sequence) and not isinstance(metrics, str) else [metrics]
+
+
+def _needs_positive(metric: Metric) -> bool:
+    if {"positive", "average"} & set(metric.options):
+        return False
+    return metric.builtin not in _ANY_CLASSES if metric.builtin else metric.needs != "label"
+
+
+def _defaults(classes: pl.Series | None, positive: Label | None, ranking: bool, labels: bool) -> list[Metric]:
+    if classes is None:
+        return [get("rmse"), get("mae"), get("r2")]
+    on_labels = [get("balanced_accuracy"), get("accuracy")] * labels
+    if positive is not None:
+        return [get("roc_auc"), get("average_precision")] * ranking + on_labels + [get("f_score")] * labels
+    if len(classes) == 2:
+        raise unknown_positive(classes)
+    return on_labels + [get("f_score", average="macro", name="f_score_macro")] + [get("roc_auc")] * ranking
+
+
+def define(
+    truth: pl.Series, task: Task, metrics: Metrics, threshold: float, *, ranking: bool = True, labels: bool = True
+) -> Problem:
+    """The problem that `truth` poses. `ranking` and `labels` say which kinds of metric may be among the defaults."""
+    if not is_number(threshold):
+        raise InputError(f"threshold={threshold!r} cannot be used. Pass a number.")
+    classes = positive = None
+    if task.kind == "classification":
+        classes = classes_of(truth)
+        positive = implied_positive(classes) if task.positive is None else find_positive(classes, task.positive)
+        if len(classes) < 2:
+            raise InputError(f"target column {truth.name!r} holds only {classes[0]!r}. It needs at least two classes.")
+    if metrics is None:
+        chosen = _defaults(classes, positive, ranking, labels)
+    else:
+        chosen = [get(metric) for metric in listed(metrics)]
+    if not chosen:
+        raise InputError("metrics is empty. Name at least one, or leave it out for the defaults.")
+    name, count = Counter(metric.name for metric in chosen).most_common(1)[0]
+    if count > 1:
+        raise InputError(
+            f"two metrics are named {name!r}. Rename one: pe.metrics.get(..., name=...), or alias in a spec."
+        )
+    problem = Problem(classes, positive, float(threshold), (), task.weight is not None)
+    for metric in chosen:
+        problem.check(metric)
+    if positive is None and threshold != HALF:
+        raise InputError(f"threshold={threshold!r} needs a positive class. Pass positive=, or leave the threshold out.")
+    return replace(problem, metrics=tuple(chosen))
+
+
+def cut(problem: Problem, reached: pl.Expr, truth: pl.Series) -> pl.Expr:
+    """The positive label where `reached`; elsewhere the other label, or the commonest of several."""
+    assert problem.classes is not None
+    others = [label for label in problem.classes if label != problem.positive]
+    negative = (
+        others[0] if len(others) == 1 else max(others, key=dict(truth.alias("label").value_counts().rows()).__getitem__)
+    )
+    dtype = problem.classes.dtype
+    return pl.when(reached).then(pl.lit(problem.positive, dtype)).otherwise(pl.lit(negative, dtype)).alias("prediction")

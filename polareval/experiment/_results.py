@@ -1,0 +1,153 @@
+"""`Results`: the tables of a comparison, and the questions that can be asked of them."""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Literal
+
+import polars as pl
+
+from polareval._core.columns import Column, Columns
+from polareval._core.files import PathLike
+from polareval._core.frames import Frame
+from polareval._core.labels import Label
+from polareval._core.learner import Model
+from polareval._core.options import check_choice, check_share
+from polareval._core.task import Kind
+from polareval._core.warn import warn
+from polareval.errors import InputError
+from polareval.experiment import _storage
+from polareval.experiment._outside import outside_record
+from polareval.experiment._problem import HALF, Metrics, listed
+from polareval.experiment._record import Final
+from polareval.experiment._selection import Rule, Selection, select
+from polareval.experiment._statistics import Statistics
+from polareval.metrics import Metric
+
+
+class Results:
+    """What `evaluate`, `Results.from_predictions` and `load` return."""
+
+    def __init__(
+        self,
+        statistics: Statistics,
+        rule: Rule,
+        warnings: Sequence[str],
+        final: Final | None = None,
+        refit: Callable[[Frame, str], Model] | None = None,
+    ) -> None:
+        self._statistics, self._record, self._refit = statistics, statistics.record, refit
+        self.rule = rule
+        self.warnings = list(warnings)
+        self.final = final
+
+    @classmethod
+    def from_predictions(
+        cls,
+        frame: Frame,
+        truth: Column,
+        scores: Column | Sequence[Column] | Mapping[str, Column],
+        *,
+        metrics: Metrics = None,
+        positive: Label | None = None,
+        threshold: float = HALF,
+        fold: Column | None = None,
+        group: Columns = None,
+        weight: Column | None = None,
+        by: Columns = (),
+        keep: Columns = (),
+        kind: Kind = "classification",
+        missing: Literal["raise", "drop"] = "raise",
+    ) -> "Results":
+        """Compare models made elsewhere. `scores` lists a column per model, or maps names to columns.
+
+        A score is a number for two classes, a struct for more, and the predicted value for regression; a column of
+        labels is taken as predicted labels. `fold` says that the rows are out-of-fold predictions.
+        """
+        record, notes = outside_record(
+            frame, truth, scores, metrics, positive, threshold, fold, group, weight, by, keep, kind, missing
+        )
+        statistics = Statistics(record)
+        notes += statistics.cautions()
+        for note in notes:
+            warn(note)
+        return cls(statistics, "best", notes)
+
+    @property
+    def predictions(self) -> pl.DataFrame:
+        """`model, repeat, fold, row, truth, prediction`, `score` or `proba`, `weight`, and the carried columns."""
+        return self._record.predictions.clone()
+
+    @property
+    def scores(self) -> pl.DataFrame:
+        """`model, repeat, fold, metric, value`."""
+        return self._statistics.scores.clone()
+
+    @property
+    def fits(self) -> pl.DataFrame:
+        """`model, repeat, fold, train_rows, test_rows, seconds, params, error`."""
+        return self._record.fits.clone()
+
+    @property
+    def models(self) -> list[str]:
+        return list(self._record.models)
+
+    @property
+    def metrics(self) -> list[Metric]:
+        return list(self._record.problem.metrics)
+
+    def summary(self, by: Columns = None, *, metrics: Metrics = None, level: float = 0.95) -> pl.DataFrame:
+        """`model, metric, estimate, lower, upper, method, folds, rows`, per slice if `by` names carried columns."""
+        wanted = self.metrics if metrics is None else listed(metrics)
+        return self._statistics.summary([self._record.problem.metric(m) for m in wanted], by, level)
+
+    def compare(self, metric: str | Metric | None = None, *, by: Columns = None, level: float = 0.95) -> pl.DataFrame:
+        """A row per pair of models, by the test that fits how the rows were split."""
+        if len(self.models) < 2:
+            raise InputError(
+                f"a comparison needs at least 2 models, but {self.models[0]!r} is the only one. Add another."
+            )
+        return self._statistics.compare(self._record.problem.metric(metric), by, level).clone()
+
+    def select(self, metric: str | Metric | None = None, *, rule: Rule | None = None, alpha: float = 0.05) -> Selection:
+        """The winner, the models that tie with it, and the reason."""
+        check_share("alpha", alpha)
+        chosen = self._record.problem.metric(metric)
+        summary, pairs = self._statistics.estimates(chosen), self._statistics.compare(chosen)
+        return select(summary, pairs, chosen, rule or self.rule, alpha, self.final.name if self.final else None)
+
+    def refit(self, frame: Frame, model: str | None = None) -> Model:
+        """The winner, or the named model, fitted on `frame`."""
+        if self._refit is None:
+            raise InputError(
+                "these results hold no learners, because they were loaded or made from predictions. "
+                "Fit the learner yourself, or run evaluate again."
+            )
+        name = self.select().model if model is None else model
+        check_choice("model", name, self.models)
+        return self._refit(frame, name)
+
+    def save(self, folder: PathLike, *, format: Literal["parquet", "arrow"] = "parquet") -> Path:
+        """Write the tables and `manifest.json` into `folder`, all or nothing. Other files there are left alone."""
+        check_choice("format", format, ("parquet", "arrow"))
+        _storage.save(Path(folder), format, _storage.Saved(self._statistics, self.rule, self.warnings, self.final))
+        return Path(folder)
+
+    def report(self, path: PathLike) -> Path:
+        """Write one self-contained HTML file."""
+        from polareval.report import write_report
+
+        return write_report(self, Path(path))
+
+    def _repr_html_(self) -> str:
+        from polareval.report import notebook_html
+
+        return notebook_html(self)
+
+    def __repr__(self) -> str:
+        return f"Results(models={self.models}, metrics={[metric.name for metric in self.metrics]})"
+
+
+def load(folder: PathLike) -> Results:
+    """Results that `Results.save` wrote. No code is imported or run, so they hold no models."""
+    saved = _storage.load(Path(folder))
+    return Results(saved.statistics, saved.rule, saved.warnings, saved.final)

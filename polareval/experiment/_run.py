@@ -1,0 +1,97 @@
+"""Running every model on every fold, and putting the outcomes together."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+import polars as pl
+
+from polareval._core.warn import warn
+from polareval.errors import InputError
+from polareval.experiment._job import ALL_ROWS, Job, Key, Outcome
+from polareval.experiment._record import FITS_SCHEMA, Record
+
+Runner = Callable[[Job, Sequence[Key]], Iterable[tuple[Key, Outcome]]]
+EVERY_MODEL_FAILED = "Every model failed. This is the first error, from model"
+
+
+def serially(job: Job, keys: Sequence[Key]) -> Iterable[tuple[Key, Outcome]]:
+    return ((key, job.run(key)) for key in keys)
+
+
+def describe(error: BaseException) -> str:
+    return f"{type(error).__name__}: {error}"
+
+
+def prediction_rows(key: Key, known: pl.DataFrame, outputs: pl.DataFrame) -> pl.DataFrame:
+    """A fit's rows of `Results.predictions`, from what is known of them and what the model said."""
+    lead = known.select(
+        pl.lit(key.model, pl.String).alias("model"),
+        pl.lit(key.repeat, pl.Int32).alias("repeat"),
+        pl.lit(key.fold, pl.Int32).alias("fold"),
+        "row",
+        "truth",
+    )
+    return lead.hstack([*outputs.get_columns(), *known.get_columns()[2:]])
+
+
+def _folds(job: Job) -> list[tuple[int, int]]:
+    numbers = job.scheme.numbers(job.drawn(0))
+    folds = [(repeat, number) for repeat in range(job.scheme.repeats) for number in numbers]
+    if job.scheme.design(job.drawn(0)) != "bootstrap":
+        return folds
+    # With very few rows a draw can take them all, which leaves nothing to test.
+    folds = [fold for fold in folds if job.fold(*fold).test.any()]
+    if len(folds) < 2:
+        raise InputError("the bootstrap draws leave no rows out of bag. Add rows or groups, or raise repeats.")
+    return folds + [(ALL_ROWS, 0)] * (getattr(job.scheme, "estimator", "out_of_bag") != "out_of_bag")
+
+
+def _raise_if_all_failed(job: Job, outcomes: Mapping[Key, Outcome]) -> None:
+    errors = [(key, outcome.error) for key, outcome in outcomes.items() if outcome.error is not None]
+    if {key.model for key, _ in errors} == set(job.learners):
+        key, error = errors[0]
+        error.add_note(f"{EVERY_MODEL_FAILED} {key.model!r}.")
+        raise error
+
+
+def run(
+    job: Job, known: pl.DataFrame, runner: Runner = serially, *, groups: pl.Series | None = None, **facts: Any
+) -> tuple[Record, list[str]]:
+    """The record of a job, and the warnings that its fits gave."""
+    design, folds = job.scheme.design(job.drawn(0)), _folds(job)
+    finished = dict(runner(job, [Key(model, *fold) for fold in folds for model in job.learners]))
+    outcomes = {key: finished[key] for model in job.learners for key in (Key(model, *fold) for fold in folds)}
+    _raise_if_all_failed(job, outcomes)
+
+    tested, trained = {}, {}
+    for fold in folds:
+        sides = job.fold(*fold)
+        tested[fold], trained[fold] = known[sides.test_rows()], int(sides.train.sum())
+    parts: list[pl.DataFrame] = []
+    apparent: list[pl.DataFrame] = []
+    fits = []
+    for key, outcome in outcomes.items():
+        fold = (key.repeat, key.fold)
+        if outcome.outputs is not None:
+            (apparent if key.repeat == ALL_ROWS else parts).append(prediction_rows(key, tested[fold], outcome.outputs))
+        elif key.repeat == ALL_ROWS:
+            warn(f"model {key.model!r} failed on all rows, so it has no .632 estimate: {outcome.error!r}")
+        if key.repeat != ALL_ROWS:
+            error = None if outcome.error is None else describe(outcome.error)
+            fits.append((*key, trained[fold], len(tested[fold]), outcome.seconds, outcome.params, error))
+
+    notes = dict.fromkeys(
+        (kind, f"model {key.model!r}: {text}") for key, o in outcomes.items() for kind, text in o.warnings
+    )
+    for category, message in notes:
+        warn(message, category)
+    record = Record(
+        job.problem,
+        design,
+        pl.concat(parts, rechunk=len(parts[0]) < 1_000),
+        pl.DataFrame(fits, FITS_SCHEMA, orient="row"),
+        groups,
+        pl.concat(apparent) if apparent else None,
+        {"split": job.scheme.settings(), "rows_split": len(job.frame), **facts},
+    )
+    return record, [message for _, message in notes]

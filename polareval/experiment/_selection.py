@@ -1,0 +1,90 @@
+"""Choosing the winner, and saying why in plain words."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import polars as pl
+
+from polareval._core.options import check_choice, listing
+from polareval.errors import InputError
+from polareval.metrics import Metric
+
+Rule = Literal["best", "one_se"]
+_TESTS = {
+    "corrected_t": "the corrected t test",
+    "delong": "DeLong's test",
+    "mcnemar": "McNemar's test",
+    "bootstrap": "the paired bootstrap",
+    "jackknife": "the paired block jackknife",
+}
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The winner; `tied`, which is the winner and each model not shown to differ from it; and the reason."""
+
+    model: str
+    tied: list[str]
+    reason: str
+
+    def __str__(self) -> str:
+        return self.reason
+
+
+def check_rule(rule: str) -> None:
+    check_choice("rule", rule, ("best", "one_se"))
+
+
+def eligible(summary: pl.DataFrame) -> pl.DataFrame:
+    return summary.filter(pl.col("complete") & pl.col("estimate").is_not_null())
+
+
+def choose(summary: pl.DataFrame, metric: Metric, rule: Rule) -> tuple[str, str]:
+    """The winner and the model with the best estimate, from a summary in the order that the models were listed."""
+    check_rule(rule)
+    candidates = eligible(summary).with_columns(merit=pl.col("estimate") * (1 if metric.higher_is_better else -1))
+    if candidates.is_empty():
+        raise InputError(
+            f"no model has a value of {metric.name!r} on every fold, so none can win. "
+            "Use fewer folds, or a metric that is defined on them."
+        )
+    merit = pl.col("merit")
+    top = merit.max() - 1e-12 * merit.max().abs()
+    best = candidates.filter(merit >= top).row(0, named=True)
+    slack = (best["standard_error"] or 0) if rule == "one_se" else 0
+    return candidates.filter(merit >= top - slack)["model"][0], best["model"]
+
+
+def select(
+    summary: pl.DataFrame, pairs: pl.DataFrame, metric: Metric, rule: Rule, alpha: float, final: str | None
+) -> Selection:
+    winner, best = choose(summary, metric, rule)
+    estimates = dict(summary.select("model", "estimate").rows())
+    rivals = [name for name in eligible(summary)["model"] if name != winner]
+    against = pairs.filter((pl.col("a") == winner) | (pl.col("b") == winner))
+    p_values = {a if b == winner else b: p for a, b, p in against.select("a", "b", "p_value").rows()}
+    tied = [name for name in rivals if p_values[name] is None or p_values[name] * len(rivals) >= alpha]
+    sign = 1 if metric.higher_is_better else -1
+    better = [name for name in rivals if name not in tied and sign * (estimates[name] - estimates[winner]) > 0]
+    worse = [name for name in rivals if name not in tied and name not in better]
+
+    sentences = [f"{best!r} has the best {metric.name}, {estimates[best]:.4g}."]
+    if winner != best:
+        sentences.append(
+            f"{winner!r} ({estimates[winner]:.4g}) wins as the first listed model within one standard error of that."
+        )
+    if rivals:
+        test, _, caveat = pairs["test"][0].partition(" ")
+        findings = (("cannot be told apart from", tied), ("is better than", worse), ("is worse than", better))
+        found = ", and ".join(f"{words} {listing(names)}" for words, names in findings if names)
+        allowance = f", allowing for {len(rivals)} comparisons" if len(rivals) > 1 else ""
+        sentences.append(f"By {_TESTS[test]} {caveat}".strip() + f" at alpha {alpha:g}{allowance}, it {found}.")
+    if excluded := [name for name in summary["model"] if name != winner and name not in rivals]:
+        sentences.append(f"{listing(excluded)} cannot win, because a fit failed or {metric.name} was undefined.")
+    if final == winner:
+        sentences.append("Quote its score on the final test, whose rows played no part in the choice.")
+    elif rivals:
+        sentences.append("The winner's estimate is optimistic, because the rows that chose it also measured it.")
+    else:
+        sentences.append("No final test checks whether its estimate is optimistic.")
+    return Selection(winner, [winner, *tied], " ".join(sentences))

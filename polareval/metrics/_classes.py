@@ -1,0 +1,79 @@
+"""Label metrics for any number of classes, from a table of totals per class that needs no list of the classes."""
+
+from collections.abc import Callable
+
+import polars as pl
+
+from polareval._core.columns import bind, ratio
+from polareval._core.rows import Rows
+from polareval.metrics._counts import Counts
+
+_TOTALS = ("actual", "predicted", "hits")
+_LABEL = pl.element().struct.field("label")
+_ACTUAL, _PREDICTED, _HITS = (pl.element().struct.field(name) for name in _TOTALS)
+
+
+def _tally(rows: Rows, label: pl.Expr, where: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+    """A list of (label, count), in which a label may repeat."""
+    where = rows.kept(where)
+    if rows.weight is None:
+        entries = label.filter(where).alias("label").value_counts().implode()
+        return entries.cast(pl.List(pl.Struct({"label": dtype, "count": pl.Float64})))
+    return pl.struct(label=label, count=rows.weight).filter(where).implode()
+
+
+def class_table(rows: Rows, truth: pl.Expr, prediction: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+    """A list with a struct per class that occurs: its weight in truth, in prediction and in both."""
+    counted = {"actual": (truth, truth.is_not_null()), "predicted": (prediction, truth.is_not_null())}
+    counted["hits"] = (truth, truth == prediction)
+    parts = []
+    for total, (label, where) in counted.items():
+        tallies = []
+        if dtype.is_numeric():
+            # The commonest labels are counted by plain sums, which is faster and streams.
+            for common in (0, 1):
+                entry = pl.struct(label=pl.lit(common, dtype), count=rows.count(where & (label == common)))
+                tallies.append(pl.concat_list(entry))
+            where = where & (label != 0) & (label != 1)
+        count = pl.element().struct.field("count")
+        columns = [(count if name == total else pl.lit(0.0)).alias(name) for name in _TOTALS]
+        entries = pl.concat_list(*tallies, _tally(rows, label, where, dtype))
+        parts.append(entries.list.eval(pl.struct(_LABEL, *columns)))
+    merged = pl.struct(values.sum().over(_LABEL) for values in (_ACTUAL, _PREDICTED, _HITS))
+    table = pl.concat_list(parts).list.eval(merged.filter(_LABEL.is_first_distinct()))
+    return table.list.filter(_ACTUAL + _PREDICTED > 0)
+
+
+def _sum(values: pl.Expr) -> pl.Expr:
+    return pl.field("table").list.eval(values).list.sum()
+
+
+def averaged(table: pl.Expr, formula: Callable[[Counts], pl.Expr], average: str) -> pl.Expr:
+    """A binary formula that does not read `tn`, applied to each class against the rest."""
+    each = Counts(_HITS, _PREDICTED - _HITS, _ACTUAL - _HITS, pl.lit(None))
+    if average == "micro":
+        return bind(formula(Counts(_sum(each.tp), _sum(each.fp), _sum(each.fn), each.tn)), table=table)
+    share = _ACTUAL if average == "weighted" else _ACTUAL * 0 + 1
+    return bind(ratio(_sum(formula(each).fill_null(0) * share), _sum(share)), table=table)
+
+
+def balanced_accuracy(table: pl.Expr) -> pl.Expr:
+    return table.list.eval(ratio(_HITS, _ACTUAL)).list.mean()
+
+
+def _disagreement(left: pl.Expr, right: pl.Expr) -> pl.Expr:
+    """The weight of the pairs, one from each side, whose classes differ. Exactly 0 with one class."""
+    return _sum(left * (right.sum() - right))
+
+
+def _agreement() -> pl.Expr:
+    return _sum(_HITS) * _sum(_ACTUAL) - _sum(_ACTUAL * _PREDICTED)
+
+
+def mcc(table: pl.Expr) -> pl.Expr:
+    spread = _disagreement(_ACTUAL, _ACTUAL).sqrt() * _disagreement(_PREDICTED, _PREDICTED).sqrt()
+    return bind(ratio(_agreement(), spread).clip(-1, 1), table=table)
+
+
+def kappa(table: pl.Expr) -> pl.Expr:
+    return bind(ratio(_agreement(), _disagreement(_ACTUAL, _PREDICTED)), table=table)

@@ -1,0 +1,74 @@
+"""Metrics of predicted probabilities."""
+
+import sys
+
+import polars as pl
+
+from polareval._core.columns import Column, ratio
+from polareval._core.guards import VALUES
+from polareval._core.labels import Label
+from polareval._core.rows import Missing, Rows
+from polareval.metrics._expression import measure
+from polareval.metrics._scores import ClassScore, binary_score, class_scores, has_classes, own_score
+
+_EPSILON = sys.float_info.epsilon
+_ROUNDING = 0.005  # what each probability may be off by when a file keeps two decimals
+
+
+def _distributions(rows: Rows) -> list[ClassScore]:
+    classes = class_scores(rows)
+    mass = pl.sum_horizontal(rows.probability(each.score) for each in classes)
+    message = f"the probabilities of a row of {rows['score']} add up to {VALUES}. Divide them by their sum."
+    rows.refuse((mass - 1).abs() > _ROUNDING * len(classes) + 1e-9, message, mass)
+    return classes
+
+
+def surprise(rows: Rows, positive: Label | None) -> pl.Expr:
+    if has_classes(rows, positive):
+        chance = own_score(_distributions(rows))
+    else:
+        binary = binary_score(rows, positive)
+        probability = rows.probability(binary.score)
+        chance = pl.when(binary.actual).then(probability).otherwise(1 - probability)
+    return -chance.clip(_EPSILON, 1 - _EPSILON).log()
+
+
+def squared_miss(rows: Rows, positive: Label | None) -> pl.Expr:
+    if not has_classes(rows, positive):
+        binary = binary_score(rows, positive)
+        return (binary.actual.cast(pl.Float64) - rows.probability(binary.score)) ** 2
+    classes = _distributions(rows)
+    miss = pl.sum_horizontal((each.actual.cast(pl.Float64) - each.score.float()) ** 2 for each in classes)
+    return miss / 2 if len(classes) == 2 else miss
+
+
+def log_loss(
+    truth: Column,
+    score: Column,
+    *,
+    positive: Label | None = None,
+    weight: Column | None = None,
+    missing: Missing = "raise",
+) -> pl.Expr:
+    """The mean of -ln(probability of the true class), with probabilities kept 2.2e-16 away from 0 and 1."""
+
+    def formula(rows: Rows) -> pl.Expr:
+        return ratio(rows.total(surprise(rows, positive)), rows.count())
+
+    return measure("log_loss", formula, missing, truth=truth, score=score, weight=weight)
+
+
+def brier(
+    truth: Column,
+    score: Column,
+    *,
+    positive: Label | None = None,
+    weight: Column | None = None,
+    missing: Missing = "raise",
+) -> pl.Expr:
+    """The mean squared error of the probabilities: from 0 to 1 for two classes, and from 0 to 2 for more."""
+
+    def formula(rows: Rows) -> pl.Expr:
+        return ratio(rows.total(squared_miss(rows, positive)), rows.count())
+
+    return measure("brier", formula, missing, truth=truth, score=score, weight=weight)

@@ -1,0 +1,53 @@
+"""Metrics of predicted numbers."""
+
+import polars as pl
+
+from polareval._core.columns import Column, ratio
+from polareval._core.rows import Missing, Rows
+from polareval.metrics._expression import measure
+
+
+def residual(rows: Rows) -> pl.Expr:
+    for column in (rows["truth"], rows["prediction"]):
+        rows.refuse(column.float().is_infinite(), f"{column} holds an infinite value. Remove or replace those rows.")
+    return rows["truth"].float() - rows["prediction"].float()
+
+
+def _mse(rows: Rows) -> pl.Expr:
+    return ratio(rows.total(residual(rows) ** 2), rows.count())
+
+
+def _variance(rows: Rows) -> pl.Expr:
+    """The variance of truth in one pass, so that it streams; exactly 0 for a constant."""
+    truth = rows.only(rows["truth"].float())
+    # Measuring from the first value keeps the digits that a large mean would cancel.
+    offset = truth - pl.when(truth.cum_count() == 1).then(truth).forward_fill()
+    return ratio(rows.total(offset**2), rows.count()) - ratio(rows.total(offset), rows.count()) ** 2
+
+
+def mse(truth: Column, prediction: Column, *, weight: Column | None = None, missing: Missing = "raise") -> pl.Expr:
+    """The mean squared error."""
+    return measure("mse", _mse, missing, truth=truth, prediction=prediction, weight=weight)
+
+
+def rmse(truth: Column, prediction: Column, *, weight: Column | None = None, missing: Missing = "raise") -> pl.Expr:
+    """The root of the mean squared error."""
+    return mse(truth, prediction, weight=weight, missing=missing).sqrt().alias("rmse")
+
+
+def mae(truth: Column, prediction: Column, *, weight: Column | None = None, missing: Missing = "raise") -> pl.Expr:
+    """The mean absolute error."""
+
+    def formula(rows: Rows) -> pl.Expr:
+        return ratio(rows.total(residual(rows).abs()), rows.count())
+
+    return measure("mae", formula, missing, truth=truth, prediction=prediction, weight=weight)
+
+
+def r2(truth: Column, prediction: Column, *, weight: Column | None = None, missing: Missing = "raise") -> pl.Expr:
+    """The share of truth's variance that the predictions explain; null when truth is constant."""
+
+    def formula(rows: Rows) -> pl.Expr:
+        return 1 - ratio(_mse(rows), _variance(rows))
+
+    return measure("r2", formula, missing, truth=truth, prediction=prediction, weight=weight)

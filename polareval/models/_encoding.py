@@ -1,0 +1,47 @@
+"""Features as a matrix of numbers, with an encoding learnt from the training rows alone."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from polareval._core import limits
+from polareval._core.columns import col, is_text
+from polareval._core.features import as_number, check_same_kind
+from polareval._core.learner import Floats
+
+
+@dataclass(frozen=True)
+class OneHot:
+    """Text gets a column per training value, null included; a value never seen is 0 in all of them."""
+
+    dtypes: Mapping[str, pl.DataType]
+    categories: Mapping[str, list[str | None]]
+
+    @classmethod
+    def fit(cls, frame: pl.DataFrame, features: Sequence[str]) -> "OneHot":
+        schema, categories = frame.schema, {}
+        for name in features:
+            if is_text(schema[name]):
+                values = frame[name].unique().cast(pl.String)
+                limits.CATEGORIES.check(
+                    len(values),
+                    f"feature column {name!r} has {len(values):,} categories to one-hot encode",
+                    "If it is an id, leave it out with keep= (drop in a spec); if it holds numbers, cast it.",
+                )
+                categories[name] = values.sort(nulls_last=True).to_list()
+        return cls({name: schema[name] for name in features}, categories)
+
+    def matrix(self, frame: pl.DataFrame) -> Floats:
+        schema, columns = frame.schema, []
+        for name, trained in self.dtypes.items():
+            check_same_kind(name, trained, schema[name])
+            if name in self.categories:
+                columns += [col(name).cast(pl.String).eq_missing(value) for value in self.categories[name]]
+            else:
+                columns.append(as_number(name, schema[name]))
+        if not columns:
+            return np.empty((len(frame), 0))
+        table = frame.select(column.cast(pl.Float64).alias(str(i)) for i, column in enumerate(columns))
+        return table.to_numpy(order="c", writable=True)

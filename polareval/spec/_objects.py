@@ -1,0 +1,79 @@
+"""The metrics, scheme and learners that a spec describes."""
+
+import importlib
+import inspect
+from collections.abc import Mapping
+from typing import Any
+
+from polareval import metrics, models, split
+from polareval._core.learner import BaseLearner
+from polareval._core.options import check_choice, suggestion
+from polareval.errors import InputError
+from polareval.spec._schema import MetricEntry, Model
+
+SCHEMES = {
+    scheme.name: scheme
+    for scheme in (split.KFold, split.Holdout, split.Bootstrap, split.LeaveOneOut, split.TimeOrdered, split.Predefined)
+}
+_LEARNERS: dict[str, type] = {"baseline": models.Baseline}
+
+
+def construct(kind: type, arguments: Mapping[str, Any], where: str) -> Any:
+    parameters = inspect.signature(kind).parameters
+    if not any(p.kind is p.VAR_KEYWORD for p in parameters.values()):
+        for key in arguments:
+            if key not in parameters:
+                raise InputError(f"in {where}, the key {key!r} is not known. {suggestion(key, parameters)}")
+    try:
+        return kind(**arguments)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"in {where}: {error}") from None
+
+
+def metric_of(entry: MetricEntry, key: str = "name") -> metrics.Metric:
+    if isinstance(entry, str):
+        return metrics.get(entry)
+    options = dict(entry)
+    if key not in options:
+        raise InputError(f'the metric {entry} has no key {key!r}. Add it, as in {{ {key} = "f_score", beta = 2 }}.')
+    return metrics.get(options.pop(key), name=options.pop("alias", None), **options)
+
+
+def scheme_of(table: Mapping[str, Any] | None) -> split.Scheme:
+    arguments = dict(table or {})
+    name = arguments.pop("scheme", "kfold")
+    check_choice("scheme", name, SCHEMES)
+    return construct(SCHEMES[name], arguments, "[split]")
+
+
+def _learner_class(path: str) -> type:
+    if path in _LEARNERS:
+        return _LEARNERS[path]
+    module, _, name = path.rpartition(".")
+    if not module or not all(part.isidentifier() for part in path.split(".")):
+        raise InputError(
+            f"learner {path!r} is not known. {suggestion(path, _LEARNERS)} "
+            "Or give a class's import path, such as 'sklearn.linear_model.LogisticRegression'."
+        )
+    try:
+        imported = importlib.import_module(module)
+    except ImportError as error:
+        fix = (
+            "Install scikit-learn." if error.name == "sklearn" else "Check the path, and that the package is installed."
+        )
+        raise InputError(f"learner {path!r} cannot be imported: {error}. {fix}") from None
+    if not hasattr(imported, name):
+        classes = [key for key in dir(imported) if key[:1].isupper()]
+        raise InputError(f"learner {path!r} does not exist. {suggestion(name, classes, 8)}")
+    kind = getattr(imported, name)
+    if not (
+        isinstance(kind, type) and hasattr(kind, "fit") and (hasattr(kind, "predict") or issubclass(kind, BaseLearner))
+    ):
+        raise InputError(
+            f"learner {path!r} is not a class with fit and predict, so it was not called. Name one that is."
+        )
+    return kind
+
+
+def learner_of(name: str, model: Model) -> Any:
+    return construct(_learner_class(model.learner), model.params, f"[models.{name}] params")

@@ -1,0 +1,96 @@
+"""The keys of a spec, and errors that name the key at fault."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
+
+from polareval._core.options import suggestion
+from polareval.errors import InputError
+
+
+def _listed(value: object) -> object:
+    return value if isinstance(value, list) else [value]
+
+
+Names = Annotated[list[str], BeforeValidator(_listed)]
+MetricEntry = str | dict[str, Any]
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(strict=True, frozen=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, table: Any) -> Any:
+        for key in table if isinstance(table, dict) else ():
+            if key not in cls.model_fields:
+                homes: dict[str, type[_Table]] = {
+                    "under [data]": Data,
+                    "at the top, above the first [table]": Spec,
+                    "under [models.NAME]": Model,
+                }
+                home = next((f"It belongs {where}. " for where, t in homes.items() if key in t.model_fields), "")
+                raise ValueError(f"the key {key!r} is not known. {home}{suggestion(key, cls.model_fields)}")
+        return table
+
+
+class Data(_Table):
+    name: str | None = None
+    path: str | None = None
+    sample: Literal["penguins", "breast_cancer"] | None = None
+    separator: str | None = None
+    encoding: str = "utf-8"
+    target: str
+    positive: Any = None
+    kind: Literal["classification", "regression"] | None = None
+    features: Names | None = None
+    drop: Names = []
+    weight: str | None = None
+    by: Names = []
+    keep: Names = []
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if (self.path is None) == (self.sample is None):
+            raise ValueError("give either path or sample")
+        return self
+
+
+class Model(_Table):
+    learner: str
+    params: dict[str, Any] = {}
+
+
+class Spec(_Table):
+    data: Data
+    metrics: Annotated[list[MetricEntry], BeforeValidator(_listed)] | None = None
+    rule: Literal["best", "one_se"] = "best"
+    threshold: float | None = None
+    kind: Literal["classification", "regression"] = "classification"
+    split: dict[str, Any] | None = None
+    models: dict[str, Model]
+
+
+def _explain(error: ValidationError) -> str:
+    first = error.errors()[0]
+    place = [
+        str(part) for part in first["loc"] if isinstance(part, str) and "[" not in part and part not in ("str", "float")
+    ]
+    if first["type"] == "missing":
+        return f"the key {'.'.join(place)!r} is missing. Add it."
+    if first["type"] == "value_error":
+        return (f"in [{'.'.join(place)}], " if place else "") + str(first["ctx"]["error"])
+    return f"{'.'.join(place)} = {first['input']!r} cannot be used. {first['msg']}."
+
+
+def read_spec(path: Path) -> Spec:
+    if not path.is_file():
+        raise InputError(f"the spec {path} is not a file. Check the path.")
+    try:
+        return Spec.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise InputError(f"{path} is not TOML in UTF-8: {error}.") from None
+    except ValidationError as error:
+        raise InputError(f"{path}: {_explain(error)}") from None

@@ -1,0 +1,152 @@
+"""What every scheme does: repeat a draw, and turn each draw into training and test rows."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass, fields, replace
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from polareval._core import limits
+from polareval._core.columns import Column, Columns, as_list, name_of, sources
+from polareval._core.frames import Frame, require, to_eager
+from polareval._core.options import check_whole
+from polareval._core.random import Stream
+from polareval._core.task import Task, as_task
+from polareval.errors import InputError
+from polareval.split._draws import leave_one_out
+
+# How the test rows of a scheme relate to each other, which decides the interval and the test.
+Design = Literal["folds", "bootstrap", "single", "leave_one_out", "time_ordered"]
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    """How often each row is in the training set, and whether it is in the test set."""
+
+    train: NDArray[Any]
+    test: NDArray[np.bool_]
+
+    def train_rows(self) -> NDArray[np.intp]:
+        rows = np.flatnonzero(self.train)
+        return rows if self.train.dtype == bool else np.repeat(rows, self.train[rows])
+
+    def test_rows(self) -> NDArray[np.intp]:
+        return np.flatnonzero(self.test)
+
+
+class Scheme(ABC):
+    """The base of the schemes. Only one repeat's draw is ever held, never a table of rows by folds."""
+
+    name: ClassVar[str]
+    repeats: int = 1
+    group: Columns = None
+
+    @abstractmethod
+    def draw(self, frame: pl.DataFrame, task: Task, repeat: int) -> pl.DataFrame:
+        """What one repeat needs to know of each row."""
+
+    @abstractmethod
+    def design(self, drawn: pl.DataFrame) -> Design:
+        """Which statistics apply."""
+
+    def numbers(self, drawn: pl.DataFrame) -> list[int]:
+        """The folds of a draw."""
+        return drawn["fold"].unique().sort().to_list() if "fold" in drawn else [0]
+
+    def fold(self, drawn: pl.DataFrame, number: int) -> Fold:
+        test = (drawn["fold"] == number if "fold" in drawn else drawn["test"]).to_numpy()
+        return Fold(~test, test)
+
+    def columns(self) -> list[str]:
+        """The columns that steer the split, and so are not features."""
+        return sources(*(getattr(self, name, None) for name in ("group", "key", "order_by", "column")))
+
+    def settings(self) -> dict[str, Any]:
+        """The scheme as plain data, for the record."""
+
+        def plain(value: object) -> object:
+            if isinstance(value, list | tuple):
+                return [plain(item) for item in value]
+            value = value.item() if isinstance(value, np.generic) else value
+            return value if isinstance(value, str | int | float) else str(value)
+
+        values = {field.name: getattr(self, field.name) for field in fields(self)}  # type: ignore[arg-type]
+        return {"scheme": self.name, **{name: plain(value) for name, value in values.items() if value is not None}}
+
+    def respecting(self, task: Task) -> "Scheme":
+        """This scheme with the task's group, if it names none of its own."""
+        inherits = self.group is None and task.group is not None
+        return replace(self, group=task.group) if inherits else self  # type: ignore[type-var]
+
+    def first_draw(self, frame: pl.DataFrame, task: Task) -> pl.DataFrame:
+        """Repeat 0, after the checks that hold for every repeat."""
+        stratify = getattr(self, "stratify", None)
+        require(frame.columns, split=self.columns(), stratify=None if isinstance(stratify, bool) else stratify)
+        drawn = self.draw(frame, task, 0)
+        count = len(self.numbers(drawn)) * self.repeats
+        fix = "KFold(10) is as informative at a fraction of the cost."
+        limits.FOLDS.check(count, f"{type(self).__name__} makes {count:,} folds of these {len(frame):,} rows", fix)
+        return drawn
+
+    def folds(self, frame: pl.DataFrame, task: Task) -> Iterator[tuple[int, int, Fold]]:
+        for repeat in range(self.repeats):
+            drawn = self.draw(frame, task, repeat) if repeat else self.first_draw(frame, task)
+            for number in self.numbers(drawn):
+                yield repeat, number, self.fold(drawn, number)
+
+    def assign(self, frame: Frame, target: Task | Column | None = None) -> pl.DataFrame:
+        """A row per repeat, fold and row: `train` is how often the row is trained on, and `test` is Boolean.
+
+        A floating-point target with fractions is taken for a regression target, and is not stratified by.
+        """
+        frame = to_eager(frame)
+        task = as_task(pl.lit(0) if target is None else target).resolved(frame)
+        truth = task.truth(frame)
+        if not isinstance(target, Task) and truth.dtype.is_float() and (truth != truth.floor()).any():
+            task = replace(task, kind="regression")
+        return pl.concat(
+            pl.DataFrame({"train": fold.train.astype(np.int32), "test": fold.test}).select(
+                pl.lit(repeat, pl.Int32).alias("repeat"),
+                pl.lit(number, pl.Int32).alias("fold"),
+                pl.int_range(pl.len()).alias("row"),
+                "train",
+                "test",
+            )
+            for repeat, number, fold in self.respecting(task).folds(frame, task)
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Shuffled(Scheme):
+    """A scheme that draws at random. `stratify=True` stratifies by the target, unless the task is regression."""
+
+    stratify: bool | Columns = True
+    group: Columns = None
+    key: Columns = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        check_whole("repeats", self.repeats, 1)
+        check_whole("seed", self.seed)
+
+    def options(self, task: Task, repeat: int) -> dict[str, Any]:
+        """The arguments of a repeat's expression. Repeat 0 is that expression with this scheme's seed."""
+        stratify = self.stratify
+        if isinstance(stratify, bool):
+            stratify = task.target if stratify and task.kind == "classification" and sources(task.target) else None
+        seed = Stream.of(self.seed, "repeat", repeat).start if repeat else self.seed
+        return {"stratify": stratify, "group": self.group, "key": self.key, "seed": seed}
+
+
+def check_groups_whole(frame: pl.DataFrame, group: Columns, side: pl.Series, what: str) -> None:
+    """Raise if rows that share a group differ in `side`."""
+    if columns := as_list(group):
+        pairs = pl.DataFrame({"group": frame.select(leave_one_out(group=columns)).to_series(), "side": side})
+        if pairs.n_unique() > pairs["group"].n_unique():
+            raise InputError(
+                f"{what} puts rows of one group ({name_of(columns[0])!r}) on both sides, which leaks. "
+                "Draw that column with the same group=."
+            )
