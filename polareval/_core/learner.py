@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from polareval._core.columns import Column, name_of
 from polareval._core.frames import Frame, require, to_eager
-from polareval._core.labels import Label, classes_of, find_positive, label_text
+from polareval._core.labels import Label, classes_of, find_positive, label_text, sortable
 from polareval._core.options import listing
 from polareval._core.task import Task, as_task
 from polareval.errors import InputError
@@ -75,8 +75,11 @@ class Classes:
         return [label_text(label) for label in self.labels]
 
     def codes(self, truth: pl.Series) -> NDArray[np.intp]:
-        places = pl.DataFrame({"label": self.labels, "code": np.arange(len(self))})
-        return truth.to_frame("label").join(places, on="label", how="left", maintain_order="left")["code"].to_numpy()
+        """Each label's place among the classes."""
+        labels, values = (
+            s.to_frame("x").select(sortable(pl.col("x"), s.dtype).to_physical())["x"] for s in (self.labels, truth)
+        )
+        return labels.search_sorted(values, "left").to_numpy().astype(np.intp)
 
     def choose(self, shares: Sequence[pl.Expr]) -> pl.Expr:
         """The predicted label. The positive class wins at 0.5; other ties go to the first class."""
@@ -86,7 +89,8 @@ class Classes:
         # Shares that differ by rounding alone are tied.
         code = pl.concat_arr(shares[place].round(12) for place in rest).arr.arg_max().cast(pl.Int64)
         if first is not None:
-            code = pl.when(shares[first] >= 0.5).then(first).otherwise(code + (code >= first))
+            other = pl.lit(rest[0]) if len(rest) == 1 else code + (code >= first)
+            code = pl.when(shares[first] >= 0.5).then(first).otherwise(other)
         return code.replace_strict(places, self.labels, return_dtype=self.labels.dtype).alias("prediction")
 
     def outputs(self, shares: Floats) -> pl.DataFrame:

@@ -1,6 +1,6 @@
 """Confusion counts per threshold, from the highest down. Every curve is a formula on these."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import polars as pl
 
@@ -35,26 +35,28 @@ def _in_order(rows: Scored, table: pl.DataFrame) -> pl.LazyFrame:
             query.select(SCORE.filter(ACTUAL if side else ~ACTUAL).sort(), actual=pl.lit(side))
             for side in (True, False)
         ]
-        return sides[0].merge_sorted(sides[1], "score").reverse().with_columns(**masses)
+        positives, negatives = pl.collect_all(sides, engine="in-memory")
+        merged = positives.lazy().merge_sorted(negatives.lazy(), "score").collect(engine="streaming").lazy()
+        return merged.reverse().with_columns(**masses)
     return query.sort(*keys, "score", descending=[False] * len(keys) + [True], nulls_last=bool(keys))
 
 
-def at_every_score(rows: Scored) -> pl.LazyFrame:
+def at_every_score(rows: Scored, finish: Callable[[pl.LazyFrame], pl.LazyFrame] | None = None) -> pl.LazyFrame:
+    """The private `by` columns and `threshold, tp, fp, fn, tn`; or what `finish` makes of the first three."""
     keys = rows.by.keys
 
     def count(table: pl.DataFrame) -> pl.DataFrame:
         last_of_tie = pl.any_horizontal(pl.col(name).ne_missing(pl.col(name).shift(-1)) for name in (*keys, "score"))
+        running = within(pl.col("tp", "fp").cum_sum(), keys)
         counts = _in_order(rows, table).select(
-            *keys,
-            SCORE.cast(pl.Float64).alias("threshold"),
-            within(pl.col("tp", "fp").cum_sum(), keys),
-            last=last_of_tie,
+            *keys, SCORE.cast(pl.Float64).alias("threshold"), running, last=last_of_tie
         )
-        return counts.filter("last").drop("last").collect(engine="in-memory")
+        counts = counts.filter("last").drop("last").collect(engine="in-memory").lazy()
+        return (finish(counts) if finish else _with_negatives(counts, keys)).collect(engine="in-memory")
 
     # The cheapest way to sort depends on the scores, so it is chosen when the query runs.
     schema = count(pl.DataFrame(schema=rows.query.collect_schema())).schema
-    return _with_negatives(rows.query.map_batches(count, schema=schema), keys)
+    return rows.query.map_batches(count, schema=schema)
 
 
 def at_thresholds(rows: Scored, thresholds: float | Iterable[float]) -> pl.LazyFrame:

@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from polareval._core.columns import Column, Columns, within
+from polareval._core.columns import Column, Columns, ratio, within
 from polareval._core.frames import Frame, like
 from polareval._core.labels import Label
 from polareval._core.rows import Missing
@@ -61,11 +61,16 @@ def roc(
     """`threshold, fpr, tpr`, starting from (0, 0), whose threshold is null."""
     rows = scored(frame, truth, score, positive, by, weight, missing, results=("threshold", "fpr", "tpr"))
     keys = rows.by.keys
-    curve = at_every_score(rows).select(*keys, "threshold", fpr=_RATES["fpr"], tpr=_RATES["recall"])
-    # Times 0 keeps a rate null in a group where it is undefined.
-    origin = rows.by.aggregate(curve, pl.lit(None, pl.Float64).alias("threshold"), pl.col("fpr", "tpr").first() * 0)
-    whole = pl.concat([origin.filter(pl.any_horizontal(pl.col("fpr", "tpr").is_not_null())), curve])
-    return like(frame, rows.by.restore(whole.sort(keys, nulls_last=True, maintain_order=True) if keys else whole))
+
+    def rates(counts: pl.LazyFrame) -> pl.LazyFrame:
+        fpr, tpr = (ratio(pl.col(name), within(pl.col(name).last(), keys)) for name in ("fp", "tp"))
+        firsts = counts.unique(keys) if keys else counts.head(1)
+        origins = firsts.with_columns(pl.col("tp", "fp") * 0, threshold=pl.lit(None, pl.Float64))
+        whole = pl.concat([origins, counts])
+        whole = whole.sort(keys, nulls_last=True, maintain_order=True) if keys else whole
+        return whole.select(*keys, "threshold", fpr=fpr, tpr=tpr)
+
+    return like(frame, rows.by.restore(at_every_score(rows, rates)))
 
 
 def pr(

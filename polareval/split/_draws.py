@@ -38,7 +38,7 @@ def kfold(
         if units.group is not None:
             return deal(units, lambda _: [1] * k, stream, f"k={k}").cast(pl.Int32), []
         too_few = Check(k > ROWS, f"k={k} folds need at least {k} rows, but there are {VALUES}. Lower k.", (ROWS,))
-        return (units.shuffled(stream) % k).cast(pl.Int32), [too_few]
+        return (units.shuffled(stream).cast(pl.UInt32) % k).cast(pl.Int32), [too_few]
 
     return draw("fold", build, stratify=stratify, group=group, key=key)
 

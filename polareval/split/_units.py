@@ -23,14 +23,13 @@ def _codes(columns: list[Typed]) -> pl.Expr:
 
 
 def _strata(columns: list[Typed]) -> pl.Expr:
-    """As `_codes`, without sorting every row: strata are few."""
+    """Small numbers in the order of the values. Strata are few, so the rows need no sorting."""
     if len(columns) > 1:
         return _codes(columns)
-    values = sortable(columns[0].expr, columns[0].dtype)
-    if columns[0].dtype == pl.Boolean:
-        values = values.cast(pl.UInt8)
-    elif isinstance(columns[0].dtype, pl.Enum):
-        values = values.to_physical()
+    values, dtype = sortable(columns[0].expr, columns[0].dtype), columns[0].dtype
+    if dtype == pl.Boolean:
+        return (values.cast(pl.UInt8) + 1).fill_null(0).cast(pl.UInt64)
+    values = values.to_physical() if isinstance(dtype, pl.Enum) else values
     return values.unique().sort().search_sorted(values, "left").cast(pl.UInt64)
 
 
