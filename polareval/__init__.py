@@ -3,11 +3,11 @@
 import importlib
 from typing import TYPE_CHECKING
 
-from polareval import compare, curves, datasets, metrics, models, split
+from polareval import compare, curves, datasets, intervals, metrics, models, split, tune
 from polareval._core.task import Task
 from polareval._core.version import __version__
 from polareval.errors import InputError, PolarevalError, PolarevalWarning
-from polareval.experiment import Final, Results, Selection, evaluate, load
+from polareval.experiment import Final, Results, Selection, evaluate, load, table
 from polareval.metrics import Metric
 
 if TYPE_CHECKING:
@@ -36,8 +36,11 @@ __all__ = [
     "curves",
     "datasets",
     "evaluate",
+    "intervals",
     "load",
     "metrics",
     "models",
     "split",
+    "table",
+    "tune",
 ]

@@ -9,8 +9,9 @@ import polars as pl
 import typer
 
 from polareval.errors import PolarevalError
+from polareval.experiment._data_sets import DataSets, folder_names
 from polareval.experiment._run import EVERY_MODEL_FAILED, describe
-from polareval.spec._running import run_spec
+from polareval.spec._running import run_data
 from polareval.spec._schema import read_spec
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -24,13 +25,21 @@ def _polareval() -> None:
 @app.command()
 def run(spec: Path, out: Annotated[Path | None, typer.Option()] = None) -> None:
     """Run the experiment that a TOML spec describes."""
-    results = run_spec(read_spec(spec), spec.parent)
-    out = out or Path("results") / spec.stem
-    results.save(out)
-    with pl.Config(tbl_rows=-1, tbl_hide_dataframe_shape=True, tbl_hide_column_data_types=True, float_precision=4):
-        print(results.summary())
-    print(results.select())
-    print(f"Report: {results.report(out / 'report.html')}")
+    described, out = read_spec(spec), out or Path("results") / spec.stem
+    names = [str(data.name) for data in described.data]
+    everything = {}
+    for name, place, data in zip(names, folder_names(names), described.data, strict=True):
+        folder = out if len(names) == 1 else out / place
+        results = everything[name] = run_data(described, data, spec.parent)
+        results.save(folder)
+        with pl.Config(tbl_rows=-1, tbl_hide_dataframe_shape=True, tbl_hide_column_data_types=True, float_precision=4):
+            print(results.summary())
+        print(results.select())
+        print(f"Report: {results.report(folder / 'report.html')}")
+    if len(names) > 1:
+        ranking = DataSets(everything)
+        ranking.save(out)
+        print(ranking.reason)
 
 
 def main() -> None:

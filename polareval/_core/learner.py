@@ -1,7 +1,7 @@
 """What a learner and a fitted model are, and the base classes of the built-in ones."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, Protocol, TypeVar
 
@@ -112,6 +112,42 @@ class BaseModel(ABC):
 
     @abstractmethod
     def _outputs(self, frame: pl.DataFrame) -> pl.DataFrame: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Wrapper(BaseModel):
+    """A fitted model around another, whose threshold and chosen parameters it passes on."""
+
+    model: Model
+
+    @property
+    def threshold(self) -> float | None:
+        return getattr(self.model, "threshold", None)
+
+    @property
+    def params(self) -> dict[str, Any]:
+        return params_of(self.model)
+
+    @property
+    def has_probabilities(self) -> bool:
+        return bool(getattr(self.model, "has_probabilities", True))
+
+    def _outputs(self, frame: pl.DataFrame) -> pl.DataFrame:
+        return outputs_of(self.model, frame)
+
+
+def params_of(model: Model) -> dict[str, Any]:
+    params = getattr(model, "params", None)
+    return dict(params) if isinstance(params, Mapping) else {}
+
+
+def outputs_of(model: Model, frame: pl.DataFrame) -> pl.DataFrame:
+    """`prediction`, and `proba` if the model gives it."""
+    outputs = model.predict(frame)
+    outputs = outputs.collect() if isinstance(outputs, pl.LazyFrame) else outputs
+    if not isinstance(outputs, pl.DataFrame) or "prediction" not in outputs or len(outputs) != len(frame):
+        raise InputError("the model's predict must return the frame that it was given plus a column 'prediction'.")
+    return outputs.select(name for name in ("prediction", "proba") if name in outputs)
 
 
 def shares_of(outputs: pl.DataFrame, fields: Sequence[str]) -> list[pl.Expr]:

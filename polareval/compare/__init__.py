@@ -1,5 +1,23 @@
-"""Tests of whether models differ. They read stored results and never refit."""
+"""Tests of whether models differ. They read stored results and never refit.
 
-from polareval.compare._folds import corrected_t
+Pairwise tests return a row per pair, in the order given: `a, b, test, difference` (a minus b), `lower, upper, statistic,
+p_value` (two-sided) and `p_adjusted` (Holm, over all rows of the result).
+"""
 
-__all__ = ["corrected_t"]
+from polareval.compare._data_sets import friedman, nemenyi, ranks, wilcoxon
+from polareval.compare._dominance import dominates
+from polareval.compare._folds import corrected_t, five_by_two
+from polareval.compare._rows import bootstrap, delong, mcnemar
+
+__all__ = [
+    "bootstrap",
+    "corrected_t",
+    "delong",
+    "dominates",
+    "five_by_two",
+    "friedman",
+    "mcnemar",
+    "nemenyi",
+    "ranks",
+    "wilcoxon",
+]

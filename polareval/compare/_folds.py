@@ -1,15 +1,17 @@
 """Tests on a score per fold."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 import polars as pl
 
 from polareval._core.columns import Columns
 from polareval._core.frames import Frame
-from polareval._core.options import check_number, check_share
+from polareval._core.options import check_choice, check_number, check_share
 from polareval._core.rows import Missing
-from polareval.compare._pairs import PAIRWISE, Models, pairwise, with_t_test
+from polareval.compare._pairs import PAIRWISE, Models, pairwise, with_t_interval, with_t_test
 from polareval.compare._stored import differences, stored
+from polareval.errors import InputError
 
 VALUE = pl.col("value")
 
@@ -49,3 +51,38 @@ def corrected_t(
     gaps = differences(scores.long, scores.names, keys)
     means = corrected_mean(gaps, [*keys, "i", "j", "a", "b"], test_train_ratio, "difference")
     return pairwise(with_t_test(means, level), "corrected_t", scores.by)
+
+
+def five_by_two(
+    frame: Frame,
+    models: Models,
+    *,
+    test: Literal["f", "t"] = "f",
+    by: Columns = None,
+    level: float = 0.95,
+    missing: Missing = "raise",
+) -> pl.DataFrame:
+    """Alpaydin's F test or Dietterich's t test on ten rows: five repeats of two folds, repeat by repeat.
+
+    `difference` is the mean of the ten, and its interval uses Dietterich's variance.
+    """
+    from scipy import special
+
+    check_choice("test", test, ("f", "t"))
+    check_share("level", level)
+    scores = stored(frame, models, by, missing, PAIRWISE)
+    sizes = scores.long.group_by(*scores.by.keys, "i").len()["len"].to_list() or [0]
+    if wrong := [size for size in sizes if size != 10]:
+        raise InputError(f"5x2cv needs exactly 10 rows, but got {wrong[0]}. Give the folds of KFold(2, repeats=5).")
+    variance = ((VALUE.gather_every(2) - VALUE.gather_every(2, offset=1)) ** 2 / 2).mean()
+    signal = (VALUE**2).mean() if test == "f" else VALUE.first()
+    statistic = pl.when(signal == 0).then(0.0).otherwise(signal / (variance if test == "f" else variance.sqrt()))
+    table = (
+        differences(scores.long, scores.names, scores.by.keys)
+        .group_by(*scores.by.keys, "i", "j", "a", "b")
+        .agg(difference=VALUE.mean(), standard_error=variance.sqrt(), statistic=statistic, freedom=pl.lit(5))
+    )
+    values = table["statistic"].to_numpy()
+    p_value = special.fdtrc(10, 5, values) if test == "f" else 2 * special.stdtr(5, -abs(values))
+    table = with_t_interval(table, "difference", level).with_columns(p_value=p_value)
+    return pairwise(table, f"five_by_two_{test}", scores.by)

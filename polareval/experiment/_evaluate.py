@@ -10,18 +10,21 @@ from polareval._core.columns import Column, Columns, as_list, col, name_of, sour
 from polareval._core.frames import Frame, require, to_eager
 from polareval._core.labels import Label
 from polareval._core.learner import Learner, Model
+from polareval._core.options import check_share
 from polareval._core.task import Kind, Task
 from polareval._core.warn import warn
 from polareval.errors import InputError
+from polareval.experiment._final import score_final
 from polareval.experiment._inputs import facts_of, group_numbers, known_columns
 from polareval.experiment._job import Job, task_for
 from polareval.experiment._problem import HALF, Metrics, define
 from polareval.experiment._results import Results
 from polareval.experiment._run import run
-from polareval.experiment._selection import Rule, check_rule
+from polareval.experiment._selection import Rule, check_rule, choose
 from polareval.experiment._statistics import Statistics
 from polareval.models._sklearn import as_learner
 from polareval.split import KFold, Scheme
+from polareval.split._inner import as_scheme, held_out
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,15 +46,6 @@ def _learners(models: Mapping[str, Any]) -> dict[str, Learner]:
     if not isinstance(models, Mapping) or not models or not all(isinstance(name, str) for name in models):
         raise InputError("models must map one or more names to learners, such as {'baseline': pe.models.Baseline()}.")
     return {name: as_learner(model) for name, model in models.items()}
-
-
-def as_scheme(split: object) -> Scheme:
-    if not isinstance(split, Scheme):
-        raise InputError(
-            f"split is {type(split).__name__} from {type(split).__module__}, not a polareval scheme. Pass one such as "
-            "pe.split.KFold(10), or put your folds in a column and pass pe.split.Predefined(column)."
-        )
-    return split
 
 
 def _by_name(task: Task) -> tuple[Task, list[pl.Expr]]:
@@ -81,11 +75,13 @@ def evaluate(
     by: Columns = (),
     keep: Columns = (),
     kind: Kind = "classification",
+    final_test: float | Column | None = None,
 ) -> Results:
     """Fit every model on the same folds, by default `KFold(10)`, and measure it on the rows that it did not see.
 
     The first metric and `rule` fix the winner. `by` columns are carried into the predictions and stay features;
-    `keep` columns are carried and are not features.
+    `keep` columns are carried and are not features. `final_test`, a share or a Boolean column, sets rows aside on
+    which only the refitted winner is scored.
 
     >>> import polareval as pe
     >>> results = pe.evaluate(pe.datasets.penguins(), "species", {"baseline": pe.models.Baseline()})
@@ -97,26 +93,34 @@ def evaluate(
     check_rule(rule)
     roles: dict[str, Any] = {"group": scheme.group, "order_by": getattr(scheme, "order_by", None)}
     task = Task(target, features=features, positive=positive, weight=weight, kind=kind, **roles)
-    plain_keep = [
-        column
-        for column in as_list(keep)
-        if isinstance(column, str) or col(column).meta.is_column_selection(allow_aliasing=True)
-    ]
-    task = task.resolved(frame, [*scheme.columns(), *sources(plain_keep)])
+    marked = final_test if isinstance(final_test, str | pl.Expr) else None
+    if final_test is not None and marked is None:
+        check_share("final_test", final_test)  # type: ignore[arg-type]
+    carried = [column for column in as_list(keep) if col(column).meta.is_column_selection(allow_aliasing=True)]
+    task = task.resolved(frame, [*scheme.columns(), *sources(carried, marked)])
     known, facts = known_columns(frame, task, by, keep), facts_of(frame, task, by)
     task, computed = _by_name(task)
-    frame = frame.with_columns(computed)
+    frame, groups = frame.with_columns(computed), group_numbers(frame, scheme.group)
     truth = task.truth(frame)
     define(truth, task, metrics, threshold)  # a continuous target is refused before it is stratified by
+
+    if final_test is not None:
+        sides = held_out(frame, task, final_test, "final_test", scheme)
+        final_rows = frame[sides.test_rows()], known[sides.test_rows()]
+        frame, known = frame[sides.train_rows()], known[sides.train_rows()]
     pooled = scheme.design(scheme.first_draw(frame, task)) == "leave_one_out"
     problem = define(truth, task, metrics, threshold, ranking=not pooled)
     task = replace(task, positive=problem.positive)
 
     facts |= {"features": task.feature_names, "learners": {name: repr(model) for name, model in models.items()}}
-    job = Job(frame, task, learners, scheme, problem)
-    record, notes = run(job, known, groups=group_numbers(frame, scheme.group), **facts)
+    record, notes = run(Job(frame, task, learners, scheme, problem), known, groups=groups, **facts)
     statistics = Statistics(record)
     cautions = statistics.cautions()
     for caution in cautions:
         warn(caution)
-    return Results(statistics, rule, cautions + notes, None, Refit(learners, task, computed))
+    final = None
+    if final_test is not None:
+        winner, _ = choose(statistics.estimates(problem.metrics[0]), problem.metrics[0], rule)
+        model = learners[winner].fit(frame, task_for(learners[winner], task))
+        final = score_final(winner, model, *final_rows, record)
+    return Results(statistics, rule, cautions + notes, final, Refit(learners, task, computed))

@@ -7,14 +7,14 @@ import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from polareval._core.columns import is_missing
 from polareval._core.labels import label_text, plain
-from polareval._core.learner import Learner, Model, reserved_by, shares_of
+from polareval._core.learner import Learner, Model, outputs_of, params_of, reserved_by, shares_of
 from polareval._core.task import Task
 from polareval.errors import InputError
 from polareval.experiment._problem import Problem, cut
@@ -43,11 +43,7 @@ def task_for(learner: Learner, task: Task) -> Task:
     return replace(task, features=[name for name in task.feature_names if name not in reserved_by(learner)])
 
 
-def _check_outputs(outputs: Any, rows: int) -> pl.DataFrame:
-    outputs = outputs.collect() if isinstance(outputs, pl.LazyFrame) else outputs
-    if not isinstance(outputs, pl.DataFrame) or "prediction" not in outputs or len(outputs) != rows:
-        raise InputError("the model's predict must return the frame that it was given plus a column 'prediction'.")
-    outputs = outputs.select(name for name in ("prediction", "proba") if name in outputs)
+def _checked(outputs: pl.DataFrame) -> pl.DataFrame:
     for name, dtype in outputs.schema.items():
         if outputs.select(is_missing(pl.col(name), dtype).any()).item():
             raise InputError(f"the model's {name} holds null or NaN. Check its features for missing values.")
@@ -56,7 +52,7 @@ def _check_outputs(outputs: Any, rows: int) -> pl.DataFrame:
 
 def predictions_of(model: Model, frame: pl.DataFrame, problem: Problem, truth: pl.Series) -> pl.DataFrame:
     """A model's outputs in the form of `Results.predictions`."""
-    outputs = _check_outputs(model.predict(frame), len(frame))
+    outputs = _checked(outputs_of(model, frame))
     if problem.classes is None:
         if not outputs["prediction"].cast(pl.Float64).is_finite().all():
             raise InputError("the model predicts an infinite value. Check its features and its options.")
@@ -90,10 +86,8 @@ def _recorded() -> Iterator[list[warnings.WarningMessage]]:
 
 
 def chosen_params(model: Model) -> str | None:
-    params = getattr(model, "params", None)
-    if not isinstance(params, Mapping) or not params:
-        return None
-    return json.dumps(dict(params), default=lambda v: plain(v) if isinstance(v, np.generic) else repr(v))
+    params = {name: plain(value) for name, value in params_of(model).items()}
+    return json.dumps(params, default=repr) if params else None
 
 
 @dataclass(eq=False)

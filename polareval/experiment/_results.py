@@ -95,10 +95,16 @@ class Results:
     def metrics(self) -> list[Metric]:
         return list(self._record.problem.metrics)
 
+    def _metric(self, wanted: str | Metric | None) -> Metric:
+        metric = self._record.problem.metric(wanted)
+        for note in self._statistics.bias([] if metric in self.metrics else [metric]):
+            warn(note)
+        return metric
+
     def summary(self, by: Columns = None, *, metrics: Metrics = None, level: float = 0.95) -> pl.DataFrame:
         """`model, metric, estimate, lower, upper, method, folds, rows`, per slice if `by` names carried columns."""
         wanted = self.metrics if metrics is None else listed(metrics)
-        return self._statistics.summary([self._record.problem.metric(m) for m in wanted], by, level)
+        return self._statistics.summary([self._metric(m) for m in wanted], by, level)
 
     def compare(self, metric: str | Metric | None = None, *, by: Columns = None, level: float = 0.95) -> pl.DataFrame:
         """A row per pair of models, by the test that fits how the rows were split."""
@@ -106,12 +112,12 @@ class Results:
             raise InputError(
                 f"a comparison needs at least 2 models, but {self.models[0]!r} is the only one. Add another."
             )
-        return self._statistics.compare(self._record.problem.metric(metric), by, level).clone()
+        return self._statistics.compare(self._metric(metric), by, level).clone()
 
     def select(self, metric: str | Metric | None = None, *, rule: Rule | None = None, alpha: float = 0.05) -> Selection:
         """The winner, the models that tie with it, and the reason."""
         check_share("alpha", alpha)
-        chosen = self._record.problem.metric(metric)
+        chosen = self._metric(metric)
         summary, pairs = self._statistics.estimates(chosen), self._statistics.compare(chosen)
         return select(summary, pairs, chosen, rule or self.rule, alpha, self.final.name if self.final else None)
 

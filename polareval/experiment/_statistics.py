@@ -9,8 +9,10 @@ from polareval._core.columns import Columns
 from polareval._core.frames import By
 from polareval._core.options import check_share, listing
 from polareval.compare._pairs import PAIRWISE, pairwise
+from polareval.errors import InputError
 from polareval.experiment._fold_analysis import FoldAnalysis
 from polareval.experiment._record import Record
+from polareval.experiment._row_analysis import RowAnalysis
 from polareval.metrics import Metric
 
 SUMMARY = ("model", "metric", "estimate", "lower", "upper", "method", "folds", "rows")
@@ -22,17 +24,28 @@ class Statistics:
     def __init__(self, record: Record, scores: pl.DataFrame | None = None) -> None:
         self.record = record
         self.scores = record.score(record.problem.metrics) if scores is None else scores
-        self._analyses: dict[str, FoldAnalysis] = {}
+        self._analyses: dict[str, FoldAnalysis | RowAnalysis] = {}
         self.summaries: dict[tuple[str, float], pl.DataFrame] = {}
         self.comparisons: dict[tuple[str, float], pl.DataFrame] = {}
 
-    def _analysis(self, metric: Metric, slices: Sequence[pl.Expr] = ()) -> FoldAnalysis:
-        if slices or metric not in self.record.problem.metrics:
-            return FoldAnalysis(self.record, metric, slices, self.record.score([metric], slices))
-        if metric.name not in self._analyses:
-            scores = self.scores.filter(pl.col("metric") == metric.name)
-            self._analyses[metric.name] = FoldAnalysis(self.record, metric, (), scores)
-        return self._analyses[metric.name]
+    def _analysis(self, metric: Metric, slices: Sequence[pl.Expr] = ()) -> FoldAnalysis | RowAnalysis:
+        record, kept = self.record, not slices and metric in self.record.problem.metrics
+        if kept and metric.name in self._analyses:
+            return self._analyses[metric.name]
+        if record.facts.get("needs_threshold") and record.problem.reads(metric) == "prediction":
+            raise InputError(
+                f"the scores lie outside [0, 1], so 0.5 is no threshold for metric {metric.name!r}. "
+                f"Give it one: pe.metrics.get({metric.name!r}, threshold=...)."
+            )
+        analysis: FoldAnalysis | RowAnalysis
+        if record.pooled:
+            analysis = RowAnalysis(record, metric, slices)
+        else:
+            scores = self.scores.filter(pl.col("metric") == metric.name) if kept else record.score([metric], slices)
+            analysis = FoldAnalysis(record, metric, slices, scores)
+        if kept:
+            self._analyses[metric.name] = analysis
+        return analysis
 
     def _tested(self, by: By) -> pl.DataFrame:
         rows = self.record.predictions.lazy().group_by(*by.exprs, "model")
@@ -103,10 +116,13 @@ class Statistics:
             else:
                 models = listing(rows["model"].unique(maintain_order=True))
                 notes.append(f"{name} is undefined on {where} for {models}, which cannot win by that metric.")
-        ranking = [metric.name for metric in record.problem.metrics if metric.needs == "score"]
-        if record.design == "leave_one_out" and ranking:
-            notes.append(
-                f"{listing(ranking)} on pooled leave-one-out predictions is biased: leaving a row out moves the model "
-                "away from its class, so a baseline gets an AUC of 0. Use KFold for ranking metrics."
-            )
-        return notes
+        return notes + self.bias(record.problem.metrics)
+
+    def bias(self, metrics: Sequence[Metric]) -> list[str]:
+        ranking = [metric.name for metric in metrics if metric.needs == "score"]
+        if self.record.design != "leave_one_out" or not ranking:
+            return []
+        return [
+            f"{listing(ranking)} on pooled leave-one-out predictions is biased: leaving a row out moves the model "
+            "away from its class, so a baseline gets an AUC of 0. Use KFold for ranking metrics."
+        ]

@@ -10,6 +10,7 @@ from typing import Any, NoReturn
 import polars as pl
 
 from polareval._core.labels import label_from_text, label_text, plain
+from polareval._core.options import listing
 from polareval.errors import InputError
 from polareval.experiment import _folder
 from polareval.experiment._problem import Problem
@@ -102,6 +103,10 @@ def _compared(statistics: Statistics, metric: Metric) -> pl.DataFrame:
 
 def load(folder: Path) -> Saved:
     manifest, tables = _folder.read(folder)
+    if "data_sets" in manifest:
+        raise InputError(
+            f"{folder} holds several data sets. Load one of its folders: {listing(manifest['data_sets'].values())}."
+        )
     try:
         dtype = tables["predictions"]["truth"].dtype
         classes, positive = manifest["classes"], manifest["positive"]

@@ -5,10 +5,11 @@ import inspect
 from collections.abc import Mapping
 from typing import Any
 
-from polareval import metrics, models, split
+from polareval import metrics, models, split, tune
 from polareval._core.learner import BaseLearner
 from polareval._core.options import check_choice, suggestion
 from polareval.errors import InputError
+from polareval.experiment._selection import Rule
 from polareval.spec._schema import MetricEntry, Model
 
 SCHEMES = {
@@ -75,5 +76,25 @@ def _learner_class(path: str) -> type:
     return kind
 
 
-def learner_of(name: str, model: Model) -> Any:
-    return construct(_learner_class(model.learner), model.params, f"[models.{name}] params")
+def _grid(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """TOML reads a dotted key as nested tables. A table of `start, stop, step` is a span."""
+    grid: dict[str, Any] = {}
+    for key, value in table.items():
+        if isinstance(value, dict) and set(value) == {"start", "stop", "step"}:
+            grid[prefix + key] = tune.span(**value)
+        else:
+            grid |= _grid(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
+    return grid
+
+
+def learner_of(name: str, model: Model, metric: metrics.Metric | None, rule: Rule) -> Any:
+    """From the inside out: the learner, its grid search and its threshold."""
+    learner = construct(_learner_class(model.learner), model.params, f"[models.{name}] params")
+    if model.grid is not None:
+        learner = tune.Tuned(learner, _grid(model.grid), metric=metric, rule=rule)
+    if model.threshold is not None:
+        entry = {"metric": "f_score", **model.threshold}
+        learner = tune.Threshold(
+            learner, metric="youden" if entry == {"metric": "youden"} else metric_of(entry, "metric")
+        )
+    return learner

@@ -22,15 +22,18 @@ def frame_of(data: Data, home: Path) -> pl.DataFrame:
     return frame.drop(data.drop)
 
 
-def run_spec(spec: Spec, home: Path) -> Results:
-    data = spec.data
+def run_data(spec: Spec, data: Data, home: Path) -> Results:
     options: dict[str, Any] = {} if spec.threshold is None else {"threshold": spec.threshold}
+    metrics = None if spec.metrics is None else [metric_of(entry) for entry in spec.metrics]
     return evaluate(
         frame_of(data, home),
         data.target,
-        {name: learner_of(name, model) for name, model in spec.models.items()},
+        {
+            name: learner_of(name, model, metrics[0] if metrics else None, spec.rule)
+            for name, model in spec.models.items()
+        },
         split=scheme_of(spec.split),
-        metrics=None if spec.metrics is None else [metric_of(entry) for entry in spec.metrics],
+        metrics=metrics,
         rule=spec.rule,
         positive=data.positive,
         features=data.features,
@@ -38,5 +41,6 @@ def run_spec(spec: Spec, home: Path) -> Results:
         by=data.by,
         keep=data.keep,
         kind=data.kind or spec.kind,
+        final_test=spec.final_test if data.final_test is None else data.final_test,
         **options,
     )

@@ -50,6 +50,7 @@ class Data(_Table):
     weight: str | None = None
     by: Names = []
     keep: Names = []
+    final_test: float | str | None = None
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
@@ -61,16 +62,26 @@ class Data(_Table):
 class Model(_Table):
     learner: str
     params: dict[str, Any] = {}
+    grid: dict[str, Any] | None = None
+    threshold: dict[str, Any] | None = None
 
 
 class Spec(_Table):
-    data: Data
+    data: Annotated[list[Data], BeforeValidator(_listed)]
+    final_test: float | str | None = None
     metrics: Annotated[list[MetricEntry], BeforeValidator(_listed)] | None = None
     rule: Literal["best", "one_se"] = "best"
     threshold: float | None = None
     kind: Literal["classification", "regression"] = "classification"
     split: dict[str, Any] | None = None
     models: dict[str, Model]
+
+    @model_validator(mode="after")
+    def _named_data(self) -> Self:
+        names = {data.name for data in self.data}
+        if not self.data or (len(self.data) > 1 and (None in names or len(names) < len(self.data))):
+            raise ValueError("give each [[data]] a name of its own")
+        return self
 
 
 def _explain(error: ValidationError) -> str:

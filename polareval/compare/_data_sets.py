@@ -1,0 +1,138 @@
+"""Tests on a score per data set (Demšar, 2006)."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from polareval._core.columns import Columns
+from polareval._core.frames import Frame
+from polareval._core.options import check_share
+from polareval._core.rows import Missing
+from polareval.compare._pairs import PAIRWISE, Models, pair_table, pairwise
+from polareval.compare._stored import Stored, differences, stored
+
+_DIGITS = 12  # scores that agree this far are tied
+_WALSH_ROWS = 3_000  # beyond this the n² averages are too many, and the median stands in
+RANK, VALUE = pl.col("rank"), pl.col("value")
+
+
+def _signed_rank(gaps: Any, level: float) -> dict[str, float | None]:
+    from scipy import special, stats
+
+    n = len(gaps)
+    statistic, p_value = stats.wilcoxon(gaps, zero_method="zsplit") if gaps.any() else (n * (n + 1) / 4, 1)
+    numbers = {"statistic": float(statistic), "p_value": float(p_value), "lower": None, "upper": None}
+    if n > _WALSH_ROWS:
+        return {**numbers, "difference": float(np.median(gaps))}
+    averages = np.sort(np.add.outer(gaps, gaps)[np.triu_indices(n)]) / 2
+    spread = np.sqrt(n * (n + 1) * (2 * n + 1) / 24)
+    outside = int(np.floor(len(averages) / 2 - special.ndtri((1 + level) / 2) * spread - 0.5))
+    if outside >= 0:
+        numbers |= {"lower": float(averages[outside]), "upper": float(averages[-1 - outside])}
+    return {**numbers, "difference": float(np.median(averages))}
+
+
+def wilcoxon(
+    frame: Frame, models: Models, *, by: Columns = None, level: float = 0.95, missing: Missing = "raise"
+) -> pl.DataFrame:
+    """Wilcoxon's signed-rank test; the ranks of zero differences are split between the sides.
+
+    `difference` is the Hodges-Lehmann estimate. Its interval is null when there are too few data sets for one.
+    """
+    check_share("level", level)
+    scores = stored(frame, models, by, missing, PAIRWISE)
+    scores.need(2, "data sets", "Wilcoxon's test")
+    gaps = differences(scores.long, scores.names, scores.by.keys)
+    lists = gaps.group_by(*scores.by.keys, "i", "j", "a", "b").agg(VALUE.round_sig_figs(_DIGITS - 3))
+    schema = dict.fromkeys(("difference", "lower", "upper", "statistic", "p_value"), pl.Float64)
+    numbers = pl.DataFrame([_signed_rank(values.to_numpy(), level) for values in lists["value"]], schema)
+    return pairwise(lists.hstack(numbers), "wilcoxon", scores.by)
+
+
+def _mean_ranks(scores: Stored, higher_is_better: bool) -> pl.DataFrame:
+    """Per group and model: the mean `rank`, the mean of its `square`, and the number of data `sets`."""
+    rank = VALUE.round_sig_figs(_DIGITS).rank(descending=higher_is_better).over("unit")
+    return (
+        scores.long.with_columns(rank=rank)
+        .group_by(*scores.by.keys, "i")
+        .agg(RANK.mean(), square=(RANK**2).mean(), sets=pl.len().cast(pl.Float64))
+        .sort(*scores.by.keys, "i", nulls_last=True)
+    )
+
+
+def ranks(
+    frame: Frame, models: Models, *, higher_is_better: bool = True, by: Columns = None, missing: Missing = "raise"
+) -> pl.DataFrame:
+    """`model, rank`: each model's mean rank over the data sets, where 1 is best."""
+    scores = stored(frame, models, by, missing, ("model", "rank"))
+    scores.need(1, "data set", "ranking")
+    table = _mean_ranks(scores, higher_is_better).with_columns(
+        model=pl.lit(pl.Series(scores.names)).gather(pl.col("i"))
+    )
+    return scores.by.restore(table.lazy()).collect()
+
+
+def friedman(
+    frame: Frame, models: Models, *, tie_correction: bool = True, by: Columns = None, missing: Missing = "raise"
+) -> pl.DataFrame:
+    """`test, statistic, p_value`: whether three or more models differ at all, by Friedman and by Iman and Davenport."""
+    from scipy import special
+
+    scores = stored(frame, models, by, missing, ("test", "statistic", "p_value"), least=3)
+    scores.need(2, "data sets", "Friedman's test")
+    k, sets = len(scores.names), pl.col("sets").first()
+    middle = (k + 1) / 2
+    spread = pl.col("square").sum() - k * middle**2 if tie_correction else pl.lit(k * (k * k - 1) / 12)
+    between = ((RANK - middle) ** 2).sum()
+    chi2 = pl.when(between == 0).then(0.0).otherwise(sets * (k - 1) * between / spread)
+    table = scores.by.aggregate(_mean_ranks(scores, True).lazy(), chi2=chi2, sets=sets).collect()
+    statistic, n = table["chi2"].to_numpy(), table["sets"].to_numpy()
+    with np.errstate(divide="ignore"):
+        f = (n - 1) * statistic / np.maximum(n * (k - 1) - statistic, 0)
+    both = pl.concat(
+        [
+            table.with_columns(test=pl.lit("friedman"), statistic=statistic, p_value=special.chdtrc(k - 1, statistic)),
+            table.with_columns(
+                test=pl.lit("iman_davenport"), statistic=f, p_value=special.fdtrc(k - 1, (k - 1) * (n - 1), f)
+            ),
+        ]
+    )
+    return scores.by.restore(both.lazy().sort(*scores.by.keys, "test", nulls_last=True)).collect()
+
+
+def nemenyi(
+    frame: Frame,
+    models: Models,
+    *,
+    higher_is_better: bool = True,
+    alpha: float = 0.05,
+    by: Columns = None,
+    level: float = 0.95,
+    missing: Missing = "raise",
+) -> pl.DataFrame:
+    """Nemenyi's test of mean ranks, with `rank_a, rank_b, critical_difference`. It is family-wise already."""
+    from scipy import stats
+
+    check_share("alpha", alpha)
+    check_share("level", level)
+    scores = stored(frame, models, by, missing, (*PAIRWISE, "rank_a", "rank_b", "critical_difference"))
+    scores.need(2, "data sets", "Nemenyi's test")
+    k, keys, means = len(scores.names), scores.by.keys, _mean_ranks(scores, higher_is_better)
+    ranges = stats.studentized_range(k, np.inf)
+    critical, reach = (float(ranges.ppf(share)) / np.sqrt(2) for share in (1 - alpha, level))
+    difference, error = pl.col("rank_a") - pl.col("rank_b"), (k * (k + 1) / 6 / pl.col("sets")).sqrt()
+    table = (
+        pair_table(scores.names)
+        .join(means.rename({"rank": "rank_a"}), on="i")
+        .join(means.select(*keys, j="i", rank_b="rank"), on=[*keys, "j"], nulls_equal=True)
+        .with_columns(
+            difference=difference,
+            lower=difference - error * reach,
+            upper=difference + error * reach,
+            statistic=difference / error,
+            critical_difference=error * critical,
+        )
+    )
+    p_value = np.clip(ranges.sf(np.sqrt(2) * abs(table["statistic"].to_numpy())), 0, 1)
+    return pairwise(table.with_columns(p_value=p_value), "nemenyi", scores.by).with_columns(p_adjusted="p_value")

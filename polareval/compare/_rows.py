@@ -1,0 +1,178 @@
+"""Tests on one set of test rows, with a column per model."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from polareval._core.columns import Column, Columns
+from polareval._core.frames import Frame, rows_of
+from polareval._core.labels import Label
+from polareval._core.options import check_share, check_whole
+from polareval._core.rows import Missing
+from polareval.compare._pairs import PAIRWISE, Models, gap, named, pair_table, pairwise, with_t_test
+from polareval.errors import InputError
+from polareval.intervals._delong import mean_and_error, placements, sides_of
+from polareval.intervals._intervals import with_threshold
+from polareval.intervals._resampling import Resampled, replicate
+from polareval.intervals._sample import Sample, sample_of
+from polareval.metrics import Metric, get
+from polareval.metrics._predictions import comparable, predicted_positive
+
+
+def _per_pair(table: pl.DataFrame, keys: Sequence[str], names: Sequence[str]) -> pl.DataFrame:
+    """From a struct column per pair, after the keys, to a row per pair."""
+    pairs = pair_table(names).with_row_index("pair")
+    long = table.unpivot(index=keys, variable_name="pair").unnest("value")
+    return long.with_columns(pl.col("pair").cast(pl.UInt32)).join(pairs, on="pair")
+
+
+def mcnemar_pairs(sample: Sample, names: Sequence[str], metric: Metric, level: float) -> pl.DataFrame:
+    from scipy import special
+
+    right, threshold = [], metric.options.get("threshold")
+    positive = metric.options.get("positive", sample.positive)
+    for column in sample.columns:
+        rows = rows_of(sample.table, "raise", {"truth": "truth", "prediction": column})
+        if positive is None and threshold is None:
+            actual, predicted, _ = comparable(rows)
+        else:
+            actual = rows.is_positive("truth", positive)
+            predicted = predicted_positive(rows, positive, None if threshold is None else pl.lit(threshold))
+        sample.table.select(rows.checked(pl.len()))
+        right.append(actual == predicted)
+    counts = sample.aggregate(
+        *(
+            pl.struct(wins=(right[i] & ~right[j]).sum(), losses=(right[j] & ~right[i]).sum(), rows=pl.len()).alias(
+                str(n)
+            )
+            for n, (i, j) in enumerate(pair_table(names).select("i", "j").rows())
+        )
+    )
+    table = _per_pair(counts, sample.keys, names)
+    wins, losses, size = (table[name].cast(pl.Float64).to_numpy() for name in ("wins", "losses", "rows"))
+    fewer = np.minimum(wins, losses)
+    # Bonett and Price's interval: one more row is counted for each side.
+    centre = (wins - losses) / (size + 2)
+    reach = special.ndtri((1 + level) / 2) * np.sqrt(((wins + losses + 2) / (size + 2) - centre**2) / (size + 2))
+    return table.with_columns(
+        difference=(wins - losses) / size,
+        lower=np.maximum(centre - reach, -1),
+        upper=np.minimum(centre + reach, 1),
+        statistic=fewer,
+        p_value=np.minimum(1, 2 * special.bdtr(fewer, (wins + losses).astype(np.int64), 0.5)),
+    )
+
+
+def delong_pairs(sample: Sample, names: Sequence[str], level: float) -> pl.DataFrame:
+    exprs = []
+    for n, (i, j) in enumerate(pair_table(names).select("i", "j").rows()):
+        a, b = sides_of(str(i)), sides_of(str(j))
+        error = mean_and_error(a[0] - b[0], a[1] - b[1])[1]
+        difference = gap(mean_and_error(*a)[0], mean_and_error(*b)[0])
+        exprs.append(pl.struct(difference=difference, standard_error=error).alias(str(n)))
+    table = _per_pair(placements(sample, paired=True).select(*sample.keys, *exprs), sample.keys, names)
+    return with_t_test(table.with_columns(freedom=np.inf), level)
+
+
+def resampled_pairs(slices: Resampled, names: Sequence[str], level: float) -> pl.DataFrame:
+    """Each difference against the spread of that difference over the resamples."""
+    pairs, parts = pair_table(names), []
+    for keys, each in slices:
+        errors = [each.standard_error(each.values[i] - each.values[j]) for i, j in pairs.select("i", "j").rows()]
+        a, b = (pl.lit(pl.Series(each.estimates[pairs[side]], nan_to_null=True)) for side in "ij")
+        numbers: dict[str, Any] = {
+            "difference": gap(a, b),
+            "standard_error": pl.Series(errors, dtype=pl.Float64),
+            "freedom": each.units - 1,
+        }
+        parts.append(pairs.with_columns(keys, **numbers))
+    return with_t_test(pl.concat(parts), level)
+
+
+def mcnemar(
+    frame: Frame,
+    truth: Column,
+    models: Models,
+    *,
+    positive: Label | None = None,
+    threshold: float | None = None,
+    by: Columns = None,
+    level: float = 0.95,
+    missing: Missing = "raise",
+) -> pl.DataFrame:
+    """The exact binomial test of accuracy, on predicted labels or on scores with a `threshold`.
+
+    `statistic` is the smaller of the two counts of rows that only one model gets right.
+    """
+    check_share("level", level)
+    names, columns = zip(*named(models), strict=True)
+    metric = with_threshold("accuracy", threshold)
+    sample, slices = sample_of(
+        frame, truth, columns, metric, positive=positive, by=by, missing=missing, results=PAIRWISE
+    )
+    return pairwise(mcnemar_pairs(sample, names, metric, level), "mcnemar", slices)
+
+
+def delong(
+    frame: Frame,
+    truth: Column,
+    models: Models,
+    *,
+    positive: Label | None = None,
+    by: Columns = None,
+    level: float = 0.95,
+    missing: Missing = "raise",
+) -> pl.DataFrame:
+    """DeLong's test of two AUCs on the same rows."""
+    check_share("level", level)
+    names, columns = zip(*named(models), strict=True)
+    metric = get("roc_auc")
+    sample, slices = sample_of(
+        frame, truth, columns, metric, positive=positive, by=by, missing=missing, results=PAIRWISE
+    )
+    return pairwise(delong_pairs(sample, names, level), "delong", slices)
+
+
+def bootstrap(
+    frame: Frame,
+    truth: Column,
+    models: Models,
+    *,
+    metric: str | Metric = "roc_auc",
+    positive: Label | None = None,
+    threshold: float | None = None,
+    weight: Column | None = None,
+    group: Columns = None,
+    resamples: int = 1000,
+    seed: int = 0,
+    by: Columns = None,
+    level: float = 0.95,
+    missing: Missing = "raise",
+) -> pl.DataFrame:
+    """The paired bootstrap of any metric: all models see the same resamples of the rows, or of the groups.
+
+    The difference is divided by its bootstrap standard error and referred to Student's t, so that small p-values are
+    not limited by the number of resamples.
+    """
+    check_whole("resamples", resamples, 2)
+    check_share("level", level)
+    names, columns = zip(*named(models), strict=True)
+    metric = with_threshold(metric, threshold)
+    sample, slices = sample_of(
+        frame,
+        truth,
+        columns,
+        metric,
+        positive=positive,
+        by=by,
+        missing=missing,
+        results=PAIRWISE,
+        weight=weight,
+        group=group,
+    )
+    resampled = [(keys, replicate(rows, metric, resamples, seed)) for keys, rows in sample.slices()]
+    if all(each.units < 2 for _, each in resampled):
+        raise InputError("the bootstrap needs at least 2 rows or groups to resample, but got 1. Add more.")
+    return pairwise(resampled_pairs(resampled, names, level), "bootstrap", slices)

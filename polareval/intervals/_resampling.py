@@ -1,0 +1,104 @@
+"""Every model's metric on the same resamples of the test rows: the bootstrap, and a jackknife for very many rows."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from polareval._core.learner import Floats
+from polareval._core.random import Stream
+from polareval.intervals._recount import recount
+from polareval.intervals._sample import Sample
+from polareval.metrics import Metric
+
+BLOCKS = 100  # of the jackknife
+_CHUNK = 1_000_000  # counts held at once by each thread
+_THREADS = 4
+_DEFINED = 0.75  # with one row in a class, 37% of resamples lack it, and the rest say nothing of its spread
+
+
+def drawn_counts(stream: Stream, units: int, resamples: range) -> Floats:
+    """How often each unit is drawn in `units` draws: a column per resample."""
+    counts, words = np.empty((units, len(resamples))), (units + 1) // 2
+    batch = max(1, 50_000 // units)  # small enough to stay in the processor's cache
+    for start in range(0, len(resamples), batch):
+        size = min(batch, len(resamples) - start)
+        # Each 64-bit number gives two draws.
+        halves = stream.bits(words * size, words * resamples[start]).astype("<u8", copy=False).view("<u4")
+        picks = (halves.reshape(size, -1)[:, :units] * np.uint64(units) >> np.uint64(32)).view(np.int64)
+        picks += np.arange(size)[:, None] * units
+        counts[:, start : start + size] = np.bincount(picks.ravel(), minlength=size * units).reshape(size, -1).T
+    return counts
+
+
+@dataclass(frozen=True, eq=False)
+class Replicates:
+    """One slice's estimates, and their values on each resample: a row per model."""
+
+    estimates: Floats
+    values: Floats
+    units: int
+    jackknife: bool
+
+    def _usable(self, values: Floats) -> Floats | None:
+        defined = values[np.isfinite(values)]
+        return defined if self.units > 1 and len(defined) >= max(2, _DEFINED * len(values)) else None
+
+    def standard_error(self, values: Floats) -> float | None:
+        if (defined := self._usable(values)) is None:
+            return None
+        if self.jackknife:
+            return float(np.sqrt((self.units - 1) * defined.var()))
+        return float(np.sqrt(self.units / (self.units - 1) * defined.var(ddof=1)))
+
+    def interval(self, model: int, level: float) -> tuple[float | None, float | None]:
+        from scipy import special
+
+        values, error = self._usable(self.values[model]), self.standard_error(self.values[model])
+        if values is None or error is None:
+            return None, None
+        reach = special.stdtrit(self.units - 1, (1 + level) / 2)
+        if self.jackknife:
+            return self.estimates[model] - reach * error, self.estimates[model] + reach * error
+        # Percentiles, widened as a t interval is when units are few (Hesterberg, 2015).
+        tail = special.ndtr(-reach * np.sqrt(self.units / (self.units - 1)))
+        lower, upper = np.quantile(values, [tail, 1 - tail])
+        return float(lower), float(upper)
+
+
+def replicate(sample: Sample, metric: Metric, resamples: int | None, seed: int) -> Replicates:
+    """The bootstrap of one slice or, with `resamples=None`, the jackknife that leaves out each of some random blocks."""
+    table, stream = sample.table, Stream.of(seed, "resample")
+    estimates = table.select(sample.measure(metric, column).alias(column) for column in sample.columns).to_numpy()[0]
+    unit = (table["group"].rank("dense") - 1).to_numpy().astype(np.intp) if "group" in table else np.arange(len(table))
+    units = int(unit.max()) + 1
+    if resamples is None:
+        unit, units = (stream.permutation(units) % BLOCKS)[unit], min(units, BLOCKS)
+    recounts = [recount(sample, metric, column, unit, units) for column in sample.columns]
+    total, step = resamples or units, max(1, _CHUNK // max(units, *(each.cells for each in recounts)))
+
+    def chunk(start: int) -> Floats:
+        these = range(start, min(start + step, total))
+        counts = drawn_counts(stream, units, these) if resamples else 1 - np.eye(units)[:, these]
+        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+            return np.array([each.value(counts) for each in recounts])
+
+    with ThreadPoolExecutor(min(_THREADS, pl.thread_pool_size())) as threads:
+        values = np.hstack(list(threads.map(chunk, range(0, total, step))))
+    return Replicates(estimates, values, units, resamples is None)
+
+
+Resampled = list[tuple[list[pl.Expr], Replicates]]
+
+
+def resampled_estimates(slices: Resampled, level: float) -> pl.DataFrame:
+    """The keys, and `i, estimate, standard_error, lower, upper`."""
+    schema = {"i": pl.Int64, **dict.fromkeys(("estimate", "standard_error", "lower", "upper"), pl.Float64)}
+    parts = []
+    for keys, each in slices:
+        rows = [
+            (i, e, each.standard_error(each.values[i]), *each.interval(i, level)) for i, e in enumerate(each.estimates)
+        ]
+        parts.append(pl.DataFrame(rows, schema, orient="row").fill_nan(None).with_columns(keys))
+    return pl.concat(parts)

@@ -1,0 +1,86 @@
+"""Test rows with one or more models' outputs, checked and under fixed names."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import polars as pl
+
+from polareval._core.columns import Column, Columns, as_list
+from polareval._core.frames import By, Frame, checked_select, require, rows_of, to_eager, typed
+from polareval._core.labels import Label
+from polareval._core.rows import Missing, Rows
+from polareval.errors import InputError
+from polareval.metrics import Metric
+from polareval.split import leave_one_out
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """`table` has the `keys`, `truth`, a column per model ("0", "1", ...), and `weight` and `group` if given."""
+
+    table: pl.DataFrame
+    keys: Sequence[str]
+    models: int
+    positive: Label | None
+
+    @property
+    def columns(self) -> list[str]:
+        return [str(i) for i in range(self.models)]
+
+    def measure(self, metric: Metric, column: str) -> pl.Expr:
+        return metric("truth", column, positive=self.positive, weight="weight" if "weight" in self.table else None)
+
+    def aggregate(self, *exprs: pl.Expr, **named: pl.Expr) -> pl.DataFrame:
+        """A row per slice."""
+        query = self.table.lazy()
+        query = query.group_by(self.keys).agg(*exprs, **named) if self.keys else query.select(*exprs, **named)
+        return query.collect(engine="in-memory")
+
+    def slices(self) -> Iterator[tuple[list[pl.Expr], "Sample"]]:
+        """Each slice's keys, as literals, and its rows."""
+        parts: dict[Any, pl.DataFrame] = (
+            self.table.partition_by(self.keys, as_dict=True) if self.keys else {(): self.table}
+        )
+        for values, table in parts.items():
+            keys = [pl.lit(value, table[key].dtype).alias(key) for key, value in zip(self.keys, values, strict=True)]
+            yield keys, replace(self, table=table, keys=())
+
+
+def sample_of(
+    frame: Frame,
+    truth: Column,
+    models: Sequence[Column],
+    metric: Metric,
+    *,
+    positive: Label | None,
+    by: Columns,
+    missing: Missing,
+    results: Collection[str],
+    weight: Column | None = None,
+    group: Columns = None,
+) -> tuple[Sample, By]:
+    """A row that is missing for one model is dropped, or refused, for all."""
+    frame = to_eager(frame)
+    slices = By(frame, by, results)
+    require(frame.columns, group=group)
+    role = "prediction" if metric.needs in ("label", "value") else "score"
+    outputs = {str(i): typed(frame, role, column) for i, column in enumerate(models)}
+    rows = Rows({**rows_of(frame, missing, {"truth": truth, "weight": weight}).columns, **outputs}, missing)
+    columns = {name: column.expr for name, column in rows.columns.items()}
+    if rows.weight is not None:
+        columns["weight"] = rows.weight
+    if as_list(group):
+        columns["group"] = leave_one_out(group=group)
+    table = checked_select(frame.lazy(), rows, *slices.exprs, **columns).collect(engine="in-memory")
+    if table.is_empty():
+        raise InputError("the frame has no rows to measure. Check its filters, weights and missing values.")
+    if metric.builtin:
+        # A few rows under the user's own column names, so that an error about their types or labels names them.
+        trial = metric.function
+        options = {"positive": positive} if positive is not None and metric.takes("positive") else {}
+        head = frame.head(1_000)
+        head.select(
+            trial(truth, c, missing="drop", **{**options, **metric.options}).alias(str(i)) for i, c in enumerate(models)
+        )
+    return Sample(table, slices.keys, len(models), positive), slices

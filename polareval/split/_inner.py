@@ -1,0 +1,64 @@
+"""Splits made inside a fit or ahead of a run. They respect the task's group and order."""
+
+from dataclasses import replace
+
+import polars as pl
+
+from polareval._core.columns import Columns, as_list, sources
+from polareval._core.task import Task, complete
+from polareval.errors import InputError
+from polareval.split._draws import leave_one_out
+from polareval.split._fixed_schemes import TimeOrdered, times_of
+from polareval.split._random_schemes import Holdout, KFold
+from polareval.split._scheme import Fold, Scheme, Shuffled, check_groups_whole
+
+
+def as_scheme(split: object) -> Scheme:
+    if not isinstance(split, Scheme):
+        raise InputError(
+            f"split is {type(split).__name__} from {type(split).__module__}, not a polareval scheme. Pass one such as "
+            "pe.split.KFold(10), or put your folds in a column and pass pe.split.Predefined(column)."
+        )
+    return split
+
+
+def inner_scheme(split: Scheme | None, frame: pl.DataFrame, task: Task) -> Scheme:
+    """`split`, by default five folds. For an ordered task, time-ordered folds replace any other kind."""
+    scheme = KFold(5) if split is None else split
+    if task.order_by is not None and not isinstance(scheme, TimeOrdered):
+        scheme = TimeOrdered(getattr(scheme, "k", 5), order_by=task.order_by, group=scheme.group)
+    if scheme.group is not None and sources(scheme.group) != sources(task.group):
+        own = frame.select(leave_one_out(group=scheme.group)).to_series()
+        check_groups_whole(frame, task.group, own, "the inner split's own group")
+    return scheme.respecting(task)
+
+
+def _latest(frame: pl.DataFrame, task: Task, share: float, group: Columns) -> Fold:
+    assert task.order_by is not None
+    place = times_of(frame, task.order_by).rank("max")
+    sides = pl.DataFrame({"test": place > len(frame) - max(1, round(share * len(frame)))})
+    train = ~pl.col("test")
+    if as_list(group):
+        train = ~pl.col("test").any().over(pl.lit(frame.select(leave_one_out(group=group)).to_series()))
+    sides = sides.with_columns(train=train)
+    if not sides["train"].any():
+        raise InputError(
+            f"holding out the latest {share:.0%} of the rows, with their groups, leaves none. Hold out less."
+        )
+    return Fold(sides["train"].to_numpy(), sides["test"].to_numpy())
+
+
+def held_out(frame: pl.DataFrame, task: Task, size: float | str | pl.Expr, role: str, like: Scheme) -> Fold:
+    """The rows that a Boolean column marks, or a share: the latest if the task is ordered, else drawn as `like` does."""
+    if isinstance(size, str | pl.Expr):
+        marked = complete(frame, role, size)
+        if marked.dtype != pl.Boolean or marked.n_unique() < 2:
+            raise InputError(f"{role} column {marked.name!r} must be Boolean, and true on some rows but not on all.")
+        check_groups_whole(frame, task.group, marked, f"{role} column {marked.name!r}")
+        return Fold(~marked.to_numpy(), marked.to_numpy())
+    if task.order_by is not None:
+        return _latest(frame, task, size, task.group)
+    scheme = Holdout(size, group=task.group)
+    if isinstance(like, Shuffled):
+        scheme = replace(scheme, stratify=like.stratify, key=like.key, seed=like.seed)
+    return scheme.fold(scheme.first_draw(frame, task), 0)

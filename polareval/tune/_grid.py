@@ -1,0 +1,56 @@
+"""Candidates: every combination of some parameter values."""
+
+import itertools
+import math
+from collections.abc import Iterable, Mapping
+from decimal import Decimal
+from typing import Any
+
+from polareval._core import limits
+from polareval._core.labels import plain
+from polareval._core.options import check_number, is_whole
+from polareval.errors import InputError
+from polareval.tune._parameters import with_params
+
+_FEWER = "Use fewer values or larger steps."
+
+
+def span(start: float, stop: float, step: float) -> list[float]:
+    """From `start` to `stop`, inclusive, in exact decimal steps. Whole numbers stay whole.
+
+    >>> span(0, 0.2, 0.05)
+    [0.0, 0.05, 0.1, 0.15, 0.2]
+    """
+    for name, value in (("start", start), ("stop", stop), ("step", step)):
+        check_number(name, value, -math.inf)
+    first, last, size = (Decimal(str(value)) for value in (start, stop, step))
+    if size == 0 or (last - first) / size < 0:
+        raise InputError(f"step={step!r} does not lead from {start!r} to {stop!r}. Change its sign or size.")
+    count = int((last - first) / size) + 1
+    limits.GRID.check(count, f"the span has {count:,} values", _FEWER)
+    kind = int if is_whole(start) and is_whole(step) else float
+    return [kind(first + i * size) for i in range(count)]
+
+
+def combinations(values: Mapping[str, Any]) -> list[dict[str, Any]]:
+    if not isinstance(values, Mapping) or not values:
+        raise InputError("the grid is empty. Map each parameter's name to its values, such as {'max_depth': [3, 5]}.")
+    lists = {}
+    for name, options in values.items():
+        if isinstance(options, str | Mapping) or not isinstance(options, Iterable):
+            raise InputError(f"the grid gives {name}={options!r}. Pass a list of values: [{options!r}].")
+        lists[name] = [plain(option) for option in options]
+        if not lists[name]:
+            raise InputError(f"the grid gives no value for {name!r}. List at least one.")
+    count = math.prod(map(len, lists.values()))
+    limits.GRID.check(count, f"the grid has {count:,} candidates", _FEWER)
+    return [dict(zip(lists, choice, strict=True)) for choice in itertools.product(*lists.values())]
+
+
+def candidate_name(params: Mapping[str, Any]) -> str:
+    return ", ".join(f"{name}={value!r}" for name, value in params.items())
+
+
+def grid(learner: Any, /, **values: Any) -> dict[str, Any]:
+    """A named candidate for each combination of `values`, to pass to `evaluate` as its models."""
+    return {candidate_name(params): with_params(learner, params) for params in combinations(values)}

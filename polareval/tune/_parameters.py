@@ -1,0 +1,64 @@
+"""A copy of a learner with other parameters, however deeply they are wrapped."""
+
+import copy
+import dataclasses
+import inspect
+from collections.abc import Mapping
+from typing import Any
+
+from polareval._core.options import suggestion
+from polareval.errors import InputError
+from polareval.models import Sklearn
+from polareval.models._sklearn import fresh
+
+
+def _parameters(thing: Any) -> dict[str, Any]:
+    if isinstance(thing, list | tuple):
+        # A step goes by its place or by the name of its class.
+        by_class = {type(step).__name__.lower(): step for step in reversed(thing)}
+        return {**{str(i): step for i, step in enumerate(thing)}, **by_class}
+    if hasattr(thing, "get_params"):
+        return dict(thing.get_params())
+    return {name: getattr(thing, name) for name in inspect.signature(type(thing)).parameters if hasattr(thing, name)}
+
+
+def _replaced(thing: Any, name: str, value: Any) -> Any:
+    if isinstance(thing, list | tuple):
+        place = int(name) if name.isdecimal() else [type(step).__name__.lower() for step in thing].index(name)
+        return [*thing[:place], value, *thing[place + 1 :]]
+    if hasattr(thing, "set_params"):
+        clone = fresh(thing)
+        clone.set_params(**{name: value})
+        return clone
+    if dataclasses.is_dataclass(thing):
+        return dataclasses.replace(thing, **{name: value})  # type: ignore[type-var]
+    return type(thing)(**{**copy.deepcopy(_parameters(thing)), name: value})
+
+
+def _inner(thing: Any, name: str) -> str | None:
+    """The parameter that holds the learner which `thing` wraps, where `name` is to be looked for next."""
+    if hasattr(thing, "get_params"):
+        known = name in _parameters(thing)
+        return None if known else thing.steps[-1][0] if hasattr(thing, "steps") else None
+    if isinstance(thing, Sklearn):
+        return "estimator"
+    return "learner" if "learner" in _parameters(thing) else None
+
+
+def _set(thing: Any, path: list[str], value: Any, whole: str) -> Any:
+    name, parameters = path[0], _parameters(thing)
+    bare = "." not in whole
+    if (bare or name not in parameters) and (inner := _inner(thing, name)):
+        return _replaced(thing, inner, _set(parameters[inner], path, value, whole))
+    if name not in parameters:
+        owner = "the steps" if isinstance(thing, list | tuple) else type(thing).__name__
+        within = "" if bare else f" (in {whole!r})"
+        raise InputError(f"{owner} has no parameter {name!r}{within}. {suggestion(name, parameters, 60)}")
+    return _replaced(thing, name, _set(parameters[name], path[1:], value, whole) if path[1:] else value)
+
+
+def with_params(learner: Any, params: Mapping[str, Any]) -> Any:
+    """A bare name goes to the innermost learner. A dotted path, such as `steps.0.k`, starts at `learner`."""
+    for name, value in params.items():
+        learner = _set(learner, name.split("."), value, name)
+    return learner

@@ -1,0 +1,94 @@
+"""A grid search that runs inside `fit`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Any
+
+import polars as pl
+
+from polareval._core.learner import BaseLearner, Wrapper
+from polareval._core.task import Task
+from polareval._core.warn import warn
+from polareval.experiment._selection import Rule, check_rule, choose
+from polareval.experiment._statistics import Statistics
+from polareval.metrics import Metric, get
+from polareval.models._sklearn import as_learner
+from polareval.split import Scheme
+from polareval.split._inner import as_scheme
+from polareval.tune._grid import candidate_name, combinations
+from polareval.tune._inner_run import inner_run
+from polareval.tune._parameters import with_params
+
+_NUMBERS = ("metric", "estimate", "lower", "upper")
+
+
+def _column(name: str, values: Sequence[Any]) -> pl.Series:
+    name = f"param_{name}" if name in _NUMBERS else name
+    kinds = {type(value) for value in values if value is not None}
+    if kinds == {int, float}:
+        return pl.Series(name, values, pl.Float64)
+    if len(kinds) == 1 and kinds <= {int, float, bool, str}:
+        return pl.Series(name, values)
+    return pl.Series(name, [str(value) for value in values])
+
+
+@dataclass(frozen=True, eq=False)
+class FittedTuned(Wrapper):
+    """`model` is the best candidate, refitted on all the training rows. `trials` has a row per candidate."""
+
+    chosen: dict[str, Any]
+    trials: pl.DataFrame
+
+    @property
+    def params(self) -> dict[str, Any]:
+        return {**self.chosen, **super().params}
+
+
+@dataclass(frozen=True)
+class Tuned(BaseLearner[FittedTuned]):
+    """Searches `grid` inside `fit`, by default with five folds, so evaluating it is nested cross-validation.
+
+    A bare name in `grid` goes to the innermost learner, and a dotted path anywhere. With `rule="one_se"`, list the
+    simplest values first.
+    """
+
+    learner: Any
+    grid: Mapping[str, Any]
+    _: KW_ONLY
+    split: Scheme | None = None
+    metric: str | Metric | None = None
+    rule: Rule = "best"
+
+    splits_inside = True
+
+    def __post_init__(self) -> None:
+        as_learner(self.learner)
+        check_rule(self.rule)
+        if self.split is not None:
+            as_scheme(self.split)
+        if self.metric is not None:
+            get(self.metric)
+        if isinstance(self.grid, Mapping):
+            # An iterator could be read only once.
+            listed = {name: list(v) if hasattr(v, "__next__") else v for name, v in self.grid.items()}
+            object.__setattr__(self, "grid", listed)
+        for params in combinations(self.grid):
+            with_params(self.learner, params)
+
+    @property
+    def reserved_columns(self) -> list[str]:
+        return [] if self.split is None else self.split.columns()
+
+    def _fit(self, frame: pl.DataFrame, task: Task) -> FittedTuned:
+        choices = {candidate_name(params): params for params in combinations(self.grid)}
+        candidates = {name: with_params(self.learner, params) for name, params in choices.items()}
+        statistics = Statistics(inner_run(frame, task, candidates, self.split, self.metric))
+        for caution in statistics.cautions():
+            warn(f"in tuning, {caution}")
+        problem = statistics.record.problem
+        summary = statistics.estimates(problem.metrics[0])
+        winner, _ = choose(summary, problem.metrics[0], self.rule)
+        values = pl.DataFrame([_column(name, [params[name] for params in choices.values()]) for name in self.grid])
+        numbers = summary.select("metric", pl.when("complete").then(pl.col(_NUMBERS[1:])).name.keep())
+        model = as_learner(candidates[winner]).fit(frame, replace(task, positive=problem.positive))
+        return FittedTuned(model, choices[winner], values.hstack(numbers))
