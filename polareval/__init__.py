@@ -3,7 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING
 
-from polareval import compare, curves, datasets, intervals, metrics, models, split, tune
+from polareval import compare, curves, datasets, intervals, metrics, models, split, tree, tune
 from polareval._core.task import Task
 from polareval._core.version import __version__
 from polareval.errors import InputError, PolarevalError, PolarevalWarning
@@ -42,5 +42,6 @@ __all__ = [
     "models",
     "split",
     "table",
+    "tree",
     "tune",
 ]

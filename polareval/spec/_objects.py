@@ -5,7 +5,7 @@ import inspect
 from collections.abc import Mapping
 from typing import Any
 
-from polareval import metrics, models, split, tune
+from polareval import metrics, models, split, tree, tune
 from polareval._core.learner import BaseLearner
 from polareval._core.options import check_choice, suggestion
 from polareval.errors import InputError
@@ -16,7 +16,7 @@ SCHEMES = {
     scheme.name: scheme
     for scheme in (split.KFold, split.Holdout, split.Bootstrap, split.LeaveOneOut, split.TimeOrdered, split.Predefined)
 }
-_LEARNERS: dict[str, type] = {"baseline": models.Baseline}
+_LEARNERS: dict[str, type] = {"baseline": models.Baseline, "tree": tree.DecisionTree}
 
 
 def construct(kind: type, arguments: Mapping[str, Any], where: str) -> Any:

@@ -1,0 +1,35 @@
+"""Growing trees. The answer is accuracy on rows that the tree did not see, which must be within a point."""
+
+import polareval as pe
+from benchmarks.experiments import classification
+from benchmarks.harness import OURS, Race, workload
+
+UNPRUNED = {"criterion": "gini", "pruning": "none", "min_samples_leaf": 1}
+HELD_OUT = 20_000
+
+
+@workload("Tree, full depth, 1,000 x 20", rows=1_000, depth=None, target=0.1)
+@workload("Tree, depth 8, exact, 500k x 20", target=2)
+@workload("Tree, depth 8, 255 bins, 500k x 20, against LightGBM", bins=255, target=0.5, peer="LightGBM")
+@workload("Tree, depth 8, 255 bins, pessimistic pruning, 500k x 20", bins=255, target=10, pruning="pessimistic")
+@workload("Tree, depth 8, 255 bins, 500k x 20", bins=255, target=10)
+def tree(rows=500_000, depth=8, bins=None, target=None, peer="scikit-learn", **options):
+    from lightgbm import LGBMClassifier
+    from sklearn.tree import DecisionTreeClassifier
+
+    x, y, frame = classification(rows + HELD_OUT)
+    ours = pe.tree.DecisionTree(max_depth=depth, max_bins=bins, **{**UNPRUNED, **options})
+    theirs = DecisionTreeClassifier(max_depth=depth, random_state=0)
+    if peer == "LightGBM":
+        theirs = LGBMClassifier(
+            n_estimators=1, max_depth=depth, num_leaves=256, learning_rate=1, min_child_samples=1, verbose=-1
+        )
+
+    def accuracy(model):
+        return (
+            (model.predict(x[rows:]) if model is theirs else model.predict(frame[rows:])["prediction"].to_numpy())
+            == y[rows:]
+        ).mean()
+
+    contenders = {OURS: lambda: ours.fit(frame[:rows], "y"), peer: lambda: theirs.fit(x[:rows], y[:rows])}
+    return Race(contenders, target, accuracy, 0.01, rounds=9 if rows < 10_000 else 2)

@@ -1,0 +1,192 @@
+"""Each feature's best split of each node of a level, from one group-by on a packed (node, feature, code, class) key.
+
+A criterion is a sum over classes of a `term` of their weights. Running that sum's changes along the sorted cells scores
+every threshold at once, at a cost that does not grow with the number of classes.
+"""
+
+from collections.abc import Callable
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from polareval._core.learner import Floats
+from polareval.tree._features import MISSING, Training
+from polareval.tree._routing import Reach
+
+TIE = 1e-9  # scores this close are equal
+_BATCH = 200_000  # on few rows the number of queries sets the cost, so features share one
+_SLOT, _CODE, _WEIGHT = pl.col("slot"), pl.col("code"), pl.col("weight")
+_RESULTS = ("known", "before", "after", "spread", "tried", "below", "above")
+
+
+def _x_log_x(weight: pl.Expr) -> pl.Expr:
+    return weight * (weight.abs() + 1e-300).log()
+
+
+def _square(weight: pl.Expr) -> pl.Expr:
+    return weight * weight
+
+
+@dataclass(frozen=True)
+class Impurity:
+    """`of(weight, terms)` is a part's impurity times its weight, where `terms` is the sum of `term` over its classes."""
+
+    term: Callable[[pl.Expr], pl.Expr]
+    of: Callable[[pl.Expr, pl.Expr], pl.Expr]
+
+
+ENTROPY = Impurity(_x_log_x, lambda weight, terms: (_x_log_x(weight) - terms) * (1 / np.log(2)))
+GINI = Impurity(_square, lambda weight, terms: weight - terms / (weight + 1e-300))
+
+
+@dataclass(frozen=True)
+class Rules:
+    impurity: Impurity
+    least_leaf: float
+    c45: bool  # whether the sides of a threshold must also meet C4.5's own minimum
+
+
+def _reaches(weight: pl.Expr, least: float | pl.Expr) -> pl.Expr:
+    return weight >= least * (1 - TIE)
+
+
+def _multiway(cells: pl.LazyFrame, rules: Rules) -> pl.LazyFrame:
+    term, impurity = rules.impurity.term, rules.impurity.of
+    part = impurity(_WEIGHT, pl.col("terms"))
+    classes = cells.group_by("slot", "class").agg(_WEIGHT.sum())
+    whole = classes.group_by("slot").agg(_WEIGHT.sum(), terms=term(_WEIGHT).sum()).select("slot", before=part)
+    return (
+        cells.group_by("slot", "code")
+        .agg(_WEIGHT.sum(), terms=term(_WEIGHT).sum())
+        .group_by("slot")
+        .agg(
+            known=_WEIGHT.sum(),
+            after=part.sum(),
+            spread=_x_log_x(_WEIGHT).sum(),
+            large=_reaches(_WEIGHT, rules.least_leaf).sum(),
+        )
+        .filter(pl.col("large") >= 2)
+        .join(whole, on="slot")
+        .with_columns(tried=1, below=0, above=0)
+    )
+
+
+@cache
+def _threshold_steps(rules: Rules, classes: int) -> tuple[list[list[pl.Expr]], pl.Expr, list[pl.Expr]]:
+    term, impurity = rules.impurity.term, rules.impurity.of
+    own, rest, left, known = (pl.col(name) for name in ("own", "rest", "left", "known"))
+    least: float | pl.Expr = rules.least_leaf
+    if rules.c45 and rules.least_leaf:
+        least = (known * (0.1 / classes)).clip(upper_bound=25).clip(lower_bound=rules.least_leaf)
+    by_class = _SLOT * classes + pl.col("class")
+    steps = [
+        [_WEIGHT.cum_sum().over(by_class).alias("own"), _WEIGHT.sum().over(by_class).alias("rest")],
+        [(term(own) - term(own - _WEIGHT)).alias("in"), (term(rest - own + _WEIGHT) - term(rest - own)).alias("out")],
+        [
+            _WEIGHT.cum_sum().over("slot").alias("left"),
+            _WEIGHT.sum().over("slot").alias("known"),
+            pl.col("in", "out").cum_sum().over("slot"),
+            pl.col("in").sum().over("slot").alias("terms"),
+            _CODE.shift(-1).alias("above"),
+        ],
+    ]
+    allowed = (
+        (pl.col("above") != _CODE) & (_SLOT.shift(-1) == _SLOT) & _reaches(left, least) & _reaches(known - left, least)
+    )
+    scores = [(impurity(left, pl.col("in")) + impurity(known - left, pl.col("terms") - pl.col("out"))).alias("after")]
+    return steps, allowed, scores
+
+
+def _thresholds(cells: pl.LazyFrame, rules: Rules, classes: int) -> pl.LazyFrame:
+    steps, allowed, scores = _threshold_steps(rules, classes)
+    for step in steps:
+        cells = cells.with_columns(step)
+    left, known, after = pl.col("left"), pl.col("known"), pl.col("after")
+    return (
+        cells.filter(allowed)
+        .with_columns(scores)
+        .with_columns(tried=pl.len().over("slot"))
+        .filter(after <= after.min().over("slot") + TIE * known)
+        .filter(_SLOT.is_first_distinct())
+        .with_columns(
+            before=rules.impurity.of(known, pl.col("terms")),
+            spread=_x_log_x(left) + _x_log_x(known - left),
+            below=_CODE,
+        )
+    )
+
+
+def _cells(data: Training, reach: Reach, features: NDArray[Any], base: NDArray[Any], width: int) -> pl.LazyFrame:
+    """The weight of each (slot, code, class) that occurs, in that order. A slot is a feature at a node."""
+    classes, span = len(data.classes), len(reach.nodes) * width * len(data.classes)
+    codes = data.codes[features] if len(features) > 1 else data.codes[features[0]][None]
+    codes = codes if reach.whole else codes.take(reach.rows, axis=1)
+    keys = codes.astype(np.int32 if span * len(features) < 2**31 else np.int64)
+    keys *= classes
+    keys += base
+    keys += (np.arange(len(features)) * span).astype(keys.dtype)[:, None]
+    known = slice(None) if codes.min() > MISSING else (codes != MISSING).ravel()
+    table, key = pl.LazyFrame({"key": keys.ravel()[known]}), pl.col("key")
+    if reach.weights is not None:
+        weights = pl.Series("weight", np.tile(reach.weights, len(features))[known])
+        table = table.with_columns(weights).group_by("key").agg(_WEIGHT.sum()).sort("key")
+    elif span < len(reach.rows):
+        table = table.group_by("key").len("weight").sort("key")
+    else:
+        # Keys hardly repeat, so grouping by sorting is cheaper than by hashing.
+        table = table.select(key.sort().rle()).unnest("key").select(key="value", weight="len")
+    return table.select(
+        (key // (width * classes)).set_sorted().alias("slot"),
+        (key // classes % width).alias("code"),
+        (key % classes).alias("class"),
+        _WEIGHT.cast(pl.Float64),
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Candidates:
+    """A row per feature and a column per node; NaN where the feature allows no split."""
+
+    known: Floats  # the weight of the rows that have a value
+    before: Floats  # their impurity times their weight, before and after the split
+    after: Floats
+    spread: Floats  # the sum of w ln w over the branches
+    tried: Floats  # how many thresholds were allowed
+    below: Floats  # the codes on each side of the threshold
+    above: Floats
+
+    def gain(self, weight: Floats) -> Floats:
+        """The fall in impurity among the known rows, times their share of the node."""
+        return np.maximum(self.before - self.after, 0) / weight
+
+    def split_information(self, weight: Floats) -> Floats:
+        """The entropy of the branch sizes, with the missing rows as a part of their own."""
+        unknown = np.maximum(weight - self.known, 1e-300)
+        return (np.log(weight) - (self.spread + unknown * np.log(unknown)) / weight) / np.log(2)
+
+
+def candidates(data: Training, reach: Reach, rules: Rules, threads: Executor) -> Candidates:
+    nodes, classes, size = len(reach.nodes), len(data.classes), max(1, _BATCH // len(reach.rows))
+    found = np.full((len(_RESULTS), len(data.features), nodes), np.nan)
+    batches = []
+    for multiway in (False, True):
+        features = np.flatnonzero((data.multiway == multiway) & (data.widths > 1))
+        width = int(data.widths[features].max(initial=0))
+        base = reach.place * (width * classes) + data.labels[reach.rows] if width else reach.place
+        base = base.astype(np.int32) if nodes * width * classes < 2**31 else base
+        batches += [(features[i : i + size], multiway, base, width) for i in range(0, len(features), size)]
+
+    def score(features: NDArray[Any], multiway: bool, base: NDArray[Any], width: int) -> None:
+        cells = _cells(data, reach, features, base, width)
+        query = _multiway(cells, rules) if multiway else _thresholds(cells, rules, classes)
+        best = query.select("slot", *_RESULTS).collect(engine="in-memory").to_numpy().T
+        feature, node = np.divmod(best[0].astype(np.intp), nodes)
+        found[:, features[feature], node] = best[1:]
+
+    list((threads.map if len(batches) > 2 else map)(lambda batch: score(*batch), batches))
+    return Candidates(*found)

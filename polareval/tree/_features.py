@@ -1,0 +1,144 @@
+"""Features as small integer codes for growing, and as numbers for predicting."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from polareval._core.columns import col, is_text
+from polareval._core.features import as_number, kind_of
+from polareval._core.learner import Classes, Floats
+from polareval._core.task import Task
+from polareval.errors import InputError
+
+MISSING = -1
+
+
+@dataclass(frozen=True)
+class Feature:
+    """`categories` are a multiway feature's training values, as text; they are None for one that splits at a threshold."""
+
+    name: str
+    kind: str  # "text", "boolean", "number", "date" or "duration"
+    categories: Sequence[str] | None
+
+    def values(self, dtype: pl.DataType) -> pl.Expr:
+        """Float64: the number, or the category's place; null for a value that is missing or was never seen."""
+        if dtype == pl.Null or self.categories == []:
+            return pl.repeat(None, pl.len(), dtype=pl.Float64)
+        if _kind(self.name, dtype) != self.kind:
+            raise InputError(
+                f"feature column {self.name!r} is {dtype}, but held {self.kind} values in training. Cast it."
+            )
+        if self.categories is None:
+            return as_number(self.name, dtype)
+        places = col(self.name).cast(pl.String).cast(pl.Enum(self.categories), strict=False)
+        return places.to_physical().cast(pl.Float64)
+
+
+def _kind(name: str, dtype: pl.DataType) -> str:
+    return "boolean" if dtype == pl.Boolean else kind_of(name, dtype)
+
+
+def _feature(values: pl.Series) -> Feature:
+    name, kind = values.name, _kind(values.name, values.dtype)
+    if is_text(values.dtype) or kind == "boolean":
+        return Feature(name, kind, values.drop_nulls().unique().sort().cast(pl.String).to_list())
+    huge = values.dtype.is_integer() and (values.cast(pl.Float64).abs() > 2**53).any()
+    if huge and values.cast(pl.Float64).n_unique() < values.n_unique():
+        raise InputError(
+            f"feature column {name!r} holds whole numbers too large and too close for a Float64 threshold to part. "
+            "Subtract their minimum or, if it is an id, leave it out."
+        )
+    return Feature(name, kind, None)
+
+
+def value_matrix(frame: pl.DataFrame, features: Sequence[Feature]) -> Floats:
+    """A row per feature and a column per row of the frame, with NaN for what is missing."""
+    if not features:
+        return np.empty((0, len(frame)))
+    schema = frame.schema
+    return frame.select(f.values(schema[f.name]).alias(f.name) for f in features).to_numpy(order="fortran").T
+
+
+def _bin_ends(ordered: Floats, cumulative: Floats | None, bins: int) -> NDArray[np.intp]:
+    """The place, among sorted values, of the last value of each bin. Bins hold equal weight as far as ties allow."""
+    ends = np.flatnonzero(np.append(ordered[1:] != ordered[:-1], True))
+    if len(ends) <= bins:
+        return ends
+    weight = ends + 1.0 if cumulative is None else cumulative[ends]
+    return np.unique(ends[np.searchsorted(weight, weight[-1] * (np.arange(1, bins + 1) / bins))])
+
+
+def _coded(values: pl.Series, weights: Floats | None, bins: int | None) -> tuple[pl.Series, Floats, Floats]:
+    """Each value's code, and each code's least and greatest value."""
+    known = values.drop_nulls().to_numpy()
+    if not len(known):
+        return values, known, known
+    if bins is None:
+        distinct = np.unique(known)
+        return values.rank("dense") - 1, distinct, distinct
+    if weights is None:
+        ordered, cumulative = np.sort(known), None
+    else:
+        order = np.argsort(known)
+        ordered, cumulative = known[order], np.cumsum(weights[values.is_not_null().to_numpy()][order])
+    ends = _bin_ends(ordered, cumulative, bins)
+    codes = pl.Series(ordered[ends]).search_sorted(values, "left")
+    if values.has_nulls():
+        codes = codes.set(values.is_null(), None)
+    return codes, ordered[np.append(0, ends[:-1] + 1)], ordered[ends]
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    """The training rows. `codes` has a row per feature; a feature's codes run from 0 in the order of its values."""
+
+    features: list[Feature]
+    classes: Classes
+    codes: NDArray[Any]
+    widths: NDArray[np.intp]  # how many codes each feature has
+    least: Floats  # the least and the greatest value behind each code, feature after feature
+    greatest: Floats
+    labels: NDArray[np.intp]
+    weights: Floats | None
+
+    @classmethod
+    def of(cls, frame: pl.DataFrame, task: Task, bins: int | None) -> "Training":
+        if task.kind == "regression":
+            raise InputError("the tree predicts classes, but the task is regression. Use a regression learner instead.")
+        truth, given = task.truth(frame), task.weights(frame)
+        if given is not None:
+            frame, truth, given = frame.filter(given > 0), truth.filter(given > 0), given.filter(given > 0)
+        classes, weights = Classes.of(truth, task), None if given is None else given.to_numpy()
+        features = [_feature(frame[name]) for name in task.feature_names]
+        narrow = bins is not None and max([bins, *(len(f.categories or ()) for f in features)]) < 2**15
+        codes = np.empty((len(features), len(frame)), np.int16 if narrow else np.int32)
+        least, greatest = [], []
+        for i, feature in enumerate(features):
+            values = frame.select(feature.values(frame[feature.name].dtype).fill_nan(None)).to_series()
+            low = high = np.arange(len(feature.categories or ()), dtype=float)
+            if feature.categories is None:
+                values, low, high = _coded(values, weights, bins)
+            codes[i] = values.cast(pl.Int32).fill_null(MISSING).to_numpy()
+            least.append(low)
+            greatest.append(high)
+        lows = np.concatenate([[], *least])
+        highs = lows if bins is None else np.concatenate([[], *greatest])
+        widths = np.array([len(low) for low in least], dtype=np.intp)
+        return cls(features, classes, codes, widths, lows, highs, classes.codes(truth), weights)
+
+    @property
+    def multiway(self) -> NDArray[np.bool_]:
+        return np.array([feature.categories is not None for feature in self.features], dtype=bool)
+
+    def midpoints(self, feature: NDArray[Any], below: NDArray[Any], above: NDArray[Any]) -> Floats:
+        """A finite threshold between two codes, which the lower one reaches and the upper one exceeds."""
+        start = (np.cumsum(self.widths) - self.widths)[feature]
+        low, high = self.greatest[start + below], self.least[start + above]
+        with np.errstate(invalid="ignore", over="ignore"):
+            middle = np.nan_to_num(low / 2 + high / 2)
+        return np.where((low <= middle) & (middle < high), middle, low)

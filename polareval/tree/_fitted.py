@@ -1,0 +1,139 @@
+"""A fitted tree: predicting with it, and reading it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from polareval._core.files import PathLike
+from polareval._core.frames import Frame, like, require, to_polars
+from polareval._core.learner import Classes, Floats
+from polareval.tree import _storage
+from polareval.tree._features import Feature
+from polareval.tree._nodes import LEAF, Nodes
+from polareval.tree._routing import Reach, descend
+
+LOG_SCHEMA = {"node": pl.Int64, "before": pl.Float64, "after": pl.Float64, "pruned": pl.Boolean}
+_ROWS = 100_000  # predicted at once
+
+
+def _threshold_text(feature: Feature, threshold: float) -> str:
+    if feature.kind == "date" and -719_000 < threshold < 2_900_000:
+        return str(datetime(1970, 1, 1) + timedelta(days=threshold)).removesuffix(" 00:00:00")
+    return f"{threshold:.15g}" + " s" * (feature.kind == "duration")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class FittedTree:
+    """`pruning_log` has a row per decision: `node, before, after, pruned`.
+
+    `before` and `after` are the whole tree's validation accuracy or, for pessimistic pruning, the node's estimated errors.
+    """
+
+    _tree: Nodes
+    _features: Sequence[Feature]
+    _classes: Classes
+    criterion: str
+    pruning_log: pl.DataFrame
+
+    def __repr__(self) -> str:
+        return f"FittedTree(nodes={self._tree.size}, leaves={(self._tree.feature == LEAF).sum()})"
+
+    def _shares(self, tree: Nodes, values: Floats) -> Floats:
+        distributions, shares = tree.distributions(), np.zeros((values.shape[1], len(self._classes)))
+        for start in range(0, len(shares), _ROWS):
+            block = np.ascontiguousarray(values[:, start : start + _ROWS])
+            for here in descend(tree, Reach.root(block.shape[1], None), block):
+                ended = here.at(tree.feature[here.nodes] == LEAF)
+                leaves = distributions[ended.nodes][ended.place]
+                if ended.weights is None:
+                    shares[start + ended.rows] = leaves
+                else:
+                    np.add.at(shares, start + ended.rows, leaves * ended.weights[:, None])
+        return np.minimum(shares, 1)
+
+    def predict(self, frame: Frame) -> Any:
+        """The frame plus `prediction` and `proba`. A LazyFrame stays lazy, and only the columns that the tree tests are read."""
+        query = to_polars(frame).lazy()
+        schema, used = query.collect_schema(), np.unique(self._tree.feature[self._tree.feature != LEAF])
+        features = [self._features[i] for i in used]
+        require(schema, feature=[feature.name for feature in features])
+        tree = replace(
+            self._tree, feature=np.where(self._tree.feature == LEAF, LEAF, np.searchsorted(used, self._tree.feature))
+        )
+
+        def route(batch: Sequence[pl.Series]) -> pl.Series:
+            values = np.array([column.to_numpy() for column in batch])
+            return self._classes.outputs(self._shares(tree, values)).to_struct()
+
+        inputs = [feature.values(schema[feature.name]) for feature in features] or [pl.zeros(pl.len(), pl.Float64)]
+        dtype = pl.Struct(self._classes.outputs(np.zeros((0, len(self._classes)))).schema)
+        outputs = pl.map_batches([e.alias(str(i)) for i, e in enumerate(inputs)], route, dtype, is_elementwise=True)
+        fields = pl.col("__outputs").struct.field("prediction", "proba")
+        return like(frame, query.with_columns(__outputs=outputs).with_columns(fields).drop("__outputs"))
+
+    @cached_property
+    def nodes(self) -> pl.DataFrame:
+        """`node, parent, branch, feature, threshold, weight, prediction, proba`, level by level.
+
+        `branch` is the value, or `<=` or `>`, that leads to the node. `feature` is null at a leaf. A date's threshold
+        is in days since 1970.
+        """
+        tree, parents = self._tree, self._tree.parents()
+        words = [list(f.categories) if f.categories is not None else ["<=", ">"] for f in self._features]
+        starts = np.cumsum([0, *map(len, words)])
+        word = starts[tree.feature[parents[1:]]] + np.arange(1, tree.size) - tree.first[parents[1:]]
+        names = pl.Series([*(feature.name for feature in self._features), None], dtype=pl.String)
+        return pl.DataFrame(
+            {
+                "node": np.arange(tree.size),
+                "parent": pl.Series(parents).replace(-1, None),
+                "branch": pl.Series([None, *(w for each in words for w in each)], dtype=pl.String).gather(
+                    np.append(0, word + 1)
+                ),
+                "feature": names.gather(tree.feature),
+                "threshold": pl.Series(tree.threshold, nan_to_null=True),
+                "weight": tree.counts.sum(axis=1),
+            }
+        ).hstack(self._classes.outputs(tree.distributions()))
+
+    def rules(self) -> pl.DataFrame:
+        """`node, rule, prediction, weight, proba`: a row per leaf. Of several bounds on a number, the tightest shows."""
+        features, rows = {feature.name: feature for feature in self._features}, self.nodes.rows(named=True)
+        paths: list[dict[tuple[str, str], str]] = [{}]
+        for row in rows[1:]:
+            parent, branch = rows[row["parent"]], row["branch"]
+            name, threshold = parent["feature"], parent["threshold"]
+            test = ("=", branch) if threshold is None else (branch, _threshold_text(features[name], threshold))
+            paths.append({**paths[row["parent"]], (name, test[0]): test[1]})
+        texts = [
+            " and ".join(f"{name} {sign} {value}" for (name, sign), value in path.items()) or "always" for path in paths
+        ]
+        leaves = self.nodes.with_columns(rule=pl.Series(texts)).filter(pl.col("feature").is_null())
+        return leaves.select("node", "rule", "prediction", "weight", "proba")
+
+    def importance(self) -> pl.DataFrame:
+        """`feature, importance`, highest first: each feature's share of the fall in impurity over all splits."""
+        tree, shares = self._tree, self._tree.distributions()
+        terms = shares * (1 - shares if self.criterion == "gini" else -np.log2(np.maximum(shares, 1e-300)))
+        impurity, inner = tree.counts.sum(axis=1) * terms.sum(axis=1), np.flatnonzero(tree.feature != LEAF)
+        falls = np.maximum(impurity[inner] - tree.over_children(inner, impurity), 0)
+        totals = np.bincount(tree.feature[inner], falls, len(self._features))
+        names = pl.Series([feature.name for feature in self._features], dtype=pl.String)
+        table = pl.DataFrame({"feature": names, "importance": totals / (totals.sum() or 1.0)})
+        return table.sort("importance", descending=True, maintain_order=True)
+
+    def save(self, path: PathLike) -> Path:
+        """Write the tree as one JSON file."""
+        _storage.save(Path(path), self._tree, self._features, self._classes, self.criterion, self.pruning_log)
+        return Path(path)
+
+
+def load(path: PathLike) -> FittedTree:
+    """A tree that `save` wrote. No code is imported or run."""
+    return FittedTree(*_storage.load(Path(path), LOG_SCHEMA))

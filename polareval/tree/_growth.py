@@ -1,0 +1,117 @@
+"""Growing a tree level by level, and pruning each level on the way back up."""
+
+from collections.abc import Iterator
+from concurrent.futures import Executor
+from dataclasses import dataclass
+
+import numpy as np
+
+from polareval._core.learner import Floats
+from polareval.tree._candidates import TIE, Candidates, Rules, candidates
+from polareval.tree._features import MISSING, Training
+from polareval.tree._nodes import LEAF, Indices, Nodes
+from polareval.tree._pessimistic import Pessimist
+from polareval.tree._routing import PORTION, Reach, Step, values_at
+
+
+def _gain_ratios(found: Candidates, weight: Floats, data: Training, total: float) -> Floats:
+    """C4.5's merit: the gain ratio, among the features whose gain is at least the average."""
+    # A threshold pays for having been picked among many (Quinlan, 1996).
+    gain = found.gain(weight) - np.log2(found.tried) / weight
+    gain[~data.multiway[:, None] & (gain <= TIE)] = np.nan
+    many_values = data.multiway & (data.widths >= 0.3 * total)
+    averaged = ~np.isnan(gain) & (~many_values[:, None] | many_values.all())
+    average = np.where(averaged, gain, 0).sum(axis=0) / np.maximum(averaged.sum(axis=0), 1)
+    eligible = averaged.any(axis=0) & (gain >= average - 1e-3) & (gain > TIE)
+    return np.where(eligible, gain / np.maximum(found.split_information(weight), 1e-300), np.nan)
+
+
+@dataclass(frozen=True, eq=False)
+class _Level:
+    """Rows at inner nodes, with the portions of their children that are still to be visited."""
+
+    reach: Reach | None
+    depth: int
+    recount: bool
+    below: Iterator[Reach]
+
+
+@dataclass(eq=False)
+class Grower:
+    data: Training
+    rules: Rules
+    max_depth: float
+    least_split: float
+    pessimist: Pessimist | None
+    tree: Nodes
+    threads: Executor
+
+    def _can_split(self, nodes: Indices, depth: int) -> np.ndarray:
+        counts = self.tree.counts[nodes]
+        heavy = counts.sum(axis=1) >= max(self.least_split, 2 * self.rules.least_leaf) * (1 - TIE)
+        return heavy & (np.count_nonzero(counts, axis=1) > 1) & (depth < self.max_depth)
+
+    def _split(self, reach: Reach) -> None:
+        tree, data = self.tree, self.data
+        found, weight = candidates(data, reach, self.rules, self.threads), tree.counts[reach.nodes].sum(axis=1)
+        merit = _gain_ratios(found, weight, data, tree.counts[0].sum()) if self.rules.c45 else found.gain(weight)
+        merit[np.isnan(merit)] = -np.inf
+        place = np.flatnonzero(np.isfinite(merit).any(axis=0))
+        feature = (merit >= merit.max(axis=0) - TIE).argmax(axis=0)[place]
+        nodes, multiway = reach.nodes[place], data.multiway[feature]
+        tree.branch(nodes, np.where(multiway, data.widths[feature], 2))
+        tree.feature[nodes], tree.multiway[nodes] = feature, multiway
+        below, above = (codes[feature, place].astype(np.intp) for codes in (found.below, found.above))
+        # The cut is halfway in rank, so that rows which arrive later, by raising, go the same way on any scale.
+        tree.cut[nodes] = (below + above) // 2
+        tree.threshold[nodes] = np.where(multiway, np.nan, data.midpoints(feature, below, above))
+
+    def _move_thresholds(self, reach: Reach) -> None:
+        """Put each threshold between the values that now meet at it."""
+        tree, nodes = self.tree, reach.nodes
+        codes = values_at(tree, reach, self.data.codes).astype(np.intp)
+        right = codes > tree.cut[nodes][reach.place]
+        below, above = np.full(len(nodes), MISSING), np.full(len(nodes), np.iinfo(np.intp).max)
+        np.maximum.at(below, reach.place[~right], codes[~right])
+        np.minimum.at(above, reach.place[right], codes[right])
+        moved = ~tree.multiway[nodes]
+        tree.threshold[nodes[moved]] = self.data.midpoints(tree.feature[nodes[moved]], below[moved], above[moved])
+
+    def _visit(self, reach: Reach, depth: int, recount: bool) -> _Level:
+        """Split the nodes or, with `recount`, keep their splits; then weigh their children."""
+        tree, data = self.tree, self.data
+        if recount:
+            self._move_thresholds(reach)
+        else:
+            self._split(reach)
+            reach = reach.at(tree.feature[reach.nodes] != LEAF)
+        step = Step.of(tree, reach, data.codes)
+        children, classes = step.known.nodes, len(data.classes)
+        counts = step.known.class_weights(data.labels, classes)
+        weight = counts.sum(axis=1)
+        tree.share[children] = share = weight / np.bincount(step.parent, weight)[step.parent]
+        tree.counts[children] = counts + share[:, None] * step.unknown.class_weights(data.labels, classes)[step.parent]
+        wanted = tree.feature[children] != LEAF if recount else self._can_split(children, depth + 1)
+        portions = step.arrivals(tree, wanted, max(PORTION, len(data.labels))) if wanted.any() else iter(())
+        if not len(step.unknown.rows):
+            # There is one portion. Handing it over, not keeping it, lets a deep tree hold one level at a time.
+            ready = list(portions)
+            portions = (ready.pop() for _ in range(len(ready)))
+        return _Level(reach if self.pessimist else None, depth, recount, portions)
+
+    def grow(self) -> None:
+        data, root = self.data, Reach.root(len(self.data.labels), self.data.weights)
+        self.tree.counts[0] = root.class_weights(data.labels, len(data.classes))
+        if not (data.features and self._can_split(root.nodes, 0).any()):
+            return
+        stack = [self._visit(root, 0, False)]
+        while stack:
+            level = stack[-1]
+            if (reach := next(level.below, None)) is not None:
+                stack.append(self._visit(reach, level.depth + 1, level.recount))
+                continue
+            stack.pop()
+            if self.pessimist and level.reach is not None and len(level.reach.nodes):
+                raised = self.pessimist.prune(level.reach, collapse=not level.recount)
+                if raised.any():
+                    stack.append(self._visit(level.reach.at(raised), level.depth, True))

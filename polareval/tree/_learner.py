@@ -1,0 +1,137 @@
+"""`DecisionTree`, and the scores of the splits at its root."""
+
+import math
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from polareval._core.columns import Column, sources
+from polareval._core.frames import Frame, to_eager
+from polareval._core.learner import BaseLearner
+from polareval._core.options import check_choice, check_number, check_share, check_whole
+from polareval._core.task import Task
+from polareval.errors import InputError
+from polareval.split import Holdout
+from polareval.split._inner import held_out
+from polareval.tree._candidates import ENTROPY, GINI, TIE, Rules, candidates
+from polareval.tree._features import Training
+from polareval.tree._fitted import LOG_SCHEMA, FittedTree
+from polareval.tree._growth import Grower
+from polareval.tree._nodes import Nodes
+from polareval.tree._pessimistic import Decisions, Pessimist
+from polareval.tree._routing import Reach
+from polareval.tree._validation import prune_on
+
+
+def _threads() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(min(8, pl.thread_pool_size()))
+
+
+def _finished(tree: Nodes, data: Training, log: list[Decisions], criterion: str) -> FittedTree:
+    """Nodes are numbered level by level. In the log, those that pruning removed are numbered after them."""
+    compact, old = tree.compact()
+    number = np.empty(tree.size, np.intp)
+    number[np.append(old, np.setdiff1d(np.arange(tree.size), old))] = np.arange(tree.size)
+    columns = [np.concatenate(column) for column in zip(*log, strict=True)]
+    table = pl.DataFrame([number[columns[0]], *columns[1:]] if log else None, LOG_SCHEMA, orient="col")
+    return FittedTree(compact, data.features, data.classes, criterion, table)
+
+
+@dataclass(frozen=True, kw_only=True)
+class DecisionTree(BaseLearner[FittedTree]):
+    """A classification tree after C4.5, for frames as they are: text, Enum, Boolean, numbers, dates, nulls, weights.
+
+    `pruning` is C4.5's `"pessimistic"`, `"pre"` or `"post"` on `validation` rows (a share, or a Boolean column's name),
+    or `"none"`. The two minimums count weight, and two branches must reach `min_samples_leaf`. `max_bins` bins each
+    numeric feature once; None tries every midpoint.
+
+    >>> import polareval as pe
+    >>> tree = pe.tree.DecisionTree(max_depth=1).fit(pe.datasets.penguins().drop("island"), "species")
+    >>> tree.rules()["rule"].to_list()
+    ['flipper_length_mm <= 206.5', 'flipper_length_mm > 206.5']
+    """
+
+    criterion: Literal["gain_ratio", "gain", "gini"] = "gain_ratio"
+    pruning: Literal["pessimistic", "pre", "post", "none"] = "pessimistic"
+    validation: float | Column = 0.25
+    max_depth: int | None = None
+    min_samples_split: float = 2
+    min_samples_leaf: float = 2
+    max_bins: int | None = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        check_choice("criterion", self.criterion, ("gain_ratio", "gain", "gini"))
+        check_choice("pruning", self.pruning, ("pessimistic", "pre", "post", "none"))
+        if not isinstance(self.validation, str | pl.Expr):
+            check_share("validation", self.validation)
+        if self.max_depth is not None:
+            check_whole("max_depth", self.max_depth, 0)
+        if self.max_bins is not None:
+            check_whole("max_bins", self.max_bins, 2)
+        check_number("min_samples_split", self.min_samples_split)
+        check_number("min_samples_leaf", self.min_samples_leaf)
+        check_whole("seed", self.seed)
+
+    @property
+    def reserved_columns(self) -> list[str]:
+        return sources(self.validation) if isinstance(self.validation, str | pl.Expr) else []
+
+    @property
+    def splits_inside(self) -> bool:
+        return self.pruning in ("pre", "post")
+
+    def _check_weights(self, data: Training) -> None:
+        least = max(self.min_samples_split, 2 * self.min_samples_leaf)
+        if data.weights is not None and data.weights.sum() < least * (1 - TIE) <= len(data.weights):
+            raise InputError(
+                f"the weights add up to {data.weights.sum():.3g}, and min_samples_leaf and min_samples_split count weight, "
+                "so no split is possible. Scale the weights to a mean of 1, or lower those two."
+            )
+
+    def _fit(self, frame: pl.DataFrame, task: Task) -> FittedTree:
+        if self.splits_inside and task.kind == "classification":
+            sides = held_out(frame, task, self.validation, "validation", Holdout(seed=self.seed))
+            frame, validation = frame[sides.train_rows()], frame[sides.test_rows()]
+        data = Training.of(frame, task, self.max_bins)
+        self._check_weights(data)
+        tree = Nodes.blank(1, len(data.classes))
+        rules = Rules(
+            GINI if self.criterion == "gini" else ENTROPY, self.min_samples_leaf, self.criterion == "gain_ratio"
+        )
+        pessimist = Pessimist(tree, data) if self.pruning == "pessimistic" else None
+        depth = math.inf if self.max_depth is None else self.max_depth
+        with _threads() as threads:
+            Grower(data, rules, depth, self.min_samples_split, pessimist, tree, threads).grow()
+        log = pessimist.log if pessimist else []
+        if self.splits_inside:
+            tree, _ = tree.compact()
+            log = prune_on(tree, data, validation, task, self.pruning)
+        return _finished(tree, data, log, self.criterion)
+
+
+def split_scores(frame: Frame, target: Column, *, weight: Column | None = None) -> pl.DataFrame:
+    """`feature, threshold, gain, gain_ratio, gini`: how well each other column splits the whole frame.
+
+    A number is split at its threshold of highest gain. `gini` is the Gini index after the feature's best split by that
+    index, among the rows that have a value; lower is better. A feature that cannot split has gain 0 and nulls.
+    """
+    frame = to_eager(frame)
+    data = Training.of(frame, Task(target, weight=weight).resolved(frame), None)
+    root = Reach.root(len(data.labels), data.weights)
+    with _threads() as threads:
+        entropy, gini = (candidates(data, root, Rules(impurity, 0, False), threads) for impurity in (ENTROPY, GINI))
+    total, threshold = root.mass.sum(keepdims=True), np.full(len(data.features), np.nan)
+    cut = np.flatnonzero(~data.multiway & ~np.isnan(entropy.known[:, 0]))
+    threshold[cut] = data.midpoints(cut, entropy.below[cut, 0].astype(np.intp), entropy.above[cut, 0].astype(np.intp))
+    columns = {
+        "feature": pl.Series([feature.name for feature in data.features], dtype=pl.String),
+        "threshold": threshold,
+        "gain": np.nan_to_num(entropy.gain(total))[:, 0],
+        "gain_ratio": (entropy.gain(total) / entropy.split_information(total))[:, 0],
+        "gini": np.maximum(gini.after / gini.known, 0)[:, 0],
+    }
+    return pl.DataFrame(columns).fill_nan(None)
