@@ -77,16 +77,21 @@ def _multiway(cells: pl.LazyFrame, rules: Rules) -> pl.LazyFrame:
 
 
 @cache
-def _threshold_steps(rules: Rules, classes: int) -> tuple[list[list[pl.Expr]], pl.Expr, list[pl.Expr]]:
+def _threshold_steps(rules: Rules, classes: int) -> list[list[pl.Expr]]:
+    """The columns to add in turn. `after` is null at a cell where no threshold may lie."""
     term, impurity = rules.impurity.term, rules.impurity.of
     own, rest, left, known = (pl.col(name) for name in ("own", "rest", "left", "known"))
     least: float | pl.Expr = rules.least_leaf
     if rules.c45 and rules.least_leaf:
         least = (known * (0.1 / classes)).clip(upper_bound=25).clip(lower_bound=rules.least_leaf)
-    by_class = _SLOT * classes + pl.col("class")
-    steps = [
-        [_WEIGHT.cum_sum().over(by_class).alias("own"), _WEIGHT.sum().over(by_class).alias("rest")],
-        [(term(own) - term(own - _WEIGHT)).alias("in"), (term(rest - own + _WEIGHT) - term(rest - own)).alias("out")],
+    between_codes = (pl.col("above") != _CODE) & (_SLOT.shift(-1) == _SLOT)
+    allowed = between_codes & _reaches(left, least) & _reaches(known - left, least)
+    after = impurity(left, pl.col("in")) + impurity(known - left, pl.col("terms") - pl.col("out"))
+    return [
+        [(_SLOT * classes + pl.col("class")).alias("class")],
+        [_WEIGHT.cum_sum().over("class").alias("own"), _WEIGHT.sum().over("class").alias("rest")],
+        [(rest - own).alias("rest")],
+        [(term(own) - term(own - _WEIGHT)).alias("in"), (term(rest + _WEIGHT) - term(rest)).alias("out")],
         [
             _WEIGHT.cum_sum().over("slot").alias("left"),
             _WEIGHT.sum().over("slot").alias("known"),
@@ -94,31 +99,18 @@ def _threshold_steps(rules: Rules, classes: int) -> tuple[list[list[pl.Expr]], p
             pl.col("in").sum().over("slot").alias("terms"),
             _CODE.shift(-1).alias("above"),
         ],
+        [pl.when(allowed).then(after).alias("after")],
+        [pl.col("after").count().over("slot").alias("tried"), pl.col("after").min().over("slot").alias("best")],
     ]
-    allowed = (
-        (pl.col("above") != _CODE) & (_SLOT.shift(-1) == _SLOT) & _reaches(left, least) & _reaches(known - left, least)
-    )
-    scores = [(impurity(left, pl.col("in")) + impurity(known - left, pl.col("terms") - pl.col("out"))).alias("after")]
-    return steps, allowed, scores
 
 
 def _thresholds(cells: pl.LazyFrame, rules: Rules, classes: int) -> pl.LazyFrame:
-    steps, allowed, scores = _threshold_steps(rules, classes)
-    for step in steps:
+    for step in _threshold_steps(rules, classes):
         cells = cells.with_columns(step)
-    left, known, after = pl.col("left"), pl.col("known"), pl.col("after")
-    return (
-        cells.filter(allowed)
-        .with_columns(scores)
-        .with_columns(tried=pl.len().over("slot"))
-        .filter(after <= after.min().over("slot") + TIE * known)
-        .filter(_SLOT.is_first_distinct())
-        .with_columns(
-            before=rules.impurity.of(known, pl.col("terms")),
-            spread=_x_log_x(left) + _x_log_x(known - left),
-            below=_CODE,
-        )
-    )
+    left, known = pl.col("left"), pl.col("known")
+    best = cells.filter(pl.col("after") <= pl.col("best") + TIE * known).filter(_SLOT.is_first_distinct())
+    before = rules.impurity.of(known, pl.col("terms"))
+    return best.with_columns(before=before, spread=_x_log_x(left) + _x_log_x(known - left), below=_CODE)
 
 
 def _cells(data: Training, reach: Reach, features: NDArray[Any], base: NDArray[Any], width: int) -> pl.LazyFrame:
@@ -135,10 +127,8 @@ def _cells(data: Training, reach: Reach, features: NDArray[Any], base: NDArray[A
     if reach.weights is not None:
         weights = pl.Series("weight", np.tile(reach.weights, len(features))[known])
         table = table.with_columns(weights).group_by("key").agg(_WEIGHT.sum()).sort("key")
-    elif span < len(reach.rows):
-        table = table.group_by("key").len("weight").sort("key")
     else:
-        # Keys hardly repeat, so grouping by sorting is cheaper than by hashing.
+        # To count rows, grouping by sorting bare keys is cheaper than by hashing them.
         table = table.select(key.sort().rle()).unnest("key").select(key="value", weight="len")
     return table.select(
         (key // (width * classes)).set_sorted().alias("slot"),

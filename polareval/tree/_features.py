@@ -1,6 +1,7 @@
 """Features as small integer codes for growing, and as numbers for predicting."""
 
 from collections.abc import Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass
 from typing import Any
 
@@ -107,7 +108,7 @@ class Training:
     weights: Floats | None
 
     @classmethod
-    def of(cls, frame: pl.DataFrame, task: Task, bins: int | None) -> "Training":
+    def of(cls, frame: pl.DataFrame, task: Task, bins: int | None, threads: Executor) -> "Training":
         if task.kind == "regression":
             raise InputError("the tree predicts classes, but the task is regression. Use a regression learner instead.")
         truth, given = task.truth(frame), task.weights(frame)
@@ -117,15 +118,18 @@ class Training:
         features = [_feature(frame[name]) for name in task.feature_names]
         narrow = bins is not None and max([bins, *(len(f.categories or ()) for f in features)]) < 2**15
         codes = np.empty((len(features), len(frame)), np.int16 if narrow else np.int32)
-        least, greatest = [], []
-        for i, feature in enumerate(features):
+
+        def encode(i: int) -> tuple[Floats, Floats]:
+            feature = features[i]
             values = frame.select(feature.values(frame[feature.name].dtype).fill_nan(None)).to_series()
             low = high = np.arange(len(feature.categories or ()), dtype=float)
             if feature.categories is None:
                 values, low, high = _coded(values, weights, bins)
             codes[i] = values.cast(pl.Int32).fill_null(MISSING).to_numpy()
-            least.append(low)
-            greatest.append(high)
+            return low, high
+
+        bounds = list(threads.map(encode, range(len(features))))
+        least, greatest = [low for low, _ in bounds], [high for _, high in bounds]
         lows = np.concatenate([[], *least])
         highs = lows if bins is None else np.concatenate([[], *greatest])
         widths = np.array([len(low) for low in least], dtype=np.intp)

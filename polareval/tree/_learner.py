@@ -96,15 +96,14 @@ class DecisionTree(BaseLearner[FittedTree]):
         if self.splits_inside and task.kind == "classification":
             sides = held_out(frame, task, self.validation, "validation", Holdout(seed=self.seed))
             frame, validation = frame[sides.train_rows()], frame[sides.test_rows()]
-        data = Training.of(frame, task, self.max_bins)
-        self._check_weights(data)
-        tree = Nodes.blank(1, len(data.classes))
-        rules = Rules(
-            GINI if self.criterion == "gini" else ENTROPY, self.min_samples_leaf, self.criterion == "gain_ratio"
-        )
-        pessimist = Pessimist(tree, data) if self.pruning == "pessimistic" else None
+        impurity = GINI if self.criterion == "gini" else ENTROPY
+        rules = Rules(impurity, self.min_samples_leaf, self.criterion == "gain_ratio")
         depth = math.inf if self.max_depth is None else self.max_depth
         with _threads() as threads:
+            data = Training.of(frame, task, self.max_bins, threads)
+            self._check_weights(data)
+            tree = Nodes.blank(1, len(data.classes))
+            pessimist = Pessimist(tree, data) if self.pruning == "pessimistic" else None
             Grower(data, rules, depth, self.min_samples_split, pessimist, tree, threads).grow()
         log = pessimist.log if pessimist else []
         if self.splits_inside:
@@ -120,9 +119,9 @@ def split_scores(frame: Frame, target: Column, *, weight: Column | None = None) 
     index, among the rows that have a value; lower is better. A feature that cannot split has gain 0 and nulls.
     """
     frame = to_eager(frame)
-    data = Training.of(frame, Task(target, weight=weight).resolved(frame), None)
-    root = Reach.root(len(data.labels), data.weights)
     with _threads() as threads:
+        data = Training.of(frame, Task(target, weight=weight).resolved(frame), None, threads)
+        root = Reach.root(len(data.labels), data.weights)
         entropy, gini = (candidates(data, root, Rules(impurity, 0, False), threads) for impurity in (ENTROPY, GINI))
     total, threshold = root.mass.sum(keepdims=True), np.full(len(data.features), np.nan)
     cut = np.flatnonzero(~data.multiway & ~np.isnan(entropy.known[:, 0]))
