@@ -3,7 +3,20 @@
 import importlib
 from typing import TYPE_CHECKING
 
-from polareval import compare, curves, datasets, intervals, metrics, models, split, tree, tune
+from polareval import (
+    balance,
+    compare,
+    curves,
+    datasets,
+    impute,
+    intervals,
+    metrics,
+    models,
+    multiclass,
+    split,
+    tree,
+    tune,
+)
 from polareval._core.task import Task
 from polareval._core.version import __version__
 from polareval.errors import InputError, PolarevalError, PolarevalWarning
@@ -31,15 +44,18 @@ __all__ = [
     "Selection",
     "Task",
     "__version__",
+    "balance",
     "charts",
     "compare",
     "curves",
     "datasets",
     "evaluate",
+    "impute",
     "intervals",
     "load",
     "metrics",
     "models",
+    "multiclass",
     "split",
     "table",
     "tree",

@@ -89,7 +89,6 @@ def with_types(columns: Mapping[str, Column | None], build: Callable[[dict[str, 
     This is the one use of `pipe_with_dtype`, which Polars marks unstable.
     """
     given = {role: column for role, column in columns.items() if column is not None}
-    names = {role: name_of(column) for role, column in given.items()}
 
     def resolve(inputs: list[tuple[pl.Expr, pl.DataType]]) -> pl.Expr:
         anchor = next((expr for expr, _ in inputs if expr.meta.root_names()), pl.int_range(pl.len())).is_null()
@@ -97,7 +96,7 @@ def with_types(columns: Mapping[str, Column | None], build: Callable[[dict[str, 
         for role, (expr, dtype) in zip(given, inputs, strict=True):
             # A literal or an aggregate is one value; sums and filters need one per row.
             per_row = expr if expr.meta.is_column() else pl.when(anchor).then(expr).otherwise(expr)
-            typed[role] = Typed(per_row, dtype, role, names[role])
+            typed[role] = Typed(per_row, dtype, role, name_of(expr))
         return build(typed)
 
     return pl.pipe_with_dtype([col(column) for column in given.values()], resolve)
@@ -115,6 +114,11 @@ def bind(formula: pl.Expr, **values: pl.Expr) -> pl.Expr:
 def ratio(numerator: pl.Expr, denominator: pl.Expr) -> pl.Expr:
     """A quotient that is null where it is undefined."""
     return pl.when(denominator != 0).then(numerator / denominator)
+
+
+def share_of(parts: pl.Expr, whole: pl.Expr) -> pl.Expr:
+    """`ratio` by a single value. Polars would multiply by its reciprocal, which leaves 49 / 49 short of 1."""
+    return ratio(parts, whole + parts * 0)
 
 
 def within(expr: pl.Expr, keys: Sequence[Column]) -> pl.Expr:

@@ -136,6 +136,18 @@ class Wrapper(BaseModel):
         return outputs_of(self.model, frame)
 
 
+@dataclass(frozen=True, eq=False)
+class Committee(BaseModel):
+    """A fitted model that combines several."""
+
+    models: Sequence[Model]
+    classes: Classes
+
+    @property
+    def has_probabilities(self) -> bool:
+        return all(getattr(model, "has_probabilities", True) for model in self.models)
+
+
 def params_of(model: Model) -> dict[str, Any]:
     params = getattr(model, "params", None)
     return dict(params) if isinstance(params, Mapping) else {}
@@ -162,3 +174,9 @@ def shares_of(outputs: pl.DataFrame, fields: Sequence[str]) -> list[pl.Expr]:
         raise InputError(f"the model's proba has the field {unknown[0]!r}. Name its fields {listing(fields)}.")
     zero = pl.zeros(pl.len(), pl.Float64)
     return [pl.col("proba").struct[places[field]].cast(pl.Float64) if field in places else zero for field in fields]
+
+
+def share_matrix(model: Model, frame: pl.DataFrame, fields: Sequence[str]) -> Floats:
+    """A row per row of the frame and a column per class."""
+    outputs = outputs_of(model, frame)
+    return outputs.select(share.alias(str(i)) for i, share in enumerate(shares_of(outputs, fields))).to_numpy()

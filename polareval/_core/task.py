@@ -105,3 +105,15 @@ def complete(frame: pl.DataFrame, role: str, column: Column) -> pl.Series:
 
 def as_task(task: Task | Column) -> Task:
     return task if isinstance(task, Task) else Task(task)
+
+
+def by_name(task: Task) -> tuple[Task, list[pl.Expr]]:
+    """The task with names in place of expressions, which would give other values on a fold than on all rows."""
+    computed = []
+    if isinstance(task.target, pl.Expr):
+        computed.append(task.target)
+        task = replace(task, target=name_of(task.target))
+    if isinstance(task.weight, pl.Expr):
+        computed.append(task.weight.alias("__weight"))
+        task = replace(task, weight="__weight")
+    return task, computed

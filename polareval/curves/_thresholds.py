@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from polareval._core.columns import Column, Columns, ratio, within
+from polareval._core.columns import Column, Columns, share_of, within
 from polareval._core.frames import Frame, like
 from polareval._core.labels import Label
 from polareval._core.rows import Missing
@@ -63,7 +63,7 @@ def roc(
     keys = rows.by.keys
 
     def rates(counts: pl.LazyFrame) -> pl.LazyFrame:
-        fpr, tpr = (ratio(pl.col(name), within(pl.col(name).last(), keys)) for name in ("fp", "tp"))
+        fpr, tpr = (share_of(pl.col(name), within(pl.col(name).last(), keys)) for name in ("fp", "tp"))
         firsts = counts.unique(keys) if keys else counts.head(1)
         origins = firsts.with_columns(pl.col("tp", "fp") * 0, threshold=pl.lit(None, pl.Float64))
         whole = pl.concat([origins, counts])

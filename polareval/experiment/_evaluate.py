@@ -6,12 +6,12 @@ from typing import Any
 
 import polars as pl
 
-from polareval._core.columns import Column, Columns, as_list, col, name_of, sources
+from polareval._core.columns import Column, Columns, as_list, col, sources
 from polareval._core.frames import Frame, require, to_eager
 from polareval._core.labels import Label
 from polareval._core.learner import Learner, Model
 from polareval._core.options import check_share
-from polareval._core.task import Kind, Task
+from polareval._core.task import Kind, Task, by_name
 from polareval._core.warn import warn
 from polareval.errors import InputError
 from polareval.experiment._final import score_final
@@ -46,18 +46,6 @@ def _learners(models: Mapping[str, Any]) -> dict[str, Learner]:
     if not isinstance(models, Mapping) or not models or not all(isinstance(name, str) for name in models):
         raise InputError("models must map one or more names to learners, such as {'baseline': pe.models.Baseline()}.")
     return {name: as_learner(model) for name, model in models.items()}
-
-
-def _by_name(task: Task) -> tuple[Task, list[pl.Expr]]:
-    """The task with names in place of expressions, which would give other values on a fold than on all rows."""
-    computed = []
-    if isinstance(task.target, pl.Expr):
-        computed.append(task.target)
-        task = replace(task, target=name_of(task.target))
-    if isinstance(task.weight, pl.Expr):
-        computed.append(task.weight.alias("__weight"))
-        task = replace(task, weight="__weight")
-    return task, computed
 
 
 def evaluate(
@@ -99,7 +87,7 @@ def evaluate(
     carried = [column for column in as_list(keep) if col(column).meta.is_column_selection(allow_aliasing=True)]
     task = task.resolved(frame, [*scheme.columns(), *sources(carried, marked)])
     known, facts = known_columns(frame, task, by, keep), facts_of(frame, task, by)
-    task, computed = _by_name(task)
+    task, computed = by_name(task)
     frame, groups = frame.with_columns(computed), group_numbers(frame, scheme.group)
     truth = task.truth(frame)
     define(truth, task, metrics, threshold)  # a continuous target is refused before it is stratified by

@@ -176,12 +176,17 @@ def _no_learner(thing: Any) -> InputError:
     )
 
 
+def fits_frames(thing: Any) -> bool:
+    """Whether `fit` takes a frame and a task, rather than scikit-learn's X and y."""
+    second = list(inspect.signature(thing.fit).parameters)[1:2]
+    return second == ["task"] or not (hasattr(thing, "get_params") or second in (["y"], ["Y"]))
+
+
 def as_learner(thing: Any) -> Learner:
     """`thing` if it fits frames, and an adapter around it if it is in scikit-learn's style."""
     if isinstance(thing, type) or not callable(getattr(thing, "fit", None)):
         raise _no_learner(thing)
-    second = list(inspect.signature(thing.fit).parameters)[1:2]
-    if second == ["task"] or not (hasattr(thing, "get_params") or second in (["y"], ["Y"])):
+    if fits_frames(thing):
         return thing
     picks_columns = any(hasattr(part, "transformers") for part in _parts(thing))
     return Sklearn(thing, encode=None if picks_columns else "onehot")

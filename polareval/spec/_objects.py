@@ -5,7 +5,7 @@ import inspect
 from collections.abc import Mapping
 from typing import Any
 
-from polareval import metrics, models, split, tree, tune
+from polareval import balance, metrics, models, multiclass, split, tree, tune
 from polareval._core.learner import BaseLearner
 from polareval._core.options import check_choice, suggestion
 from polareval.errors import InputError
@@ -17,6 +17,17 @@ SCHEMES = {
     for scheme in (split.KFold, split.Holdout, split.Bootstrap, split.LeaveOneOut, split.TimeOrdered, split.Predefined)
 }
 _LEARNERS: dict[str, type] = {"baseline": models.Baseline, "tree": tree.DecisionTree}
+
+
+_BALANCE: dict[str, type] = {
+    "oversample": balance.Oversample,
+    "smote": balance.Smote,
+    "undersample": balance.Undersample,
+    "cluster_centroids": balance.ClusterCentroids,
+    "reweight": balance.Reweight,
+    "ensemble": balance.BalancedEnsemble,
+}
+_MULTICLASS: dict[str, type] = {"ovo": multiclass.OneVsOne, "ovr": multiclass.OneVsRest, "ecoc": multiclass.ECOC}
 
 
 def construct(kind: type, arguments: Mapping[str, Any], where: str) -> Any:
@@ -87,9 +98,34 @@ def _grid(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     return grid
 
 
+def _method(entry: str | Mapping[str, Any], kinds: Mapping[str, type], where: str, learner: Any) -> Any:
+    """What a name, or a table of `method` and its options, describes; built around `learner` if it wraps one."""
+    options = {"method": entry} if isinstance(entry, str) else dict(entry)
+    method = options.pop("method", "")
+    check_choice(f"{where} method", method, kinds)
+    wraps = issubclass(kinds[method], BaseLearner)
+    return construct(kinds[method], {**options, "learner": learner} if wraps else options, where)
+
+
+def _prepared(name: str, model: Model, learner: Any) -> Any:
+    steps, where = [], f"[models.{name}]"
+    if model.multiclass is not None:
+        learner = _method(model.multiclass, _MULTICLASS, f"{where} multiclass", learner)
+    if model.impute is not None:
+        options = {"numeric": model.impute} if isinstance(model.impute, str) else model.impute
+        steps.append(construct(models.Impute, options, f"{where} impute"))
+    if model.scale:
+        steps.append(models.Scale())
+    if model.balance is not None:
+        balancer = _method(model.balance, _BALANCE, f"{where} balance", learner)
+        learner, steps = (balancer, steps) if isinstance(balancer, BaseLearner) else (learner, [*steps, balancer])
+    return models.Pipeline(steps, learner) if steps else learner
+
+
 def learner_of(name: str, model: Model, metric: metrics.Metric | None, rule: Rule) -> Any:
-    """From the inside out: the learner, its grid search and its threshold."""
+    """From the inside out: the learner, its code book, its steps, its grid search and its threshold."""
     learner = construct(_learner_class(model.learner), model.params, f"[models.{name}] params")
+    learner = _prepared(name, model, learner)
     if model.grid is not None:
         learner = tune.Tuned(learner, _grid(model.grid), metric=metric, rule=rule)
     if model.threshold is not None:

@@ -62,6 +62,10 @@ class Data(_Table):
 class Model(_Table):
     learner: str
     params: dict[str, Any] = {}
+    impute: str | dict[str, Any] | None = None
+    scale: bool = False
+    balance: str | dict[str, Any] | None = None
+    multiclass: str | dict[str, Any] | None = None
     grid: dict[str, Any] | None = None
     threshold: dict[str, Any] | None = None
 

@@ -130,3 +130,10 @@ def test_column_errors():
     with pytest.raises(pe.InputError, match="alias"):
         curves.roc(FRAME.rename({"g": "fpr"}), "y", "tied", by="fpr")
     assert curves.roc(FRAME.rename({"g": "score"}), "y", "tied", by="score")["score"].n_unique() == 3
+
+
+def test_rates_end_at_exactly_one():
+    frame = pl.DataFrame({"y": [0] * 49 + [1] * 49, "s": range(98)})
+    assert curves.roc(frame, "y", "s").row(-1) == (0, 1, 1)
+    perfect = [pe.metrics.accuracy("y", "y"), pe.metrics.recall("y", "y"), pe.metrics.average_precision("y", "s")]
+    assert frame.select(perfect).row(0) == frame.lazy().select(perfect).collect().row(0) == (1, 1, 1)

@@ -1,0 +1,59 @@
+"""An ensemble that uses every row of the majority, and the whole minority in each member."""
+
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from polareval._core import limits
+from polareval._core.learner import BaseLearner, Committee, Floats, share_matrix
+from polareval._core.options import check_whole
+from polareval._core.random import Stream
+from polareval._core.task import Task, by_name
+from polareval.balance._step import members
+from polareval.errors import InputError
+from polareval.models._sklearn import as_learner
+
+
+@dataclass(frozen=True, eq=False)
+class FittedEnsemble(Committee):
+    def _outputs(self, frame: pl.DataFrame) -> pl.DataFrame:
+        votes: Floats = np.zeros((len(frame), len(self.classes)))
+        for model in self.models:
+            votes += share_matrix(model, frame, self.classes.fields)
+        return self.classes.outputs(votes / len(self.models))
+
+
+@dataclass(frozen=True)
+class BalancedEnsemble(BaseLearner[FittedEnsemble]):
+    """Cuts the majority into disjoint `parts`, by default of the minority's size, and trains a model on each with the
+    whole minority. The models vote with their probabilities. A class of middle size is cut into fewer parts, used in turn.
+    """
+
+    learner: Any
+    _: KW_ONLY
+    parts: int | None = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        as_learner(self.learner)
+        check_whole("seed", self.seed)
+        if self.parts is not None:
+            check_whole("parts", self.parts, 1)
+
+    def _fit(self, frame: pl.DataFrame, task: Task) -> FittedEnsemble:
+        task, computed = by_name(task)
+        frame = frame.with_columns(computed)
+        classes, rows = members(frame, task)
+        sizes = [len(each) for each in rows]
+        parts = self.parts or round(max(sizes) / min(sizes))
+        if parts > max(sizes):
+            raise InputError(f"parts={parts} is more than the {max(sizes)} rows of the largest class. Lower it.")
+        limits.FOLDS.check(parts, f"the ensemble has {parts:,} parts", "Pass a smaller parts=.")
+        pieces = []
+        for i, each in enumerate(rows):
+            count = parts if i == np.argmax(sizes) else min(parts, round(len(each) / min(sizes)))
+            pieces.append(np.array_split(each[Stream.of(self.seed, "ensemble", i).permutation(len(each))], count))
+        samples = (np.sort(np.concatenate([cuts[part % len(cuts)] for cuts in pieces])) for part in range(parts))
+        return FittedEnsemble([as_learner(self.learner).fit(frame[sample], task) for sample in samples], classes)

@@ -1,0 +1,168 @@
+"""Expressions that fill null and NaN, and keep the column's name.
+
+`fit_on` is a Boolean column: what is filled in comes from those rows alone.
+"""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import polars as pl
+
+from polareval._core.columns import Column, Columns, Typed, as_list, col, is_text, with_types, within
+from polareval._core.guards import Check, guarded
+from polareval.errors import InputError
+
+Statistic = Callable[[pl.Expr], pl.Expr]
+STATISTICS: dict[str, Statistic] = {
+    "mean": lambda values: values.mean(),
+    "median": lambda values: values.median(),
+    "mode": lambda values: values.drop_nulls().mode().sort().first(),
+}
+
+
+def known(column: Typed, *, quantity: bool = False) -> pl.Expr:
+    """The values with null for NaN. As a `quantity`, integers become floats, so that an average is not cut short."""
+    if column.dtype.is_float():
+        return column.expr.fill_nan(None)
+    if not quantity or column.dtype.is_temporal():
+        return column.expr
+    if is_text(column.dtype):
+        raise InputError(
+            f"{column} is {column.dtype}, which has no average. Use mode or category, or cast it to numbers."
+        )
+    return column.float()
+
+
+def _sources(values: pl.Expr, typed: dict[str, Typed]) -> pl.Expr:
+    if (fit_on := typed.get("fit_on")) is None:
+        return values
+    if fit_on.dtype != pl.Boolean:
+        raise InputError(f"{fit_on} is {fit_on.dtype}, but must be Boolean: true on the rows to learn from.")
+    return pl.when(fit_on.expr).then(values)
+
+
+def nothing_known(column: object) -> str:
+    return f"{column} has no known value to learn from. Drop it, for instance with pe.impute.drop_columns."
+
+
+def _by_statistic(name: str, column: Column, by: Columns, fit_on: Column | None) -> pl.Expr:
+    def build(typed: dict[str, Typed]) -> pl.Expr:
+        values = known(typed["imputed"], quantity=name != "mode")
+        sources, statistic = _sources(values, typed), STATISTICS[name]
+        checks = [Check((sources.count() == 0) & (values.len() > 0), nothing_known(typed["imputed"]))]
+        if name == "mean" and typed["imputed"].dtype.is_float():
+            message = f"{typed['imputed']} holds an infinite value, so it has no mean. Use median."
+            checks.append(Check(sources.is_infinite().any(), message))
+        if keys := as_list(by):
+            values = values.fill_null(within(statistic(sources), keys))
+        return values.fill_null(guarded(statistic(sources), checks))
+
+    return with_types({"imputed": column, "fit_on": fit_on}, build)
+
+
+def mean(column: Column, *, by: Columns = None, fit_on: Column | None = None) -> pl.Expr:
+    """Fill with the mean. A `by` group without a known value gets the mean of all groups.
+
+    >>> import polareval as pe
+    >>> pl.DataFrame({"x": [1, 2, None]}).select(pe.impute.mean("x"))["x"].to_list()
+    [1.0, 2.0, 1.5]
+    """
+    return _by_statistic("mean", column, by, fit_on)
+
+
+def median(column: Column, *, by: Columns = None, fit_on: Column | None = None) -> pl.Expr:
+    """Fill with the median. A `by` group without a known value gets the median of all groups."""
+    return _by_statistic("median", column, by, fit_on)
+
+
+def mode(column: Column, *, by: Columns = None, fit_on: Column | None = None) -> pl.Expr:
+    """Fill with the commonest known value; of several, the first in sorted or Enum order."""
+    return _by_statistic("mode", column, by, fit_on)
+
+
+def regression(column: Column, predictors: Columns, *, by: Columns = None, fit_on: Column | None = None) -> pl.Expr:
+    """Fill with a least-squares fit, with an intercept, on the complete rows. A missing predictor counts as its mean."""
+    inputs: dict[str, Column | None] = {f"predictor {i + 1}": c for i, c in enumerate(as_list(predictors))}
+    if not inputs:
+        raise InputError("regression needs predictors. Name at least one column, or use mean.")
+
+    def build(typed: dict[str, Typed]) -> pl.Expr:
+        target = typed["imputed"]
+
+        def fitted(batch: Sequence[pl.Series]) -> pl.Series:
+            table = np.column_stack([series.to_numpy() for series in batch])
+            if np.isinf(table).any():
+                raise InputError(f"{target} or one of its predictors holds an infinite value. Replace it with null.")
+            rows = table[~np.isnan(table).any(axis=1)]
+            if len(rows) <= len(inputs) and len(table):
+                raise InputError(
+                    f"{target} has {len(rows)} complete rows to learn from, but needs {len(inputs) + 1}. "
+                    "Use fewer predictors or groups, or use mean."
+                )
+            if not len(table):
+                return batch[0]
+            centre, spread = rows.mean(axis=0), np.where(np.ptp(rows, axis=0) > 0, rows.std(axis=0), np.inf)[1:]
+            slopes = np.linalg.lstsq((rows[:, 1:] - centre[1:]) / spread, rows[:, 0] - centre[0])[0]
+            return pl.Series(centre[0] + np.nan_to_num((table[:, 1:] - centre[1:]) / spread) @ slopes)
+
+        values = target.float().fill_nan(None)
+        columns = [_sources(values, typed), *(typed[role].float() for role in inputs)]
+        estimates = pl.map_batches([c.alias(str(i)) for i, c in enumerate(columns)], fitted, pl.Float64)
+        return values.fill_null(within(estimates, as_list(by)))
+
+    return with_types({"imputed": column, **inputs, "fit_on": fit_on}, build)
+
+
+def _from_neighbours(
+    column: Column, fill: Statistic, quantity: bool, order_by: Columns, by: Columns, fit_on: Column | None
+) -> pl.Expr:
+    order: dict[str, Column | None] = {f"order_by {i + 1}": c for i, c in enumerate(as_list(order_by))}
+
+    def build(typed: dict[str, Typed]) -> pl.Expr:
+        values = known(typed["imputed"], quantity=quantity)
+        filled, keys = fill(_sources(values, typed)), [col(key) for key in as_list(by)]
+        if order:
+            filled = filled.over(keys or None, order_by=[*(typed[role].expr for role in order), pl.int_range(pl.len())])
+        else:
+            filled = within(filled, keys)
+        checks = [Check((values.count() == 0) & (values.len() > 0), nothing_known(typed["imputed"]))]
+        checks += [
+            Check(
+                typed[role].missing.any(),
+                f"order_by column {typed[role].name!r} holds null or NaN. Fill or drop those rows.",
+            )
+            for role in order
+        ]
+        return values.fill_null(guarded(filled, checks))
+
+    return with_types({"imputed": column, **order, "fit_on": fit_on}, build)
+
+
+def previous(column: Column, *, order_by: Columns = None, by: Columns = None, fit_on: Column | None = None) -> pl.Expr:
+    """Fill with the last known value before. Rows ahead of the first known value stay null."""
+    return _from_neighbours(column, lambda values: values.forward_fill(), False, order_by, by, fit_on)
+
+
+def adjacent(column: Column, *, order_by: Columns = None, by: Columns = None, fit_on: Column | None = None) -> pl.Expr:
+    """Fill with the mean of the known values before and after; at either end, with the one that there is."""
+
+    def between(values: pl.Expr) -> pl.Expr:
+        before, after = values.forward_fill(), values.backward_fill()
+        middle = pl.when(before == after).then(before).otherwise(before + (after - before) / 2)
+        return pl.coalesce(middle, before, after)
+
+    return _from_neighbours(column, between, True, order_by, by, fit_on)
+
+
+def category(column: Column, label: str = "missing") -> pl.Expr:
+    """Fill with a category of its own. An Enum gains the label, and a column that is not text becomes text."""
+    if not isinstance(label, str):
+        raise InputError(f"label={label!r} cannot be used. Pass text, or use fill_null for a constant.")
+
+    def build(typed: dict[str, Typed]) -> pl.Expr:
+        dtype = typed["imputed"].dtype
+        if isinstance(dtype, pl.Enum):
+            dtype = pl.Enum(list(dict.fromkeys([*dtype.categories, label])))
+        return known(typed["imputed"]).cast(pl.String).fill_null(label).cast(dtype if is_text(dtype) else pl.String)
+
+    return with_types({"imputed": column}, build)

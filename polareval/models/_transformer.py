@@ -1,0 +1,65 @@
+"""A scikit-learn transformer as a pipeline step."""
+
+import inspect
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from polareval._core.columns import col, is_text
+from polareval._core.learner import Classes
+from polareval._core.task import Task
+from polareval.models._encoding import OneHot
+from polareval.models._sklearn import fresh, parameters_of
+from polareval.models._steps import FittedStep
+
+
+def _reads_text(transformer: Any) -> bool:
+    """Encoders and column pickers get the frame as it is. Other transformers get numbers."""
+    parts = [transformer, *parameters_of(transformer).values()]
+    return any(hasattr(part, "transformers") or type(part).__name__.endswith("Encoder") for part in parts)
+
+
+@dataclass(frozen=True, eq=False)
+class FittedTransformer(FittedStep):
+    transformer: Any
+    encoding: OneHot | None
+
+    def inputs(self, frame: pl.DataFrame) -> Any:
+        if self.encoding is not None:
+            return self.encoding.matrix(frame)
+        return frame.select(
+            col(name).cast(pl.String) if is_text(dtype) else col(name) for name, dtype in self.dtypes.items()
+        )
+
+    def merged(self, frame: pl.DataFrame, output: Any) -> pl.DataFrame:
+        """The frame with the transformer's output in place of the features."""
+        rest, prefix = (
+            frame.drop(col(name).meta.as_selector() for name in self.dtypes),
+            type(self.transformer).__name__.lower(),
+        )
+        if hasattr(output, "columns"):
+            columns = (output if isinstance(output, pl.DataFrame) else pl.from_pandas(output)).get_columns()
+        else:
+            matrix = np.asarray(output.toarray() if hasattr(output, "toarray") else output).reshape(len(frame), -1)
+            columns = [pl.Series(c.tolist() if c.dtype == object else c, strict=False) for c in matrix.T]
+        return pl.DataFrame([*rest, *(column.alias(f"__{prefix}{i}") for i, column in enumerate(columns))])
+
+    def _transform(self, frame: pl.DataFrame) -> pl.DataFrame:
+        return self.merged(frame, self.transformer.transform(self.inputs(frame)))
+
+
+def fit_transformer(transformer: Any, frame: pl.DataFrame, task: Task) -> tuple[FittedTransformer, pl.DataFrame]:
+    """The fitted step, and the training rows after it. A target encoder treats those differently from new rows."""
+    clone, names = fresh(transformer), task.feature_names
+    encoding = None if _reads_text(clone) else OneHot.fit(frame, names)
+    step = FittedTransformer({name: frame[name].dtype for name in names}, clone, encoding)
+    truth, weights, inputs = task.truth(frame), task.weights(frame), step.inputs(frame)
+    y = truth.cast(pl.Float64).to_numpy() if task.kind == "regression" else Classes.of(truth, task).codes(truth)
+    takes_weights = weights is not None and "sample_weight" in inspect.signature(clone.fit).parameters
+    options = {"sample_weight": np.array(weights)} if takes_weights else {}
+    if hasattr(clone, "fit_transform"):
+        return step, step.merged(frame, clone.fit_transform(inputs, y, **options))
+    clone.fit(inputs, y, **options)
+    return step, step.transform(frame)

@@ -1,0 +1,129 @@
+"""Many classes from a binary learner: one mechanism, three code books."""
+
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from polareval._core.columns import name_of
+from polareval._core.frames import Frame
+from polareval._core.labels import label_text
+from polareval._core.learner import BaseLearner, Classes, Committee, Floats, Model, share_matrix
+from polareval._core.options import check_choice, check_whole, listing
+from polareval._core.task import Task, by_name
+from polareval.errors import InputError
+from polareval.models._sklearn import as_learner
+from polareval.multiclass._books import DESIGNS, Book, Design, codebook
+from polareval.multiclass._decoding import Distance, decode
+from polareval.multiclass._search import oppositions
+
+
+def _confidence(model: Model, frame: pl.DataFrame) -> Floats:
+    """From -1 to 1, with 0 at the model's threshold."""
+    share, cut = share_matrix(model, frame, ["0", "1"])[:, 1], getattr(model, "threshold", None)
+    if cut is None:
+        return 2 * share - 1
+    return np.where(share >= cut, (share - cut + 1e-9) / (1 - cut + 1e-9), share / max(cut, 1e-9) - 1)
+
+
+@dataclass(frozen=True, eq=False)
+class FittedCode(Committee):
+    """`models` has a fitted classifier for each column of `book`."""
+
+    book: pl.DataFrame
+    distance: Distance
+
+    def _outputs(self, frame: pl.DataFrame) -> pl.DataFrame:
+        if not self.models:
+            return self.classes.outputs(np.ones((len(frame), 1)))
+        book, rows = Book.of(self.book), np.arange(len(frame))
+        outputs = np.column_stack([_confidence(model, frame) for model in self.models])
+        ranking = decode(pl.LazyFrame(outputs, book.names, orient="row"), self.book, distance=self.distance)
+        winner = self.classes.codes(ranking.filter(rank=1).select("class").collect().to_series())
+        # Each class's likelihood under the classifiers, tempered by how many of them repeat the same evidence.
+        yes, no = (np.log(np.maximum(1 + sign * outputs, 1e-9)) for sign in (1, -1))
+        repeats = max(1, oppositions(book.code)[~np.eye(len(book.code), dtype=bool)].mean() / 2)
+        evidence = (yes @ (book.code > 0).T + no @ (book.code < 0).T) / repeats
+        shares = np.exp(evidence - evidence.max(axis=1, keepdims=True))
+        shares /= shares.sum(axis=1, keepdims=True)
+        # Decoding has the last word: where it disagrees, its winner trades places with the likeliest class.
+        top = shares.argmax(axis=1)
+        shares[rows, top], shares[rows, winner] = shares[rows, winner], shares[rows, top]
+        return self.classes.outputs(shares).with_columns(prediction=self.classes.labels.gather(winner))
+
+
+def _rows_for(book: Book, classes: Classes) -> Book:
+    """The book's rows for the classes of a training set, and the columns that still have both signs."""
+    places = {label_text(label): i for i, label in enumerate(book.classes)}
+    if absent := [field for field in classes.fields if field not in places]:
+        raise InputError(f"the code book has no row for the class {listing(absent)}. It has {listing(places)}.")
+    code = book.code[[places[field] for field in classes.fields]]
+    useful = np.flatnonzero((code > 0).any(axis=0) & (code < 0).any(axis=0))
+    return Book(classes.labels, [book.names[i] for i in useful], code[:, useful])
+
+
+def _fit_code(
+    learner: Any, frame: pl.DataFrame, task: Task, code: Design | Frame, distance: Distance, seed: int
+) -> FittedCode:
+    if task.kind == "regression":
+        raise InputError("a code book needs classes, but the task is regression. Use the learner on its own.")
+    task, computed = by_name(task)
+    frame = frame.with_columns(computed)
+    truth = task.truth(frame)
+    classes = Classes.of(truth, task)
+    if len(classes) == 1:
+        return FittedCode([], classes, classes.labels.to_frame("class"), distance)
+    given = codebook(classes.labels, design=code, seed=seed) if isinstance(code, str) else code  # type: ignore[arg-type]
+    book, labels, models = _rows_for(Book.of(given), classes), classes.codes(truth), []
+    for column in book.code.T:
+        signs = column[labels]
+        binary = frame.with_columns(pl.Series(name_of(task.target), (signs > 0).astype(np.int64))).filter(signs != 0)
+        models.append(as_learner(learner).fit(binary, replace(task, positive=1)))
+    return FittedCode(models, classes, book.frame(), distance)
+
+
+@dataclass(frozen=True)
+class _Reduction(BaseLearner[FittedCode]):
+    learner: Any
+
+    def __post_init__(self) -> None:
+        as_learner(self.learner)
+
+
+@dataclass(frozen=True)
+class OneVsOne(_Reduction):
+    """A classifier for each pair of classes. The class with the most votes wins."""
+
+    def _fit(self, frame: pl.DataFrame, task: Task) -> FittedCode:
+        return _fit_code(self.learner, frame, task, "ovo", "hamming", 0)
+
+
+@dataclass(frozen=True)
+class OneVsRest(_Reduction):
+    """A classifier for each class against the others. The most confident wins."""
+
+    def _fit(self, frame: pl.DataFrame, task: Task) -> FittedCode:
+        return _fit_code(self.learner, frame, task, "ovr", "hamming", 0)
+
+
+@dataclass(frozen=True)
+class ECOC(_Reduction):
+    """Error-correcting output codes. `code` is a design of `codebook`, or a code book of your own."""
+
+    _: KW_ONLY
+    code: Design | Frame = "auto"
+    distance: Distance = "hamming"
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_choice("distance", self.distance, ("hamming", "euclidean"))
+        check_whole("seed", self.seed)
+        if isinstance(self.code, str):
+            check_choice("code", self.code, DESIGNS)
+        else:
+            Book.of(self.code)
+
+    def _fit(self, frame: pl.DataFrame, task: Task) -> FittedCode:
+        return _fit_code(self.learner, frame, task, self.code, self.distance, self.seed)
