@@ -1,55 +1,126 @@
 """The command line. Exit codes: 0 done, 2 bad input, 1 anything else."""
 
+import io
 import sys
 import warnings
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-import polars as pl
 import typer
 
-from polareval.errors import PolarevalError
-from polareval.experiment._data_sets import DataSets, folder_names
+from polareval._core.version import __version__
+from polareval.errors import InputError, PolarevalError
+from polareval.experiment._data_sets import load_any
 from polareval.experiment._run import EVERY_MODEL_FAILED, describe
-from polareval.spec._running import run_data
-from polareval.spec._schema import read_spec
+from polareval.spec._output import present, printable, run_into
+from polareval.spec._schema import read_spec, spec_of
 
-app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _option(metavar: str, help: str, *names: str) -> Any:
+    return typer.Option(*names, metavar=metavar, help=help, show_default=False)
+
+
+Out = Annotated[
+    Path | None, _option("DIR", "Folder for the results and report.html. Default: results/ and the file's name.")
+]
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"polareval {__version__}")
+        raise typer.Exit
 
 
 @app.callback()
-def _polareval() -> None:
-    """Decide which model is best, and how sure you can be."""
+def _polareval(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Decide which model is best, and how sure you can be.
+
+    Exit codes: 0 done, 2 bad input, 1 anything else.
+    """
 
 
 @app.command()
-def run(spec: Path, out: Annotated[Path | None, typer.Option()] = None) -> None:
-    """Run the experiment that a TOML spec describes."""
-    described, out = read_spec(spec), out or Path("results") / spec.stem
-    names = [str(data.name) for data in described.data]
-    everything = {}
-    for name, place, data in zip(names, folder_names(names), described.data, strict=True):
-        folder = out if len(names) == 1 else out / place
-        results = everything[name] = run_data(described, data, spec.parent)
-        results.save(folder)
-        with pl.Config(tbl_rows=-1, tbl_hide_dataframe_shape=True, tbl_hide_column_data_types=True, float_precision=4):
-            print(results.summary())
-        print(results.select())
-        print(f"Report: {results.report(folder / 'report.html')}")
-    if len(names) > 1:
-        ranking = DataSets(everything)
-        ranking.save(out)
-        print(ranking.reason)
+def run(
+    spec: Annotated[Path, typer.Argument(help="A TOML file, such as specs/quickstart.toml.")], out: Out = None
+) -> None:
+    """Run the experiment that a spec describes.
+
+    A spec imports and runs the classes that it names. Trust it as you would a script.
+    """
+    run_into(read_spec(spec), spec.parent, out or Path("results") / spec.stem)
+
+
+@app.command()
+def score(
+    file: Annotated[str, typer.Argument(help="CSV, TSV, Parquet or Arrow; a quoted glob reads several.")],
+    truth: Annotated[str, _option("COLUMN", "The true labels or values.")],
+    score: Annotated[
+        list[str] | None, _option("COLUMN", "A model's scores, labels or values. Repeat it for each model.")
+    ] = None,
+    proba: Annotated[
+        list[str] | None, _option("NAME=PREFIX", "A model with a column per class, named PREFIX and the label.")
+    ] = None,
+    positive: Annotated[str | None, _option("LABEL", "The positive class, unless truth is 0/1 or Boolean.")] = None,
+    threshold: Annotated[float | None, _option("T", "A score of T or more is positive. Default: 0.5.")] = None,
+    fold: Annotated[str | None, _option("COLUMN", "Each row's fold, if these are out-of-fold predictions.")] = None,
+    group: Annotated[list[str] | None, _option("COLUMN", "Rows that share it are not independent.")] = None,
+    weight: Annotated[str | None, _option("COLUMN", "Each row's weight.")] = None,
+    by: Annotated[list[str] | None, _option("COLUMN", "Slice the report by it. May be repeated.")] = None,
+    metric: Annotated[
+        list[str] | None, _option("NAME", "A metric; the first picks the winner. May be repeated.")
+    ] = None,
+    kind: Annotated[str, _option("KIND", "classification (the default) or regression.")] = "classification",
+    missing: Annotated[str, _option("WHAT", "raise (the default), or drop the rows that lack a value.")] = "raise",
+    separator: Annotated[str | None, _option("C", "Between cells, if not a comma, semicolon, tab or bar.")] = None,
+    encoding: Annotated[str, _option("NAME", "Of the file's text. Default: utf-8.")] = "utf-8",
+    decimal: Annotated[str | None, _option("MARK", "'.' or ',', where the file leaves it in doubt.")] = None,
+    text: Annotated[list[str] | None, _option("COLUMN", "Read it as text, exactly as it is written.")] = None,
+    out: Out = None,
+) -> None:
+    """Compare models from a file of their predictions.
+
+    Example: polareval score scored.csv --truth status --positive bad --score old --score new
+    """
+    if not (score or proba):
+        raise InputError("there is no model to score. Pass --score COLUMN or --proba NAME=PREFIX for each.")
+    if unnamed := [entry for entry in proba or () if "=" not in entry]:
+        raise InputError(f"--proba {unnamed[0]} lacks a name. Write it as NAME=PREFIX, such as --proba model=p_.")
+    data = {"path": file, "target": truth, "scores": score, "proba": dict(e.split("=", 1) for e in proba or ())}
+    flags = {"positive": positive, "fold": fold, "group": group, "weight": weight, "by": by, "missing": missing}
+    reading = {"separator": separator, "encoding": encoding, "decimal": decimal, "text": text}
+    given = {key: value for key, value in {**data, **flags, **reading}.items() if value is not None}
+    spec = spec_of({"data": given, "metrics": metric, "threshold": threshold, "kind": kind}, "the flags")
+    run_into(spec, Path(), out or Path("results") / (Path(file).stem.strip("*?") or "scores"))
+
+
+@app.command()
+def report(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A folder of saved results.")]) -> None:
+    """Print saved results and write their report.html again."""
+    present(load_any(folder), folder)
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     with warnings.catch_warnings():
-        warnings.showwarning = lambda message, *_, **__: print(f"warning: {message}", file=sys.stderr)
+        warnings.showwarning = lambda message, *_, **__: print(printable(f"warning: {message}"), file=sys.stderr)
         try:
             app(prog_name="polareval")
         except Exception as error:
             failed = [note for note in getattr(error, "__notes__", ()) if note.startswith(EVERY_MODEL_FAILED)]
-            if not (failed or isinstance(error, PolarevalError)):
+            if not (failed or isinstance(error, PolarevalError | OSError)):
                 raise
-            print(f"error: {' '.join([*failed, describe(error)]) if failed else error}", file=sys.stderr)
-            sys.exit(2)
+            print(printable(f"error: {f'{failed[-1]} {describe(error)}' if failed else error}"), file=sys.stderr)
+            sys.exit(2 if failed or isinstance(error, InputError | PermissionError) else 1)

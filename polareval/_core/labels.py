@@ -112,3 +112,8 @@ def unknown_positive(classes: pl.Series) -> InputError:
     return InputError(
         f"truth column {classes.name!r} holds {listing(classes)}, so the positive class is unknown. Pass {options}."
     )
+
+
+def label_key(labels: pl.Series) -> pl.Series:
+    """What text labels share when they differ only in letter case or spaces."""
+    return labels.str.normalize("NFC").str.replace_all(r"\s+", " ").str.strip_chars().str.to_lowercase()

@@ -1,6 +1,26 @@
-"""Plain Altair charts of the frames that the rest of polareval returns."""
+"""Plain Altair charts of the frames that the rest of polareval returns.
 
-from polareval.charts._curves import pr, roc
-from polareval.charts._estimates import summary
+A `by` column keeps its name as a field if that is a plain word, so `.facet("region")` works; otherwise it is `_by0`,
+`_by1` and so on. The user's names show as titles either way.
+"""
 
-__all__ = ["pr", "roc", "summary"]
+from polareval.charts._curves import calibration, pr, roc, thresholds
+from polareval.charts._estimates import critical_difference, differences, summary, tuning
+from polareval.charts._grids import codebook, confusion_matrix, folds, missing
+from polareval.charts._tree import tree
+
+__all__ = [
+    "calibration",
+    "codebook",
+    "confusion_matrix",
+    "critical_difference",
+    "differences",
+    "folds",
+    "missing",
+    "pr",
+    "roc",
+    "summary",
+    "thresholds",
+    "tree",
+    "tuning",
+]

@@ -11,6 +11,7 @@ from polareval._core.frames import Frame
 from polareval.charts._data import GREY, Series, base, layered, once, thinned, tip
 
 _UNIT = alt.Scale(domain=[0, 1])
+_SHADES, _DASHES = ["#1D2530", "#1D2530", "#882255", "#8A8F98"], [[6, 3], [2, 2], [1, 0], [1, 0]]
 
 
 def _rate(channel: Any, field: str, title: str) -> Any:
@@ -26,7 +27,7 @@ def _line(series: Series, palette: Collection[str] | None, x: Any, y: Any, tips:
     """A line per series, and over it unseen points that carry the tooltips."""
     marks = alt.Chart().encode(x=x, y=y, color=series.colour(palette))
     return [
-        marks.mark_line(strokeWidth=2, strokeJoin="round", aria=False, **mark).encode(order="step:Q"),
+        marks.mark_line(strokeWidth=2, strokeJoin="round", **mark).encode(order="step:Q"),
         marks.mark_circle(size=60, opacity=0, aria=False).encode(tooltip=[*series.tips(), *tips]),
     ]
 
@@ -67,7 +68,7 @@ def pr(frame: Frame, *, by: Columns = None, palette: Collection[str] | None = No
     points = (
         alt.Chart()
         .transform_filter("isValid(datum.break_even)")
-        .mark_circle(size=80, opacity=1, stroke="white", aria=False)
+        .mark_circle(size=80, opacity=1, stroke="white")
         .encode(
             x=_rate(alt.X, "break_even", "Recall"),
             y=_rate(alt.Y, "break_even", "Precision"),
@@ -76,3 +77,35 @@ def pr(frame: Frame, *, by: Columns = None, palette: Collection[str] | None = No
         )
     )
     return layered(base(table), _diagonal(), *lines, points)
+
+
+def thresholds(frame: Frame, *, by: Columns = None) -> Any:
+    """Precision, recall, F and accuracy over the threshold, from a sweep; a panel per group."""
+    rates = ["precision", "recall", "f_score", "accuracy"]
+    series = Series.of(frame, by, ("threshold", "tp", *rates), "curves.sweep")
+    cut = pl.col("threshold")
+    finite = series.table.filter(cut.is_finite()).with_columns(across=(cut - cut.min()) / (cut.max() - cut.min()))
+    points = thinned(finite, pl.col("across"), *map(pl.col, rates))
+    table = points.unpivot(rates, index=[*series.fields, "series", "threshold"], variable_name="measure")
+    marks = alt.Chart().encode(
+        x=alt.X("threshold:Q", title="Threshold", scale=alt.Scale(zero=False)),
+        y=_rate(alt.Y, "value", "Value"),
+        # Colour stands for a model elsewhere, so measures differ by dash and shade.
+        color=alt.Color("measure:N", title="Measure", scale=alt.Scale(domain=rates, range=_SHADES)),
+    )
+    dash = alt.StrokeDash("measure:N", title="Measure", scale=alt.Scale(domain=rates, range=_DASHES))
+    tips = [*series.tips(), tip("threshold"), tip("measure", kind="N"), tip("value")]
+    lines = marks.mark_line(interpolate="step-before").encode(strokeDash=dash.legend(orient="bottom", columns=2))
+    hover = marks.mark_circle(size=60, opacity=0, aria=False).encode(tooltip=tips, color=alt.value(GREY))
+    return series.panels(layered(base(table), lines, hover))
+
+
+def calibration(frame: Frame, *, by: Columns = None, palette: Collection[str] | None = None) -> alt.LayerChart:
+    """The share of positives against the mean score, per bin. A calibrated model follows the diagonal."""
+    series = Series.of(frame, by, ("bin", "score", "observed", "count"), "curves.calibration")
+    x, y = _rate(alt.X, "score", "Mean score"), _rate(alt.Y, "observed", "Share of positives")
+    marks = alt.Chart().encode(x=x, y=y, color=series.colour(palette))
+    size = alt.Size("count:Q", scale=alt.Scale(type="sqrt", range=[12, 140]), legend=None)
+    tips = [*series.tips(), tip("score"), tip("observed"), tip("count", format=",.6~r")]
+    points = marks.mark_circle(opacity=1).encode(size=size, tooltip=tips)
+    return layered(base(series.table), _diagonal(), marks.mark_line(strokeWidth=1.5), points)

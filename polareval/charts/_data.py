@@ -12,13 +12,14 @@ import polars.selectors as cs
 from polareval._core.columns import Columns, as_list, col, name_of
 from polareval._core.frames import Frame, require, to_eager
 from polareval._core.options import listing
+from polareval.charts._markup import safe
 from polareval.errors import InputError
 
 # Okabe and Ito's colours, then four of Paul Tol's: all made to be told apart by colour-blind readers.
 PALETTE = ["#0072B2", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#56B4E9", "#000000", "#999933"]
 PALETTE += ["#882255", "#332288", "#44AA99", "#888888"]
 GREY = "#8A8F98"
-WIDTH, HEIGHT = 360, 300
+WIDTH, HEIGHT, ROW = 360, 300, alt.Step(24)
 _ALTAIR_ROWS = 5_000
 _CELL = 0.0009  # thinning has two passes, and each moves a curve by at most this
 _SAFE = re.compile(r"[A-Za-z][A-Za-z0-9_]*")
@@ -39,7 +40,11 @@ def checked(frame: Frame, columns: Collection[str], source: str) -> pl.DataFrame
 def base(table: pl.DataFrame) -> alt.Chart:
     """A chart of `table`. JSON has no infinity, so an infinite value becomes null."""
     floats = cs.float()
-    table = table.with_columns(pl.when(floats.is_finite()).then(floats.cast(pl.Float64).round_sig_figs(6)).name.keep())
+    table = table.with_columns(
+        pl.when(floats.is_finite())
+        .then(floats.cast(pl.Float64).round_sig_figs(6 if len(table) > 500 else 12))
+        .name.keep()
+    )
     # Altair refuses a long frame, but takes any number of plain records.
     data: Any = table if len(table) <= _ALTAIR_ROWS else {"values": table.to_dicts()}
     return alt.Chart(data)
@@ -47,7 +52,11 @@ def base(table: pl.DataFrame) -> alt.Chart:
 
 def layered(chart: alt.Chart, *layers: Any, width: Any = WIDTH, height: Any = HEIGHT) -> alt.LayerChart:
     """Layers over one copy of the data, which is what `facet` needs."""
-    return alt.LayerChart(data=chart.data, layer=list(layers), width=width, height=height)
+    for layer in layers:
+        # Vega-Lite would otherwise paste titles into an expression, where a backslash breaks it.
+        layer.mark = alt.MarkDef(layer.mark) if isinstance(layer.mark, str) else layer.mark
+        layer.mark["description"] = "mark"
+    return safe(alt.LayerChart(data=chart.data, layer=list(layers), width=width, height=height))
 
 
 def once() -> alt.Chart:
@@ -59,6 +68,12 @@ def tip(field: str, title: str | None = None, kind: str = "Q", format: str = ".4
     # Vega-Lite pastes a tooltip's title into a quoted expression and escapes only the quotes.
     title = (field if title is None else title).replace("\\", "\\\\").replace("\n", " ")
     return alt.Tooltip(f"{field}:{kind}", title=title, **({"format": format} if kind == "Q" else {}))  # type: ignore[arg-type]
+
+
+def rows_axis(field: str, table: pl.DataFrame, title: str | None, channel: Any = alt.Y, **axis: Any) -> Any:
+    """An axis of names in the order of the frame."""
+    order = table[field].unique(maintain_order=True).to_list()
+    return channel(f"{field}:N", title=title, scale=alt.Scale(domain=order), axis=alt.Axis(labelLimit=150, **axis))
 
 
 def colour(field: str, title: str | None, names: Collection[str], *, legend: bool = True) -> alt.Color:
@@ -97,6 +112,12 @@ class Series:
         if not self.fields:
             return alt.value(PALETTE[0])
         return colour("series", self.title, [*self.table["series"].unique(), *(names or ())])
+
+    def panels(self, chart: alt.LayerChart) -> Any:
+        """A panel per series, for a chart in which they cannot share one."""
+        if self.table["series"].n_unique() <= 1:
+            return chart
+        return chart.facet(alt.Facet("series:N", title=self.title), columns=2)
 
     def tips(self) -> list[alt.Tooltip]:
         return [tip(field, title, "N") for field, title in zip(self.fields, self.titles, strict=True)]

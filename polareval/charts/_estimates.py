@@ -6,50 +6,146 @@ from typing import Any
 import altair as alt
 import polars as pl
 
-from polareval._core.frames import Frame
-from polareval.charts._data import WIDTH, Series, base, colour, layered, tip
+from polareval._core.columns import Column, col, name_of
+from polareval._core.frames import Frame, require
+from polareval.charts._data import (
+    GREY,
+    ROW,
+    Series,
+    base,
+    checked,
+    colour,
+    layered,
+    once,
+    rows_axis,
+    text,
+    tip,
+)
+from polareval.errors import InputError
 
 _NUMBERS = ("estimate", "lower", "upper")
-_ROW = alt.Step(24)
 
 
-def _with_interval(marks: alt.Chart, axis: str, centre: str, title: str, **scale: Any) -> list[Any]:
+def _with_interval(marks: alt.Chart, axis: str, centre: str, title: str, zero: bool = False) -> list[Any]:
     """A rule from `lower` to `upper` and a point at `centre`, along `axis`."""
-    channel = alt.X if axis == "x" else alt.Y
+    channel, scale = alt.X if axis == "x" else alt.Y, alt.Scale(zero=zero, padding=8, nice=False)
 
     def at(field: str) -> dict[str, Any]:
-        return {axis: channel(f"{field}:Q", title=title, scale=alt.Scale(**{"zero": False, **scale}))}
+        return {axis: channel(f"{field}:Q", title=title, scale=scale, axis=alt.Axis(tickCount=5))}
 
     return [
-        marks.mark_rule(strokeWidth=2, aria=False).encode(**at("lower"), **{f"{axis}2": "upper:Q"}),
-        marks.mark_circle(size=70, opacity=1, aria=False).encode(**at(centre)),
+        marks.mark_rule(strokeWidth=2).encode(**at("lower"), **{f"{axis}2": "upper:Q"}),
+        marks.mark_circle(size=70, opacity=1).encode(**at(centre)),
     ]
 
 
-def _names(field: str, table: pl.DataFrame, title: str | None) -> alt.Y:
-    order = table[field].unique(maintain_order=True).to_list()
-    return alt.Y(f"{field}:N", title=title, scale=alt.Scale(domain=order), axis=alt.Axis(labelLimit=150))
+def _along(table: pl.DataFrame, title: str) -> tuple[pl.DataFrame, Any, bool]:
+    """The column `along` as an axis, and whether it is a quantity. With a null among its values it is a list of names."""
+    values = table["along"]
+    if values.dtype.is_numeric() and not values.has_nulls():
+        # Values such as 0.01, 0.1, 1, 10 are meant on a logarithmic scale.
+        wide = (values > 0).all() and values.max() >= 100 * values.min()  # type: ignore[operator]
+        scale = alt.Scale(type="log" if wide else "linear", zero=False, padding=12, nice=False)
+        ticks = values.unique().sort().to_list() if values.n_unique() <= 8 else alt.Undefined
+        return table, alt.X("along:Q", title=title, scale=scale, axis=alt.Axis(values=ticks, format="~g")), True
+    table = table.with_columns(text(pl.col("along")))
+    crowded = sum(map(len, table["along"].unique())) > 36
+    return table, rows_axis("along", table, title, alt.X, labelAngle=-40 if crowded else 0), False
 
 
-def _per_metric(chart: alt.LayerChart, metrics: list[str], axis: str) -> Any:
+def _over_axis(
+    table: pl.DataFrame, x_title: str, y_title: str, field: str, color: Any, tips: list[Any]
+) -> alt.LayerChart:
+    table, x, quantity = _along(table, x_title)
+    marks = alt.Chart().encode(x=x, color=color, tooltip=[tip("along", x_title, "N"), *tips, *map(tip, _NUMBERS)])
+    if not quantity:
+        marks = marks.encode(xOffset=alt.XOffset(f"{field}:N", scale=alt.Scale(paddingOuter=1)))
+    layers = _with_interval(marks, "y", "estimate", y_title)
+    if quantity:
+        layers.insert(0, marks.mark_line(strokeWidth=1.5).encode(y=layers[1].encoding.y))
+    return layered(base(table), *layers, height=240)
+
+
+def summary(frame: Frame, *, x: Column | None = None, palette: Collection[str] | None = None) -> Any:
+    """Each model's estimate and interval, in a panel per metric. `x` draws them over a slice column."""
+    columns = ("model", "metric", *_NUMBERS)
+    frame = checked(frame, columns, "Results.summary")
+    require(frame.columns, x=x)
+    others = [name for name in frame.columns[: frame.columns.index("model")] if x is None or name != name_of(x)]
+    series = Series.of(frame, others, columns, "Results.summary")
+    table = series.table.with_columns(name=pl.concat_str("series", "model", separator=": ") if others else "model")
+    metrics = table["metric"].unique(maintain_order=True).to_list()
+    title, names = metrics[0] if len(metrics) == 1 else "Estimate", [*table["model"], *(palette or ())]
+    tips = [tip("model", kind="N"), *series.tips(), tip("metric", kind="N")]
+    if x is None:
+        color = colour("model", "Model", names, legend=False)
+        marks = alt.Chart().encode(
+            y=rows_axis("name", table, "Model"), color=color, tooltip=[*tips, *map(tip, _NUMBERS)]
+        )
+        chart = layered(base(table), *_with_interval(marks, "x", "estimate", title), height=ROW)
+    else:
+        table = table.with_columns(along=frame.select(col(x)).to_series())
+        chart = _over_axis(
+            table, name_of(x), title, "name", colour("name", "Model", table["name"] if others else names), tips
+        )
     if len(metrics) == 1:
         return chart
-    header = alt.Header(labelFontWeight="bold", labelFontSize=12)
-    facet = alt.Facet("metric:N", title=None, sort=metrics, header=header)
-    return chart.facet(facet, columns=2).resolve_scale(**{axis: "independent"})  # type: ignore[arg-type]
+    facet = alt.Facet("metric:N", title=None, sort=metrics, header=alt.Header(labelFontWeight="bold", labelFontSize=12))
+    panels = chart.facet(facet, columns=2)
+    return panels.resolve_scale(x="independent") if x is None else panels.resolve_scale(y="independent")
 
 
-def summary(frame: Frame, *, palette: Collection[str] | None = None) -> Any:
-    """Each model's estimate and interval, in a panel per metric."""
-    series = Series.of(frame, None, ("model", "metric", *_NUMBERS), "Results.summary")
-    table = series.table
-    metrics = table["metric"].unique(maintain_order=True).to_list()
-    title = metrics[0] if len(metrics) == 1 else "Estimate"
-    tips = [tip("model", kind="N"), *series.tips(), tip("metric", kind="N"), *map(tip, _NUMBERS)]
-    names = [*table["model"], *(palette or ())]
-    table = table.with_columns(name=pl.concat_str("series", "model", separator=": ") if series.fields else "model")
-    marks = alt.Chart().encode(
-        y=_names("name", table, "Model"), color=colour("model", "Model", names, legend=False), tooltip=tips
+def differences(frame: Frame, *, alpha: float = 0.05) -> alt.LayerChart:
+    """Each pair's difference and interval. A filled point has an adjusted p-value below `alpha`."""
+    series = Series.of(frame, None, ("a", "b", "difference", "lower", "upper", "p_adjusted"), "a pairwise test")
+    pair, verdicts = (
+        pl.concat_str("a", "b", separator=" \N{MINUS SIGN} "),
+        [f"adjusted p < {alpha:g}", "not shown to differ"],
     )
-    chart = layered(base(table), *_with_interval(marks, "x", "estimate", title), width=WIDTH, height=_ROW)
-    return _per_metric(chart, metrics, "x")
+    table = series.table.with_columns(
+        pair=pl.concat_str("series", pair, separator=": ") if series.fields else pair,
+        finding=pl.when(pl.col("p_adjusted") < alpha).then(pl.lit(verdicts[0])).otherwise(pl.lit(verdicts[1])),
+    )
+    tips = [tip("pair", kind="N"), *map(tip, ("difference", "lower", "upper", "p_adjusted"))]
+    marks = alt.Chart().encode(y=rows_axis("pair", table, "Pair"), tooltip=tips)
+    rule, point = _with_interval(marks, "x", "difference", "Difference", zero=True)
+    fill = alt.Fill("finding:N", title=None, scale=alt.Scale(domain=verdicts, range=["#1D2530", "white"]))
+    point = point.mark_point(size=60, opacity=1, stroke="#1D2530").encode(fill=fill.legend(orient="bottom", columns=1))
+    zero = once().mark_rule(color=GREY, strokeDash=[4, 4]).encode(x=alt.datum(0))
+    return layered(base(table), zero, rule.mark_rule(strokeWidth=2, color="#1D2530"), point, height=ROW)
+
+
+def critical_difference(frame: Frame, *, palette: Collection[str] | None = None) -> alt.LayerChart:
+    """Mean ranks, each with a bar as long as the critical difference. Models whose bars overlap do not differ."""
+    pairs = checked(frame, ("a", "b", "rank_a", "rank_b", "critical_difference"), "compare.nemenyi")
+    if pairs.columns[0] != "a":
+        raise InputError(f"the frame has a test per {pairs.columns[0]!r}. Filter it to one, and drop that column.")
+    sides = (pairs.select("critical_difference", model=side, rank=f"rank_{side}") for side in "ab")
+    rank, half = pl.col("rank"), pl.col("critical_difference") / 2
+    table = pl.concat(sides).unique("model").sort("rank", "model").with_columns(lower=rank - half, upper=rank + half)
+    marks = alt.Chart().encode(
+        y=rows_axis("model", table, "Model"),
+        color=colour("model", "Model", [*table["model"], *(palette or ())], legend=False),
+        tooltip=[tip("model", kind="N"), tip("rank"), tip("critical_difference", "critical difference")],
+    )
+    title = f"Mean rank (critical difference {table['critical_difference'][0]:.2f})"
+    rule, point = _with_interval(marks, "x", "rank", title)
+    return layered(base(table), _edge(title), rule, point, height=ROW)
+
+
+def _edge(title: str) -> Any:
+    """Where the best model's bar ends."""
+    line = alt.Chart().transform_aggregate(upper="min(upper)").mark_rule(color=GREY, strokeDash=[4, 4])
+    return line.encode(x=alt.X("upper:Q", title=title))
+
+
+def tuning(frame: Frame, *, x: str | None = None) -> alt.LayerChart:
+    """The estimate over one parameter, by default the one with the most values; a series per choice of the others."""
+    trials = checked(frame, ("metric", *_NUMBERS), "a fitted Tuned's trials")
+    parameters = trials.columns[: trials.columns.index("metric")]
+    require(parameters, x=x)
+    x = x or max(parameters, key=lambda name: trials[name].n_unique())
+    series = Series.of(trials, [name for name in parameters if name != x], _NUMBERS, "trials")
+    table = series.table.with_columns(along=trials[x])
+    color = series.colour()
+    return _over_axis(table, x, trials["metric"][0], "series", color, series.tips())

@@ -5,12 +5,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from polareval._core.columns import Columns, as_list, name_of
+from polareval._core import limits
+from polareval._core.columns import Columns, as_list, is_text, name_of
 from polareval._core.frames import check_names, require
+from polareval._core.labels import label_key
+from polareval._core.options import listing
 from polareval._core.task import Task, values_of
 from polareval._core.version import __version__
-from polareval.experiment._problem import PREDICTION_COLUMNS
-from polareval.experiment._statistics import SUMMARY
+from polareval.experiment._problem import PREDICTION_COLUMNS, SUMMARY
 from polareval.split import leave_one_out
 
 
@@ -44,3 +46,22 @@ def facts_of(frame: pl.DataFrame, task: Task, by: Columns) -> dict[str, Any]:
         "by": [name_of(column) for column in as_list(by)],
         "versions": {"polareval": __version__, "polars": pl.__version__, "numpy": np.__version__},
     }
+
+
+def check_slices(frame: pl.DataFrame, by: list[str]) -> None:
+    """Raise if a `by` column has more values than a report can show."""
+    require(frame.columns, by=by)
+    for name in by:
+        count = frame[name].n_unique()
+        limits.SLICES.check(count, f"by column {name!r} makes {count:,} slices in the report", "Bin it, or use keep.")
+
+
+def spelling_notes(classes: pl.Series | None) -> list[str]:
+    """A warning for classes that differ only in letter case or spaces."""
+    if classes is None or not is_text(classes.dtype):
+        return []
+    labels = classes.cast(pl.String)
+    alike = labels.filter(label_key(labels).is_duplicated())
+    return [
+        f"the labels {listing(alike)} differ only in letter case or spaces, and count as different classes."
+    ] * bool(len(alike))

@@ -15,6 +15,7 @@ from polareval.metrics import Metric, get
 
 Metrics: TypeAlias = str | Metric | Sequence[str | Metric] | None
 PREDICTION_COLUMNS = ("model", "repeat", "fold", "row", "truth", "prediction", "score", "proba", "weight")
+SUMMARY = ("model", "metric", "estimate", "lower", "upper", "method", "folds", "rows")
 _ANY_CLASSES = ("accuracy", "error_rate", "balanced_accuracy", "mcc", "kappa")
 
 

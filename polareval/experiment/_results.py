@@ -19,7 +19,7 @@ from polareval.experiment import _storage
 from polareval.experiment._outside import outside_record
 from polareval.experiment._problem import HALF, Metrics, listed
 from polareval.experiment._record import Final
-from polareval.experiment._selection import Rule, Selection, select
+from polareval.experiment._selection import Rule, Selection, check_rule, select
 from polareval.experiment._statistics import Statistics
 from polareval.metrics import Metric
 
@@ -57,12 +57,14 @@ class Results:
         keep: Columns = (),
         kind: Kind = "classification",
         missing: Literal["raise", "drop"] = "raise",
+        rule: Rule = "best",
     ) -> "Results":
         """Compare models made elsewhere. `scores` lists a column per model, or maps names to columns.
 
         A score is a number for two classes, a struct for more, and the predicted value for regression; a column of
         labels is taken as predicted labels. `fold` says that the rows are out-of-fold predictions.
         """
+        check_rule(rule)
         record, notes = outside_record(
             frame, truth, scores, metrics, positive, threshold, fold, group, weight, by, keep, kind, missing
         )
@@ -70,7 +72,7 @@ class Results:
         notes += statistics.cautions()
         for note in notes:
             warn(note)
-        return cls(statistics, "best", notes)
+        return cls(statistics, rule, notes)
 
     @property
     def predictions(self) -> pl.DataFrame:

@@ -11,11 +11,11 @@ from polareval._core.options import check_share, listing
 from polareval.compare._pairs import PAIRWISE, pairwise
 from polareval.errors import InputError
 from polareval.experiment._fold_analysis import FoldAnalysis
+from polareval.experiment._inputs import spelling_notes
+from polareval.experiment._problem import SUMMARY
 from polareval.experiment._record import Record
 from polareval.experiment._row_analysis import RowAnalysis
 from polareval.metrics import Metric
-
-SUMMARY = ("model", "metric", "estimate", "lower", "upper", "method", "folds", "rows")
 
 
 class Statistics:
@@ -99,7 +99,7 @@ class Statistics:
 
     def cautions(self) -> list[str]:
         """What a reader must know about failed fits and undefined scores."""
-        record, notes = self.record, []
+        record, notes = self.record, spelling_notes(self.record.problem.classes)
         errors = record.fits.group_by("model", maintain_order=True).agg(
             pl.col("error").count().alias("count"), pl.len(), pl.col("error").drop_nulls().first()
         )

@@ -4,17 +4,39 @@ from pathlib import Path
 
 from polareval._core.files import write_text
 from polareval.experiment import Results
-from polareval.report import _page, _sections
+from polareval.experiment._data_sets import DataSets
+from polareval.experiment._inputs import check_slices
+from polareval.report import _page, _predictions, _ranking, _sections
+from polareval.report._view import View
 
-__all__ = ["notebook_html", "write_report"]
+_SECTIONS = (
+    _sections.final_test,
+    _sections.summary,
+    _sections.differences,
+    _predictions.classes,
+    _predictions.ranking_curves,
+    _predictions.threshold,
+    _predictions.calibration,
+    _predictions.residuals,
+    _sections.slices,
+    _sections.tuning,
+    _sections.what_was_run,
+)
 
 
-def write_report(results: Results, path: Path) -> Path:
-    view = _sections.View(results)
-    title = f"Model comparison for {view.record.facts['target']}"
-    write_text(path, _page.page(title, _sections.verdict(view), _sections.sections(view)))
+def write_report(results: Results | DataSets, path: Path) -> Path:
+    if isinstance(results, DataSets):
+        title = f"Model comparison on {len(results.results)} data sets"
+        verdict, sections = _ranking.verdict(results), _ranking.sections(results)
+    else:
+        view = View(results)
+        check_slices(view.record.predictions, view.record.facts["by"])
+        title, verdict = f"Model comparison for {view.record.facts['target']}", _sections.verdict(view)
+        sections = [section for build in _SECTIONS if (section := build(view))]
+    write_text(path, _page.page(title, verdict, sections))
     return path
 
 
 def notebook_html(results: Results) -> str:
-    return _page.fragment(_sections.verdict(_sections.View(results)), [_page.Table.of(results.summary())])
+    tables = [results.summary(), *([results.final.summary] if results.final else [])]
+    return _page.fragment(_sections.verdict(View(results)), [_page.Table.of(table) for table in tables])

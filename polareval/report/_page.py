@@ -27,6 +27,12 @@ class Figure:
         spec.pop("$schema", None)
         if "width" in spec:
             spec |= {"width": "container", "autosize": {"type": "fit-x", "contains": "padding"}}
+        if isinstance(height := spec.get("height"), dict):
+            # Vega-Lite warns of a height in steps beside a fitted width, so the steps are counted here.
+            rows = next(
+                layer["encoding"]["y"]["scale"]["domain"] for layer in spec["layer"] if "y" in layer["encoding"]
+            )
+            spec["height"] = height["step"] * len(rows)
         return spec
 
 

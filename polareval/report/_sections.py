@@ -1,60 +1,17 @@
-"""The sections of a report on one data set. Each is None where it does not fit the results."""
+"""The verdict, and the sections on estimates and on the run. Each is None where it does not fit the results."""
 
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+import json
+from collections import Counter
 
 import polars as pl
 
-from polareval import charts, curves
+from polareval import charts
 from polareval._core.options import listing
-from polareval.experiment import Results
-from polareval.experiment._record import Record
-from polareval.experiment._selection import eligible
+from polareval.experiment._storage import is_computable
 from polareval.report._page import Figure, Section, Table, Verdict
+from polareval.report._view import View
 
-_DRAWN = 8  # models per chart of curves
-
-
-@dataclass(frozen=True, eq=False)
-class View:
-    results: Results
-
-    @property
-    def record(self) -> Record:
-        return self.results._record
-
-    @cached_property
-    def ranking(self) -> list[str]:
-        """The models that can win, best first."""
-        metric = self.results.metrics[0]
-        table = eligible(self.results._statistics.estimates(metric))
-        return table.sort("estimate", descending=metric.higher_is_better, maintain_order=True)["model"].to_list()
-
-    @cached_property
-    def leaders(self) -> list[str]:
-        """The models whose curves are drawn, starting with the winner."""
-        winner = [self.results.select().model] if self.ranking else []
-        return list(dict.fromkeys([*winner, *self.ranking]))[:_DRAWN] or self.results.models[:_DRAWN]
-
-    @cached_property
-    def predictions(self) -> pl.DataFrame:
-        """The leaders' predictions. Repeats of k-fold test the same rows again, so the first stands for all."""
-        repeats = pl.col("repeat") == 0 if self.record.facts["split"]["scheme"] == "kfold" else pl.lit(True)
-        return self.record.predictions.filter(repeats, pl.col("model").is_in(self.leaders))
-
-    @property
-    def weight(self) -> str | None:
-        return "weight" if self.record.problem.weighted else None
-
-    def curve(self, function: Any, **options: Any) -> pl.DataFrame:
-        """A curve per leader. One model at a time is faster and smaller than all at once."""
-        rows = (self.predictions.filter(pl.col("model") == name) for name in self.leaders)
-        options = {"positive": self.record.problem.positive, "weight": self.weight, **options}
-        tables = (function(table, "truth", "score", **options) for table in rows)
-        return pl.concat(
-            t.select(pl.lit(name).alias("model"), pl.all()) for name, t in zip(self.leaders, tables, strict=True)
-        )
+_PAIRS = 15  # beyond this only the winner's pairs are drawn
 
 
 def verdict(view: View) -> Verdict:
@@ -89,36 +46,52 @@ def summary(view: View) -> Section:
     return Section("Summary", "Estimates on held-out rows, with 95% intervals.", figures, tables)
 
 
-def _whose(view: View) -> str:
-    return f" The {_DRAWN} leading models are drawn." if len(view.ranking) > _DRAWN else ""
-
-
-def ranking_curves(view: View) -> Section | None:
-    problem, palette = view.record.problem, view.results.models
-    if problem.classes is None:
+def final_test(view: View) -> Section | None:
+    if (final := view.results.final) is None:
         return None
-    if problem.positive is not None:
-        roc, pr = view.curve(curves.roc), view.curve(curves.pr)
-        text = f"Test predictions of all folds together, with {problem.positive!r} as the positive class.{_whose(view)}"
-    else:
-        rows = view.predictions.filter(pl.col("model") == view.leaders[0])
-        shown = list(zip(problem.classes, problem.fields, strict=True))[:12]
-        roc, pr = (
-            pl.concat(
-                curve(rows, "truth", "proba", positive=label, weight=view.weight).select(
-                    pl.lit(name).alias("class"), pl.all()
-                )
-                for label, name in shown
-            )
-            for curve in (curves.roc, curves.pr)
+    text = f"{final.name!r}, refitted and scored once on rows that played no part in choosing it. Quote these figures."
+    return Section("Final test", text, tables=[Table.of(final.summary.drop("folds"))])
+
+
+def differences(view: View) -> Section | None:
+    if len(view.ranking) < 2:
+        return None
+    pairs, name = view.results.compare().filter(pl.col("difference").is_not_null()), view.results.metrics[0].name
+    caption = f"Difference in {name}"
+    if len(pairs) > _PAIRS:
+        pairs = pairs.filter(pl.any_horizontal(pl.col("a", "b") == view.leaders[0]))
+        caption += ", for the winner's pairs"
+    text = "Each interval is for one pair alone. The adjusted p-values allow for all pairs (Holm), and the verdict for the winner's."
+    return Section(
+        "Differences", text, [Figure(caption, charts.differences(pairs), True)], [Table.of(pairs, "As a table")]
+    )
+
+
+def slices(view: View) -> Section | None:
+    metric, figures, tables = view.results.metrics[0], [], []
+    for name in view.record.facts["by"] if is_computable(metric) else ():
+        table = view.results.summary(name, metrics=metric)
+        chart = charts.summary(table.filter(pl.col("model").is_in(view.leaders)), x=name, palette=view.results.models)
+        figures.append(Figure(f"{metric.name} by {name}", chart, table[name].n_unique() > 6))
+        tables.append(
+            Table.of(table.with_columns(table[name].cast(pl.String).fill_null("null")), f"By {name}, as a table")
         )
-        which = "each class" if len(shown) == len(problem.classes) else f"each of the first {len(shown)} classes"
-        text, palette = f"Test predictions of {listing(view.leaders[:1])}, for {which} against the rest.", []
-    figures = [
-        Figure("ROC; the dashed line is chance", charts.roc(roc, palette=palette)),
-        Figure("Precision and recall; the dot is break-even", charts.pr(pr, palette=palette)),
-    ]
-    return Section("Curves", text, figures)
+    text = "Small slices have wide intervals, and among many slices some will stand out by chance."
+    return Section("Slices", text, figures, tables) if figures else None
+
+
+def tuning(view: View) -> Section | None:
+    tuned = view.results.fits.drop_nulls("params").group_by("model", maintain_order=True).agg("params")
+    rows = []
+    for model, texts in tuned.rows():
+        chosen = [json.loads(text) for text in texts]
+        for name in chosen[0]:
+            values = [params.get(name) for params in chosen]
+            counts = Counter(f"{value:.3g}" if isinstance(value, float) else str(value) for value in values)
+            spread = ", ".join(f"{value} ({count}\N{MULTIPLICATION SIGN})" for value, count in counts.most_common(10))
+            rows.append((model, name, spread + ", …" * (len(counts) > 10)))
+    text = "What each fit chose, from its own training rows. A choice that changes from fit to fit matters little or is unsure."
+    return Section("Tuning", text, tables=[Table(["model", "parameter", "chosen"], rows)]) if rows else None
 
 
 def what_was_run(view: View) -> Section:
@@ -128,14 +101,11 @@ def what_was_run(view: View) -> Section:
     if problem.classes is not None:
         rows.append(("Classes", listing(problem.classes, 20)))
     if problem.positive is not None:
-        rows.append(("Positive class", f"{problem.positive!r}, at a score of {problem.threshold:g} or more"))
+        cut = f", at a score of {problem.threshold:g} or more" * (not facts.get("needs_threshold"))
+        rows.append(("Positive class", f"{problem.positive!r}{cut}"))
     if "features" in facts:
         rows.append(("Features", f"{len(facts['features']):,}: {listing(facts['features'], 40)}"))
     rows += [("Split", split), ("Weighted", "yes" if problem.weighted else "no")]
     rows += [(f"Model {name}", text) for name, text in facts.get("learners", {}).items()]
     rows.append(("Versions", ", ".join(f"{name} {version}" for name, version in facts["versions"].items())))
     return Section("What was run", tables=[Table(["Item", "Value"], rows)])
-
-
-def sections(view: View) -> list[Section]:
-    return [section for build in (summary, ranking_curves, what_was_run) if (section := build(view))]

@@ -6,41 +6,70 @@ from typing import Any
 import polars as pl
 
 from polareval import datasets
+from polareval._core.columns import col, sources
 from polareval._core.frames import require
+from polareval._core.labels import label_from_text, label_text
 from polareval.experiment import Results, evaluate
-from polareval.spec._files import read_table
+from polareval.experiment._inputs import check_slices
+from polareval.metrics import proba
+from polareval.spec._files import read_data, score_columns, spelt_as_in
 from polareval.spec._objects import learner_of, metric_of, scheme_of
 from polareval.spec._schema import Data, Spec
+from polareval.split import Scheme
 
 
-def frame_of(data: Data, home: Path) -> pl.DataFrame:
-    if data.path is None:
-        frame: pl.DataFrame = getattr(datasets, str(data.sample))()
-    else:
-        frame = read_table(home / data.path, separator=data.separator, encoding=data.encoding)
-    require(frame.columns, drop=data.drop)
-    return frame.drop(data.drop)
+def _frame(data: Data, home: Path, steering: list[str], ids: list[str]) -> pl.DataFrame:
+    if data.path is not None:
+        return read_data(data, home, steering, ids)
+    frame: pl.DataFrame = getattr(datasets, str(data.sample))()
+    require(frame.columns, target=data.target, drop=data.drop)
+    return frame.select(col(name) for name in frame.columns if name not in data.drop)
 
 
-def run_data(spec: Spec, data: Data, home: Path) -> Results:
-    options: dict[str, Any] = {} if spec.threshold is None else {"threshold": spec.threshold}
+def _positive(given: Any, truth: pl.Series) -> Any:
+    """The label as the column holds it: a flag is always text, and a file's 1 may be a spec's "1"."""
+    if given is None or not isinstance(given, str | int | float):
+        return given
+    label = label_from_text(spelt_as_in(truth, label_text(given)), truth.dtype)
+    return given if label is None else label
+
+
+def _steering(scheme: Scheme, final_test: object) -> list[str]:
+    stratify = getattr(scheme, "stratify", None)
+    marked = [final_test] if isinstance(final_test, str) else []
+    return [*scheme.columns(), *sources(None if isinstance(stratify, bool) else stratify), *marked]
+
+
+def run_data(spec: Spec, data: Data, home: Path, **execution: Any) -> Results:
+    """The results on one of the spec's data sets. `execution` says where and how the fits run."""
     metrics = None if spec.metrics is None else [metric_of(entry) for entry in spec.metrics]
-    return evaluate(
-        frame_of(data, home),
-        data.target,
-        {
-            name: learner_of(name, model, metrics[0] if metrics else None, spec.rule)
-            for name, model in spec.models.items()
-        },
-        split=scheme_of(spec.split),
-        metrics=metrics,
-        rule=spec.rule,
-        positive=data.positive,
-        features=data.features,
-        weight=data.weight,
-        by=data.by,
-        keep=data.keep,
-        kind=data.kind or spec.kind,
-        final_test=spec.final_test if data.final_test is None else data.final_test,
-        **options,
+    first = metrics[0] if metrics else None
+    models = {name: learner_of(name, model, first, spec.rule) for name, model in spec.models.items()}
+    scheme, final_test = scheme_of(spec.split), spec.final_test if data.final_test is None else data.final_test
+    ids = [*data.group, *sources(scheme.group, getattr(scheme, "key", None))]
+    frame = _frame(data, home, _steering(scheme, final_test), ids)
+    require(frame.columns, target=data.target)
+    check_slices(frame, data.by)
+    truth = frame[data.target]
+    options: dict[str, Any] = {"metrics": metrics, "rule": spec.rule, "positive": _positive(data.positive, truth)}
+    options |= {"weight": data.weight, "by": data.by, "keep": data.keep, "kind": data.kind or spec.kind}
+    if spec.threshold is not None:
+        options["threshold"] = spec.threshold
+    if models:
+        return evaluate(
+            frame,
+            data.target,
+            models,
+            split=scheme,
+            features=data.features,
+            final_test=final_test,
+            **options,
+            **execution,
+        )
+    scores = {
+        name: entry if isinstance(entry, str) else proba({spelt_as_in(truth, label): c for label, c in entry.items()})
+        for name, entry in score_columns(data, frame.columns).items()
+    }
+    return Results.from_predictions(
+        frame, data.target, scores, fold=data.fold, group=data.group, missing=data.missing, **options
     )

@@ -1,10 +1,11 @@
 """The keys of a spec, and errors that name the key at fault."""
 
 import tomllib
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from polareval._core.options import suggestion
 from polareval.errors import InputError
@@ -12,6 +13,10 @@ from polareval.errors import InputError
 
 def _listed(value: object) -> object:
     return value if isinstance(value, list) else [value]
+
+
+def _tab(value: object) -> object:
+    return "\t" if value in ("\\t", "tab") else value
 
 
 Names = Annotated[list[str], BeforeValidator(_listed)]
@@ -40,7 +45,9 @@ class Data(_Table):
     name: str | None = None
     path: str | None = None
     sample: Literal["penguins", "breast_cancer"] | None = None
-    separator: str | None = None
+    separator: Annotated[str, BeforeValidator(_tab), Field(min_length=1, max_length=1)] | None = None
+    decimal: Literal[".", ","] | None = None
+    text: Names = []
     encoding: str = "utf-8"
     target: str
     positive: Any = None
@@ -51,6 +58,23 @@ class Data(_Table):
     by: Names = []
     keep: Names = []
     final_test: float | str | None = None
+    scores: list[str] | dict[str, str] | str = []
+    proba: dict[str, str] = {}
+    fold: str | None = None
+    group: Names = []
+    missing: Literal["raise", "drop"] = "raise"
+
+    @property
+    def named_scores(self) -> dict[str, str]:
+        if isinstance(self.scores, dict):
+            return self.scores
+        return {name: name for name in ([self.scores] if isinstance(self.scores, str) else self.scores)}
+
+    @property
+    def named(self) -> list[str]:
+        """Every column that this table names."""
+        lists = (self.features or (), self.drop, self.by, self.keep, self.group, self.text, self.named_scores.values())
+        return [name for name in (self.target, self.weight, self.fold, *chain(*lists)) if name is not None]
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
@@ -78,13 +102,23 @@ class Spec(_Table):
     threshold: float | None = None
     kind: Literal["classification", "regression"] = "classification"
     split: dict[str, Any] | None = None
-    models: dict[str, Model]
+    models: dict[str, Model] = {}
 
     @model_validator(mode="after")
     def _named_data(self) -> Self:
         names = {data.name for data in self.data}
         if not self.data or (len(self.data) > 1 and (None in names or len(names) < len(self.data))):
             raise ValueError("give each [[data]] a name of its own")
+        for data in self.data:
+            outside = bool(data.scores or data.proba)
+            if outside == bool(self.models):
+                raise ValueError(
+                    "give either [models.NAME] tables, or scores under [data] for predictions made elsewhere"
+                )
+            unused = {"split", "final_test", "features"} if outside else {"fold", "group", "missing"}
+            if stray := sorted(unused & (self.model_fields_set | data.model_fields_set)):
+                fix = "Remove it." if outside else "Folds and groups go under [split], and impute under a model."
+                raise ValueError(f"{stray[0]} has no effect {'with' if outside else 'without'} scores. {fix}")
         return self
 
 
@@ -100,12 +134,17 @@ def _explain(error: ValidationError) -> str:
     return f"{'.'.join(place)} = {first['input']!r} cannot be used. {first['msg']}."
 
 
+def spec_of(tables: dict[str, Any], source: object) -> Spec:
+    try:
+        return Spec.model_validate(tables)
+    except ValidationError as error:
+        raise InputError(f"{source}: {_explain(error)}") from None
+
+
 def read_spec(path: Path) -> Spec:
     if not path.is_file():
         raise InputError(f"the spec {path} is not a file. Check the path.")
     try:
-        return Spec.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+        return spec_of(tomllib.loads(path.read_text(encoding="utf-8-sig")), path)
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise InputError(f"{path} is not TOML in UTF-8: {error}.") from None
-    except ValidationError as error:
-        raise InputError(f"{path}: {_explain(error)}") from None

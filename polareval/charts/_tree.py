@@ -1,0 +1,78 @@
+"""A tree, from left to right."""
+
+import altair as alt
+import polars as pl
+
+from polareval._core.frames import Frame
+from polareval.charts._data import GREY, base, checked, colour, layered, text, tip
+
+_NODES = 300  # drawn, unless max_depth says otherwise
+_COLUMN, _LINE = 190, 30
+
+
+def _placed(nodes: pl.DataFrame, max_depth: int | None) -> pl.DataFrame:
+    """The nodes that are drawn, with their `depth` and `place`. Ends take a line each, and a parent lies amid its own."""
+    levels = [nodes.filter(pl.col("parent").is_null())]
+    while max_depth is None or len(levels) <= max_depth:
+        below = (
+            levels[-1].select(parent="node").join(nodes, on="parent", maintain_order="left_right").select(nodes.columns)
+        )
+        if below.is_empty() or (max_depth is None and len(levels) > 1 and sum(map(len, levels)) + len(below) > _NODES):
+            break
+        levels.append(below)
+    sized = [levels[-1].with_columns(lines=1)]
+    for level in reversed(levels[:-1]):
+        totals = sized[0].group_by(node="parent").agg(pl.col("lines").sum())
+        sized.insert(
+            0,
+            level.join(totals, on="node", how="left", maintain_order="left").with_columns(pl.col("lines").fill_null(1)),
+        )
+    lines, placed = pl.col("lines"), [sized[0].with_columns(top=0, depth=0)]
+    for depth, level in enumerate(sized[1:], 1):
+        level = level.join(placed[-1].select("top", parent="node"), on="parent", maintain_order="left")
+        placed.append(level.with_columns(pl.col("top") + (lines.cum_sum() - lines).over("parent"), depth=depth))
+    return pl.concat(placed).with_columns(place=pl.col("top") + lines / 2)
+
+
+def tree(frame: Frame, *, max_depth: int | None = None) -> alt.LayerChart:
+    """A fitted tree's `nodes`. A large one is cut at the depth where it passes 300 nodes; "…" marks what is hidden."""
+    columns = ("node", "parent", "branch", "feature", "threshold", "weight", "prediction")
+    nodes = _placed(checked(frame, columns, "a fitted tree's nodes").select(columns), max_depth)
+    parents = nodes.select(parent="node", origin="place", cut="threshold")
+    leaf, hidden = pl.col("feature").is_null(), ~pl.col("node").is_in(nodes["parent"].implode())
+    number = pl.col("weight").round(1).cast(pl.String).str.strip_suffix(".0")
+    cut = pl.col("cut").round_sig_figs(6).cast(pl.String).str.strip_suffix(".0")
+    table = nodes.join(parents, on="parent", how="left", maintain_order="left").select(
+        "depth", "place", "origin", "weight", "feature",
+        prediction=text(pl.col("prediction")),
+        elbow=pl.when(pl.col("depth") > 0).then(pl.col("depth") - 1),
+        edge=pl.concat_str("branch", cut, separator=" ", ignore_nulls=True),
+        label=pl.when(leaf).then(pl.format("{} ({})", "prediction", number)).when(hidden).then(pl.col("feature") + " …").otherwise("feature"),
+    )  # fmt: skip
+    deepest, lines = int(table["depth"].max() or 0), float(nodes["lines"][0])  # type: ignore[arg-type]
+    across, down = alt.Scale(domain=[-0.05, deepest + 0.8], nice=False), alt.Scale(domain=[lines, 0], nice=False)
+
+    def at(x: str, y: str = "place") -> alt.Chart:
+        return alt.Chart().encode(x=alt.X(f"{x}:Q", axis=None, scale=across), y=alt.Y(f"{y}:Q", axis=None, scale=down))
+
+    tips = [
+        tip("edge", "branch", "N"),
+        tip("feature", kind="N"),
+        tip("prediction", kind="N"),
+        tip("weight", format=",.6~r"),
+    ]
+    color = colour("prediction", "Prediction", table["prediction"])
+    return layered(
+        base(table),
+        at("elbow").mark_rule(color=GREY).encode(y2="origin:Q"),
+        at("elbow").mark_rule(color=GREY).encode(x2="depth:Q"),
+        at("depth")
+        .mark_text(align="right", dx=-10, dy=-7, color="#55606E", limit=80)
+        .encode(text="edge:N", tooltip=tips),
+        at("depth").mark_circle(size=110, opacity=1).encode(color=color, tooltip=tips),
+        at("depth")
+        .mark_text(align="left", dx=8, dy=9, fontWeight="bold", limit=_COLUMN - 45)
+        .encode(text="label:N", tooltip=tips),
+        width=round(_COLUMN * (deepest + 0.85)),
+        height=round(_LINE * lines) + 10,
+    ).properties(view=alt.ViewBackground(stroke=None))

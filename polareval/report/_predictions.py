@@ -1,0 +1,120 @@
+"""The sections that look at the predictions themselves. Each is None where it does not fit the results."""
+
+import math
+
+import altair as alt
+import polars as pl
+
+from polareval import charts, curves
+from polareval._core.options import listing
+from polareval.charts._data import base, layered, tip
+from polareval.report._page import Figure, Section, Table
+from polareval.report._view import View
+
+_MATRIX_CLASSES = 40
+
+
+def ranking_curves(view: View) -> Section | None:
+    problem, palette = view.record.problem, view.results.models
+    if problem.classes is None:
+        return None
+    if problem.positive is not None:
+        roc, pr = view.curve(curves.roc), view.curve(curves.pr)
+        text = f"{view.scope} The positive class is {problem.positive!r}."
+    else:
+        rows = view.predictions.filter(pl.col("model") == view.leaders[0])
+        shown = list(zip(problem.classes, problem.fields, strict=True))[:12]
+        roc, pr = (
+            pl.concat(
+                curve(rows, "truth", "proba", positive=label, weight=view.weight).select(
+                    pl.lit(name).alias("class"), pl.all()
+                )
+                for label, name in shown
+            )
+            for curve in (curves.roc, curves.pr)
+        )
+        which = "each class" if len(shown) == len(problem.classes) else f"each of the first {len(shown)} classes"
+        text, palette = f"Test predictions of {listing(view.leaders[:1])}, for {which} against the rest.", []
+    figures = [
+        Figure("ROC; the dashed line is chance", charts.roc(roc, palette=palette)),
+        Figure("Precision and recall; the dot is break-even", charts.pr(pr, palette=palette)),
+    ]
+    return Section("Curves", text, figures)
+
+
+def _round_thresholds(scores: pl.Series) -> tuple[list[float], float]:
+    """Evenly spaced round numbers that span the scores, and their step."""
+    low, high = scores.filter(scores.is_finite()).to_frame().select(low=pl.min("score"), high=pl.max("score")).row(0)
+    if low is None or 0 <= low <= high <= 1:
+        low, high = 0, 1
+    digits = -math.floor(math.log10((high / 100 - low / 100) or 1) + 1e-9)
+    step = 10.0**-digits * next(size for size in (1, 2, 5, 10) if (high - low) / 10.0**-digits / size <= 200)
+    return [round(i * step, digits) for i in range(math.floor(low / step), math.ceil(high / step) + 1)], round(
+        step, digits
+    )
+
+
+def threshold(view: View) -> Section | None:
+    problem = view.record.problem
+    if problem.positive is None:
+        return None
+    cuts, step = _round_thresholds(view.predictions["score"])
+    sweep, counts = view.curve(curves.sweep, thresholds=cuts), ["tp", "fp", "fn", "tn", "precision", "recall"]
+    slider = {
+        "thresholds": cuts,
+        "step": step,
+        "start": min(cuts, key=lambda cut: abs(cut - problem.threshold)),
+        "columns": counts,
+        "models": [(name, sweep.filter(model=name).reverse().select(counts).rows()) for name in view.leaders],
+    }
+    figure = Figure(
+        f"{view.leaders[0]}, at each threshold", charts.thresholds(sweep.filter(model=view.leaders[0]), by=())
+    )
+    text = f"A row is predicted {problem.positive!r} when its score is at least the threshold. {view.scope}"
+    return Section("Threshold", text, [figure, *_confusion(view)], slider=slider)
+
+
+def _confusion(view: View) -> list[Figure]:
+    problem = view.record.problem
+    if problem.classes is None or len(problem.classes) > _MATRIX_CLASSES or view.record.facts.get("needs_threshold"):
+        return []
+    rows = view.predictions.filter(model=view.leaders[0])
+    if problem.positive is not None and len(problem.classes) > 2:
+        label = pl.col("truth", "prediction")
+        rows = rows.with_columns(
+            pl.when(label == problem.positive).then(label.cast(pl.String)).otherwise(pl.lit("(others)"))
+        )
+    matrix = curves.confusion_matrix(rows, "truth", "prediction", weight=view.weight)
+    return [Figure(f"{view.leaders[0]}, as it was evaluated", charts.confusion_matrix(matrix))]
+
+
+def classes(view: View) -> Section | None:
+    if view.record.problem.output != "proba":
+        return None
+    rows = view.predictions.filter(model=view.leaders[0])
+    table = curves.per_class(rows, "truth", "prediction", weight=view.weight).with_columns(
+        pl.col("class").cast(pl.String)
+    )
+    return Section("Classes", f"Where {view.leaders[0]!r} is right and wrong.", _confusion(view), [Table.of(table)])
+
+
+def calibration(view: View) -> Section | None:
+    if view.record.problem.positive is None or not view.predictions["score"].is_between(0, 1).all():
+        return None
+    chart = charts.calibration(view.curve(curves.calibration), palette=view.results.models)
+    text = "If scores are probabilities, the points follow the diagonal. Larger points hold more rows."
+    return Section("Calibration", text, [Figure("Observed against predicted", chart)])
+
+
+def residuals(view: View) -> Section | None:
+    if view.record.problem.classes is not None:
+        return None
+    rows = view.predictions.filter(model=view.leaders[0]).select(pl.col("truth", "prediction").cast(pl.Float64))
+    sample = rows.gather_every(len(rows) // 2_000 + 1)
+    scale = alt.Scale(domain=[sample.to_numpy().min(), sample.to_numpy().max()], nice=True)
+    x = alt.X("prediction:Q", title="Prediction", scale=scale)
+    points = alt.Chart().mark_circle(size=22, opacity=0.45, color="#1D2530")
+    points = points.encode(x, alt.Y("truth:Q", title="Truth", scale=scale), tooltip=[tip("truth"), tip("prediction")])
+    perfect = alt.Chart().mark_line(color="#8A8F98", strokeDash=[4, 4]).encode(x, alt.Y("prediction:Q", title="Truth"))
+    text = f"{len(sample):,} of {len(rows):,} test predictions. On the dashed line a prediction is exact."
+    return Section("Predictions", text, [Figure(view.leaders[0], layered(base(sample), perfect, points))])

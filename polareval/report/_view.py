@@ -1,0 +1,62 @@
+"""What the sections of a report read from the results."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import polars as pl
+
+from polareval.experiment import Results
+from polareval.experiment._record import Record
+from polareval.experiment._selection import eligible
+
+DRAWN = 8  # models per chart of curves
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    results: Results
+
+    @property
+    def record(self) -> Record:
+        return self.results._record
+
+    @cached_property
+    def ranking(self) -> list[str]:
+        """The models that can win, best first."""
+        metric = self.results.metrics[0]
+        table = eligible(self.results._statistics.estimates(metric))
+        return table.sort("estimate", descending=metric.higher_is_better, maintain_order=True)["model"].to_list()
+
+    @cached_property
+    def leaders(self) -> list[str]:
+        """The models whose curves are drawn, starting with the winner."""
+        winner = [self.results.select().model] if self.ranking else []
+        return list(dict.fromkeys([*winner, *self.ranking]))[:DRAWN] or self.results.models[:DRAWN]
+
+    @cached_property
+    def predictions(self) -> pl.DataFrame:
+        """The leaders' predictions. Repeats of k-fold test the same rows again, so the first stands for all."""
+        repeats = pl.col("repeat") == 0 if self.record.facts["split"]["scheme"] == "kfold" else pl.lit(True)
+        return self.record.predictions.filter(repeats, pl.col("model").is_in(self.leaders))
+
+    @property
+    def weight(self) -> str | None:
+        return "weight" if self.record.problem.weighted else None
+
+    def curve(self, function: Any, **options: Any) -> pl.DataFrame:
+        """A curve per leader. One model at a time is faster and smaller than all at once."""
+        rows = (self.predictions.filter(pl.col("model") == name) for name in self.leaders)
+        options = {"positive": self.record.problem.positive, "weight": self.weight, **options}
+        tables = (function(table, "truth", "score", **options) for table in rows)
+        return pl.concat(
+            t.select(pl.lit(name).alias("model"), pl.all()) for name, t in zip(self.leaders, tables, strict=True)
+        )
+
+    @property
+    def scope(self) -> str:
+        """Which predictions and models the curves show, in words."""
+        facts = self.record.facts["split"]
+        first = " of the first repeat" * (facts["scheme"] == "kfold" and facts["repeats"] > 1)
+        models = f", for the {DRAWN} leading models" * (len(self.ranking) > DRAWN)
+        return f"All test predictions{first} together{models}."

@@ -1,0 +1,76 @@
+"""Running a spec into a folder, and what the terminal shows of it."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from polareval.errors import InputError
+from polareval.experiment import Results, _folder
+from polareval.experiment._data_sets import DataSets, folder_names
+from polareval.experiment._storage import TABLES
+from polareval.spec._running import run_data
+from polareval.spec._schema import Spec
+
+_REPORT = "report.html"
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+
+
+def printable(text: object) -> str:
+    """Control characters in a user's names are spelt out, so that the terminal does not obey them."""
+    return _CONTROL.sub(lambda found: repr(found[0])[1:-1], str(text))
+
+
+def _show(table: pl.DataFrame) -> None:
+    style: dict[str, Any] = {"tbl_rows": -1, "tbl_cols": -1, "tbl_width_chars": -1, "fmt_str_lengths": 200}
+    style |= {"tbl_hide_dataframe_shape": True, "tbl_hide_column_data_types": True, "float_precision": 4}
+    with pl.Config(tbl_formatting="ASCII_MARKDOWN", **style):
+        print(printable(table), end="\n\n")
+
+
+def _check_report_is_ours(folder: Path) -> None:
+    if (folder / _REPORT).exists():
+        with (folder / _REPORT).open("rb") as file:
+            if b'<meta name="generator" content="polareval">' not in file.read(500):
+                raise InputError(
+                    f"{folder / _REPORT} exists and polareval did not write it. Move it, or use another folder."
+                )
+
+
+def present(results: Results | DataSets, folder: Path) -> None:
+    """Print the summary and the selection, and write the report."""
+    from polareval.report import write_report
+
+    _check_report_is_ours(folder)
+    if isinstance(results, DataSets):
+        _show(results.table)
+        print(printable(results.reason))
+    else:
+        _show(results.summary())
+        if results.final:
+            print("Final test:")
+            _show(results.final.summary)
+        print(printable(results.select()))
+    print(printable(f"Results and report: {write_report(results, folder / _REPORT)}"))
+
+
+def run_into(spec: Spec, home: Path, out: Path, **execution: Any) -> None:
+    """With several data sets, each gets a folder inside `out`, and `out` gets their ranking."""
+    names = [str(data.name) for data in spec.data]
+    folders = [out] if len(names) == 1 else [out / place for place in folder_names(names)]
+    for folder in {out, *folders}:  # refuse before the fits, not after them
+        _folder.check_writable(folder, [f"{table}.parquet" for table in TABLES])
+        _check_report_is_ours(folder)
+    everything = {}
+    for name, data, folder in zip(names, spec.data, folders, strict=True):
+        if len(names) > 1:
+            print(printable(f"\n# {name}\n"))
+        everything[name] = run_data(spec, data, home, **execution)
+        everything[name].save(folder)
+        present(everything[name], folder)
+    if len(names) > 1:
+        print("\n# Across the data sets\n")
+        ranking = DataSets(everything)
+        ranking.save(out)
+        present(ranking, out)
