@@ -1,4 +1,4 @@
-"""The same tree before and after pruning on validation rows."""
+"""A tree without pruning, and one that splits only where validation accuracy rises."""
 
 from pathlib import Path
 

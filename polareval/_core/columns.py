@@ -47,10 +47,15 @@ def is_text(dtype: pl.DataType) -> bool:
     return dtype == pl.String or isinstance(dtype, pl.Categorical | pl.Enum)
 
 
+def field_at(values: pl.Expr, dtype: pl.Struct, place: int) -> pl.Expr:
+    """A struct's field by its place, since Polars would read a name such as `*` as a pattern."""
+    return values.struct.rename_fields([str(i) for i in range(len(dtype.fields))]).struct.field(str(place))
+
+
 def is_missing(values: pl.Expr, dtype: pl.DataType) -> pl.Expr:
     """Null or NaN; for a struct, in any field."""
     if isinstance(dtype, pl.Struct):
-        fields = (is_missing(values.struct[i], field.dtype) for i, field in enumerate(dtype.fields))  # type: ignore[arg-type]
+        fields = (is_missing(field_at(values, dtype, i), field.dtype) for i, field in enumerate(dtype.fields))  # type: ignore[arg-type]
         return pl.any_horizontal(values.is_null(), *fields)
     return values.is_nan().fill_null(True) if dtype.is_float() else values.is_null()
 

@@ -1,8 +1,11 @@
 """The kinds of feature column, and how each becomes a number."""
 
+from collections.abc import Mapping
+
 import polars as pl
 
-from polareval._core.columns import col, is_text
+from polareval._core.columns import col, is_missing, is_text
+from polareval._core.frames import require
 from polareval.errors import InputError
 
 
@@ -20,9 +23,22 @@ def kind_of(name: str, dtype: pl.DataType) -> str:
     )
 
 
-def check_same_kind(name: str, trained: pl.DataType, given: pl.DataType) -> None:
-    if pl.Null not in (trained, given) and kind_of(name, trained) != kind_of(name, given):
-        raise InputError(f"feature column {name!r} is {given}, but was {trained} in training. Cast it to that type.")
+def conformed(frame: pl.DataFrame, trained: Mapping[str, pl.DataType]) -> pl.DataFrame:
+    """A frame to predict for, checked against the training types. A column without values can have come as any type."""
+    require(frame.columns, feature=list(trained))
+    schema = frame.schema
+    for name, dtype in trained.items():
+        if schema[name] == dtype:
+            continue
+        if dtype == pl.Null or frame.select(is_missing(col(name), schema[name]).all()).item():
+            frame = frame.with_columns(pl.lit(None, dtype).alias(name))
+        elif dtype == pl.Boolean and schema[name].is_numeric() and set(frame[name].drop_nulls().unique()) <= {0, 1}:
+            frame = frame.cast({name: pl.Boolean})
+        elif kind_of(name, dtype) != kind_of(name, schema[name]):
+            raise InputError(
+                f"feature column {name!r} is {schema[name]}, but was {dtype} in training. Cast it to that type."
+            )
+    return frame
 
 
 def as_number(name: str, dtype: pl.DataType) -> pl.Expr:

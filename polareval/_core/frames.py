@@ -20,7 +20,12 @@ def to_polars(frame: Frame) -> pl.DataFrame | pl.LazyFrame:
     if isinstance(frame, pl.DataFrame | pl.LazyFrame):
         return frame
     if hasattr(frame, "iloc") and hasattr(frame, "columns"):
-        return pl.from_pandas(frame)
+        try:
+            return pl.from_pandas(frame)
+        except (TypeError, ValueError) as error:
+            raise InputError(
+                f"the pandas frame cannot be read: {error}. Give each column one name and one type."
+            ) from None
     if hasattr(frame, "__arrow_c_stream__") and hasattr(frame, "schema"):
         return pl.DataFrame(frame)
     raise InputError(

@@ -1,6 +1,7 @@
 """Class labels: their order, their text, and which one is positive."""
 
 import math
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -43,7 +44,7 @@ def sortable(values: pl.Expr, dtype: pl.DataType) -> pl.Expr:
 
 def classes_of(labels: pl.Series, role: str = "target") -> pl.Series:
     """The labels that occur, in class order. Refuses what looks like a quantity."""
-    if labels.dtype.is_nested() or labels.dtype == pl.Object:
+    if labels.dtype.is_nested() or labels.dtype in (pl.Object, pl.Duration, pl.Binary):
         raise InputError(f"{role} column {labels.name!r} is {labels.dtype}, which cannot hold classes. Cast it.")
     fix = "If it is a continuous target, pass kind='regression'."
     if labels.dtype.is_float() and len(fractions := labels.filter(labels != labels.floor())):
@@ -67,7 +68,7 @@ def equals(column: Typed, label: Label) -> pl.Expr:
         if label in (0, 1):
             return column.expr if label else ~column.expr
     elif dtype.is_numeric():
-        if isinstance(label, bool) or (is_number(label) and math.isfinite(label)):
+        if isinstance(label, bool | Decimal) or (is_number(label) and math.isfinite(label)):
             return column.expr == (int(label) if label == int(label) else label)
     elif is_text(dtype) == isinstance(label, str):
         return column.expr == label

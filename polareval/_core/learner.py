@@ -9,11 +9,12 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from polareval._core.columns import Column, name_of
+from polareval._core.columns import Column, field_at, name_of
 from polareval._core.frames import Frame, require, to_eager
 from polareval._core.labels import Label, classes_of, find_positive, label_text, sortable
 from polareval._core.options import listing
 from polareval._core.task import Task, as_task
+from polareval._core.warn import warn
 from polareval.errors import InputError
 
 Floats = NDArray[np.float64]
@@ -60,12 +61,16 @@ class Classes:
 
     labels: pl.Series
     positive: Label | None
+    threshold: float = 0.5
 
     @classmethod
     def of(cls, truth: pl.Series, task: Task) -> "Classes":
         labels = classes_of(truth.alias(name_of(task.target)))
-        # A fold may lack the positive class. A name that is wrong everywhere is refused by `evaluate`.
-        return cls(labels, find_positive(labels, task.positive) if task.positive in labels.to_list() else None)
+        if task.positive in labels.to_list():
+            return cls(labels, find_positive(labels, task.positive), task.threshold)
+        if task.positive is not None:  # a fold may lack the class, so this is no error
+            warn(f"no training row has positive={task.positive!r}. The labels are {listing(labels)}.")
+        return cls(labels, None)
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -82,7 +87,7 @@ class Classes:
         return labels.search_sorted(values, "left").to_numpy().astype(np.intp)
 
     def choose(self, shares: Sequence[pl.Expr]) -> pl.Expr:
-        """The predicted label. The positive class wins at 0.5; other ties go to the first class."""
+        """The predicted label. The positive class wins at the threshold; other ties go to the first class."""
         places = list(range(len(self)))
         first = None if self.positive is None or len(self) == 1 else self.labels.to_list().index(self.positive)
         rest = [place for place in places if place != first]
@@ -90,7 +95,7 @@ class Classes:
         code = pl.concat_arr(shares[place].round(12) for place in rest).arr.arg_max().cast(pl.Int64)
         if first is not None:
             other = pl.lit(rest[0]) if len(rest) == 1 else code + (code >= first)
-            code = pl.when(shares[first] >= 0.5).then(first).otherwise(other)
+            code = pl.when(shares[first] >= self.threshold).then(first).otherwise(other)
         return code.replace_strict(places, self.labels, return_dtype=self.labels.dtype).alias("prediction")
 
     def outputs(self, shares: Floats) -> pl.DataFrame:
@@ -173,7 +178,10 @@ def shares_of(outputs: pl.DataFrame, fields: Sequence[str]) -> list[pl.Expr]:
     if unknown := [name for name in places if name not in fields]:
         raise InputError(f"the model's proba has the field {unknown[0]!r}. Name its fields {listing(fields)}.")
     zero = pl.zeros(pl.len(), pl.Float64)
-    return [pl.col("proba").struct[places[field]].cast(pl.Float64) if field in places else zero for field in fields]
+    return [
+        field_at(pl.col("proba"), dtype, places[field]).cast(pl.Float64) if field in places else zero
+        for field in fields
+    ]
 
 
 def share_matrix(model: Model, frame: pl.DataFrame, fields: Sequence[str]) -> Floats:

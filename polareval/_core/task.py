@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, replace
+from datetime import timedelta
 from typing import Literal
 
 import polars as pl
 
-from polareval._core.columns import Column, Columns, col, name_of, sources
+from polareval._core.columns import Column, Columns, as_list, col, name_of, sources
 from polareval._core.frames import require, typed
 from polareval._core.labels import Label
 from polareval._core.options import check_choice
@@ -20,7 +21,8 @@ class Task:
     """The roles of a frame's columns.
 
     Without `features`, every column that has no other role is a feature. Rows that share a `group` stay on one side
-    of every split that a learner makes inside `fit`; with `order_by`, such splits validate on later rows.
+    of every split that a learner makes inside `fit`; with `order_by`, such splits validate on later rows, after a `gap`.
+    With a `positive` class, a model predicts it where its probability reaches `threshold`.
     """
 
     target: Column
@@ -31,6 +33,8 @@ class Task:
     group: Columns = None
     order_by: Column | None = None
     kind: Kind = "classification"
+    threshold: float = 0.5
+    gap: int | timedelta = 0
 
     def __post_init__(self) -> None:
         check_choice("kind", self.kind, ("classification", "regression"))
@@ -44,8 +48,18 @@ class Task:
 
     def resolved(self, frame: pl.DataFrame, reserved: Sequence[str] = ()) -> "Task":
         """This task with its features spelled out, after checking its columns against `frame`."""
-        roles = {"target": self.target, "weight": self.weight, "group": self.group, "order_by": self.order_by}
+        roles: dict[str, Columns] = {
+            "target": self.target,
+            "weight": self.weight,
+            "group": self.group,
+            "order_by": self.order_by,
+        }
         require(frame.columns, **roles, feature=self.features)
+        for role, argument in roles.items():
+            if vague := [c for c in as_list(argument) if isinstance(c, pl.Expr) and c.meta.has_multiple_outputs()]:
+                raise InputError(
+                    f"{role} is the selector {vague[0]}, whose column would stay a feature. Name the column."
+                )
         if frame.is_empty():
             raise InputError("the frame has no rows. Check the filters and the file that it came from.")
         if self.features is None:

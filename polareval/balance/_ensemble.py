@@ -56,4 +56,7 @@ class BalancedEnsemble(BaseLearner[FittedEnsemble]):
             count = parts if i == np.argmax(sizes) else min(parts, round(len(each) / min(sizes)))
             pieces.append(np.array_split(each[Stream.of(self.seed, "ensemble", i).permutation(len(each))], count))
         samples = (np.sort(np.concatenate([cuts[part % len(cuts)] for cuts in pieces])) for part in range(parts))
-        return FittedEnsemble([as_learner(self.learner).fit(frame[sample], task) for sample in samples], classes)
+        models = [as_learner(self.learner).fit(frame[sample], task) for sample in samples]
+        if getattr(models[0], "threshold", None) is not None:
+            raise InputError("the vote would ignore the members' thresholds. Use Threshold(BalancedEnsemble(learner)).")
+        return FittedEnsemble(models, classes)

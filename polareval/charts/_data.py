@@ -54,7 +54,7 @@ def layered(chart: alt.Chart, *layers: Any, width: Any = WIDTH, height: Any = HE
     """Layers over one copy of the data, which is what `facet` needs."""
     for layer in layers:
         # Vega-Lite would otherwise paste titles into an expression, where a backslash breaks it.
-        layer.mark = alt.MarkDef(layer.mark) if isinstance(layer.mark, str) else layer.mark
+        layer.mark = {"type": layer.mark} if isinstance(layer.mark, str) else layer.mark
         layer.mark["description"] = "mark"
     return safe(alt.LayerChart(data=chart.data, layer=list(layers), width=width, height=height))
 

@@ -37,12 +37,12 @@ class _FacetChart(_Escaped, alt.FacetChart):
 class _LayerChart(_Escaped, alt.LayerChart):
     def facet(self, *arguments: Any, **options: Any) -> Any:
         chart = super().facet(*arguments, **options)
-        chart.__class__ = _FacetChart
+        object.__setattr__(chart, "__class__", _FacetChart)
         return chart
 
 
 def safe(chart: alt.LayerChart) -> alt.LayerChart:
     """The chart itself, unless its text holds markup: then a subclass that escapes it in HTML."""
     if _MARKUP.search(json.dumps(chart.to_dict(validate=False))):
-        chart.__class__ = _LayerChart
+        object.__setattr__(chart, "__class__", _LayerChart)
     return chart

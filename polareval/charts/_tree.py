@@ -7,7 +7,7 @@ from polareval._core.frames import Frame
 from polareval.charts._data import GREY, base, checked, colour, layered, text, tip
 
 _NODES = 300  # drawn, unless max_depth says otherwise
-_COLUMN, _LINE = 190, 30
+_COLUMN, _LINE = 200, 38
 
 
 def _placed(nodes: pl.DataFrame, max_depth: int | None) -> pl.DataFrame:
@@ -55,6 +55,14 @@ def tree(frame: Frame, *, max_depth: int | None = None) -> alt.LayerChart:
     def at(x: str, y: str = "place") -> alt.Chart:
         return alt.Chart().encode(x=alt.X(f"{x}:Q", axis=None, scale=across), y=alt.Y(f"{y}:Q", axis=None, scale=down))
 
+    def named(rows: str, dy: int) -> alt.Chart:
+        marks = (
+            at("depth")
+            .transform_filter(rows)
+            .mark_text(align="left", dx=9, dy=dy, fontWeight="bold", limit=_COLUMN - 70)
+        )
+        return marks.encode(text="label:N", tooltip=tips)
+
     tips = [
         tip("edge", "branch", "N"),
         tip("feature", kind="N"),
@@ -70,9 +78,8 @@ def tree(frame: Frame, *, max_depth: int | None = None) -> alt.LayerChart:
         .mark_text(align="right", dx=-10, dy=-7, color="#55606E", limit=80)
         .encode(text="edge:N", tooltip=tips),
         at("depth").mark_circle(size=110, opacity=1).encode(color=color, tooltip=tips),
-        at("depth")
-        .mark_text(align="left", dx=8, dy=9, fontWeight="bold", limit=_COLUMN - 45)
-        .encode(text="label:N", tooltip=tips),
+        named("isValid(datum.feature)", 8),
+        named("!isValid(datum.feature)", 0),
         width=round(_COLUMN * (deepest + 0.85)),
         height=round(_LINE * lines) + 10,
     ).properties(view=alt.ViewBackground(stroke=None))

@@ -88,7 +88,9 @@ def resampled_pairs(slices: Resampled, names: Sequence[str], level: float) -> pl
             "freedom": each.units - 1,
         }
         parts.append(pairs.with_columns(keys, **numbers))
-    return with_t_test(pl.concat(parts), level)
+    table = with_t_test(pl.concat(parts), level)
+    # Units that all agree have no spread, but they are no stronger evidence than the sign test says.
+    return table.with_columns(pl.col("p_value").clip(lower_bound=0.5 ** pl.col("freedom")))
 
 
 def mcnemar(

@@ -101,6 +101,10 @@ def threshold_objective(metric: str | Metric) -> tuple[pl.Expr, bool]:
     if metric.builtin:
         options = {name: value for name, value in metric.options.items() if name != "positive"}
         return getattr(_counts, metric.builtin)(COLUMNS, **options), metric.higher_is_better
+    if not metric.takes("weight"):
+        raise InputError(
+            f"metric {metric.name!r} is tried on weighted confusion counts. Give its function a weight= argument."
+        )
     # Any label metric is a function of four weighted rows, one per cell of the confusion matrix.
     cells = pl.concat_list(
         pl.struct(truth=pl.lit(truth), prediction=pl.lit(prediction), weight=pl.col(name).cast(pl.Float64))
@@ -128,6 +132,12 @@ def best_threshold(
     infinite.
     """
     objective, higher_is_better = threshold_objective(metric)
+    own = None if metric == "youden" else get(metric).options.get("positive")
+    if None not in (own, positive) and own != positive:
+        raise InputError(
+            f"the metric has positive={own!r}, but the scores are for {positive!r}. Use one positive class."
+        )
+    positive = own if positive is None else positive
     rows = scored(frame, truth, score, positive, by, weight, missing, results=(*_SWEEP, "value"))
     keys, counts = rows.by.keys, at_every_score(rows)
     tp, fp, fn, tn = (pl.col(name).first() for name in _counts.NAMES)

@@ -31,7 +31,7 @@ def table(results: Mapping[str, Results], metric: str | Metric | None = None) ->
 
     By default the metric is the first that all the results have.
     """
-    if not isinstance(results, Mapping) or not results:
+    if not isinstance(results, Mapping) or not results or not all(isinstance(r, Results) for r in results.values()):
         raise InputError("table takes a mapping from each data set's name to its Results.")
     models, rows = next(iter(results.values())).models, []
     if _NAME in models:
@@ -42,7 +42,10 @@ def table(results: Mapping[str, Results], metric: str | Metric | None = None) ->
             raise InputError(
                 f"data set {name!r} has the models {listing(each.models)}, but all need {listing(models)}."
             )
-        estimates = each._statistics.estimates(each._record.problem.metric(metric))
+        own = each._record.problem.metric(metric)
+        if own.options != next(iter(results.values()))._record.problem.metric(metric).options:
+            raise InputError(f"metric {own.name!r} has other options on data set {name!r}. Pass one Metric for all.")
+        estimates = each._statistics.estimates(own)
         rows.append({_NAME: str(name), **dict(estimates.select("model", pl.when("complete").then("estimate")).rows())})
     return pl.DataFrame(rows, {_NAME: pl.String, **dict.fromkeys(models, pl.Float64)})
 

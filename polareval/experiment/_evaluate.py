@@ -6,16 +6,17 @@ from typing import Any
 
 import polars as pl
 
-from polareval._core.columns import Column, Columns, as_list, col, sources
+from polareval._core.columns import Column, Columns, sources
 from polareval._core.frames import Frame, require, to_eager
 from polareval._core.labels import Label
 from polareval._core.learner import Learner, Model
 from polareval._core.options import check_share
+from polareval._core.rows import Missing
 from polareval._core.task import Kind, Task, by_name
 from polareval._core.warn import warn
 from polareval.errors import InputError
 from polareval.experiment._final import score_final
-from polareval.experiment._inputs import facts_of, group_numbers, known_columns
+from polareval.experiment._inputs import facts_of, group_numbers, known_columns, present_rows
 from polareval.experiment._job import Job, task_for
 from polareval.experiment._problem import HALF, Metrics, define
 from polareval.experiment._results import Results
@@ -64,6 +65,7 @@ def evaluate(
     keep: Columns = (),
     kind: Kind = "classification",
     final_test: float | Column | None = None,
+    missing: Missing = "raise",
 ) -> Results:
     """Fit every model on the same folds, by default `KFold(10)`, and measure it on the rows that it did not see.
 
@@ -80,17 +82,24 @@ def evaluate(
     scheme = as_scheme(KFold() if split is None else split)
     check_rule(rule)
     roles: dict[str, Any] = {"group": scheme.group, "order_by": getattr(scheme, "order_by", None)}
+    roles["gap"] = getattr(scheme, "gap", 0)
     task = Task(target, features=features, positive=positive, weight=weight, kind=kind, **roles)
     marked = final_test if isinstance(final_test, str | pl.Expr) else None
     if final_test is not None and marked is None:
         check_share("final_test", final_test)  # type: ignore[arg-type]
-    carried = [column for column in as_list(keep) if col(column).meta.is_column_selection(allow_aliasing=True)]
-    task = task.resolved(frame, [*scheme.columns(), *sources(carried, marked)])
-    known, facts = known_columns(frame, task, by, keep), facts_of(frame, task, by)
+    task = task.resolved(frame, [*scheme.columns(), *sources(keep, marked)])
+    groups = group_numbers(frame, scheme.group)
+    facts, (frame, positions) = facts_of(frame, task, by), present_rows(frame, task, [], missing)
+    known = known_columns(frame, task, by, keep).with_columns(positions)
     task, computed = by_name(task)
-    frame, groups = frame.with_columns(computed), group_numbers(frame, scheme.group)
+    frame = frame.with_columns(computed)
     truth = task.truth(frame)
     define(truth, task, metrics, threshold)  # a continuous target is refused before it is stratified by
+    if not 0 < threshold <= 1:
+        raise InputError(
+            f"threshold={threshold!r} lies outside the models' scores, which run from 0 to 1. "
+            "A margin of 0, as of an SVM, is a score of 0.5."
+        )
 
     if final_test is not None:
         sides = held_out(frame, task, final_test, "final_test", scheme)
@@ -98,7 +107,7 @@ def evaluate(
         frame, known = frame[sides.train_rows()], known[sides.train_rows()]
     pooled = scheme.design(scheme.first_draw(frame, task)) == "leave_one_out"
     problem = define(truth, task, metrics, threshold, ranking=not pooled)
-    task = replace(task, positive=problem.positive)
+    task = replace(task, positive=problem.positive, threshold=problem.threshold)
 
     facts |= {"features": task.feature_names, "learners": {name: repr(model) for name, model in models.items()}}
     record, notes = run(Job(frame, task, learners, scheme, problem), known, groups=groups, **facts)

@@ -6,12 +6,14 @@ import numpy as np
 import polars as pl
 
 from polareval._core import limits
-from polareval._core.columns import Columns, as_list, is_text, name_of
-from polareval._core.frames import check_names, require
+from polareval._core.columns import Column, Columns, as_list, is_text, name_of
+from polareval._core.frames import check_names, checked_select, require, typed
 from polareval._core.labels import label_key
 from polareval._core.options import listing
+from polareval._core.rows import Missing, Rows
 from polareval._core.task import Task, values_of
 from polareval._core.version import __version__
+from polareval.errors import InputError
 from polareval.experiment._problem import PREDICTION_COLUMNS, SUMMARY
 from polareval.split import leave_one_out
 
@@ -33,6 +35,19 @@ def known_columns(frame: pl.DataFrame, task: Task, by: Columns = (), keep: Colum
             *(values_of(frame, column) for column in (*as_list(by), *kept)),
         ]
     )
+
+
+def present_rows(
+    frame: pl.DataFrame, task: Task, scores: list[Column], missing: Missing
+) -> tuple[pl.DataFrame, pl.Series]:
+    """The rows that have truth, weight and scores, and their positions. Those of weight 0 stay."""
+    roles = [("target", task.target), *(("score", score) for score in scores)]
+    roles += [] if task.weight is None else [("weight", task.weight)]
+    rows = Rows({str(i): typed(frame, *role) for i, role in enumerate(roles)}, missing)
+    positions = checked_select(frame.lazy(), rows, row=pl.int_range(pl.len())).collect(engine="in-memory")["row"]
+    if positions.is_empty():
+        raise InputError("every row lacks a value, so none is left. Check the target, weight and score columns.")
+    return frame if len(positions) == len(frame) else frame[positions], positions
 
 
 def group_numbers(frame: pl.DataFrame, group: Columns) -> pl.Series | None:

@@ -14,10 +14,10 @@ import polars as pl
 
 from polareval._core.columns import is_missing
 from polareval._core.labels import label_text, plain
-from polareval._core.learner import Learner, Model, outputs_of, params_of, reserved_by, shares_of
+from polareval._core.learner import Classes, Learner, Model, outputs_of, params_of, reserved_by, shares_of
 from polareval._core.task import Task
 from polareval.errors import InputError
-from polareval.experiment._problem import Problem, cut
+from polareval.experiment._problem import Problem
 from polareval.split._scheme import Fold, Scheme
 
 ALL_ROWS = -1  # the repeat of a fit that trains and tests on every row, which the .632 estimators need
@@ -50,7 +50,7 @@ def _checked(outputs: pl.DataFrame) -> pl.DataFrame:
     return outputs
 
 
-def predictions_of(model: Model, frame: pl.DataFrame, problem: Problem, truth: pl.Series) -> pl.DataFrame:
+def predictions_of(model: Model, frame: pl.DataFrame, problem: Problem) -> pl.DataFrame:
     """A model's outputs in the form of `Results.predictions`."""
     outputs = _checked(outputs_of(model, frame))
     if problem.classes is None:
@@ -68,10 +68,9 @@ def predictions_of(model: Model, frame: pl.DataFrame, problem: Problem, truth: p
     shares = shares_of(outputs, fields)
     if problem.positive is None:
         return outputs.select(own, proba=pl.struct(s.alias(name) for s, name in zip(shares, fields, strict=True)))
-    score = shares[fields.index(label_text(problem.positive))]
     if getattr(model, "threshold", None) is None:
-        own = cut(problem, score >= problem.threshold, truth)
-    return outputs.select(own, score=score)
+        own = Classes(problem.classes, problem.positive, problem.threshold).choose(shares)
+    return outputs.select(own, score=shares[fields.index(label_text(problem.positive))])
 
 
 @contextmanager
@@ -130,7 +129,7 @@ class Job:
             try:
                 model = learner.fit(train, task)
                 test = self.frame[fold.test_rows()]
-                outputs = predictions_of(model, test, self.problem, self.task.truth(self.frame))
+                outputs = predictions_of(model, test, self.problem)
                 params = chosen_params(model)
             except Exception as error:
                 failure = error

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 
 import polars as pl
 
-from polareval._core.columns import Column, Columns, Typed, is_text, name_of
-from polareval._core.frames import Frame, checked_select, rows_of, to_eager, typed
+from polareval._core.columns import Column, Columns, Typed, field_at, is_text, name_of
+from polareval._core.frames import Frame, checked_select, to_eager, typed
 from polareval._core.labels import Label, label_from_text
 from polareval._core.learner import Classes
 from polareval._core.options import listing
@@ -13,8 +13,8 @@ from polareval._core.rows import Missing, Rows
 from polareval._core.task import Kind, Task, values_of
 from polareval.compare._pairs import named
 from polareval.errors import InputError
-from polareval.experiment._inputs import facts_of, group_numbers, known_columns
-from polareval.experiment._problem import HALF, Metrics, Problem, cut, define
+from polareval.experiment._inputs import facts_of, group_numbers, known_columns, present_rows
+from polareval.experiment._problem import HALF, Metrics, Problem, define
 from polareval.experiment._record import FITS_SCHEMA, Record
 from polareval.metrics._predictions import reaches
 from polareval.metrics._scores import binary_score, class_scores
@@ -26,11 +26,21 @@ def _holds_labels(values: pl.Series, truth: pl.Series, task: Task) -> bool:
     """Whether a column is predicted labels. Whole numbers can be scores too, so they must all be labels of truth."""
     if task.kind == "regression" or values.dtype.is_nested():
         return False
-    if is_text(values.dtype) or values.dtype == pl.Boolean == truth.dtype:
+    if is_text(values.dtype):
         return True
-    if not (values.dtype.is_integer() and (truth.dtype.is_numeric() or truth.dtype == pl.Boolean)):
+    if not (truth.dtype.is_numeric() or truth.dtype == pl.Boolean):
+        return values.dtype == truth.dtype
+    labels = set(truth.unique())
+    if not set(values.head(1_000)) <= labels or not set(values.unique()) <= labels:
         return False
-    return set(values.unique()) <= set(truth.unique())
+    if values.dtype.is_float() and labels == {0, 1}:
+        if task.positive == 0:
+            raise InputError(
+                f"score column {values.name!r} holds only 0.0 and 1.0, which could be labels or scores for the class 0. "
+                "Cast it to integers if they are labels, or pass threshold=."
+            )
+        return False
+    return True
 
 
 def _from_labels(values: pl.Series, problem: Problem) -> pl.DataFrame:
@@ -49,6 +59,17 @@ def _from_labels(values: pl.Series, problem: Problem) -> pl.DataFrame:
     return table.with_columns(Classes(problem.classes, None).proba(shares))
 
 
+def _cut(problem: Problem, reached: pl.Expr, truth: pl.Series) -> pl.Expr:
+    """The positive label where `reached`; elsewhere the other label, or the commonest of several."""
+    assert problem.classes is not None
+    others = [label for label in problem.classes if label != problem.positive]
+    negative = (
+        others[0] if len(others) == 1 else max(others, key=dict(truth.alias("label").value_counts().rows()).__getitem__)
+    )
+    dtype = problem.classes.dtype
+    return pl.when(reached).then(pl.lit(problem.positive, dtype)).otherwise(pl.lit(negative, dtype)).alias("prediction")
+
+
 def _from_scores(values: pl.Series, truth: pl.Series, problem: Problem) -> pl.DataFrame:
     table = pl.DataFrame({"truth": truth, "score": values})
     columns = {role: Typed(pl.col(role), s.dtype, role, s.name) for role, s in (("truth", truth), ("score", values))}
@@ -57,7 +78,7 @@ def _from_scores(values: pl.Series, truth: pl.Series, problem: Problem) -> pl.Da
         return table.select(prediction=rows["score"].float())
     if problem.positive is not None:
         score = binary_score(rows, problem.positive).score
-        return table.select(cut(problem, reaches(score, pl.lit(problem.threshold)), truth), score=score.float())
+        return table.select(_cut(problem, reaches(score, pl.lit(problem.threshold)), truth), score=score.number())
     if not values.dtype.is_nested():
         raise InputError(
             f"{rows['score']} is one number per row, but {rows['truth']} holds {listing(problem.classes)}. "
@@ -70,13 +91,14 @@ def _from_scores(values: pl.Series, truth: pl.Series, problem: Problem) -> pl.Da
 
 def _argmax(values: pl.Series, problem: Problem) -> list[pl.Expr]:
     assert problem.classes is not None
+    assert isinstance(values.dtype, pl.Struct)
     dtype = problem.classes.dtype
     labels = {label_from_text(name, dtype): i for i, name in enumerate(values.struct.fields)}
     if None in labels:
         name = values.struct.fields[labels[None]]
         raise InputError(f"score column {values.name!r} has the field {name!r}, which is no {dtype} label. Rename it.")
     classes = Classes(pl.Series(list(labels), dtype=dtype).sort(), None)
-    shares = [pl.col("score").struct[labels[label]].cast(pl.Float64) for label in classes.labels]
+    shares = [field_at(pl.col("score"), values.dtype, labels[label]).cast(pl.Float64) for label in classes.labels]
     return [classes.choose(shares), classes.proba(shares)]
 
 
@@ -105,24 +127,21 @@ def outside_record(
     if len(dict(models)) < len(models):
         raise InputError("two score columns have the same name. Pass a mapping from model names to columns.")
     task = Task(truth, positive=positive, weight=weight, group=group, kind=kind).resolved(frame)
-    inputs = {**rows_of(frame, missing, {"truth": truth, "weight": weight}).columns}
-    inputs |= {str(i): typed(frame, "score", column) for i, (_, column) in enumerate(models)}
-    present = Rows({role if role != "weight" else "any weight": column for role, column in inputs.items()}, missing)
-    positions = checked_select(frame.lazy(), present, row=pl.int_range(pl.len())).collect()["row"]
     groups, facts = group_numbers(frame, group), facts_of(frame, task, by)
-    if len(positions) < len(frame):
-        frame = frame[positions]
-        task.resolved(frame)
+    frame, positions = present_rows(frame, task, [column for _, column in models], missing)
     known = known_columns(frame, task, by, keep).with_columns(positions)
     actual = known["truth"].alias(name_of(truth))
 
     columns = {name: values_of(frame, column) for name, column in models}
-    labelled = [name for name, values in columns.items() if _holds_labels(values, actual, task)]
-    if threshold is not HALF:
-        labelled = [name for name in labelled if not columns[name].dtype.is_numeric()]
+    # A threshold says that numbers are scores.
+    maybe = {name: values for name, values in columns.items() if threshold is HALF or not values.dtype.is_numeric()}
+    labelled = [name for name, values in maybe.items() if _holds_labels(values, actual, task)]
     uncut = _unbounded({n: v for n, v in columns.items() if n not in labelled}) if threshold is HALF else None
     ranking = len(labelled) < len(columns)
-    problem = define(actual, task, metrics, threshold, ranking=ranking, labels=uncut is None or kind == "regression")
+    many = any(values.dtype == pl.Struct and len(values.struct.fields) > 2 for values in columns.values())
+    problem = define(
+        actual, task, metrics, threshold, many=many, ranking=ranking, labels=uncut is None or kind == "regression"
+    )
     if problem.positive is None:
         uncut = None
     for metric in problem.metrics:
@@ -152,6 +171,8 @@ def outside_record(
         outputs = _from_labels(values, problem) if name in labelled else _from_scores(values, actual, problem)
         lead = known.select(pl.lit(name).alias("model"), pl.lit(0, pl.Int32).alias("repeat"), "fold", "row", "truth")
         parts.append(lead.hstack([*outputs[order], *known.drop("fold", "row", "truth")]))
+    if problem.output == "score" and {part["score"].dtype for part in parts} not in ({pl.Float32()}, {pl.Int64()}):
+        parts = [part.cast({"score": pl.Float64}) for part in parts]
     if len({str(part.schema) for part in parts}) > 1:
         raise InputError("the models' scores have different classes. Give every model a score for the same labels.")
     sizes = known.group_by("fold", maintain_order=True).len("test_rows")

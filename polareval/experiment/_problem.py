@@ -69,9 +69,15 @@ class Problem:
             raise InputError(f"metric {metric.name!r} does not fit this kind of target. {fix}, or drop the metric.")
         if self.classes is None:
             return
-        if self.positive is None and len(self.classes) == 2 and _needs_positive(metric):
+        if (
+            self.positive is None
+            and len(self.classes) == 2
+            and implied_positive(self.classes) is None
+            and _needs_positive(metric)
+        ):
             raise unknown_positive(self.classes)
-        if self.reads(metric) == "score" and metric.options.get("positive", self.positive) != self.positive:
+        one_against_rest = self.positive is not None and (self.reads(metric) == "score" or len(self.classes) > 2)
+        if one_against_rest and metric.options.get("positive", self.positive) != self.positive:
             raise InputError(f"metric {metric.name!r} names another positive class than {self.positive!r}. Use one.")
         if metric.builtin:
             if "positive" in metric.options:
@@ -88,6 +94,8 @@ class Problem:
 
 
 def listed(metrics: str | Metric | Sequence[str | Metric]) -> list[str | Metric]:
+    if isinstance(metrics, list | tuple) and not metrics:
+        raise InputError("metrics is empty. Name at least one, or leave it out for the defaults.")
     return list(metrics) if isinstance(metrics, Sequence) and not isinstance(metrics, str) else [metrics]
 
 
@@ -103,29 +111,37 @@ def _defaults(classes: pl.Series | None, positive: Label | None, ranking: bool, 
     on_labels = [get("balanced_accuracy"), get("accuracy")] * labels
     if positive is not None:
         return [get("roc_auc"), get("average_precision")] * ranking + on_labels + [get("f_score")] * labels
-    if len(classes) == 2:
+    if len(classes) == 2 and implied_positive(classes) is None:
         raise unknown_positive(classes)
     return on_labels + [get("f_score", average="macro", name="f_score_macro")] + [get("roc_auc")] * ranking
 
 
 def define(
-    truth: pl.Series, task: Task, metrics: Metrics, threshold: float, *, ranking: bool = True, labels: bool = True
+    truth: pl.Series,
+    task: Task,
+    metrics: Metrics,
+    threshold: float,
+    *,
+    many: bool = False,
+    ranking: bool = True,
+    labels: bool = True,
 ) -> Problem:
-    """The problem that `truth` poses. `ranking` and `labels` say which kinds of metric may be among the defaults."""
+    """The problem that `truth` poses. `ranking` and `labels` say which kinds of metric may be among the defaults,
+    and `many` that there are more classes than 0 and 1 even if truth shows no others.
+    """
     if not is_number(threshold):
         raise InputError(f"threshold={threshold!r} cannot be used. Pass a number.")
     classes = positive = None
     if task.kind == "classification":
         classes = classes_of(truth)
         positive = implied_positive(classes) if task.positive is None else find_positive(classes, task.positive)
+        positive = None if many and task.positive is None else positive
         if len(classes) < 2:
             raise InputError(f"target column {truth.name!r} holds only {classes[0]!r}. It needs at least two classes.")
     if metrics is None:
         chosen = _defaults(classes, positive, ranking, labels)
     else:
         chosen = [get(metric) for metric in listed(metrics)]
-    if not chosen:
-        raise InputError("metrics is empty. Name at least one, or leave it out for the defaults.")
     name, count = Counter(metric.name for metric in chosen).most_common(1)[0]
     if count > 1:
         raise InputError(
@@ -137,14 +153,3 @@ def define(
     if positive is None and threshold != HALF:
         raise InputError(f"threshold={threshold!r} needs a positive class. Pass positive=, or leave the threshold out.")
     return replace(problem, metrics=tuple(chosen))
-
-
-def cut(problem: Problem, reached: pl.Expr, truth: pl.Series) -> pl.Expr:
-    """The positive label where `reached`; elsewhere the other label, or the commonest of several."""
-    assert problem.classes is not None
-    others = [label for label in problem.classes if label != problem.positive]
-    negative = (
-        others[0] if len(others) == 1 else max(others, key=dict(truth.alias("label").value_counts().rows()).__getitem__)
-    )
-    dtype = problem.classes.dtype
-    return pl.when(reached).then(pl.lit(problem.positive, dtype)).otherwise(pl.lit(negative, dtype)).alias("prediction")

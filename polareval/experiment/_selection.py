@@ -49,7 +49,7 @@ def choose(summary: pl.DataFrame, metric: Metric, rule: Rule) -> tuple[str, str]
             "Use fewer folds, or a metric that is defined on them."
         )
     merit = pl.col("merit")
-    top = merit.max() - 1e-12 * merit.max().abs()
+    top = merit.max() * (1 - 1e-12 * merit.max().sign())
     best = candidates.filter(merit >= top).row(0, named=True)
     slack = (best["standard_error"] or 0) if rule == "one_se" else 0
     return candidates.filter(merit >= top - slack)["model"][0], best["model"]

@@ -60,7 +60,8 @@ class Statistics:
     def _estimates(self, metric: Metric, level: float, by: By, tested: pl.DataFrame) -> pl.DataFrame:
         table = self._analysis(metric, by.exprs).summary(level).sort(*by.keys, "i", nulls_last=True)
         table = table.with_columns(
-            pl.col("lower", "upper").clip(*metric.bounds),
+            pl.col("lower", "upper").fill_nan(None).clip(*metric.bounds),
+            pl.col("standard_error").fill_nan(None),
             model=pl.lit(pl.Series(self.record.models)).gather(pl.col("i")),
             metric=pl.lit(metric.name),
         ).join(tested, on=[*by.keys, "model"], how="left", nulls_equal=True, maintain_order="left")

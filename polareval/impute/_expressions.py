@@ -126,6 +126,10 @@ def _from_neighbours(
         else:
             filled = within(filled, keys)
         checks = [Check((values.count() == 0) & (values.len() > 0), nothing_known(typed["imputed"]))]
+        if quantity and typed["imputed"].dtype.is_float():
+            checks.append(
+                Check(values.is_infinite().any(), f"{typed['imputed']} holds an infinite value. Use previous.")
+            )
         checks += [
             Check(
                 typed[role].missing.any(),

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import polars as pl
 
@@ -39,12 +38,15 @@ class Sample:
 
     def slices(self) -> Iterator[tuple[list[pl.Expr], "Sample"]]:
         """Each slice's keys, as literals, and its rows."""
-        parts: dict[Any, pl.DataFrame] = (
-            self.table.partition_by(self.keys, as_dict=True) if self.keys else {(): self.table}
-        )
-        for values, table in parts.items():
-            keys = [pl.lit(value, table[key].dtype).alias(key) for key, value in zip(self.keys, values, strict=True)]
-            yield keys, replace(self, table=table, keys=())
+        if not self.keys:
+            yield [], self
+            return
+        groups = self.table.with_row_index("__row").group_by(self.keys).agg("__row")
+        for i, rows in enumerate(groups["__row"]):
+            yield (
+                [pl.lit(groups[key][i : i + 1]).first() for key in self.keys],
+                replace(self, table=self.table[rows], keys=()),
+            )
 
 
 def sample_of(

@@ -63,6 +63,7 @@ def youden(counts: Counts) -> pl.Expr:
 
 
 def f_score(counts: Counts, beta: float = 1) -> pl.Expr:
+    beta = float(beta)
     hits = (1 + beta**2) * counts.tp
     some_error = counts.fp + counts.fn > 0
     return (
@@ -71,7 +72,7 @@ def f_score(counts: Counts, beta: float = 1) -> pl.Expr:
 
 
 def cost(counts: Counts, false_positive: float = 1, false_negative: float = 1) -> pl.Expr:
-    return ratio(false_positive * counts.fp + false_negative * counts.fn, counts.total)
+    return ratio(float(false_positive) * counts.fp + float(false_negative) * counts.fn, counts.total)
 
 
 def mcc(counts: Counts) -> pl.Expr:

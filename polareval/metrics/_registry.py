@@ -8,7 +8,8 @@ from typing import Any, Literal
 
 import polars as pl
 
-from polareval._core.columns import Column, col
+from polareval._core.columns import Column, bind, col
+from polareval._core.guards import Check, guarded
 from polareval._core.labels import Label
 from polareval._core.options import check_choice, suggestion
 from polareval.errors import InputError
@@ -44,6 +45,11 @@ class Metric:
         """The name of the built-in function that this metric calls, if it calls one."""
         return next((name for name, metric in BUILTINS.items() if metric.function is self.function), None)
 
+    @property
+    def _one_value(self) -> Check:
+        message = f"metric {self.name!r} gives a value per row. End its expression with an aggregate such as mean()."
+        return Check(pl.field("values").list.len() > 1, message)
+
     def takes(self, option: str) -> bool:
         parameters = inspect.signature(self.function).parameters
         return option in parameters or any(p.kind is p.VAR_KEYWORD for p in parameters.values())
@@ -64,6 +70,8 @@ class Metric:
         value = self.function(col(truth), col(prediction), **options)
         if not isinstance(value, pl.Expr):
             raise InputError(f"metric {self.name!r} returned a {type(value).__name__}. Return a Polars expression.")
+        if not self.builtin:
+            value = bind(guarded(pl.field("values").list.first(), [self._one_value]), values=value.implode())
         value = value.cast(pl.Float64)
         return (value if self.builtin else value.fill_nan(None)).alias(self.name)
 
@@ -111,6 +119,8 @@ def get(metric: str | Metric, /, *, name: str | None = None, **options: Any) -> 
     if not options and name is None:
         return metric
     result = replace(metric, name=name or metric.name, options={**metric.options, **options})
+    if isinstance(options.get("threshold"), str | pl.Expr):
+        raise InputError("a Metric's threshold must be a number. For a threshold column, use the expression itself.")
     if result.builtin:
         allowed = [p for p in list(inspect.signature(result.function).parameters)[2:] if p not in ("weight", "missing")]
         for option in options:

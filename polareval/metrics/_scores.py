@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from polareval._core.columns import Column, Typed, col
+from polareval._core.columns import Column, Typed, col, field_at
 from polareval._core.guards import VALUES
 from polareval._core.labels import Label, equals, label_from_text, label_text
 from polareval._core.options import listing
@@ -44,7 +44,7 @@ def _fields(rows: Rows) -> list[tuple[Label | None, Typed]]:
     return [
         (
             label_from_text(name, rows["truth"].dtype),
-            Typed(score.expr.struct[i], dtype, "score", f"{score.name}.{name}"),
+            Typed(field_at(score.expr, score.dtype, i), dtype, "score", f"{score.name}.{name}"),
         )
         for i, (name, dtype) in enumerate(pl.Schema(score.dtype.to_schema()).items())
     ]

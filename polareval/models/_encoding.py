@@ -8,7 +8,7 @@ import polars as pl
 
 from polareval._core import limits
 from polareval._core.columns import col, is_text
-from polareval._core.features import as_number, check_same_kind
+from polareval._core.features import as_number, conformed
 from polareval._core.learner import Floats
 
 
@@ -34,9 +34,9 @@ class OneHot:
         return cls({name: schema[name] for name in features}, categories)
 
     def matrix(self, frame: pl.DataFrame) -> Floats:
+        frame = conformed(frame, self.dtypes)
         schema, columns = frame.schema, []
-        for name, trained in self.dtypes.items():
-            check_same_kind(name, trained, schema[name])
+        for name in self.dtypes:
             if name in self.categories:
                 columns += [col(name).cast(pl.String).eq_missing(value) for value in self.categories[name]]
             else:

@@ -6,21 +6,25 @@ from typing import Any
 
 import polars as pl
 
+from polareval._core.columns import as_list, col, name_of, sources
 from polareval._core.learner import BaseLearner, Wrapper, outputs_of
 from polareval._core.task import Task, by_name
 from polareval._core.warn import warn
 from polareval.errors import InputError
-from polareval.models._sklearn import as_learner, fits_frames, parameters_of
+from polareval.models._sklearn import as_learner, fits_frames, splits_inside
 from polareval.models._transformer import fit_transformer
 
 
-def _splits_inside(learner: Any) -> bool:
-    if getattr(learner, "splits_inside", False):
-        return True
-    if hasattr(learner, "get_params"):
-        options = {name.split("__")[-1]: value for name, value in parameters_of(learner).items()}
-        return "cv" in options or options.get("early_stopping") is True
-    return any(_splits_inside(getattr(learner, name)) for name in ("learner", "estimator") if hasattr(learner, name))
+def _warn_of_order(step: Any) -> None:
+    name = type(step).__name__
+    leaks = getattr(step, "adds_rows", False)
+    harm = (
+        "rows made from one row land on both sides and leak" if leaks else "they are scored at the wrong class balance"
+    )
+    warn(
+        f"{name} runs ahead of something that holds out rows, so {harm}. Balance last and inside: "
+        f"Tuned(Pipeline([{name}()], learner), ...); for a tree, use pruning='pessimistic'."
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,15 +63,19 @@ class Pipeline(BaseLearner[FittedPipeline]):
         task, computed = by_name(task)
         frame = frame.with_columns(computed)
         fitted: list[Any] = []
-        for step in self.steps:
+        for role in ("weight", "group", "order_by"):
+            # A step would change a feature that also has this role, so the role gets a copy.
+            if set(sources(getattr(task, role))) & set(task.feature_names):
+                copies = [col(c).alias(f"__{role}{i}") for i, c in enumerate(as_list(getattr(task, role)))]
+                names: Any = [name_of(copy) for copy in copies]
+                frame, task = (
+                    frame.with_columns(copies),
+                    replace(task, **{role: names if role == "group" else names[0]}),
+                )
+        for place, step in enumerate(self.steps):
             if hasattr(step, "balance"):
-                if getattr(step, "adds_rows", False) and _splits_inside(self.learner):
-                    name = type(step).__name__
-                    warn(
-                        f"{name} runs ahead of a learner that splits its rows, so rows made from one row land on both "
-                        f"sides and leak. Put the pipeline inside instead: Tuned(Pipeline([{name}()], learner), ...); "
-                        "for a tree, use pruning='pessimistic'."
-                    )
+                if any(map(splits_inside, [*self.steps[place + 1 :], self.learner])):
+                    _warn_of_order(step)
                 frame, task = step.balance(frame, task)
                 continue
             if fits_frames(step):

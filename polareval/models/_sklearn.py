@@ -14,6 +14,7 @@ from polareval._core.columns import col
 from polareval._core.learner import BaseLearner, BaseModel, Classes, Floats, Learner
 from polareval._core.options import check_choice
 from polareval._core.task import Task
+from polareval._core.warn import warn
 from polareval.errors import InputError
 from polareval.models._encoding import OneHot
 
@@ -33,6 +34,23 @@ def fresh(estimator: Any) -> Any:
 
 def _parts(estimator: Any) -> list[Any]:
     return [estimator, *parameters_of(estimator).values()]
+
+
+def reads_text(estimator: Any) -> bool:
+    """Whether it has an encoder or picks columns, and so should get the frame as it is rather than numbers."""
+    return any(hasattr(part, "transformers") or type(part).__name__.endswith("Encoder") for part in _parts(estimator))
+
+
+def splits_inside(learner: Any) -> bool:
+    """Whether `fit` holds out some of its rows, at any depth."""
+    if getattr(learner, "splits_inside", False):
+        return True
+    if hasattr(learner, "get_params"):
+        options = {name.split("__")[-1]: value for name, value in parameters_of(learner).items()}
+        return "cv" in options or bool(
+            options.get("early_stopping", options.get("n_iter_no_change")) not in (None, False, "auto")
+        )
+    return any(splits_inside(getattr(learner, name)) for name in ("learner", "estimator") if hasattr(learner, name))
 
 
 def _last_step(estimator: Any) -> Any:
@@ -150,6 +168,13 @@ class Sklearn(BaseLearner[FittedSklearn]):
 
     def _fit(self, frame: pl.DataFrame, task: Task) -> FittedSklearn:
         truth, weights, estimator = task.truth(frame), task.weights(frame), fresh(self.estimator)
+        if (task.group is not None or task.order_by is not None) and splits_inside(estimator):
+            warn(
+                f"{type(estimator).__name__} splits its rows without knowing their groups, order or bootstrap copies, "
+                "so its own choices may leak. For a search, use pe.tune.Tuned."
+            )
+        if getattr(_last_step(estimator), "decision_function_shape", None) == "ovo":
+            raise InputError("decision_function_shape='ovo' gives a score per pair, not per class. Leave it at 'ovr'.")
         options = {} if weights is None else {_weight_argument(estimator): weights.to_numpy(writable=True)}
         encoding = OneHot.fit(frame, task.feature_names) if self.encode else None
         if task.kind == "regression":
@@ -188,5 +213,4 @@ def as_learner(thing: Any) -> Learner:
         raise _no_learner(thing)
     if fits_frames(thing):
         return thing
-    picks_columns = any(hasattr(part, "transformers") for part in _parts(thing))
-    return Sklearn(thing, encode=None if picks_columns else "onehot")
+    return Sklearn(thing, encode=None if reads_text(thing) else "onehot")

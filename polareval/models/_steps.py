@@ -8,8 +8,8 @@ from typing import Any, Literal
 import polars as pl
 
 from polareval._core.columns import Column, Typed, col, is_missing, is_text
-from polareval._core.features import as_number, check_same_kind
-from polareval._core.frames import Frame, require, to_eager
+from polareval._core.features import as_number, conformed
+from polareval._core.frames import Frame, to_eager
 from polareval._core.options import check_choice, is_number, listing
 from polareval._core.task import Task, as_task
 from polareval._core.warn import warn
@@ -22,12 +22,7 @@ class FittedStep(ABC):
     dtypes: Mapping[str, pl.DataType]  # of the features in training
 
     def transform(self, frame: Frame) -> pl.DataFrame:
-        frame = to_eager(frame)
-        require(frame.columns, feature=list(self.dtypes))
-        schema = frame.schema
-        for name, dtype in self.dtypes.items():
-            check_same_kind(name, dtype, schema[name])
-        return self._transform(frame)
+        return self._transform(conformed(to_eager(frame), self.dtypes))
 
     @abstractmethod
     def _transform(self, frame: pl.DataFrame) -> pl.DataFrame: ...
@@ -50,9 +45,7 @@ def _is_category(dtype: pl.DataType) -> bool:
 
 def _known(name: str, dtype: pl.DataType, trained: pl.DataType) -> pl.Expr:
     if dtype == pl.Null:
-        return _known(name, trained, trained).cast(
-            trained if _is_category(trained) or trained.is_temporal() else pl.Float64
-        )
+        return col(name).cast(trained if _is_category(trained) or trained.is_temporal() else pl.Float64)
     return known(Typed(col(name), dtype, "feature", name), quantity=not _is_category(dtype))
 
 
@@ -89,7 +82,7 @@ class Impute(Step):
         check_choice("categorical", self.categorical, ("mode", "category"))
 
     def _fill(self, name: str, dtype: pl.DataType) -> pl.Expr:
-        values = _known(name, dtype, dtype if dtype != pl.Null else pl.Float64())
+        values = _known(name, dtype, dtype)
         if _is_category(dtype):
             return STATISTICS["mode"](values) if self.categorical == "mode" else pl.lit("missing")
         if isinstance(self.numeric, str):

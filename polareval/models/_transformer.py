@@ -11,14 +11,8 @@ from polareval._core.columns import col, is_text
 from polareval._core.learner import Classes
 from polareval._core.task import Task
 from polareval.models._encoding import OneHot
-from polareval.models._sklearn import fresh, parameters_of
+from polareval.models._sklearn import fresh, reads_text
 from polareval.models._steps import FittedStep
-
-
-def _reads_text(transformer: Any) -> bool:
-    """Encoders and column pickers get the frame as it is. Other transformers get numbers."""
-    parts = [transformer, *parameters_of(transformer).values()]
-    return any(hasattr(part, "transformers") or type(part).__name__.endswith("Encoder") for part in parts)
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +38,14 @@ class FittedTransformer(FittedStep):
         else:
             matrix = np.asarray(output.toarray() if hasattr(output, "toarray") else output).reshape(len(frame), -1)
             columns = [pl.Series(c.tolist() if c.dtype == object else c, strict=False) for c in matrix.T]
-        return pl.DataFrame([*rest, *(column.alias(f"__{prefix}{i}") for i, column in enumerate(columns))])
+        names = [f"__{prefix}{i}" for i in range(len(columns))]
+        # Scalers and imputers give each column back, and it keeps its name.
+        one_to_one = (
+            self.encoding and len(columns) == len(self.dtypes) and hasattr(self.transformer, "get_feature_names_out")
+        )
+        if one_to_one and list(self.transformer.get_feature_names_out()) == [f"x{i}" for i in range(len(columns))]:
+            names = names if self.encoding is None or self.encoding.categories else list(self.dtypes)
+        return pl.DataFrame([*rest, *(column.alias(name) for column, name in zip(columns, names, strict=True))])
 
     def _transform(self, frame: pl.DataFrame) -> pl.DataFrame:
         return self.merged(frame, self.transformer.transform(self.inputs(frame)))
@@ -53,7 +54,7 @@ class FittedTransformer(FittedStep):
 def fit_transformer(transformer: Any, frame: pl.DataFrame, task: Task) -> tuple[FittedTransformer, pl.DataFrame]:
     """The fitted step, and the training rows after it. A target encoder treats those differently from new rows."""
     clone, names = fresh(transformer), task.feature_names
-    encoding = None if _reads_text(clone) else OneHot.fit(frame, names)
+    encoding = None if reads_text(clone) else OneHot.fit(frame, names)
     step = FittedTransformer({name: frame[name].dtype for name in names}, clone, encoding)
     truth, weights, inputs = task.truth(frame), task.weights(frame), step.inputs(frame)
     y = truth.cast(pl.Float64).to_numpy() if task.kind == "regression" else Classes.of(truth, task).codes(truth)

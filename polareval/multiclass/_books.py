@@ -86,7 +86,7 @@ def codebook(
     labels = (
         classes
         if isinstance(classes, pl.Series)
-        else pl.Series(range(classes) if isinstance(classes, int) else list(classes))
+        else pl.Series(range(classes) if isinstance(classes, int | np.integer) else list(classes))
     )
     count = len(labels)
     if count < 2 or labels.n_unique() < count:

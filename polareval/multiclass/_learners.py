@@ -19,12 +19,13 @@ from polareval.multiclass._decoding import Distance, decode
 from polareval.multiclass._search import oppositions
 
 
-def _confidence(model: Model, frame: pl.DataFrame) -> Floats:
-    """From -1 to 1, with 0 at the model's threshold."""
+def _log_odds(model: Model, frame: pl.DataFrame) -> Floats:
+    """0 at the model's threshold. Unlike probabilities, these keep apart two classifiers that are both nearly sure."""
     share, cut = share_matrix(model, frame, ["0", "1"])[:, 1], getattr(model, "threshold", None)
+    odds = np.log(np.maximum(share, 1e-300)) - np.log(np.maximum(1 - share, 1e-300))
     if cut is None:
-        return 2 * share - 1
-    return np.where(share >= cut, (share - cut + 1e-9) / (1 - cut + 1e-9), share / max(cut, 1e-9) - 1)
+        return odds
+    return np.maximum(abs(odds - np.log(max(cut, 1e-300) / max(1 - cut, 1e-300))), 1e-9) * np.where(share >= cut, 1, -1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,8 +39,10 @@ class FittedCode(Committee):
         if not self.models:
             return self.classes.outputs(np.ones((len(frame), 1)))
         book, rows = Book.of(self.book), np.arange(len(frame))
-        outputs = np.column_stack([_confidence(model, frame) for model in self.models])
-        ranking = decode(pl.LazyFrame(outputs, book.names, orient="row"), self.book, distance=self.distance)
+        odds = np.column_stack([_log_odds(model, frame) for model in self.models])
+        outputs = np.tanh(odds / 2)  # 2p - 1
+        confidences = odds if self.distance == "hamming" else outputs
+        ranking = decode(pl.LazyFrame(confidences, book.names, orient="row"), self.book, distance=self.distance)
         winner = self.classes.codes(ranking.filter(rank=1).select("class").collect().to_series())
         # Each class's likelihood under the classifiers, tempered by how many of them repeat the same evidence.
         yes, no = (np.log(np.maximum(1 + sign * outputs, 1e-9)) for sign in (1, -1))
@@ -76,10 +79,12 @@ def _fit_code(
         return FittedCode([], classes, classes.labels.to_frame("class"), distance)
     given = codebook(classes.labels, design=code, seed=seed) if isinstance(code, str) else code  # type: ignore[arg-type]
     book, labels, models = _rows_for(Book.of(given), classes), classes.codes(truth), []
+    if len(classes) == 2:  # options such as class weights are meant for the positive class, so it gets the +1
+        book = replace(book, code=book.code * book.code[int(classes.positive != classes.labels[0])])
     for column in book.code.T:
         signs = column[labels]
         binary = frame.with_columns(pl.Series(name_of(task.target), (signs > 0).astype(np.int64))).filter(signs != 0)
-        models.append(as_learner(learner).fit(binary, replace(task, positive=1)))
+        models.append(as_learner(learner).fit(binary, replace(task, positive=1, threshold=0.5)))
     return FittedCode(models, classes, book.frame(), distance)
 
 

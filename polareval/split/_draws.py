@@ -12,6 +12,7 @@ import polars as pl
 
 from polareval._core.columns import Columns, bind
 from polareval._core.guards import VALUES, Check
+from polareval._core.labels import plain
 from polareval._core.options import check_share, check_whole, is_whole
 from polareval._core.random import Stream, u64
 from polareval.errors import InputError
@@ -32,7 +33,7 @@ def kfold(
     [['a', 'b'], ['a', 'b'], ['a', 'b']]
     """
     check_whole("k", k, 2)
-    stream = Stream.of(seed, "kfold")
+    k, stream = int(k), Stream.of(seed, "kfold")
 
     def build(units: Units) -> _Drawn:
         if units.group is not None:
@@ -87,6 +88,7 @@ def holdout(
 ) -> pl.Expr:
     """The Boolean column `test`: true on round(test x n) rows, or on `test` rows if that is a whole number."""
     check_test_size(test)
+    test = plain(test)
 
     def build(units: Units) -> _Drawn:
         part, checks = _parts(units, [test], seed, f"test={test:.4g}")
@@ -107,7 +109,9 @@ def partition(
         raise InputError(f"the shares add up to {sum(shares.values()):g}. Make them add up to 1.")
 
     def build(units: Units) -> _Drawn:
-        part, checks = _parts(units, list(accumulate(shares.values()))[:-1], seed, f"partition {dict(shares)}")
+        part, checks = _parts(
+            units, list(accumulate(map(float, shares.values())))[:-1], seed, f"partition {dict(shares)}"
+        )
         return part.replace_strict(dict(enumerate(shares)), return_dtype=pl.Enum(list(shares))), checks
 
     return draw("part", build, stratify=stratify, group=group, key=key)

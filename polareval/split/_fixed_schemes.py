@@ -76,11 +76,17 @@ class TimeOrdered(Scheme):
         step = times.rank("dense").cast(pl.Int64) - 1
         size = count // (self.k + 1)
         block = ((step - (count - self.k * size)) // size).clip(-1).cast(pl.Int32)
-        drawn = pl.DataFrame({"fold": block, "time": times if isinstance(self.gap, timedelta) else step})
+        return self.with_blocks(frame, block)
+
+    def with_blocks(self, frame: pl.DataFrame, block: pl.Series) -> pl.DataFrame:
+        """The draw in which each row is tested in its `block`, or never if that is -1."""
+        times = times_of(frame, self.order_by)
+        step = times if isinstance(self.gap, timedelta) else times.rank("dense").cast(pl.Int64)
+        drawn = pl.DataFrame({"fold": block, "time": step})
         if self.group is not None:
             drawn = drawn.with_columns(group=frame.select(leave_one_out(group=self.group)).to_series())
-        if not all(self.fold(drawn, number).train.any() for number in self.numbers(drawn)):
-            raise InputError(f"gap={self.gap} and the groups leave a fold without training rows. Lower gap or k.")
+        if not all(self.fold(drawn, number).train.any() for number in block.unique() if number >= 0):
+            raise InputError(f"gap={self.gap} and the groups leave a fold without training rows. Test on fewer rows.")
         return drawn
 
     def numbers(self, drawn: pl.DataFrame) -> list[int]:

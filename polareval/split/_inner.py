@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from polareval._core.columns import Columns, as_list, sources
+from polareval._core.columns import sources
 from polareval._core.task import Task, complete
 from polareval.errors import InputError
 from polareval.split._draws import leave_one_out
@@ -26,26 +26,21 @@ def inner_scheme(split: Scheme | None, frame: pl.DataFrame, task: Task) -> Schem
     """`split`, by default five folds. For an ordered task, time-ordered folds replace any other kind."""
     scheme = KFold(5) if split is None else split
     if task.order_by is not None and not isinstance(scheme, TimeOrdered):
-        scheme = TimeOrdered(getattr(scheme, "k", 5), order_by=task.order_by, group=scheme.group)
+        scheme = TimeOrdered(getattr(scheme, "k", 5), order_by=task.order_by, gap=task.gap, group=scheme.group)
     if scheme.group is not None and sources(scheme.group) != sources(task.group):
         own = frame.select(leave_one_out(group=scheme.group)).to_series()
         check_groups_whole(frame, task.group, own, "the inner split's own group")
     return scheme.respecting(task)
 
 
-def _latest(frame: pl.DataFrame, task: Task, share: float, group: Columns) -> Fold:
+def _latest(frame: pl.DataFrame, task: Task, share: float) -> Fold:
     assert task.order_by is not None
-    place = times_of(frame, task.order_by).rank("max")
-    sides = pl.DataFrame({"test": place > len(frame) - max(1, round(share * len(frame)))})
-    train = ~pl.col("test")
-    if as_list(group):
-        train = ~pl.col("test").any().over(pl.lit(frame.select(leave_one_out(group=group)).to_series()))
-    sides = sides.with_columns(train=train)
-    if not sides["train"].any():
-        raise InputError(
-            f"holding out the latest {share:.0%} of the rows, with their groups, leaves none. Hold out less."
-        )
-    return Fold(sides["train"].to_numpy(), sides["test"].to_numpy())
+    scheme, place = (
+        TimeOrdered(order_by=task.order_by, gap=task.gap, group=task.group),
+        times_of(frame, task.order_by).rank("max"),
+    )
+    late = place > len(frame) - max(1, round(share * len(frame)))
+    return scheme.fold(scheme.with_blocks(frame, late.cast(pl.Int32) - 1), 0)
 
 
 def held_out(frame: pl.DataFrame, task: Task, size: float | str | pl.Expr, role: str, like: Scheme) -> Fold:
@@ -57,7 +52,7 @@ def held_out(frame: pl.DataFrame, task: Task, size: float | str | pl.Expr, role:
         check_groups_whole(frame, task.group, marked, f"{role} column {marked.name!r}")
         return Fold(~marked.to_numpy(), marked.to_numpy())
     if task.order_by is not None:
-        return _latest(frame, task, size, task.group)
+        return _latest(frame, task, size)
     scheme = Holdout(size, group=task.group)
     if isinstance(like, Shuffled):
         scheme = replace(scheme, stratify=like.stratify, key=like.key, seed=like.seed)

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from polareval._core.columns import col, is_missing
 from polareval._core.files import PathLike
 from polareval._core.frames import Frame, like, require, to_polars
 from polareval._core.learner import Classes, Floats
@@ -25,7 +26,7 @@ _ROWS = 100_000  # predicted at once
 def _threshold_text(feature: Feature, threshold: float) -> str:
     if feature.kind == "date" and -719_000 < threshold < 2_900_000:
         return str(datetime(1970, 1, 1) + timedelta(days=threshold)).removesuffix(" 00:00:00")
-    return f"{threshold:.15g}" + " s" * (feature.kind == "duration")
+    return f"{threshold:.{15 if abs(threshold) < 1e13 else 17}g}" + " s" * (feature.kind == "duration")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -59,13 +60,18 @@ class FittedTree:
 
     def predict(self, frame: Frame) -> Any:
         """The frame plus `prediction` and `proba`. A LazyFrame stays lazy, and only the columns that the tree tests are read."""
-        query = to_polars(frame).lazy()
+        given = to_polars(frame)
+        query = given.lazy()
         schema, used = query.collect_schema(), np.unique(self._tree.feature[self._tree.feature != LEAF])
         features = [self._features[i] for i in used]
         require(schema, feature=[feature.name for feature in features])
         tree = replace(
             self._tree, feature=np.where(self._tree.feature == LEAF, LEAF, np.searchsorted(used, self._tree.feature))
         )
+
+        if isinstance(given, pl.DataFrame):  # a column without values can have come as any type
+            blank = given.select(is_missing(col(f.name), schema[f.name]).all() for f in features)
+            schema = pl.Schema({**schema, **{column.name: pl.Null() for column in blank if column.item()}})
 
         def route(batch: Sequence[pl.Series]) -> pl.Series:
             values = np.array([column.to_numpy() for column in batch])

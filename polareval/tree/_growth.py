@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from polareval._core import limits
 from polareval._core.learner import Floats
 from polareval.tree._candidates import TIE, Candidates, Rules, candidates
 from polareval.tree._features import MISSING, Training
@@ -45,6 +46,7 @@ class Grower:
     pessimist: Pessimist | None
     tree: Nodes
     threads: Executor
+    visits: int = 0
 
     def _can_split(self, nodes: Indices, depth: int) -> np.ndarray:
         counts = self.tree.counts[nodes]
@@ -80,6 +82,13 @@ class Grower:
     def _visit(self, reach: Reach, depth: int, recount: bool) -> _Level:
         """Split the nodes or, with `recount`, keep their splits; then weigh their children."""
         tree, data = self.tree, self.data
+        self.visits += len(reach.rows)
+        if len(reach.rows) and reach.weights is not None:
+            limits.COPIES.check(
+                self.visits // len(data.labels) - 10 * depth,
+                "rows with missing values have been copied down thousands of branches each",
+                "Raise min_samples_leaf (it counts weight), set max_depth, or impute.",
+            )
         if recount:
             self._move_thresholds(reach)
         else:

@@ -2,7 +2,7 @@
 
 import math
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -84,27 +84,32 @@ class DecisionTree(BaseLearner[FittedTree]):
     def splits_inside(self) -> bool:
         return self.pruning in ("pre", "post")
 
-    def _check_weights(self, data: Training) -> None:
-        least = max(self.min_samples_split, 2 * self.min_samples_leaf)
-        if data.weights is not None and data.weights.sum() < least * (1 - TIE) <= len(data.weights):
+    def _unit(self, data: Training) -> float:
+        """The weight that counts as one row in C4.5's statistics: 1, or the mean weight if that is less."""
+        if data.weights is None:
+            return 1
+        if data.weights.sum() < 2 * self.min_samples_leaf * (1 - TIE) <= len(data.weights):
             raise InputError(
-                f"the weights add up to {data.weights.sum():.3g}, and min_samples_leaf and min_samples_split count weight, "
-                "so no split is possible. Scale the weights to a mean of 1, or lower those two."
+                f"the weights add up to {data.weights.sum():.3g}, and min_samples_leaf={self.min_samples_leaf} counts weight, "
+                "so no split is possible. Scale the weights to a mean of 1, or lower min_samples_leaf."
             )
+        return min(1, float(data.weights.mean()))
 
     def _fit(self, frame: pl.DataFrame, task: Task) -> FittedTree:
         if self.splits_inside and task.kind == "classification":
             sides = held_out(frame, task, self.validation, "validation", Holdout(seed=self.seed))
             frame, validation = frame[sides.train_rows()], frame[sides.test_rows()]
         impurity = GINI if self.criterion == "gini" else ENTROPY
-        rules = Rules(impurity, self.min_samples_leaf, self.criterion == "gain_ratio")
         depth = math.inf if self.max_depth is None else self.max_depth
         with _threads() as threads:
             data = Training.of(frame, task, self.max_bins, threads)
-            self._check_weights(data)
+            unit = self._unit(data)
+            data = data if data.weights is None else replace(data, weights=data.weights / unit)
+            rules = Rules(impurity, self.min_samples_leaf / unit, self.criterion == "gain_ratio")
             tree = Nodes.blank(1, len(data.classes))
             pessimist = Pessimist(tree, data) if self.pruning == "pessimistic" else None
             Grower(data, rules, depth, self.min_samples_split, pessimist, tree, threads).grow()
+        tree.counts *= unit
         log = pessimist.log if pessimist else []
         if self.splits_inside:
             tree, _ = tree.compact()

@@ -44,6 +44,7 @@ def save(
         "label_type": _type_entry(classes.labels.dtype),
         "classes": classes.fields,
         "positive": None if classes.positive is None else label_text(classes.positive),
+        "threshold": classes.threshold,
         "features": [asdict(feature) for feature in features],
         # Level by level. A threshold is text, because JSON has no infinity.
         "nodes": {
@@ -82,7 +83,9 @@ def load(path: Path, log_schema: Mapping[str, Any]) -> tuple[Nodes, list[Feature
             name, *arguments = document["label_type"]
             dtype, positive = _TYPES[name](*arguments), document["positive"]
             labels = pl.Series([label_from_text(text, dtype) for text in document["classes"]], dtype=dtype)
-            classes = Classes(labels, None if positive is None else label_from_text(positive, dtype))
+            classes = Classes(
+                labels, None if positive is None else label_from_text(positive, dtype), document["threshold"]
+            )
             features = [Feature(**entry) for entry in document["features"]]
             log = pl.DataFrame(document["pruning_log"], log_schema)
             return _nodes(document["nodes"], features, len(labels)), features, classes, document["criterion"], log

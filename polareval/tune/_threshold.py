@@ -6,13 +6,12 @@ from typing import Any
 
 import polars as pl
 
-from polareval._core.labels import classes_of, implied_positive, label_text, unknown_positive
-from polareval._core.learner import BaseLearner, Wrapper, shares_of
+from polareval._core.labels import classes_of, implied_positive, unknown_positive
+from polareval._core.learner import BaseLearner, Classes, Wrapper, shares_of
 from polareval._core.task import Task
 from polareval.curves import best_threshold
 from polareval.curves._thresholds import threshold_objective
 from polareval.errors import InputError
-from polareval.experiment._problem import Problem, cut
 from polareval.metrics import Metric
 from polareval.models._sklearn import as_learner
 from polareval.split import Scheme
@@ -24,21 +23,19 @@ from polareval.tune._inner_run import inner_run
 class FittedThreshold(Wrapper):
     """`model` is fitted on all the training rows, and its scores are cut at `threshold`."""
 
-    problem: Problem
-    commonest: pl.Series  # the label to predict below the threshold
+    classes: Classes
 
     @property
     def threshold(self) -> float:
-        return self.problem.threshold
+        return self.classes.threshold
 
     @property
     def params(self) -> dict[str, Any]:
         return {**super().params, "threshold": self.threshold}
 
     def _outputs(self, frame: pl.DataFrame) -> pl.DataFrame:
-        outputs, fields = super()._outputs(frame), self.problem.fields
-        score = shares_of(outputs, fields)[fields.index(label_text(self.problem.positive))]
-        return outputs.with_columns(cut(self.problem, score >= self.threshold, self.commonest))
+        outputs = super()._outputs(frame)
+        return outputs.with_columns(self.classes.choose(shares_of(outputs, self.classes.fields)))
 
 
 @dataclass(frozen=True)
@@ -75,5 +72,4 @@ class Threshold(BaseLearner[FittedThreshold]):
         )
         threshold = min(best["threshold"].item(), math.nextafter(1, 2))
         model = as_learner(self.learner).fit(frame, replace(task, positive=positive))
-        commonest = truth.filter(truth != positive).mode().sort().head(1)
-        return FittedThreshold(model, replace(record.problem, threshold=threshold, metrics=()), commonest)
+        return FittedThreshold(model, Classes(classes_of(truth), positive, threshold))

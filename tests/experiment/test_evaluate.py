@@ -175,7 +175,7 @@ def test_unbounded_scores_need_a_threshold_for_label_metrics():
     ("frame", "options", "message"),
     [
         (FRAME.drop("y"), {}, "target column 'y' is not in the frame"),
-        (FRAME.with_columns(pl.col("y").shift()), {}, "null or NaN on 1 of 200 rows"),
+        (FRAME.with_columns(pl.col("y").shift()), {}, "target column 'y' holds null or NaN"),
         (FRAME.with_columns(y="region"), {}, "Pass positive='n' or positive='s'"),
         (FRAME.with_columns(y="region"), {"positive": "N"}, "Its labels are 'n' and 's'"),
         (FRAME.with_columns(y="good"), {}, "kind='regression'"),

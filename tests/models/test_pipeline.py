@@ -95,3 +95,15 @@ def test_steps_can_be_tuned():
     model = pe.tune.Tuned(Pipeline([Impute(), Scale(), Smote()], LogisticRegression()), grid).fit(PENGUINS, "species")
     assert model.trials["steps.smote.k"].to_list() == [2, 3]
     assert model.model.model.estimator.C == 0.5
+
+
+def test_weighting_ahead_of_an_inner_score_warns():
+    with pytest.warns(pe.PolarevalWarning, match="wrong class balance"):
+        Pipeline([Reweight()], pe.tune.Threshold(Spy("good"))).fit(scored_rows(), "y")
+
+
+def test_a_weight_that_is_also_a_feature_stays_a_weight():
+    frame, task = scored_rows(), pe.Task("y", weight="g", features=["g", "good"])
+    for step in (Scale(), StandardScaler()):
+        model = Pipeline([step], pe.models.Baseline()).fit(frame, task)
+        assert model.predict(frame)["proba"][0]["1"] == pytest.approx(np.average(frame["y"], weights=frame["g"]))

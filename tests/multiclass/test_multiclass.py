@@ -4,10 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist, pdist
-from sklearn.datasets import make_classification
+from sklearn.datasets import load_digits, make_classification
 from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier
+from sklearn.naive_bayes import GaussianNB
 
 import polareval as pe
 from polareval.multiclass import ECOC, OneVsOne, OneVsRest, codebook, decode, min_distance
@@ -126,3 +127,20 @@ def test_an_own_book_survives_a_fold_without_a_class():
 def test_errors(call, message):
     with pytest.raises(pe.InputError, match=message):
         call()
+
+
+def test_with_two_classes_options_stay_with_their_class():
+    frame, learner = FRAME.with_columns(y=(pl.col("y") == "0").cast(int)), LogisticRegression(class_weight={1: 20})
+    plain, wrapped = (
+        m.fit(frame, "y").predict(frame)["prediction"] for m in (pe.models.Sklearn(learner), OneVsRest(learner))
+    )
+    assert wrapped.equals(plain)
+
+
+def test_nearly_sure_classifiers_are_told_apart():
+    x, y = load_digits(return_X_y=True)
+    theirs = OneVsRestClassifier(GaussianNB()).fit(x, y)
+    shares = np.sort([model.predict_proba(x)[:, 1] for model in theirs.estimators_], axis=0)
+    frame = pl.DataFrame(x).with_columns(y=y)
+    ours = OneVsRest(GaussianNB()).fit(frame, "y").predict(frame)["prediction"].to_numpy()
+    assert (ours == theirs.predict(x))[shares[-1] > shares[-2]].all()

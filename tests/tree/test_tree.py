@@ -221,3 +221,22 @@ def test_damaged_and_newer_files(tmp_path):
 def test_errors(call, message):
     with pytest.raises(pe.InputError, match=message):
         call(mixed(0))
+
+
+def test_small_weights_grow_the_same_tree_once_the_leaf_size_allows():
+    frame, learner = mixed(0), DecisionTree(min_samples_leaf=0)
+    small = learner.fit(frame, pe.Task("y", weight=pl.lit(1 / 120))).nodes
+    assert_frame_equal(small.with_columns(pl.col("weight") * 120), learner.fit(frame, "y").nodes)
+
+
+def test_runaway_copies_are_refused(monkeypatch):
+    monkeypatch.setenv("POLAREVAL_MAX_COPIES", "50")
+    with pytest.raises(pe.InputError, match="Raise min_samples_leaf"):
+        DecisionTree().fit(mixed(0, missing=0.6), pe.Task("y", weight=pl.lit(1e6)))
+
+
+def test_a_column_without_values_may_have_any_type():
+    tree, row = DecisionTree().fit(mixed(0), "y"), mixed(0).head(1)
+    assert tree.predict(row.with_columns(a=pl.lit(None, pl.String)))["proba"].equals(
+        tree.predict(row.with_columns(a=None))["proba"]
+    )

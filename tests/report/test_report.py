@@ -1,0 +1,128 @@
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import polars as pl
+import pytest
+from sklearn.linear_model import LinearRegression
+
+import polareval as pe
+from tests.learners import Broken, Column, scored_rows
+
+NASTY = '</script><b>x"得.[0]\\'
+FRAME = scored_rows().with_columns(pl.col("region").replace("n", NASTY).alias(NASTY))
+COMMON = {"Summary", "Differences", "What was run"}
+
+
+def binary():
+    models = {
+        NASTY: Column("good"),
+        "tuned": pe.tune.Tuned(Column(""), {"name": ["poor", "close"]}),
+        "broken": Broken(),
+    }
+    with pytest.warns(pe.PolarevalWarning):
+        return pe.evaluate(FRAME, "y", models, split=pe.split.KFold(3), by=NASTY, final_test=0.2)
+
+
+def unbounded():
+    return pe.Results.from_predictions(
+        FRAME, "y", {"a": pl.col("good") * 730 - 55, "b": "poor"}, weight=pl.col("g") + 1
+    )
+
+
+def multiclass():
+    models = {"tree": pe.tree.DecisionTree(), "baseline": pe.models.Baseline()}
+    return pe.evaluate(pe.datasets.penguins(), "species", models, split=pe.split.KFold(3), by=["sex", "year"])
+
+
+def regression():
+    models = {"linear": LinearRegression(), "mean": pe.models.Baseline()}
+    return pe.evaluate(FRAME.select("good", "y"), "good", models, kind="regression")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if (program := shutil.which("chromium")) is None:
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("Chromium is not installed")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+def opened(browser, path, width):
+    """The page, once it is known to be offline, free of errors, fully drawn and no wider than the screen."""
+    page, requests, problems = browser.new_page(viewport={"width": width, "height": 900}), [], []
+    page.on("request", lambda request: requests.append(request.url))
+    page.on("console", lambda message: problems.append(message.text))
+    page.on("pageerror", problems.append)
+    page.goto(path.as_uri())
+    page.wait_for_function("[...document.querySelectorAll('.chart')].every(c => c.querySelector('.role-mark > *'))")
+    assert page.locator(".chart").count() >= 2
+    assert (requests, problems) == ([path.as_uri()], [])
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+    return page
+
+
+@pytest.mark.parametrize(
+    ("run", "sections"),
+    [
+        (binary, {"Final test", "Curves", "Threshold", "Calibration", "Slices", "Tuning"}),
+        (unbounded, {"Curves", "Threshold"}),
+        (multiclass, {"Classes", "Curves", "Slices"}),
+        (regression, {"Predictions"}),
+    ],
+)
+def test_in_a_browser(browser, tmp_path, run, sections):
+    results = run()
+    path = pe.load(results.save(tmp_path)).report(tmp_path / "report.html")
+    opened(browser, path, 375)
+    page = opened(browser, path, 1200)
+    assert set(page.locator("h2").all_inner_texts()) == COMMON | sections
+    assert page.locator("h1").inner_text().startswith(results.select().model)
+    assert page.locator("b").count() == 0
+    if run is binary:
+        assert "out of cheese" in page.locator(".warnings").inner_text()
+        assert NASTY in page.locator("svg text").all_text_contents()
+    for cut in {binary: [0.13, 0.8], unbounded: [-20, 300]}.get(run, ()):
+        page.locator("input[type=range]").fill(str(cut))
+        weight = "weight" if run is unbounded else None
+        sweep = pe.curves.sweep(results.predictions, "truth", "score", thresholds=[cut], by="model", weight=weight)
+        shown = [row.locator("td").all_inner_texts()[:5] for row in page.locator(".slider tbody tr").all()]
+        assert (
+            sorted((model, *map(float, counts)) for model, *counts in shown)
+            == sweep["model", "tp", "fp", "fn", "tn"].rows()
+        )
+
+
+def test_several_data_sets(browser, cli, tmp_path):
+    assert cli("run", Path(__file__).parents[2] / "specs" / "data_sets.toml", "--out", "out")[0] == 0
+    first = (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
+    (tmp_path / "out" / "report.html").unlink()
+    assert "best mean rank" in cli("report", "out")[1]
+    assert re.sub(r"data-\w+", "", first) == re.sub(
+        r"data-\w+", "", (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
+    )
+    assert opened(browser, tmp_path / "out" / "report.html", 375).locator("h2").all_inner_texts() == [
+        "Summary",
+        "Ranks",
+        "What was run",
+    ]
+    assert pe.load(tmp_path / "out" / "species").models == ["baseline", "tree", "logistic"]
+
+
+def test_notebook():
+    html = binary()._repr_html_()
+    assert "&lt;/script&gt;&lt;b&gt;x" in html
+    assert "<b>" not in html
+
+
+def test_an_address_space_limit_costs_at_most_the_charts(tmp_path):
+    regression().save(tmp_path)
+    command = f'ulimit -v 6000000; exec "{sys.executable}" -m polareval report "{tmp_path}"'
+    done = subprocess.run(["bash", "-c", command], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert "linear wins" in (tmp_path / "report.html").read_text(encoding="utf-8")
