@@ -117,4 +117,4 @@ def unknown_positive(classes: pl.Series) -> InputError:
 
 def label_key(labels: pl.Series) -> pl.Series:
     """What text labels share when they differ only in letter case or spaces."""
-    return labels.str.normalize("NFC").str.replace_all(r"\s+", " ").str.strip_chars().str.to_lowercase()
+    return labels.str.normalize("NFKC").str.replace_all(r"\s+", " ").str.strip_chars().str.to_lowercase()

@@ -10,6 +10,7 @@ from polareval.errors import InputError
 
 Decimal = Literal[".", ","]
 _MISSING = ["na", "n/a", "n.a.", "#n/a", "<na>", "?", "nan", "null", "none", "-", "\N{EN DASH}", "\N{EM DASH}", "."]
+_FEW = 10  # values such as '36 months' and '60 months' work as categories
 _SURELY_MISSING = _MISSING[:7]
 _NUMBER_LIKE = r"(?i)^[-+(<>~]?[$€£¥]? ?-?([.,]?\d[\d.,' ]*(e[-+]?\d+)?|inf|infinity) ?[$€£¥%)-]?$"
 _DATE_LIKE = r"^(\d{1,4}([-/.]\d{1,2}[-/.]|[- ][A-Za-z]{3,9}\.?[- ])|[A-Za-z]{3,9}\.? \d{1,2},? )\d{1,4}([ T]\d.*)?$"
@@ -71,7 +72,19 @@ def _numbers(cells: pl.Series, decimal: Decimal | None, forced: bool) -> pl.Seri
             "Name the decimal mark: decimal in a spec, or --decimal."
         )
     if fitting:
-        return fitting.get(decimal or ".", next(iter(fitting.values()))).fill_nan(None)
+        mark = decimal if decimal in fitting else next(iter(fitting))
+        whole_numbers = not cells.head(1_000).str.contains(f"(?i)[{mark}%en]").any() and (fitting[mark] % 1 == 0).all()
+        return (
+            fitting[mark].cast(pl.Int64)
+            if whole_numbers and (fitting[mark].abs() < 2**53).all()
+            else fitting[mark].fill_nan(None)
+        )
+    units = cells.str.extract(r"^[-+]?\d[\d.,]* ?([^\d\s]{1,8})$")
+    if units.count() == cells.count() and units.drop_nulls().n_unique() == 1 and cells.n_unique() > _FEW:
+        raise InputError(
+            f"column {cells.name!r} holds numbers with a unit, such as {cells.drop_nulls()[0]!r}. "
+            f"Move the unit to the header. {_as_text(cells.name)}"
+        )
     if cells.str.contains(_NUMBER_LIKE).sum() * 2 > cells.count() and not cells.str.contains(_DATE_LIKE).any():
         values = min(readings.values(), key=pl.Series.null_count)
         row = (values.is_null() & cells.is_not_null()).arg_max() or 0

@@ -115,3 +115,9 @@ def test_globs_and_numbers_stored_as_text(read, tmp_path, suffix):
 def test_a_message_names_the_cause(read, text, message):
     with pytest.raises(pe.InputError, match=message):
         read(text)
+
+
+def test_whole_numbers_with_thousands_marks_and_units(read):
+    assert read('status,x\na,"1,200"\nb,3\n').rows() == [("a", 1200), ("b", 3)]
+    with pytest.raises(pe.InputError, match="Move the unit"):
+        read("status,x\n" + "".join(f"a,{i}.5 mm\n" for i in range(20)))
