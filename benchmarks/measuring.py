@@ -10,8 +10,8 @@ ROWS = 5_000_000
 SHAPES = {"": {}, ", 50% positives": {"positives": 0.5}, ", 3-digit scores": {"digits": 3}}
 
 
-def scores(rows=ROWS, positives=0.1, digits=None, groups=1):
-    rng = np.random.default_rng(0)
+def scores(rows=ROWS, positives=0.1, digits=None, groups=1, seed=0):
+    rng = np.random.default_rng(seed)
     y = rng.random(rows) < positives
     s = 1 / (1 + np.exp(-rng.normal(size=rows) - y))
     return pl.DataFrame({"y": y, "s": s if digits is None else s.round(digits), "g": rng.integers(0, groups, rows)})

@@ -3,6 +3,7 @@
 import io
 import sys
 import warnings
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,7 +12,8 @@ import typer
 from polareval._core.version import __version__
 from polareval.errors import InputError, PolarevalError
 from polareval.experiment._data_sets import load_any
-from polareval.experiment._run import EVERY_MODEL_FAILED, describe
+from polareval.experiment._job import describe
+from polareval.experiment._run import EVERY_MODEL_FAILED
 from polareval.spec._output import present, printable, run_into
 from polareval.spec._schema import read_spec, spec_of
 
@@ -53,13 +55,27 @@ def _polareval(
 
 @app.command()
 def run(
-    spec: Annotated[Path, typer.Argument(help="A TOML file, such as specs/quickstart.toml.")], out: Out = None
+    spec: Annotated[Path, typer.Argument(help="A TOML file, such as specs/quickstart.toml.")],
+    out: Out = None,
+    jobs: Annotated[int, _option("N", "Processes to fit in; -1 for one per core. Default: 1.")] = 1,
+    scheduler: Annotated[str | None, _option("ADDRESS", "Fit on the Dask cluster of this scheduler.")] = None,
+    save_model: Annotated[bool, typer.Option("--save-model", help="Also pickle the winner as model.pkl.")] = False,
 ) -> None:
-    """Run the experiment that a spec describes.
+    """Run the experiment that a spec describes. An interrupted run resumes by itself.
 
     A spec imports and runs the classes that it names. Trust it as you would a script.
     """
-    run_into(read_spec(spec), spec.parent, out or Path("results") / spec.stem)
+    described, out = read_spec(spec), out or Path("results") / spec.stem
+    with nullcontext() if scheduler is None else _client(scheduler) as client:
+        run_into(described, spec.parent, out, save_model=save_model, jobs=jobs, executor=client)
+
+
+def _client(address: str) -> Any:
+    try:
+        from polareval.experiment._dask import connect
+    except ImportError:
+        raise InputError("--scheduler needs Dask. Install polareval's dask extra.") from None
+    return connect(address)
 
 
 @app.command()

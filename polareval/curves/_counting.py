@@ -10,7 +10,7 @@ from polareval.curves._scored import ACTUAL, SCORE, Scored
 from polareval.errors import InputError
 
 TP, FP = pl.col("tp"), pl.col("fp")
-_SAMPLE = 20_000
+_SAMPLE, _BATCH = 20_000, 1_000_000
 
 
 def _with_negatives(counts: pl.LazyFrame, keys: list[str]) -> pl.LazyFrame:
@@ -69,11 +69,8 @@ def at_thresholds(rows: Scored, thresholds: float | Iterable[float]) -> pl.LazyF
     edges, keys = cuts.cast(dtype), rows.by.keys
     # Polars does not know that a search in a constant is row by row, and would hold every score for it.
     reached = SCORE.cast(dtype).map_batches(lambda s: edges.search_sorted(s, "right"), pl.UInt32, is_elementwise=True)
-    cells = (
-        rows.query.with_columns(step=reached, tp=rows.mass(ACTUAL), fp=rows.mass(~ACTUAL))
-        .group_by(*keys, "step")
-        .agg(TP.sum(), FP.sum())
-    )
+    marked = rows.query.with_columns(step=reached, tp=rows.mass(ACTUAL), fp=rows.mass(~ACTUAL))
+    cells = tallied(marked, keys, "step", [TP.sum(), FP.sum()])
     steps = pl.LazyFrame(cuts.reverse().extend_constant(None, 1)).with_columns(
         step=pl.int_range(len(cuts), -1, -1).cast(pl.UInt32)
     )
@@ -90,3 +87,21 @@ def filled(cells: pl.LazyFrame, keys: list[str], grid: pl.LazyFrame, on: list[st
     if keys:
         grid = cells.select(keys).unique().join(grid, how="cross")
     return grid.join(cells, on=[*keys, *on], how="left", nulls_equal=True)
+
+
+def tallied(query: pl.LazyFrame, keys: list[str], cell: str, totals: list[pl.Expr]) -> pl.LazyFrame:
+    """`query.group_by(*keys, cell).agg(totals)`, for totals such as sums and extremes that can be applied to their own results.
+
+    With many cells, Polars' streaming group-by sets rows aside and so grows with them. Folding in a batch at a time does not.
+    """
+    whole = query.group_by(*keys, cell).agg(totals)
+    if not keys:
+        return whole
+
+    def fold() -> pl.DataFrame:
+        table = pl.DataFrame(schema=whole.collect_schema())
+        for batch in query.select(table.columns).collect_batches(chunk_size=_BATCH, maintain_order=False):
+            table = pl.concat([table, batch]).lazy().group_by(*keys, cell).agg(totals).collect(engine="in-memory")
+        return table
+
+    return pl.defer(fold, schema=whole.collect_schema()).cache()

@@ -21,6 +21,9 @@ class Scored:
     query: pl.LazyFrame
     by: By
     weighted: bool
+    unchecked: (
+        pl.LazyFrame
+    )  # the `by` columns and `score`, for a second pass: Polars would hold a shared query in memory
 
     def mass(self, where: pl.Expr) -> pl.Expr:
         """Each row's weight if `where` holds, else 0: Int64 without weights."""
@@ -49,4 +52,7 @@ def scored(
     }
     if rows.weight is not None:
         columns["weight"] = rows.weight
-    return Scored(checked_select(frame.lazy(), rows, *groups.exprs, **columns), groups, weight is not None)
+    unchecked = (
+        frame.lazy().with_columns(*groups.exprs, score=rows.only(columns["score"])).select(*groups.keys, "score")
+    )
+    return Scored(checked_select(frame.lazy(), rows, *groups.exprs, **columns), groups, weight is not None, unchecked)

@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from polareval._core.columns import Column, Columns, sources
+from polareval._core.files import PathLike
 from polareval._core.frames import Frame, require, to_eager
 from polareval._core.labels import Label
 from polareval._core.learner import Learner, Model
@@ -15,6 +16,7 @@ from polareval._core.rows import Missing
 from polareval._core.task import Kind, Task, by_name
 from polareval._core.warn import warn
 from polareval.errors import InputError
+from polareval.experiment._execution import Execution
 from polareval.experiment._final import score_final
 from polareval.experiment._inputs import facts_of, group_numbers, known_columns, present_rows
 from polareval.experiment._job import Job, task_for
@@ -66,12 +68,19 @@ def evaluate(
     kind: Kind = "classification",
     final_test: float | Column | None = None,
     missing: Missing = "raise",
+    jobs: int = 1,
+    executor: Any = None,
+    checkpoint: PathLike | None = None,
+    progress: bool | None = None,
 ) -> Results:
     """Fit every model on the same folds, by default `KFold(10)`, and measure it on the rows that it did not see.
 
     The first metric and `rule` fix the winner. `by` columns are carried into the predictions and stay features;
     `keep` columns are carried and are not features. `final_test`, a share or a Boolean column, sets rows aside on
     which only the refitted winner is scored.
+
+    Fits run in `jobs` processes, or on an `executor` or Dask client. Those kept in the folder `checkpoint` are not done
+    again. By default there is a `progress` bar on terminals and in notebooks.
 
     >>> import polareval as pe
     >>> results = pe.evaluate(pe.datasets.penguins(), "species", {"baseline": pe.models.Baseline()})
@@ -81,6 +90,7 @@ def evaluate(
     frame, learners = to_eager(frame), _learners(models)
     scheme = as_scheme(KFold() if split is None else split)
     check_rule(rule)
+    execution = Execution(jobs, executor, checkpoint, progress)
     roles: dict[str, Any] = {"group": scheme.group, "order_by": getattr(scheme, "order_by", None)}
     roles["gap"] = getattr(scheme, "gap", 0)
     task = Task(target, features=features, positive=positive, weight=weight, kind=kind, **roles)
@@ -110,7 +120,7 @@ def evaluate(
     task = replace(task, positive=problem.positive, threshold=problem.threshold)
 
     facts |= {"features": task.feature_names, "learners": {name: repr(model) for name, model in models.items()}}
-    record, notes = run(Job(frame, task, learners, scheme, problem), known, groups=groups, **facts)
+    record, notes = run(Job(frame, task, learners, scheme, problem), known, execution, groups=groups, **facts)
     statistics = Statistics(record)
     cautions = statistics.cautions()
     for caution in cautions:

@@ -21,7 +21,7 @@ from polareval.errors import InputError
 
 FORMAT, VERSION, MANIFEST = "polareval results", 1, "manifest.json"
 _STAGING = re.compile(r"\.polareval-[0-9a-f]{16}")
-_TABLE = re.compile(r"[a-z_]+\.(parquet|arrow)")
+_TABLE = re.compile(r"[a-z_]+\.(parquet|arrow|pkl)")
 
 
 def _digest(path: Path) -> str:
@@ -76,9 +76,9 @@ def check_writable(folder: Path, names: list[str]) -> dict[str, str]:
     return ours
 
 
-def write(folder: Path, format: str, tables: Mapping[str, pl.DataFrame], contents: Mapping[str, Any]) -> None:
+def write(folder: Path, format: str, tables: Mapping[str, pl.DataFrame | bytes], contents: Mapping[str, Any]) -> None:
     make_folder(folder)
-    files = {f"{name}.{format}": table for name, table in tables.items()}
+    files = {name if isinstance(table, bytes) else f"{name}.{format}": table for name, table in tables.items()}
     if (folder / MANIFEST).exists():
         _settle(folder, read_manifest(folder))
     earlier = check_writable(folder, list(files))
@@ -86,7 +86,9 @@ def write(folder: Path, format: str, tables: Mapping[str, pl.DataFrame], content
     staging.mkdir()
     try:
         for name, table in files.items():
-            if format == "parquet":
+            if isinstance(table, bytes):
+                (staging / name).write_bytes(table)
+            elif format == "parquet":
                 table.write_parquet(staging / name)
             else:
                 table.write_ipc(staging / name, compression="zstd")
@@ -109,6 +111,8 @@ def write(folder: Path, format: str, tables: Mapping[str, pl.DataFrame], content
 def read(folder: Path) -> tuple[dict[str, Any], dict[str, pl.DataFrame]]:
     manifest, tables = read_manifest(folder), {}
     for name, digest in manifest["files"].items():
+        if name.endswith(".pkl"):
+            continue  # a model that the command line saved; unpickling it is for its owner to do
         staged = folder / manifest["staging"] / name
         path = staged if staged.exists() else folder / name
         if not path.is_file() or _digest(path) != digest:

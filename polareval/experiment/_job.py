@@ -3,6 +3,7 @@
 import json
 import threading
 import time
+import traceback
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -36,7 +37,12 @@ class Outcome:
     seconds: float
     params: str | None = None
     error: BaseException | None = None
+    error_text: str | None = None
     warnings: tuple[tuple[type[Warning], str], ...] = ()
+
+
+def describe(error: BaseException) -> str:
+    return f"{type(error).__name__}: {error}"
 
 
 def task_for(learner: Learner, task: Task) -> Task:
@@ -128,10 +134,13 @@ class Job:
         with _recorded() as caught:
             try:
                 model = learner.fit(train, task)
-                test = self.frame[fold.test_rows()]
-                outputs = predictions_of(model, test, self.problem)
+                outputs = predictions_of(model, self.frame[fold.test_rows()], self.problem)
                 params = chosen_params(model)
             except Exception as error:
                 failure = error
+                traceback.clear_frames(error.__traceback__)  # or each failure would hold its training rows
+        del train
         notes = tuple(dict.fromkeys((note.category, str(note.message)) for note in caught))
-        return Outcome(outputs, time.perf_counter() - start, params, failure, notes)
+        return Outcome(
+            outputs, time.perf_counter() - start, params, failure, None if failure is None else describe(failure), notes
+        )

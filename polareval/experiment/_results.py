@@ -137,8 +137,11 @@ class Results:
     def save(self, folder: PathLike, *, format: Literal["parquet", "arrow"] = "parquet") -> Path:
         """Write the tables and `manifest.json` into `folder`, all or nothing. Other files there are left alone."""
         check_choice("format", format, ("parquet", "arrow"))
-        _storage.save(Path(folder), format, _storage.Saved(self._statistics, self.rule, self.warnings, self.final))
+        _storage.save(Path(folder), format, self._saved())
         return Path(folder)
+
+    def _saved(self) -> _storage.Saved:
+        return _storage.Saved(self._statistics, self.rule, self.warnings, self.final)
 
     def report(self, path: PathLike) -> Path:
         """Write one self-contained HTML file."""

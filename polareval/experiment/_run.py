@@ -1,25 +1,17 @@
 """Running every model on every fold, and putting the outcomes together."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import polars as pl
 
 from polareval._core.warn import warn
 from polareval.errors import InputError
+from polareval.experiment._execution import Execution
 from polareval.experiment._job import ALL_ROWS, Job, Key, Outcome
 from polareval.experiment._record import FITS_SCHEMA, Record
 
-Runner = Callable[[Job, Sequence[Key]], Iterable[tuple[Key, Outcome]]]
 EVERY_MODEL_FAILED = "Every model failed. This is the first error, from model"
-
-
-def serially(job: Job, keys: Sequence[Key]) -> Iterable[tuple[Key, Outcome]]:
-    return ((key, job.run(key)) for key in keys)
-
-
-def describe(error: BaseException) -> str:
-    return f"{type(error).__name__}: {error}"
 
 
 def prediction_rows(key: Key, known: pl.DataFrame, outputs: pl.DataFrame) -> pl.DataFrame:
@@ -55,11 +47,11 @@ def _raise_if_all_failed(job: Job, outcomes: Mapping[Key, Outcome]) -> None:
 
 
 def run(
-    job: Job, known: pl.DataFrame, runner: Runner = serially, *, groups: pl.Series | None = None, **facts: Any
+    job: Job, known: pl.DataFrame, execution: Execution, *, groups: pl.Series | None = None, **facts: Any
 ) -> tuple[Record, list[str]]:
     """The record of a job, and the warnings that its fits gave."""
     design, folds = job.scheme.design(job.drawn(0)), _folds(job)
-    finished = dict(runner(job, [Key(model, *fold) for fold in folds for model in job.learners]))
+    finished = dict(execution.outcomes(job, [Key(model, *fold) for fold in folds for model in job.learners]))
     outcomes = {key: finished[key] for model in job.learners for key in (Key(model, *fold) for fold in folds)}
     _raise_if_all_failed(job, outcomes)
 
@@ -77,8 +69,7 @@ def run(
         elif key.repeat == ALL_ROWS:
             warn(f"model {key.model!r} failed on all rows, so it has no .632 estimate: {outcome.error!r}")
         if key.repeat != ALL_ROWS:
-            error = None if outcome.error is None else describe(outcome.error)
-            fits.append((*key, trained[fold], len(tested[fold]), outcome.seconds, outcome.params, error))
+            fits.append((*key, trained[fold], len(tested[fold]), outcome.seconds, outcome.params, outcome.error_text))
 
     notes = dict.fromkeys(
         (kind, f"model {key.model!r}: {text}") for key, o in outcomes.items() for kind, text in o.warnings

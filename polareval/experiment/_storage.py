@@ -20,6 +20,7 @@ from polareval.experiment._statistics import Statistics
 from polareval.metrics import Metric, get
 
 _LEVEL = 0.95
+MODEL = "model.pkl"
 TABLES = ("predictions", "scores", "fits", "summary", "estimates", "comparisons")
 
 
@@ -67,10 +68,11 @@ def _metric_from(entry: dict[str, Any]) -> Metric:
     )
 
 
-def save(folder: Path, format: str, saved: Saved) -> None:
+def save(folder: Path, format: str, saved: Saved, model: bytes | None = None) -> None:
     statistics, record = saved.statistics, saved.statistics.record
     problem = record.problem
-    tables = {
+    tables: dict[str, pl.DataFrame | bytes | None] = {
+        MODEL: model,
         "predictions": record.predictions,
         "scores": statistics.scores,
         "fits": record.fits,

@@ -17,7 +17,12 @@ def _tally(rows: Rows, label: pl.Expr, where: pl.Expr, dtype: pl.DataType) -> pl
     """A list of (label, count), in which a label may repeat."""
     where = rows.kept(where)
     if rows.weight is None:
-        entries = label.filter(where).alias("label").value_counts().implode()
+        # Counting inside the list lets the filter stream, so that only the rows it passes are held.
+        entries = (
+            label.filter(where)
+            .implode()
+            .list.eval(pl.element().value_counts().struct.rename_fields(["label", "count"]))
+        )
         return entries.cast(pl.List(pl.Struct({"label": dtype, "count": pl.Float64})))
     return pl.struct(label=label, count=rows.weight).filter(where).implode()
 

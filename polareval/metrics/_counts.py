@@ -23,7 +23,6 @@ class Counts:
 
 NAMES = ("tp", "fp", "fn", "tn")
 COLUMNS = Counts(*(pl.col(name).cast(pl.Float64) for name in NAMES))
-FIELDS = Counts(*(pl.field(name) for name in NAMES))
 
 
 def accuracy(counts: Counts) -> pl.Expr:

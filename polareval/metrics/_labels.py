@@ -10,7 +10,7 @@ from typing import Literal
 
 import polars as pl
 
-from polareval._core.columns import Column, bind, ratio
+from polareval._core.columns import Column, ratio
 from polareval._core.labels import Label
 from polareval._core.options import check_choice, check_number, is_number
 from polareval._core.rows import Missing, Rows
@@ -59,13 +59,9 @@ def _label_metric(
             predicted = predicted_positive(rows, positive, cut)
         if average:
             return _classes.averaged(_classes.class_table(rows, actual, predicted, dtype), binary, average)
-        return bind(
-            binary(_counts.FIELDS),
-            tp=rows.count(actual & predicted),
-            fp=rows.count(~actual & predicted),
-            fn=rows.count(actual & ~predicted),
-            tn=rows.count(~actual & ~predicted),
-        )
+        # These are not bound as struct fields, which would keep a group-by from streaming.
+        cells = (actual & predicted, ~actual & predicted, actual & ~predicted, ~actual & ~predicted)
+        return binary(Counts(*map(rows.count, cells)))
 
     return measure(name, formula, missing, truth=truth, prediction=prediction, threshold=cut_column, weight=weight)
 
@@ -303,6 +299,6 @@ def confusion(
     dtype = pl.Int64 if weight is None else pl.Float64
 
     def formula(counts: Counts) -> pl.Expr:
-        return pl.struct(getattr(counts, name).cast(dtype) for name in _counts.NAMES)
+        return pl.struct(getattr(counts, name).cast(dtype).alias(name) for name in _counts.NAMES)
 
     return _label_metric("confusion", formula, truth, prediction, positive, threshold, weight, missing)

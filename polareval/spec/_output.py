@@ -7,13 +7,12 @@ from typing import Any
 import polars as pl
 
 from polareval.errors import InputError
-from polareval.experiment import Results, _folder
+from polareval.experiment import Results, _checkpoint, _folder, _storage
 from polareval.experiment._data_sets import DataSets, folder_names
-from polareval.experiment._storage import TABLES
 from polareval.spec._running import run_data
 from polareval.spec._schema import Spec
 
-_REPORT = "report.html"
+_REPORT, _CHECKPOINT = "report.html", ".checkpoint"
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 
@@ -55,22 +54,39 @@ def present(results: Results | DataSets, folder: Path) -> None:
     print(printable(f"Results and report: {write_report(results, folder / _REPORT)}"))
 
 
-def run_into(spec: Spec, home: Path, out: Path, **execution: Any) -> None:
-    """With several data sets, each gets a folder inside `out`, and `out` gets their ranking."""
+def _winner(results: Results, frame: pl.DataFrame) -> bytes:
+    """The model that the final test scored or, without one, the winner fitted on all the rows."""
+    import cloudpickle
+
+    return cloudpickle.dumps(results.final.model if results.final else results.refit(frame))
+
+
+def run_into(spec: Spec, home: Path, out: Path, *, save_model: bool = False, **execution: Any) -> None:
+    """With several data sets, each gets a folder inside `out`, and `out` gets their ranking.
+
+    Finished fits are kept in each folder until everything is saved, so an interrupted run resumes by itself.
+    """
+    if save_model and not spec.models:
+        raise InputError("--save-model needs [models], but the spec has predictions made elsewhere. Leave it out.")
     names = [str(data.name) for data in spec.data]
     folders = [out] if len(names) == 1 else [out / place for place in folder_names(names)]
     for folder in {out, *folders}:  # refuse before the fits, not after them
-        _folder.check_writable(folder, [f"{table}.parquet" for table in TABLES])
+        _folder.check_writable(
+            folder, [f"{table}.parquet" for table in _storage.TABLES] + [_storage.MODEL] * save_model
+        )
         _check_report_is_ours(folder)
     everything = {}
     for name, data, folder in zip(names, spec.data, folders, strict=True):
         if len(names) > 1:
             print(printable(f"\n# {name}\n"))
-        everything[name] = run_data(spec, data, home, **execution)
-        everything[name].save(folder)
-        present(everything[name], folder)
+        results, frame = run_data(spec, data, home, checkpoint=folder / _CHECKPOINT, **execution)
+        _storage.save(folder, "parquet", results._saved(), _winner(results, frame) if save_model else None)
+        present(results, folder)
+        everything[name] = results
     if len(names) > 1:
         print("\n# Across the data sets\n")
         ranking = DataSets(everything)
         ranking.save(out)
         present(ranking, out)
+    for folder in folders:
+        _checkpoint.discard(folder / _CHECKPOINT)

@@ -40,8 +40,8 @@ def _steering(scheme: Scheme, final_test: object) -> list[str]:
     return [*scheme.columns(), *sources(None if isinstance(stratify, bool) else stratify), *marked]
 
 
-def run_data(spec: Spec, data: Data, home: Path, **execution: Any) -> Results:
-    """The results on one of the spec's data sets. `execution` says where and how the fits run."""
+def run_data(spec: Spec, data: Data, home: Path, **execution: Any) -> tuple[Results, pl.DataFrame]:
+    """The results on one of the spec's data sets, and its rows. `execution` says where and how the fits run."""
     metrics = None if spec.metrics is None else [metric_of(entry) for entry in spec.metrics]
     first = metrics[0] if metrics else None
     models = {name: learner_of(name, model, first, spec.rule) for name, model in spec.models.items()}
@@ -56,7 +56,7 @@ def run_data(spec: Spec, data: Data, home: Path, **execution: Any) -> Results:
     if spec.threshold is not None:
         options["threshold"] = spec.threshold
     if models:
-        return evaluate(
+        results = evaluate(
             frame,
             data.target,
             models,
@@ -66,10 +66,12 @@ def run_data(spec: Spec, data: Data, home: Path, **execution: Any) -> Results:
             **options,
             **execution,
         )
+        return results, frame
     scores = {
         name: entry if isinstance(entry, str) else proba({spelt_as_in(truth, label): c for label, c in entry.items()})
         for name, entry in score_columns(data, frame.columns).items()
     }
-    return Results.from_predictions(
+    results = Results.from_predictions(
         frame, data.target, scores, fold=data.fold, group=data.group, missing=data.missing, **options
     )
+    return results, frame

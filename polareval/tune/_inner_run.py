@@ -8,6 +8,7 @@ import polars as pl
 
 from polareval._core.learner import Learner
 from polareval._core.task import Task
+from polareval.experiment._execution import Execution
 from polareval.experiment._inputs import group_numbers, known_columns
 from polareval.experiment._job import Job
 from polareval.experiment._problem import Metrics, define
@@ -29,4 +30,4 @@ def inner_run(
     task = replace(task, positive=problem.positive, group=scheme.group)
     fitting: dict[str, Learner] = {name: as_learner(learner) for name, learner in learners.items()}
     job = Job(frame, task, fitting, scheme, replace(problem, metrics=problem.metrics[:1]))
-    return run(job, known_columns(frame, task), groups=group_numbers(frame, scheme.group))[0]
+    return run(job, known_columns(frame, task), Execution(), groups=group_numbers(frame, scheme.group))[0]

@@ -1,6 +1,8 @@
 import numpy as np
 import polars as pl
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 from sklearn import metrics as sk
 from sklearn.calibration import calibration_curve
@@ -137,3 +139,40 @@ def test_rates_end_at_exactly_one():
     assert curves.roc(frame, "y", "s").row(-1) == (0, 1, 1)
     perfect = [pe.metrics.accuracy("y", "y"), pe.metrics.recall("y", "y"), pe.metrics.average_precision("y", "s")]
     assert frame.select(perfect).row(0) == frame.lazy().select(perfect).collect().row(0) == (1, 1, 1)
+
+
+SCORES = st.floats(allow_nan=False) | st.sampled_from([0.25, 0.5])
+
+
+@settings(max_examples=60)
+@given(st.lists(st.tuples(st.booleans(), SCORES, st.integers(0, 3), st.integers(0, 1)), max_size=30), st.integers(1, 9))
+def test_the_exact_auc_lies_within_the_bound_for_scores_of_any_range(rows, bins):
+    frame = pl.DataFrame(rows, {"y": pl.Boolean, "s": pl.Float64, "w": pl.Int64, "g": pl.Int64}, orient="row")
+    for by in (None, "g"):
+        exact, binned = (
+            curves.areas(frame.lazy(), "y", "s", bins=b, weight="w", by=by).collect() for b in (None, bins)
+        )
+        assert binned["rows"].equals(exact["rows"])
+        assert binned["roc_auc"].is_null().equals(exact["roc_auc"].is_null())
+        assert ((binned["roc_auc"] - exact["roc_auc"]).abs() <= binned["error_bound"]).all()
+
+
+def test_the_bound_shrinks_with_the_bins_and_vanishes_with_a_bin_per_score():
+    bounds = [curves.areas(FRAME, "y", "smooth", bins=bins)["error_bound"].item() for bins in (10, 1000)]
+    assert bounds[1] < 0.001 < bounds[0] < 0.1
+    assert_frame_equal(
+        curves.areas(FRAME, "y", "tied", bins=100), curves.areas(FRAME, "y", "tied"), abs_tol=1e-11, rel_tol=0
+    )
+
+
+def test_batches_change_nothing_and_keep_the_error(monkeypatch):
+    want = curves.sweep(FRAME, "y", "tied", thresholds=[0.5], by="g")
+    monkeypatch.setattr("polareval.curves._counting._BATCH", 7)
+    assert_frame_equal(curves.sweep(FRAME, "y", "tied", thresholds=[0.5], by="g"), want)
+    assert (
+        curves.sweep(FRAME.lazy(), "y", "tied", thresholds=[0.5], by="g").filter(g=1).select("tp").collect().item()
+        == want["tp"][1]
+    )
+    query = curves.areas(FRAME.lazy().with_columns(pl.col("tied").shift()), "y", "tied", bins=9, by="g")
+    with pytest.raises(pe.InputError, match="'tied' holds null"):
+        query.collect()

@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 from datetime import date
 
 import polars as pl
@@ -50,3 +52,74 @@ def test_any_label_type(tmp_path, labels):
     loaded = pe.load(results.save(tmp_path))
     assert_same(loaded, results)
     assert loaded.summary(metrics="recall")["estimate"].to_list() == [1, 1]
+
+
+@pytest.fixture
+def other():
+    return pe.evaluate(scored_rows(seed=1), "y", {name: Column(name) for name in ("close", "good")})
+
+
+def test_other_files_are_never_touched(results, other, tmp_path):
+    (tmp_path / "notes.txt").write_text("mine")
+    results.save(tmp_path)
+    other.save(tmp_path, format="arrow")
+    assert {path.suffix for path in tmp_path.iterdir()} == {".txt", ".json", ".arrow"}
+    (tmp_path / "scores.parquet").write_text("mine")
+    with pytest.raises(pe.InputError, match="did not write it"):
+        results.save(tmp_path)
+    assert_same(pe.load(tmp_path), other)
+    (tmp_path / "manifest.json").write_text("{}")
+    with pytest.raises(pe.InputError, match="did not write it"):
+        results.save(tmp_path)
+    assert [(tmp_path / name).read_text() for name in ("notes.txt", "scores.parquet", "manifest.json")] == [
+        "mine",
+        "mine",
+        "{}",
+    ]
+
+
+def test_a_write_error_leaves_the_earlier_results(results, other, tmp_path, monkeypatch):
+    results.save(tmp_path)
+    before, write = sorted(tmp_path.iterdir()), pl.DataFrame.write_parquet
+
+    def full_disk(frame, path):
+        write(frame, path)
+        if path.stem == "fits":
+            raise OSError("No space left on device")
+
+    monkeypatch.setattr(pl.DataFrame, "write_parquet", full_disk)
+    with pytest.raises(OSError, match="No space"):
+        other.save(tmp_path)
+    assert sorted(tmp_path.iterdir()) == before
+    assert_same(pe.load(tmp_path), results)
+
+
+@pytest.mark.parametrize("moves", [0, 1, 4])
+def test_a_kill_during_a_save_leaves_a_whole_one(results, other, tmp_path, moves):
+    results.save(tmp_path / "out")
+    other.save(tmp_path / "new")
+    program = f"""
+import itertools, os, polareval as pe
+count, replace = itertools.count(), os.replace
+os.replace = lambda *paths: os.kill(os.getpid(), 9) if next(count) == {moves} else replace(*paths)
+pe.load("new").save("out")
+"""
+    assert subprocess.run([sys.executable, "-c", program], cwd=tmp_path).returncode == -9
+    # The first move is the manifest's, which commits the save.
+    assert_same(pe.load(tmp_path / "out"), other if moves else results)
+    assert_same(pe.load(results.save(tmp_path / "out")), results)
+    assert not list((tmp_path / "out").glob(".polareval-*"))
+
+
+def test_a_truncated_file_and_a_newer_format(results, tmp_path):
+    results.save(tmp_path)
+    table, manifest = tmp_path / "predictions.parquet", tmp_path / "manifest.json"
+    table.write_bytes(table.read_bytes()[:-9])
+    with pytest.raises(pe.InputError, match=r"predictions\.parquet is missing, truncated"):
+        pe.load(tmp_path)
+    manifest.write_text(manifest.read_text().replace('"format_version": 1', '"format_version": 2'))
+    with pytest.raises(pe.InputError, match="Upgrade polareval"):
+        pe.load(tmp_path)
+    manifest.write_text(manifest.read_text()[:99])
+    with pytest.raises(pe.InputError, match="damaged"):
+        pe.load(tmp_path)

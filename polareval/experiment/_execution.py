@@ -1,0 +1,76 @@
+"""Where a run's fits are done, which are kept from an earlier run, and the progress bar."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from polareval._core.files import PathLike
+from polareval._core.options import is_whole
+from polareval.errors import InputError
+from polareval.experiment._checkpoint import Checkpoint
+from polareval.experiment._job import Job, Key, Outcome
+from polareval.experiment._workers import Outcomes, on_cores, on_executor
+
+
+@dataclass(frozen=True)
+class Execution:
+    jobs: int = 1
+    executor: Any = None
+    checkpoint: PathLike | None = None
+    progress: bool | None = False
+
+    def __post_init__(self) -> None:
+        if not is_whole(self.jobs) or not (self.jobs >= 1 or self.jobs == -1):
+            raise InputError(f"jobs={self.jobs!r} cannot be used. Pass a number of processes, or -1 for one per core.")
+        if self.executor is not None and not hasattr(self.executor, "submit"):
+            raise InputError(
+                f"executor={self.executor!r} cannot be used. Pass a concurrent.futures executor or a Dask Client."
+            )
+        if self.executor is not None and self.jobs != 1:
+            raise InputError("jobs and executor both say where the fits run. Pass only one.")
+
+    def _fits(self, job: Job, keys: Sequence[Key]) -> Outcomes:
+        executor, jobs = self.executor, pl.thread_pool_size() if self.jobs == -1 else int(self.jobs)
+        if not keys or (executor is None and jobs == 1):
+            return ((key, job.run(key)) for key in keys)
+        if executor is None:
+            return on_cores(jobs, job, keys)
+        if hasattr(executor, "register_plugin"):
+            from polareval.experiment._dask import on_cluster
+
+            return on_cluster(executor, job, keys)
+        pool: Any = executor
+        if isinstance(executor, ProcessPoolExecutor) and pool._mp_context.get_start_method() == "fork":
+            # Polars deadlocks in a forked process, so as many new processes stand in.
+            if pool._initializer is not None:
+                raise InputError(
+                    "Polars hangs in forked workers. Pass mp_context=multiprocessing.get_context('spawn')."
+                )
+            return on_cores(pool._max_workers, job, keys)
+        return on_executor(executor, job, keys)
+
+    def outcomes(self, job: Job, keys: Sequence[Key]) -> Iterator[tuple[Key, Outcome]]:
+        """Every key's outcome, in the order in which they finish."""
+        from tqdm import tqdm
+
+        store = None if self.checkpoint is None else Checkpoint(Path(self.checkpoint), job)
+        kept = {key: outcome for key in keys if store and (outcome := store.get(key))}
+        yield from kept.items()
+        watched = (sys.stderr is not None and sys.stderr.isatty()) or "ipykernel" in sys.modules
+        shown = watched if self.progress is None else self.progress
+        with (
+            closing(self._fits(job, [key for key in keys if key not in kept])) as fits,
+            tqdm(fits, total=len(keys), initial=len(kept), unit="fit", leave=False)
+            if shown
+            else closing(fits) as finished,
+        ):
+            for key, outcome in finished:
+                if store:
+                    store.put(key, outcome)
+                yield key, outcome

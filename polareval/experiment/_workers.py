@@ -1,0 +1,126 @@
+"""Running fits elsewhere: on the cores of this machine, or on any `concurrent.futures` executor.
+
+A job, with its data, goes to each worker once and stays there under a token. A fit then travels as a key.
+"""
+
+import os
+import secrets
+import signal
+import tempfile
+import threading
+import time
+from collections.abc import Generator, Sequence
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, ThreadPoolExecutor, wait
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from polareval.errors import InputError, PolarevalError
+from polareval.experiment._job import Job, Key, Outcome
+
+Outcomes = Generator[tuple[Key, Outcome], None, None]
+_THREAD_SETTINGS = ("POLARS_MAX", "OMP_NUM", "OPENBLAS_NUM", "MKL_NUM", "BLIS_NUM", "VECLIB_MAXIMUM", "NUMEXPR_NUM")
+HELD: dict[str, Job] = {}
+
+
+def packed(job: Job) -> bytes:
+    """The job as bytes, with the code of any class that the calling script defines."""
+    import cloudpickle
+
+    try:
+        return cloudpickle.dumps(replace(job, _drawn=None))
+    except Exception as error:
+        raise InputError(
+            f"a model or metric cannot be sent to a worker: {error}. Make it picklable, or use jobs=1."
+        ) from None
+
+
+def unpacked(payload: bytes) -> Any:
+    import cloudpickle
+
+    return cloudpickle.loads(payload)
+
+
+def fit_held(token: str, key: Key, source: Path | bytes | None = None) -> bytes | None:
+    """In a worker: the packed outcome of one fit, or None if the job is neither here nor at `source`."""
+    import cloudpickle
+
+    if (job := HELD.get(token)) is None:
+        if source is None or (isinstance(source, Path) and not source.is_file()):
+            return None
+        job = unpacked(source.read_bytes() if isinstance(source, Path) else source)
+        HELD.clear()  # nothing tells the worker of a plain executor that an earlier run is over
+        HELD[token] = job
+    outcome = job.run(key)
+    if outcome.error is not None:
+        try:
+            unpacked(cloudpickle.dumps(outcome.error))
+        except Exception:
+            outcome = replace(outcome, error=PolarevalError(str(outcome.error_text)))
+    return cloudpickle.dumps(outcome)
+
+
+def on_executor(executor: Executor, job: Job, keys: Sequence[Key]) -> Outcomes:
+    """Workers read the job from a temporary file. One on another machine cannot, and asks to be sent it."""
+    token = secrets.token_hex(8)
+    pending: dict[Future[Any], Key] = {}
+    with tempfile.TemporaryDirectory(prefix="polareval-") as folder:
+        source = Path(folder) / "job"
+        try:
+            if isinstance(executor, ThreadPoolExecutor):
+                pending = {executor.submit(job.run, key): key for key in keys}
+            else:
+                source.write_bytes(packed(job))
+                pending = {executor.submit(fit_held, token, key, source): key for key in keys}
+            carrier, refused = None, []
+            while pending:
+                # Polars' own signal handler keeps Ctrl-C from ending a wait, so each wait is short.
+                for future in wait(pending, 0.2, FIRST_COMPLETED).done:
+                    key, result = pending.pop(future), future.result()
+                    if result is None:
+                        refused.append(key)
+                    else:
+                        yield key, unpacked(result) if isinstance(result, bytes) else result
+                # One fit at a time carries the job. Once it has arrived, the others try again without it.
+                if carrier is not None and carrier not in pending:
+                    pending |= {executor.submit(fit_held, token, key): key for key in refused}
+                    carrier, refused = None, []
+                elif carrier is None and refused:
+                    carrier = executor.submit(fit_held, token, refused[-1], source.read_bytes())
+                    pending[carrier] = refused.pop()
+        except BrokenExecutor as error:
+            raise PolarevalError(
+                "a worker process died, most likely for want of memory or from a crash in a model's compiled code. "
+                "Use fewer jobs; with a checkpoint, a rerun keeps the finished fits."
+            ) from error
+        finally:
+            for future in pending:
+                future.cancel()
+            HELD.pop(token, None)
+
+
+def _follow(parent: int) -> None:
+    """In a worker: leave Ctrl-C to the parent, and stop when the parent is gone."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def on_cores(jobs: int, job: Job, keys: Sequence[Key]) -> Outcomes:
+    """New processes that share the machine's threads among them, and that end with the run."""
+    import loky
+
+    workers = min(jobs, len(keys))
+    threads = {f"{name}_THREADS": str(max(1, pl.thread_pool_size() // workers)) for name in _THREAD_SETTINGS}
+    pool = loky.ProcessPoolExecutor(workers, initializer=_follow, initargs=(os.getpid(),), env=threads)
+    try:
+        yield from on_executor(pool, job, keys)
+    finally:
+        pool.shutdown(wait=True, kill_workers=True)
