@@ -22,7 +22,7 @@ QUERIES = {
     "calibration": lambda rows: c.calibration(rows, "y", "s"),
     "confusion matrix": lambda rows: c.confusion_matrix(rows, "y", "p"),
     "label metrics from scores": lambda rows: rows.select(f("y", "s", threshold=0.7) for f in LABEL_METRICS),
-    "label metrics from 0/1 labels": lambda rows: rows.select(f("y", "p") for f in LABEL_METRICS),
+    "label metrics from 0/1 labels": lambda rows: rows.select(f("y", "p", positive=1) for f in LABEL_METRICS),
     "label metrics in 20 groups": lambda rows: rows.group_by("g").agg(
         f("y", "s", threshold=0.7) for f in LABEL_METRICS
     ),
@@ -92,7 +92,7 @@ def many_folds(rows=2_000_000):
     def run():
         results = pe.evaluate(frame, "y", models, split=pe.split.KFold(10, repeats=3))
         results.summary()
-        return (frame.estimated_size() + results.predictions.estimated_size()) / 2**20
+        return len(results.predictions)
 
     return Race({OURS: run}, rounds=1)
 

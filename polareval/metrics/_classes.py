@@ -17,12 +17,7 @@ def _tally(rows: Rows, label: pl.Expr, where: pl.Expr, dtype: pl.DataType) -> pl
     """A list of (label, count), in which a label may repeat."""
     where = rows.kept(where)
     if rows.weight is None:
-        # Counting inside the list lets the filter stream, so that only the rows it passes are held.
-        entries = (
-            label.filter(where)
-            .implode()
-            .list.eval(pl.element().value_counts().struct.rename_fields(["label", "count"]))
-        )
+        entries = label.filter(where).alias("label").value_counts().implode()
         return entries.cast(pl.List(pl.Struct({"label": dtype, "count": pl.Float64})))
     return pl.struct(label=label, count=rows.weight).filter(where).implode()
 
@@ -35,7 +30,7 @@ def class_table(rows: Rows, truth: pl.Expr, prediction: pl.Expr, dtype: pl.DataT
     for total, (label, where) in counted.items():
         tallies = []
         if dtype.is_numeric():
-            # The commonest labels are counted by plain sums, which is faster and streams.
+            # The commonest labels are counted by plain sums, which is faster than hashing them.
             for common in (0, 1):
                 entry = pl.struct(label=pl.lit(common, dtype), count=rows.count(where & (label == common)))
                 tallies.append(pl.concat_list(entry))

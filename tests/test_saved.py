@@ -1,0 +1,37 @@
+"""What each released format stored still opens, whole. These files are never written again."""
+
+from pathlib import Path
+
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+import polareval as pe
+
+SAVED = Path(__file__).parent / "saved"
+
+
+def test_results_version_1():
+    folder = SAVED / "results-1"
+    results = pe.load(folder)
+    tables = {
+        "predictions": results.predictions,
+        "scores": results.scores,
+        "fits": results.fits,
+        "summary": results.summary(),
+    }
+    tables |= {"final_summary": results.final.summary, "final_predictions": results.final.predictions}
+    for name, table in tables.items():
+        assert_frame_equal(table, pl.read_parquet(folder / f"{name}.parquet"))
+    assert results.select().model == results.final.name == "good"
+    assert results.metrics[1].options == {"beta": 2}
+    # Computing afresh needs the weights, the training rows' predictions and the metrics' definitions.
+    assert results.summary(level=0.9)["estimate"].to_list() == pytest.approx(results.summary()["estimate"].to_list())
+    assert results.summary("region")["region"].unique().sort().to_list() == ["n", "s"]
+
+
+def test_tree_version_1():
+    tree, penguins = pe.tree.load(SAVED / "tree-1.json"), pe.datasets.penguins()
+    assert tree.nodes["feature", "threshold", "weight"].row(0) == ("flipper_length_mm", 206.5, 344)
+    assert tree.predict(penguins[[0, 200, 300]])["prediction"].to_list() == ["Adelie", "Gentoo", "Chinstrap"]
+    assert len(tree.pruning_log) > 0
