@@ -123,13 +123,14 @@ def _cells(data: Training, reach: Reach, features: NDArray[Any], base: NDArray[A
     keys += base
     keys += (np.arange(len(features)) * span).astype(keys.dtype)[:, None]
     known = slice(None) if codes.min() > MISSING else (codes != MISSING).ravel()
-    table, key = pl.LazyFrame({"key": keys.ravel()[known]}), pl.col("key")
+    keys, key = keys.ravel()[known], pl.col("key")
     if reach.weights is not None:
-        weights = pl.Series("weight", np.tile(reach.weights, len(features))[known])
-        table = table.with_columns(weights).group_by("key").agg(_WEIGHT.sum()).sort("key")
+        table = pl.LazyFrame({"key": keys, "weight": np.tile(reach.weights, len(features))[known]})
+        table = table.group_by("key").agg(_WEIGHT.sum()).sort("key")
     else:
-        # To count rows, grouping by sorting bare keys is cheaper than by hashing them.
-        table = table.select(key.sort().rle()).unnest("key").select(key="value", weight="len")
+        # Grouping sorted keys is cheaper than hashing them, and NumPy sorts integers four times as fast as Polars.
+        keys.sort()
+        table = pl.LazyFrame({"key": keys}).set_sorted("key").group_by("key", maintain_order=True).len("weight")
     return table.select(
         (key // (width * classes)).set_sorted().alias("slot"),
         (key // classes % width).alias("code"),

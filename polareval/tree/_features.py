@@ -80,8 +80,9 @@ def _coded(values: pl.Series, weights: Floats | None, bins: int | None) -> tuple
     if not len(known):
         return values, known, known
     if bins is None:
-        distinct = np.unique(known)
-        return values.rank("dense") - 1, distinct, distinct
+        distinct, places = np.unique(known, return_inverse=True)
+        codes = pl.repeat(None, len(values), dtype=pl.Int64, eager=True)
+        return codes.scatter(values.is_not_null().arg_true(), places), distinct, distinct
     if weights is None:
         ordered, cumulative = np.sort(known), None
     else:
