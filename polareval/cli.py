@@ -57,7 +57,9 @@ def _polareval(
 def run(
     spec: Annotated[Path, typer.Argument(help="A TOML file, such as specs/quickstart.toml.")],
     out: Out = None,
-    jobs: Annotated[int, _option("N", "Processes to fit in; -1 for one per core. Default: 1.")] = 1,
+    jobs: Annotated[
+        int | None, _option("N", "Processes to fit in; -1 for one per core. Default: the spec's, or 1.")
+    ] = None,
     scheduler: Annotated[str | None, _option("ADDRESS", "Fit on the Dask cluster of this scheduler.")] = None,
     save_model: Annotated[bool, typer.Option("--save-model", help="Also pickle the winner as model.pkl.")] = False,
 ) -> None:

@@ -101,6 +101,10 @@ class DataSets:
         pairs = self.tests[name.lower()].filter((pl.col("a") == self.winner) | (pl.col("b") == self.winner))
         rivals = {a if b == self.winner else b: p >= 0.05 for a, b, p in pairs.select("a", "b", "p_adjusted").rows()}
         findings = {"cannot be told apart from": True, "is better than": False}
+        if name == "Wilcoxon":  # many small wins give the better rank, and a few large losses can outweigh them
+            first_leads = (pairs["difference"].item() > 0) == self.metric.higher_is_better
+            if first_leads != (pairs["a"].item() == self.winner):
+                findings["is worse than"] = findings.pop("is better than")
         found = ", and ".join(
             f"{words} {listing(names)}"
             for words, tied in findings.items()

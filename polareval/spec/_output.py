@@ -61,25 +61,34 @@ def _winner(results: Results, frame: pl.DataFrame) -> bytes:
     return cloudpickle.dumps(results.final.model if results.final else results.refit(frame))
 
 
-def run_into(spec: Spec, home: Path, out: Path, *, save_model: bool = False, **execution: Any) -> None:
+def run_into(
+    spec: Spec, home: Path, out: Path, *, save_model: bool = False, jobs: int | None = None, executor: Any = None
+) -> None:
     """With several data sets, each gets a folder inside `out`, and `out` gets their ranking.
 
     Finished fits are kept in each folder until everything is saved, so an interrupted run resumes by itself.
+    A checkpoint that the spec names stays. `jobs` or an `executor` overrides the spec's jobs.
     """
     if save_model and not spec.models:
         raise InputError("--save-model needs [models], but the spec has predictions made elsewhere. Leave it out.")
     names = [str(data.name) for data in spec.data]
-    folders = [out] if len(names) == 1 else [out / place for place in folder_names(names)]
+    places = [""] if len(names) == 1 else folder_names(names)
+    folders = [out / place for place in places]
+    if jobs is None:
+        jobs = spec.jobs if executor is None else 1
     for folder in {out, *folders}:  # refuse before the fits, not after them
         _folder.check_writable(
             folder, [f"{table}.parquet" for table in _storage.TABLES] + [_storage.MODEL] * save_model
         )
         _check_report_is_ours(folder)
     everything = {}
-    for name, data, folder in zip(names, spec.data, folders, strict=True):
+    for name, data, place, folder in zip(names, spec.data, places, folders, strict=True):
         if len(names) > 1:
             print(printable(f"\n# {name}\n"))
-        results, frame = run_data(spec, data, home, checkpoint=folder / _CHECKPOINT, **execution)
+        checkpoint = folder / _CHECKPOINT if spec.checkpoint is None else home / spec.checkpoint / place
+        results, frame = run_data(
+            spec, data, home, jobs=jobs, executor=executor, checkpoint=checkpoint, progress=spec.progress
+        )
         _storage.save(folder, "parquet", results._saved(), _winner(results, frame) if save_model else None)
         present(results, folder)
         everything[name] = results

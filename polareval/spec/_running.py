@@ -53,6 +53,7 @@ def run_data(spec: Spec, data: Data, home: Path, **execution: Any) -> tuple[Resu
     truth = frame[data.target]
     options: dict[str, Any] = {"metrics": metrics, "rule": spec.rule, "positive": _positive(data.positive, truth)}
     options |= {"weight": data.weight, "by": data.by, "keep": data.keep, "kind": data.kind or spec.kind}
+    options["missing"] = data.missing
     if spec.threshold is not None:
         options["threshold"] = spec.threshold
     if models:
@@ -71,7 +72,5 @@ def run_data(spec: Spec, data: Data, home: Path, **execution: Any) -> tuple[Resu
         name: entry if isinstance(entry, str) else proba({spelt_as_in(truth, label): c for label, c in entry.items()})
         for name, entry in score_columns(data, frame.columns).items()
     }
-    results = Results.from_predictions(
-        frame, data.target, scores, fold=data.fold, group=data.group, missing=data.missing, **options
-    )
+    results = Results.from_predictions(frame, data.target, scores, fold=data.fold, group=data.group, **options)
     return results, frame

@@ -101,6 +101,9 @@ class Spec(_Table):
     rule: Literal["best", "one_se"] = "best"
     threshold: float | None = None
     kind: Literal["classification", "regression"] = "classification"
+    jobs: int = 1
+    checkpoint: str | None = None
+    progress: bool | None = None
     split: dict[str, Any] | None = None
     models: dict[str, Model] = {}
 
@@ -115,9 +118,11 @@ class Spec(_Table):
                 raise ValueError(
                     "give either [models.NAME] tables, or scores under [data] for predictions made elsewhere"
                 )
-            unused = {"split", "final_test", "features"} if outside else {"fold", "group", "missing"}
+            unused = (
+                {"split", "final_test", "features", "jobs", "checkpoint", "progress"} if outside else {"fold", "group"}
+            )
             if stray := sorted(unused & (self.model_fields_set | data.model_fields_set)):
-                fix = "Remove it." if outside else "Folds and groups go under [split], and impute under a model."
+                fix = "Remove it." if outside else "Folds and groups go under [split]."
                 raise ValueError(f"{stray[0]} has no effect {'with' if outside else 'without'} scores. {fix}")
         return self
 

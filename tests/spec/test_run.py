@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import polars as pl
 import pytest
 
 import polareval as pe
@@ -38,6 +39,24 @@ def test_every_shipped_spec_runs_cleanly(cli, tmp_path, spec):
     assert (code, err) == (0, "")
     assert "has the best" in out
     assert (tmp_path / "out" / "report.html").stat().st_size > 100_000
+
+
+def test_rows_without_a_target_are_dropped_on_request(run_spec, tmp_path):
+    rows = scored_rows().with_columns(y=pl.when(pl.int_range(pl.len()) >= 4).then("y"))
+    rows.write_csv(tmp_path / "in" / "rows.csv")
+    assert run_spec(SPEC)[0] == 2
+    assert run_spec(SPEC.replace("[split]", "missing = 'drop'\n[split]"))[0] == 0
+    assert sorted(pe.load(tmp_path / "out").predictions["row"]) == list(range(4, len(rows)))
+
+
+def test_a_spec_says_how_the_fits_run(run_spec, cli, tmp_path):
+    code, _, errors = run_spec("jobs = 0\ncheckpoint = 'kept'\nprogress = true" + SPEC)
+    assert code == 2
+    assert "jobs=0" in errors
+    code, _, errors = cli("run", "in/spec.toml", "--jobs", "1")
+    assert code == 0
+    assert "0/3" in errors
+    assert len(list((tmp_path / "in" / "kept").iterdir())) == 3
 
 
 def test_a_spec_equals_the_call(run_spec, tmp_path):
