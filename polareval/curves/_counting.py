@@ -9,13 +9,17 @@ from polareval._core.options import is_number
 from polareval.curves._scored import ACTUAL, SCORE, Scored
 from polareval.errors import InputError
 
-TP, FP = pl.col("tp"), pl.col("fp")
+TP, FP, POSITIVES, NEGATIVES = pl.col("tp"), pl.col("fp"), pl.col("positives"), pl.col("negatives")
 _SAMPLE, _BATCH = 20_000, 1_000_000
 
 
-def _with_negatives(counts: pl.LazyFrame, keys: list[str]) -> pl.LazyFrame:
-    # A group's last counts are its totals, so no difference can come out below 0.
-    return counts.with_columns(fn=within(TP.last(), keys) - TP, tn=within(FP.last(), keys) - FP)
+def _with_totals(counts: pl.LazyFrame, keys: list[str]) -> pl.LazyFrame:
+    # A group's last counts are its totals, so no difference from them can come out below 0.
+    return counts.with_columns(positives=within(TP.last(), keys), negatives=within(FP.last(), keys))
+
+
+def _with_negatives(counts: pl.LazyFrame) -> pl.LazyFrame:
+    return counts.with_columns(fn=POSITIVES - TP, tn=NEGATIVES - FP).drop("positives", "negatives")
 
 
 def _in_order(rows: Scored, table: pl.DataFrame) -> pl.LazyFrame:
@@ -30,19 +34,23 @@ def _in_order(rows: Scored, table: pl.DataFrame) -> pl.LazyFrame:
     elif keys or rows.weighted:
         query = query.with_columns(**masses)
     else:
-        # Sorting bare values and merging the two classes is much cheaper than sorting rows.
+        # Sorting bare values and merging the two classes is much cheaper than sorting rows. A merge only ascends,
+        # so the scores are mirrored around it: integers bitwise, which cannot overflow.
+        mirrored = ~SCORE if table.schema["score"].is_integer() else -SCORE
         sides = [
-            query.select(SCORE.filter(ACTUAL if side else ~ACTUAL).sort(), actual=pl.lit(side))
+            query.select(mirrored.filter(ACTUAL if side else ~ACTUAL).sort(), actual=pl.lit(side))
             for side in (True, False)
         ]
         positives, negatives = pl.collect_all(sides, engine="in-memory")
-        merged = positives.lazy().merge_sorted(negatives.lazy(), "score").collect(engine="streaming").lazy()
-        return merged.reverse().with_columns(**masses)
+        return positives.lazy().merge_sorted(negatives.lazy(), "score").with_columns(mirrored, **masses)
     return query.sort(*keys, "score", descending=[False] * len(keys) + [True], nulls_last=bool(keys))
 
 
-def at_every_score(rows: Scored, finish: Callable[[pl.LazyFrame], pl.LazyFrame] | None = None) -> pl.LazyFrame:
-    """The private `by` columns and `threshold, tp, fp, fn, tn`; or what `finish` makes of the first three."""
+def at_every_score(rows: Scored, finish: Callable[[pl.LazyFrame], pl.LazyFrame] = _with_negatives) -> pl.LazyFrame:
+    """The private `by` columns and `threshold, tp, fp, fn, tn`.
+
+    Or what `finish` makes of them, which gets the totals `positives` and `negatives` in place of `fn` and `tn`.
+    """
     keys = rows.by.keys
 
     def count(table: pl.DataFrame) -> pl.DataFrame:
@@ -51,8 +59,13 @@ def at_every_score(rows: Scored, finish: Callable[[pl.LazyFrame], pl.LazyFrame] 
         counts = _in_order(rows, table).select(
             *keys, SCORE.cast(pl.Float64).alias("threshold"), running, last=last_of_tie
         )
-        counts = counts.filter("last").drop("last").collect(engine="in-memory").lazy()
-        return (finish(counts) if finish else _with_negatives(counts, keys)).collect(engine="in-memory")
+        counts = counts.filter("last").drop("last")
+        if keys or rows.weighted:
+            return finish(_with_totals(counts.collect(engine="in-memory").lazy(), keys)).collect(engine="in-memory")
+        # With the totals known ahead, the sorted scores stream into the result and no column is held in between.
+        totals = table.select(positives=ACTUAL.sum(), negatives=(~ACTUAL).sum()).row(0, named=True)
+        counts = counts.with_columns(**{name: pl.lit(total, pl.Int64) for name, total in totals.items()})
+        return finish(counts).collect(engine="streaming")
 
     # The cheapest way to sort depends on the scores, so it is chosen when the query runs.
     schema = count(pl.DataFrame(schema=rows.query.collect_schema())).schema
@@ -79,7 +92,7 @@ def at_thresholds(rows: Scored, thresholds: float | Iterable[float]) -> pl.LazyF
         .sort(*keys, "step", descending=[False] * len(keys) + [True], nulls_last=True)
         .with_columns(within(pl.col("tp", "fp").fill_null(0).cum_sum(), keys))
     )
-    return _with_negatives(counts, keys).filter(pl.col("step") > 0)
+    return _with_negatives(_with_totals(counts, keys)).filter(pl.col("step") > 0)
 
 
 def filled(cells: pl.LazyFrame, keys: list[str], grid: pl.LazyFrame, on: list[str]) -> pl.LazyFrame:

@@ -9,7 +9,7 @@ from polareval._core.columns import Column, Columns, share_of, within
 from polareval._core.frames import Frame, like
 from polareval._core.labels import Label
 from polareval._core.rows import Missing
-from polareval.curves._counting import at_every_score, at_thresholds
+from polareval.curves._counting import FP, NEGATIVES, POSITIVES, TP, at_every_score, at_thresholds
 from polareval.curves._scored import scored
 from polareval.errors import InputError
 from polareval.metrics import Metric, _counts, get
@@ -63,12 +63,11 @@ def roc(
     keys = rows.by.keys
 
     def rates(counts: pl.LazyFrame) -> pl.LazyFrame:
-        fpr, tpr = (share_of(pl.col(name), within(pl.col(name).last(), keys)) for name in ("fp", "tp"))
         firsts = counts.unique(keys) if keys else counts.head(1)
         origins = firsts.with_columns(pl.col("tp", "fp") * 0, threshold=pl.lit(None, pl.Float64))
         whole = pl.concat([origins, counts])
         whole = whole.sort(keys, nulls_last=True, maintain_order=True) if keys else whole
-        return whole.select(*keys, "threshold", fpr=fpr, tpr=tpr)
+        return whole.select(*keys, "threshold", fpr=share_of(FP, NEGATIVES), tpr=share_of(TP, POSITIVES))
 
     return like(frame, rows.by.restore(at_every_score(rows, rates)))
 

@@ -134,6 +134,31 @@ def test_column_errors():
     assert curves.roc(FRAME.rename({"g": "score"}), "y", "tied", by="score")["score"].n_unique() == 3
 
 
+@pytest.mark.parametrize("order", ["shuffled", "rising", "falling"])
+@pytest.mark.parametrize(
+    ("dtype", "extremes"),
+    [
+        (pl.Int64, [-(2**63), 2**63 - 1, 2**63 - 2]),
+        (pl.UInt64, [0, 2**64 - 1, 2**64 - 2]),
+        (pl.Float32, [-np.inf, np.inf, 0.0, -0.0]),
+        (pl.Float64, [-np.inf, np.inf, 0.0, -0.0]),
+    ],
+)
+def test_counts_hold_across_batches_for_scores_of_any_type(dtype, extremes, order):
+    rng = np.random.default_rng(0)
+    scores = pl.Series(extremes * 3, dtype=dtype).append(pl.Series(rng.integers(1, 300_000, 400_000)).cast(dtype))
+    frame = pl.DataFrame({"y": rng.random(len(scores)) < 0.3, "s": scores})
+    frame = frame if order == "shuffled" else frame.sort("s", descending=order == "falling")
+    values, place = np.unique(frame["s"].to_numpy(), return_inverse=True)
+    tp, fp = (np.bincount(place, side)[::-1].cumsum() for side in (frame["y"].to_numpy(), (~frame["y"]).to_numpy()))
+
+    counts = pe.curves.sweep(frame, "y", "s").select("threshold", "tp", "fp", "fn", "tn")
+    np.testing.assert_array_equal(counts, np.c_[values[::-1].astype(float), tp, fp, tp[-1] - tp, fp[-1] - fp])
+    np.testing.assert_array_equal(counts["threshold"].sort(), values.astype(float))
+    curve = pe.curves.roc(frame, "y", "s").select("fpr", "tpr")
+    np.testing.assert_array_equal(curve, np.r_[[[0, 0]], np.c_[fp / fp[-1], tp / tp[-1]]])
+
+
 def test_rates_end_at_exactly_one():
     frame = pl.DataFrame({"y": [0] * 49 + [1] * 49, "s": range(98)})
     assert curves.roc(frame, "y", "s").row(-1) == (0, 1, 1)
