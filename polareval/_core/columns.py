@@ -37,6 +37,12 @@ def name_of(column: Column) -> str:
     return col(column).meta.output_name(raise_if_undetermined=False) or str(column)
 
 
+def titled(values: pl.Series, column: Column) -> pl.Series:
+    """`values` under the column's name, for messages. A Series' methods would read `^...$` as a pattern, so that gets a space."""
+    name = name_of(column)
+    return values.alias(f"{name} " if name.startswith("^") and name.endswith("$") else name)
+
+
 def sources(*arguments: Columns) -> list[str]:
     """The names of the frame's columns that the arguments read."""
     columns = [column for argument in arguments for column in as_list(argument)]

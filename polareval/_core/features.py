@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import polars as pl
 
-from polareval._core.columns import col, is_missing, is_text
+from polareval._core.columns import col, is_missing, is_text, titled
 from polareval._core.frames import require
 from polareval.errors import InputError
 
@@ -32,7 +32,11 @@ def conformed(frame: pl.DataFrame, trained: Mapping[str, pl.DataType]) -> pl.Dat
             continue
         if dtype == pl.Null or frame.select(is_missing(col(name), schema[name]).all()).item():
             frame = frame.with_columns(pl.lit(None, dtype).alias(name))
-        elif dtype == pl.Boolean and schema[name].is_numeric() and set(frame[name].drop_nulls().unique()) <= {0, 1}:
+        elif (
+            dtype == pl.Boolean
+            and schema[name].is_numeric()
+            and set(titled(frame[name], name).drop_nulls().unique()) <= {0, 1}
+        ):
             frame = frame.cast({name: pl.Boolean})
         elif kind_of(name, dtype) != kind_of(name, schema[name]):
             raise InputError(

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from polareval._core.columns import Column, field_at, name_of
+from polareval._core.columns import Column, field_at, titled
 from polareval._core.frames import Frame, require, to_eager
 from polareval._core.labels import Label, classes_of, find_positive, label_text, sortable
 from polareval._core.options import listing
@@ -65,7 +65,7 @@ class Classes:
 
     @classmethod
     def of(cls, truth: pl.Series, task: Task) -> "Classes":
-        labels = classes_of(truth.alias(name_of(task.target)))
+        labels = classes_of(titled(truth, task.target))
         if task.positive in labels.to_list():
             return cls(labels, find_positive(labels, task.positive), task.threshold)
         if task.positive is not None:  # a fold may lack the class, so this is no error

@@ -8,9 +8,16 @@ from numbers import Integral, Real
 from polareval.errors import InputError
 
 
+def quoted(value: object) -> str:
+    """A name or label in prose. Unlike `repr`, it adds no backslash to text that can be printed as it is."""
+    if isinstance(value, str) and value.isprintable():
+        return f'"{value}"' if "'" in value and '"' not in value else f"'{value}'"
+    return repr(value)
+
+
 def listing(values: Iterable[object], most: int = 8) -> str:
     """Values as prose: ``'a', 'b' and 'c'``."""
-    shown = [repr(value) for value in values]
+    shown = [quoted(value) for value in values]
     if len(shown) > most:
         return f"{', '.join(shown[:most])} and {len(shown) - most:,} more"
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]])) or "none"

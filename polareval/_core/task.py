@@ -7,7 +7,7 @@ from typing import Literal
 
 import polars as pl
 
-from polareval._core.columns import Column, Columns, as_list, col, name_of, sources
+from polareval._core.columns import Column, Columns, as_list, col, name_of, sources, titled
 from polareval._core.frames import require, typed
 from polareval._core.labels import Label
 from polareval._core.options import check_choice
@@ -98,10 +98,9 @@ class Task:
 
 
 def values_of(frame: pl.DataFrame, column: Column) -> pl.Series:
-    """A column argument's value on every row."""
-    if isinstance(column, str):
-        return frame[column]
-    return frame.with_columns(__values=col(column))["__values"].alias(name_of(column))
+    """A column argument's value on every row, under a name that serves for messages."""
+    values = frame[column] if isinstance(column, str) else frame.with_columns(__values=col(column))["__values"]
+    return titled(values, column)
 
 
 def complete(frame: pl.DataFrame, role: str, column: Column) -> pl.Series:

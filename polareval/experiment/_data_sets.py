@@ -9,7 +9,7 @@ from pathlib import Path
 import polars as pl
 
 from polareval import compare
-from polareval._core.options import listing
+from polareval._core.options import listing, quoted
 from polareval.errors import InputError
 from polareval.experiment import _folder
 from polareval.experiment._results import Results, load
@@ -114,7 +114,7 @@ class DataSets:
         if "friedman" in self.tests:
             overall = f" Friedman's test of any difference gives p = {self.tests['friedman']['p_value'][0]:.3g}."
         return (
-            f"{self.winner!r} has the best mean rank by {self.metric.name}, {self.tests['ranks']['rank'].min():.3g}, over "  # type: ignore[str-bytes-safe]
+            f"{quoted(self.winner)} has the best mean rank by {self.metric.name}, {self.tests['ranks']['rank'].min():.3g}, over "  # type: ignore[str-bytes-safe]
             f"{len(self.results)} data sets.{overall} By {name}'s test at alpha 0.05, it {found}.{excluded}"
         )
 

@@ -32,7 +32,7 @@ def known_columns(frame: pl.DataFrame, task: Task, by: Columns = (), keep: Colum
             pl.Series("row", np.arange(len(frame), dtype=np.int64)),
             task.truth(frame).alias("truth"),
             *([] if weights is None else [weights.alias("weight")]),
-            *(values_of(frame, column) for column in (*as_list(by), *kept)),
+            *(values_of(frame, column).alias(name_of(column)) for column in (*as_list(by), *kept)),
         ]
     )
 

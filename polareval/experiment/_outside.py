@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import polars as pl
 
-from polareval._core.columns import Column, Columns, Typed, field_at, is_text, name_of
+from polareval._core.columns import Column, Columns, Typed, field_at, is_text, titled
 from polareval._core.frames import Frame, checked_select, to_eager, typed
 from polareval._core.labels import Label, label_from_text
 from polareval._core.learner import Classes
@@ -130,7 +130,7 @@ def outside_record(
     groups, facts = group_numbers(frame, group), facts_of(frame, task, by)
     frame, positions = present_rows(frame, task, [column for _, column in models], missing)
     known = known_columns(frame, task, by, keep).with_columns(positions)
-    actual = known["truth"].alias(name_of(truth))
+    actual = titled(known["truth"], truth)
 
     columns = {name: values_of(frame, column) for name, column in models}
     # A threshold says that numbers are scores.

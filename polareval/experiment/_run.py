@@ -5,6 +5,7 @@ from typing import Any
 
 import polars as pl
 
+from polareval._core.options import quoted
 from polareval._core.warn import warn
 from polareval.errors import InputError
 from polareval.experiment._execution import Execution
@@ -42,7 +43,7 @@ def _raise_if_all_failed(job: Job, outcomes: Mapping[Key, Outcome]) -> None:
     errors = [(key, outcome.error) for key, outcome in outcomes.items() if outcome.error is not None]
     if {key.model for key, _ in errors} == set(job.learners):
         key, error = errors[0]
-        error.add_note(f"{EVERY_MODEL_FAILED} {key.model!r}.")
+        error.add_note(f"{EVERY_MODEL_FAILED} {quoted(key.model)}.")
         raise error
 
 
@@ -67,12 +68,12 @@ def run(
         if outcome.outputs is not None:
             (apparent if key.repeat == ALL_ROWS else parts).append(prediction_rows(key, tested[fold], outcome.outputs))
         elif key.repeat == ALL_ROWS:
-            warn(f"model {key.model!r} failed on all rows, so it has no .632 estimate: {outcome.error!r}")
+            warn(f"model {quoted(key.model)} failed on all rows, so it has no .632 estimate: {outcome.error!r}")
         if key.repeat != ALL_ROWS:
             fits.append((*key, trained[fold], len(tested[fold]), outcome.seconds, outcome.params, outcome.error_text))
 
     notes = dict.fromkeys(
-        (kind, f"model {key.model!r}: {text}") for key, o in outcomes.items() for kind, text in o.warnings
+        (kind, f"model {quoted(key.model)}: {text}") for key, o in outcomes.items() for kind, text in o.warnings
     )
     for category, message in notes:
         warn(message, category)

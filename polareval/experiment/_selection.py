@@ -5,7 +5,7 @@ from typing import Literal
 
 import polars as pl
 
-from polareval._core.options import check_choice, listing
+from polareval._core.options import check_choice, listing, quoted
 from polareval.errors import InputError
 from polareval.metrics import Metric
 
@@ -68,10 +68,10 @@ def select(
     better = [name for name in rivals if name not in tied and sign * (estimates[name] - estimates[winner]) > 0]
     worse = [name for name in rivals if name not in tied and name not in better]
 
-    sentences = [f"{best!r} has the best {metric.name}, {estimates[best]:.4g}."]
+    sentences = [f"{quoted(best)} has the best {metric.name}, {estimates[best]:.4g}."]
     if winner != best:
         sentences.append(
-            f"{winner!r} ({estimates[winner]:.4g}) wins as the first listed model within one standard error of that."
+            f"{quoted(winner)} ({estimates[winner]:.4g}) wins as the first listed model within one standard error of that."
         )
     if rivals:
         test, _, caveat = pairs["test"][0].partition(" ")

@@ -7,7 +7,7 @@ import polars as pl
 
 from polareval._core.columns import Columns
 from polareval._core.frames import By
-from polareval._core.options import check_share, listing
+from polareval._core.options import check_share, listing, quoted
 from polareval.compare._pairs import PAIRWISE, pairwise
 from polareval.errors import InputError
 from polareval.experiment._fold_analysis import FoldAnalysis
@@ -105,7 +105,9 @@ class Statistics:
             pl.col("error").count().alias("count"), pl.len(), pl.col("error").drop_nulls().first()
         )
         for model, count, fits, error in errors.filter(pl.col("count") > 0).rows():
-            notes.append(f"model {model!r} failed in {count} of {fits} fits, so it cannot win. First error: {error}")
+            notes.append(
+                f"model {quoted(model)} failed in {count} of {fits} fits, so it cannot win. First error: {error}"
+            )
         null = pl.col("value").is_null()
         scores = self.scores.filter(~pl.col("model").is_in(record.failed))
         holes = scores.with_columns(everywhere=null.all().over("metric", "repeat", "fold")).filter(null)

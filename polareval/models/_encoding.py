@@ -10,6 +10,7 @@ from polareval._core import limits
 from polareval._core.columns import col, is_text
 from polareval._core.features import as_number, conformed
 from polareval._core.learner import Floats
+from polareval._core.task import values_of
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class OneHot:
         schema, categories = frame.schema, {}
         for name in features:
             if is_text(schema[name]):
-                values = frame[name].unique().cast(pl.String)
+                values = values_of(frame, name).unique().cast(pl.String)
                 limits.CATEGORIES.check(
                     len(values),
                     f"feature column {name!r} has {len(values):,} categories to one-hot encode",

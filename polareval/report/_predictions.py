@@ -6,7 +6,7 @@ import altair as alt
 import polars as pl
 
 from polareval import charts, curves
-from polareval._core.options import listing
+from polareval._core.options import listing, quoted
 from polareval.charts._data import base, layered, tip
 from polareval.report._page import Figure, Section, Table
 from polareval.report._view import View
@@ -20,7 +20,7 @@ def ranking_curves(view: View) -> Section | None:
         return None
     if problem.positive is not None:
         roc, pr = view.curve(curves.roc), view.curve(curves.pr)
-        text = f"{view.scope} The positive class is {problem.positive!r}."
+        text = f"{view.scope} The positive class is {quoted(problem.positive)}."
     else:
         rows = view.predictions.filter(pl.col("model") == view.leaders[0])
         shown = list(zip(problem.classes, problem.fields, strict=True))[:12]
@@ -70,7 +70,7 @@ def threshold(view: View) -> Section | None:
     figure = Figure(
         f"{view.leaders[0]}, at each threshold", charts.thresholds(sweep.filter(model=view.leaders[0]), by=())
     )
-    text = f"A row is predicted {problem.positive!r} when its score is at least the threshold. {view.scope}"
+    text = f"A row is predicted {quoted(problem.positive)} when its score is at least the threshold. {view.scope}"
     return Section("Threshold", text, [figure, *_confusion(view)], slider=slider)
 
 
@@ -95,7 +95,9 @@ def classes(view: View) -> Section | None:
     table = curves.per_class(rows, "truth", "prediction", weight=view.weight).with_columns(
         pl.col("class").cast(pl.String)
     )
-    return Section("Classes", f"Where {view.leaders[0]!r} is right and wrong.", _confusion(view), [Table.of(table)])
+    return Section(
+        "Classes", f"Where {quoted(view.leaders[0])} is right and wrong.", _confusion(view), [Table.of(table)]
+    )
 
 
 def calibration(view: View) -> Section | None:

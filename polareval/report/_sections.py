@@ -6,7 +6,7 @@ from collections import Counter
 import polars as pl
 
 from polareval import charts
-from polareval._core.options import listing
+from polareval._core.options import listing, quoted
 from polareval.experiment._storage import is_computable
 from polareval.report._page import Figure, Section, Table, Verdict
 from polareval.report._view import View
@@ -49,7 +49,7 @@ def summary(view: View) -> Section:
 def final_test(view: View) -> Section | None:
     if (final := view.results.final) is None:
         return None
-    text = f"{final.name!r}, refitted and scored once on rows that played no part in choosing it. Quote these figures."
+    text = f"{quoted(final.name)}, refitted and scored once on rows that played no part in choosing it. Quote these figures."
     return Section("Final test", text, tables=[Table.of(final.summary.drop("folds"))])
 
 
@@ -102,7 +102,7 @@ def what_was_run(view: View) -> Section:
         rows.append(("Classes", listing(problem.classes, 20)))
     if problem.positive is not None:
         cut = f", at a score of {problem.threshold:g} or more" * (not facts.get("needs_threshold"))
-        rows.append(("Positive class", f"{problem.positive!r}{cut}"))
+        rows.append(("Positive class", f"{quoted(problem.positive)}{cut}"))
     if "features" in facts:
         rows.append(("Features", f"{len(facts['features']):,}: {listing(facts['features'], 40)}"))
     rows += [("Split", split), ("Weighted", "yes" if problem.weighted else "no")]

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from polareval._core.columns import col, is_text
 from polareval._core.features import as_number, kind_of
 from polareval._core.learner import Classes, Floats
-from polareval._core.task import Task
+from polareval._core.task import Task, values_of
 from polareval.errors import InputError
 
 MISSING = -1
@@ -44,8 +44,8 @@ def _kind(name: str, dtype: pl.DataType) -> str:
     return "boolean" if dtype == pl.Boolean else kind_of(name, dtype)
 
 
-def _feature(values: pl.Series) -> Feature:
-    name, kind = values.name, _kind(values.name, values.dtype)
+def _feature(name: str, values: pl.Series) -> Feature:
+    kind = _kind(name, values.dtype)
     if is_text(values.dtype) or kind == "boolean":
         return Feature(name, kind, values.drop_nulls().unique().sort().cast(pl.String).to_list())
     huge = values.dtype.is_integer() and (values.cast(pl.Float64).abs() > 2**53).any()
@@ -116,13 +116,13 @@ class Training:
         if given is not None:
             frame, truth, given = frame.filter(given > 0), truth.filter(given > 0), given.filter(given > 0)
         classes, weights = Classes.of(truth, task), None if given is None else given.to_numpy()
-        features = [_feature(frame[name]) for name in task.feature_names]
+        features = [_feature(name, values_of(frame, name)) for name in task.feature_names]
         narrow = bins is not None and max([bins, *(len(f.categories or ()) for f in features)]) < 2**15
         codes = np.empty((len(features), len(frame)), np.int16 if narrow else np.int32)
 
         def encode(i: int) -> tuple[Floats, Floats]:
             feature = features[i]
-            values = frame.select(feature.values(frame[feature.name].dtype).fill_nan(None)).to_series()
+            values = values_of(frame, feature.values(frame[feature.name].dtype).fill_nan(None))
             low = high = np.arange(len(feature.categories or ()), dtype=float)
             if feature.categories is None:
                 values, low, high = _coded(values, weights, bins)
