@@ -4,8 +4,9 @@ from collections.abc import Mapping
 
 import polars as pl
 
-from polareval._core.columns import col, is_missing, is_text, titled
+from polareval._core.columns import col, is_missing, is_text
 from polareval._core.frames import require
+from polareval._core.task import values_of
 from polareval.errors import InputError
 
 
@@ -35,7 +36,7 @@ def conformed(frame: pl.DataFrame, trained: Mapping[str, pl.DataType]) -> pl.Dat
         elif (
             dtype == pl.Boolean
             and schema[name].is_numeric()
-            and set(titled(frame[name], name).drop_nulls().unique()) <= {0, 1}
+            and set(values_of(frame, name).drop_nulls().unique()) <= {0, 1}
         ):
             frame = frame.cast({name: pl.Boolean})
         elif kind_of(name, dtype) != kind_of(name, schema[name]):
