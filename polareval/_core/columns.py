@@ -17,6 +17,8 @@ def col(column: Column) -> pl.Expr:
     """The expression for a column argument. A name is never read as a pattern."""
     if isinstance(column, pl.Expr):
         return column
+    if isinstance(column, int):
+        raise InputError(f"a column must be a name or a Polars expression, not {column}. A name is text: '{column}'.")
     if not isinstance(column, str):
         raise InputError(
             f"a column must be a name or a Polars expression, not {type(column).__name__}. "

@@ -5,8 +5,10 @@ from collections.abc import Collection, Mapping
 from typing import Any, TypeAlias
 
 import polars as pl
+import polars.selectors as cs
 
 from polareval._core.columns import Column, Columns, Typed, as_list, col, name_of, sources
+from polareval._core.foreign import Converted, from_arrow, from_pandas, is_unnamed_index, spelt, warn_of_index
 from polareval._core.guards import passes
 from polareval._core.options import suggestion
 from polareval._core.rows import Missing, Rows
@@ -16,26 +18,42 @@ from polareval.errors import InputError
 Frame: TypeAlias = Any
 
 
-def to_polars(frame: Frame) -> pl.DataFrame | pl.LazyFrame:
+def _converted(frame: Frame, named: Collection[str]) -> Converted:
     if isinstance(frame, pl.DataFrame | pl.LazyFrame):
-        return frame
+        return Converted(frame.collect() if isinstance(frame, pl.LazyFrame) else frame)
     if hasattr(frame, "iloc") and hasattr(frame, "columns"):
-        try:
-            return pl.from_pandas(frame)
-        except (TypeError, ValueError) as error:
-            raise InputError(
-                f"the pandas frame cannot be read: {error}. Give each column one name and one type."
-            ) from None
+        return from_pandas(frame, named)
     if hasattr(frame, "__arrow_c_stream__") and hasattr(frame, "schema"):
-        return pl.DataFrame(frame)
+        return from_arrow(frame)
     raise InputError(
         f"frame is a {type(frame).__name__}. Pass a Polars DataFrame or LazyFrame, a pandas frame or an Arrow table."
     )
 
 
-def to_eager(frame: Frame) -> pl.DataFrame:
-    frame = to_polars(frame)
-    return frame.collect() if isinstance(frame, pl.LazyFrame) else frame
+def _without(frame: pl.DataFrame, index: Collection[str]) -> pl.DataFrame:
+    warn_of_index(index)
+    return frame.drop(cs.by_name(*index)) if index else frame
+
+
+def to_polars(frame: Frame) -> pl.DataFrame | pl.LazyFrame:
+    return frame if isinstance(frame, pl.LazyFrame) else to_eager(frame)
+
+
+def to_eager(frame: Frame, named: Collection[str] = ()) -> pl.DataFrame:
+    """A pandas index is no column unless it is `named`, or was saved under a name of its own."""
+    source = _converted(frame, named)
+    return _without(source.frame, [name for name in source.index if is_unnamed_index(name) and name not in named])
+
+
+def to_training(frame: Frame, roles: Collection[str], named: Collection[str] = ()) -> pl.DataFrame:
+    """A frame to learn from, in which any column outside `roles` may be a feature.
+
+    So a pandas index is left out unless it has a role or is `named`, and categories that are numbers become Enums.
+    """
+    wanted = {*roles, *named}
+    source = _converted(frame, wanted)
+    categories = [spelt(source.frame[name]).cast(dtype) for name, dtype in source.codes.items() if name not in roles]
+    return _without(source.frame.with_columns(categories), [name for name in source.index if name not in wanted])
 
 
 def like(frame: Frame, query: pl.LazyFrame) -> Any:

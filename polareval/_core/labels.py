@@ -17,6 +17,8 @@ Label = Any
 
 
 def plain(label: Label) -> Label:
+    if hasattr(label, "closed_left"):  # a pandas Interval, whose column has become text
+        return str(label)
     return label.item() if isinstance(label, np.generic) else label
 
 
@@ -92,10 +94,12 @@ def is_positive(column: Typed, positive: Label | None) -> tuple[pl.Expr, list[Ch
 
 
 def implied_positive(classes: pl.Series) -> Label | None:
-    """True or 1 for Boolean or 0/1 classes, else None."""
+    """True for Boolean classes, 1 in their own type for 0/1 classes, else None."""
     if classes.dtype == pl.Boolean:
         return True
-    return 1 if classes.dtype.is_numeric() and set(classes) <= {0, 1} else None
+    if classes.dtype.is_numeric() and set(classes) <= {0, 1}:
+        return pl.Series([1]).cast(classes.dtype, strict=False).item()
+    return None
 
 
 def find_positive(classes: pl.Series, positive: Label) -> Label:

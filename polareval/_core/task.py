@@ -8,7 +8,8 @@ from typing import Literal
 import polars as pl
 
 from polareval._core.columns import Column, Columns, as_list, col, name_of, sources, titled
-from polareval._core.frames import require, typed
+from polareval._core.foreign import is_unnamed_index, warn_of_index
+from polareval._core.frames import Frame, require, to_training, typed
 from polareval._core.labels import Label
 from polareval._core.options import check_choice
 from polareval.errors import InputError
@@ -43,7 +44,10 @@ class Task:
         if self.features is not None:
             names = [self.features] if isinstance(self.features, str) else list(self.features)
             if not all(isinstance(name, str) for name in names):
-                raise InputError("features must be column names. Add computed features with with_columns first.")
+                raise InputError(
+                    "features must be column names, as text: '0' for a pandas column 0. "
+                    "Add computed features with with_columns first."
+                )
             object.__setattr__(self, "features", tuple(dict.fromkeys(names)))
 
     def resolved(self, frame: pl.DataFrame, reserved: Sequence[str] = ()) -> "Task":
@@ -64,11 +68,21 @@ class Task:
             raise InputError("the frame has no rows. Check the filters and the file that it came from.")
         if self.features is None:
             taken = {*sources(*roles.values()), *reserved}
-            return replace(self, features=[name for name in frame.columns if name not in taken])
+            free = [name for name in frame.columns if name not in taken]
+            warn_of_index([name for name in free if is_unnamed_index(name)])
+            return replace(self, features=[name for name in free if not is_unnamed_index(name)])
         for name in sources(self.target):
             if name in self.features:
                 raise InputError(f"target column {name!r} is among the features, which leaks it. Remove it from them.")
         return replace(self, features=[name for name in self.features if name not in reserved])
+
+    def read(
+        self, frame: Frame, reserved: Sequence[str] = (), named: Sequence[str] = ()
+    ) -> tuple[pl.DataFrame, "Task"]:
+        """Any frame as one to learn from, and this task resolved on it. `named` columns are in use, and may be features."""
+        roles = [*sources(self.target, self.weight, self.group, self.order_by), *reserved]
+        table = to_training(frame, roles, [*self.feature_names, *named])
+        return table, self.resolved(table, reserved)
 
     @property
     def feature_names(self) -> list[str]:

@@ -10,6 +10,7 @@ import polars as pl
 
 from polareval._core.columns import Column, Columns, Typed, as_list, col, is_text, with_types, within
 from polareval._core.guards import Check, guarded
+from polareval._core.times import in_order
 from polareval.errors import InputError
 
 Statistic = Callable[[pl.Expr], pl.Expr]
@@ -121,8 +122,9 @@ def _from_neighbours(
     def build(typed: dict[str, Typed]) -> pl.Expr:
         values = known(typed["imputed"], quantity=quantity)
         filled, keys = fill(_sources(values, typed)), [col(key) for key in as_list(by)]
+        times = [in_order(typed[role]) for role in order]
         if order:
-            filled = filled.over(keys or None, order_by=[*(typed[role].expr for role in order), pl.int_range(pl.len())])
+            filled = filled.over(keys or None, order_by=[*(time for time, _ in times), pl.int_range(pl.len())])
         else:
             filled = within(filled, keys)
         checks = [Check((values.count() == 0) & (values.len() > 0), nothing_known(typed["imputed"]))]
@@ -137,6 +139,7 @@ def _from_neighbours(
             )
             for role in order
         ]
+        checks += [check for _, own in times for check in own]
         return values.fill_null(guarded(filled, checks))
 
     return with_types({"imputed": column, **order, "fit_on": fit_on}, build)

@@ -1,14 +1,18 @@
 """The schemes that the data decide, with no chance in them."""
 
 from dataclasses import KW_ONLY, dataclass, field
-from datetime import timedelta
+from datetime import date, timedelta
 
 import numpy as np
 import polars as pl
 
-from polareval._core.columns import Column, Columns, is_text, name_of
+from polareval._core.columns import Column, Columns, Typed, name_of
+from polareval._core.foreign import spelt
+from polareval._core.guards import guarded
+from polareval._core.labels import Label, plain
 from polareval._core.options import check_whole
 from polareval._core.task import Task, complete
+from polareval._core.times import in_order
 from polareval.errors import InputError
 from polareval.split._draws import leave_one_out
 from polareval.split._scheme import Design, Fold, Scheme, check_groups_whole
@@ -33,15 +37,8 @@ class LeaveOneOut(Scheme):
 
 def times_of(frame: pl.DataFrame, order_by: Column) -> pl.Series:
     times = complete(frame, "order_by", order_by)
-    if is_text(times.dtype) and not isinstance(times.dtype, pl.Enum):
-        spelling = times.cast(pl.String)
-        if not (spelling.str.contains(r"^\d{4}\D").all() and spelling.str.len_chars().n_unique() == 1):
-            raise InputError(
-                f"order_by column {times.name!r} is text such as {spelling[0]!r}, which does not sort in time order. "
-                "Parse it with str.to_date or str.to_datetime, or write the dates as 2024-01-31."
-            )
-        return spelling
-    return times
+    key, checks = in_order(Typed(pl.col("time"), times.dtype, "order_by", times.name), dates_only=True)
+    return times.to_frame("time").select(guarded(key, checks)).to_series().alias(times.name)
 
 
 @dataclass(frozen=True)
@@ -111,23 +108,64 @@ def fold_numbers(values: pl.Series) -> pl.Series:
     return values.to_frame("fold").select(leave_one_out(group="fold")).to_series()
 
 
+def rows_marked(values: pl.Series, mark: Label) -> pl.Series:
+    """Where a fold column holds `mark`, be it as -1, -1.0 or '-1'."""
+    return spelt(values) == spelt(pl.Series([plain(mark)])).item()
+
+
 @dataclass(frozen=True)
 class Predefined(Scheme):
-    """Each value of `column` is a fold. A Boolean column is one hold-out instead, of the rows where it is true."""
+    """Each value of `column` is a fold. A Boolean column is one hold-out instead, of the rows where it is true.
+
+    Arguments:
+        column: The fold of each row.
+        group: Rows that share it must share a fold.
+        train_only: The value of the rows that are in every training set and are never tested.
+            scikit-learn's `PredefinedSplit` uses -1.
+
+    Examples:
+        >>> import polareval as pe
+        >>> frame = pl.DataFrame({"fold": [-1, -1, -1, 0]})
+        >>> pe.split.Predefined("fold", train_only=-1).assign(frame)["test"].to_list()
+        [False, False, False, True]
+    """
 
     name = "predefined"
     column: Column
     _: KW_ONLY
     group: Columns = None
+    train_only: Label | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(plain(self.train_only), str | int | float | date | None):
+            raise InputError(
+                f"train_only={self.train_only!r} cannot be used. Pass one value of the column, such as -1."
+            )
 
     def draw(self, frame: pl.DataFrame, task: Task, repeat: int) -> pl.DataFrame:
         values = complete(frame, "fold", self.column)
         if values.n_unique() < 2:
             raise InputError(f"fold column {name_of(self.column)!r} has one value, but needs at least two.")
         check_groups_whole(frame, self.group, values, f"fold column {name_of(self.column)!r}")
-        return values.to_frame("test") if values.dtype == pl.Boolean else fold_numbers(values).to_frame()
+        if self.train_only is None:
+            return values.to_frame("test") if values.dtype == pl.Boolean else fold_numbers(values).to_frame()
+        tested = ~rows_marked(values, self.train_only)
+        untested = pl.repeat(None, len(values), dtype=pl.Int32, eager=True)
+        return untested.scatter(tested.arg_true(), fold_numbers(values.filter(tested))).to_frame("fold")
 
     def design(self, drawn: pl.DataFrame) -> Design:
-        if "test" in drawn:
+        if len(self.numbers(drawn)) == 1:
             return "single"
-        return "leave_one_out" if drawn["fold"].n_unique() == len(drawn) else "folds"
+        return "leave_one_out" if len(self.numbers(drawn)) == drawn["fold"].count() else "folds"
+
+    def cautions(self, frame: pl.DataFrame) -> list[str]:
+        values = complete(frame, "fold", self.column)
+        count = rows_marked(values, -1 if self.train_only is None else self.train_only).sum()
+        if self.train_only is None and count:
+            return [
+                f"fold column {values.name!r} is -1 on {count:,} rows, which are tested as a fold. "
+                "If -1 marks rows that are only trained on, as in scikit-learn, pass train_only=-1."
+            ]
+        if self.train_only is not None and not count:
+            return [f"no row of fold column {values.name!r} has train_only={self.train_only!r}, so all are tested."]
+        return []

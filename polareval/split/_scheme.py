@@ -15,6 +15,7 @@ from polareval._core.frames import Frame, require, to_eager
 from polareval._core.options import check_whole
 from polareval._core.random import Stream
 from polareval._core.task import Task, as_task
+from polareval._core.warn import warn
 from polareval.errors import InputError
 from polareval.split._draws import leave_one_out
 
@@ -53,12 +54,16 @@ class Scheme(ABC):
         """Which statistics apply."""
 
     def numbers(self, drawn: pl.DataFrame) -> list[int]:
-        """The folds of a draw."""
-        return drawn["fold"].unique().sort().to_list() if "fold" in drawn else [0]
+        """The folds of a draw. A row without one is never tested."""
+        return drawn["fold"].drop_nulls().unique().sort().to_list() if "fold" in drawn else [0]
 
     def fold(self, drawn: pl.DataFrame, number: int) -> Fold:
-        test = (drawn["fold"] == number if "fold" in drawn else drawn["test"]).to_numpy()
+        test = (drawn["fold"].eq_missing(number) if "fold" in drawn else drawn["test"]).to_numpy()
         return Fold(~test, test)
+
+    def cautions(self, frame: pl.DataFrame) -> list[str]:
+        """What the user may not have meant by splitting `frame` this way."""
+        return []
 
     def columns(self) -> list[str]:
         """The columns that steer the split, and so are not features."""
@@ -102,8 +107,12 @@ class Scheme(ABC):
 
         A floating-point target with fractions is taken for a regression target, and is not stratified by.
         """
-        frame = to_eager(frame)
-        task = as_task(pl.lit(0) if target is None else target).resolved(frame)
+        task = as_task(pl.lit(0) if target is None else target)
+        frame = to_eager(frame, [*self.columns(), *sources(task.target, task.group, task.order_by)])
+        task = replace(task, features=task.features or ()).resolved(frame)
+        require(frame.columns, split=self.columns())
+        for caution in self.cautions(frame):
+            warn(caution)
         truth = task.truth(frame)
         if not isinstance(target, Task) and truth.dtype.is_float() and (truth != truth.floor()).any():
             task = replace(task, kind="regression")
