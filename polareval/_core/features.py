@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import polars as pl
 
 from polareval._core.columns import col, is_missing, is_text
-from polareval._core.foreign import spelt
+from polareval._core.foreign import are_numbers, spelt
 from polareval._core.frames import require
 from polareval._core.task import values_of
 from polareval.errors import InputError
@@ -25,11 +25,6 @@ def kind_of(name: str, dtype: pl.DataType) -> str:
     )
 
 
-def _names_numbers(dtype: pl.DataType) -> bool:
-    """Whether these are categories such as 10, 20 and 30."""
-    return isinstance(dtype, pl.Enum) and not dtype.categories.cast(pl.Float64, strict=False).has_nulls()
-
-
 def conformed(frame: pl.DataFrame, trained: Mapping[str, pl.DataType]) -> pl.DataFrame:
     """A frame to predict for, checked against the training types. A column without values can have come as any type."""
     require(frame.columns, feature=list(trained))
@@ -45,7 +40,7 @@ def conformed(frame: pl.DataFrame, trained: Mapping[str, pl.DataType]) -> pl.Dat
             and set(values_of(frame, name).drop_nulls().unique()) <= {0, 1}
         ):
             frame = frame.cast({name: pl.Boolean})
-        elif schema[name].is_numeric() and _names_numbers(dtype):
+        elif schema[name].is_numeric() and isinstance(dtype, pl.Enum) and are_numbers(dtype.categories):
             frame = frame.with_columns(spelt(values_of(frame, name)).alias(name))
         elif kind_of(name, dtype) != kind_of(name, schema[name]):
             raise InputError(

@@ -6,13 +6,15 @@ from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from importlib.util import find_spec
-from typing import Any
+from typing import Any, TypeVar
 
 import polars as pl
 
 from polareval._core.options import listing
 from polareval._core.warn import warn
 from polareval.errors import InputError
+
+Values = TypeVar("Values", pl.Series, pl.Expr)
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,10 +37,14 @@ def warn_of_index(names: Collection[str]) -> None:
         )
 
 
-def spelt(numbers: pl.Series) -> pl.Series:
+def spelt(numbers: Values) -> Values:
     """Numbers as the names of categories, alike for 10 and 10.0."""
-    known = numbers.fill_nan(None) if numbers.dtype.is_float() else numbers
-    return known.cast(pl.String).str.replace(r"\.0+$", "")
+    return numbers.cast(pl.String).replace("NaN", None).str.replace(r"\.0+$", "")
+
+
+def are_numbers(categories: pl.Series) -> bool:
+    """Whether these are categories such as '10', '20' and '30'."""
+    return not categories.cast(pl.Float64, strict=False).has_nulls()
 
 
 def from_pandas(frame: Any, named: Collection[str] = ()) -> Converted:

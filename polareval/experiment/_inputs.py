@@ -50,6 +50,16 @@ def present_rows(
     return frame if len(positions) == len(frame) else frame[positions], positions
 
 
+def dropped_notes(rows: int, left: int) -> list[str]:
+    """A warning for the rows that `present_rows` left out."""
+    if left == rows:
+        return []
+    return [
+        f"missing='drop' leaves out {rows - left:,} of {rows:,} rows, on which the target, the weight or "
+        f"a model's score is missing. Every model is measured on the other {left:,}."
+    ]
+
+
 def group_numbers(frame: pl.DataFrame, group: Columns) -> pl.Series | None:
     return frame.select(leave_one_out(group=group).alias("group")).to_series() if as_list(group) else None
 
@@ -77,6 +87,6 @@ def spelling_notes(classes: pl.Series | None) -> list[str]:
         return []
     labels = classes.cast(pl.String)
     alike = labels.filter(label_key(labels).is_duplicated())
-    return [
-        f"the labels {listing(alike)} differ only in letter case or spaces, and count as different classes."
-    ] * bool(len(alike))
+    if alike.is_empty():
+        return []
+    return [f"the labels {listing(alike)} differ only in letter case or spaces, and count as different classes."]

@@ -1,61 +1,36 @@
 """A record from predictions that were made elsewhere."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import polars as pl
 
-from polareval._core.columns import Column, Columns, Typed, field_at, is_text, titled
+from polareval._core.columns import Column, Columns, Typed, field_at, sources, titled
 from polareval._core.frames import Frame, checked_select, to_eager, typed
-from polareval._core.labels import Label, label_from_text
+from polareval._core.labels import Label, classes_of, implied_positive, label_from_text
 from polareval._core.learner import Classes
 from polareval._core.options import listing
 from polareval._core.rows import Missing, Rows
 from polareval._core.task import Kind, Task, values_of
 from polareval.compare._pairs import named
 from polareval.errors import InputError
-from polareval.experiment._inputs import facts_of, group_numbers, known_columns, present_rows
+from polareval.experiment._inputs import dropped_notes, facts_of, group_numbers, known_columns, present_rows
+from polareval.experiment._predicted_labels import as_labels, holds_labels, label_notes, score_notes, strangers
 from polareval.experiment._problem import HALF, Metrics, Problem, define
 from polareval.experiment._record import FITS_SCHEMA, Record
 from polareval.metrics._predictions import reaches
 from polareval.metrics._scores import binary_score, class_scores
 from polareval.split import Predefined
+from polareval.split._fixed_schemes import rows_marked
 from polareval.split._scheme import Design
 
 
-def _holds_labels(values: pl.Series, truth: pl.Series, task: Task) -> bool:
-    """Whether a column is predicted labels. Whole numbers can be scores too, so they must all be labels of truth."""
-    if task.kind == "regression" or values.dtype.is_nested():
-        return False
-    if is_text(values.dtype):
-        return True
-    if not (truth.dtype.is_numeric() or truth.dtype == pl.Boolean):
-        return values.dtype == truth.dtype
-    labels = set(truth.unique())
-    if not set(values.head(1_000)) <= labels or not set(values.unique()) <= labels:
-        return False
-    if values.dtype.is_float() and labels == {0, 1}:
-        if task.positive == 0:
-            raise InputError(
-                f"score column {values.name!r} holds only 0.0 and 1.0, which could be labels or scores for the class 0. "
-                "Cast it to integers if they are labels, or pass threshold=."
-            )
-        return False
-    return True
-
-
-def _from_labels(values: pl.Series, problem: Problem) -> pl.DataFrame:
+def _from_labels(labels: pl.Series, problem: Problem) -> pl.DataFrame:
     assert problem.classes is not None
-    known = problem.classes.to_list()
-    if strange := [label for label in values.unique().sort() if label not in known]:
-        raise InputError(
-            f"score column {values.name!r} holds {listing(strange)}: neither numbers nor labels of the truth column, "
-            f"which are {listing(known)}. Cast it to numbers, or spell the labels alike."
-        )
-    prediction, dtype = pl.col("prediction"), problem.classes.dtype
-    table = values.cast(dtype).to_frame("prediction")
+    prediction, table = pl.col("prediction"), labels.to_frame("prediction")
     if problem.positive is not None:
         return table.with_columns(score=(prediction == problem.positive).cast(pl.Float64))
-    shares = [(prediction == label).cast(pl.Float64) for label in known]
+    shares = [(prediction == label).cast(pl.Float64) for label in problem.classes]
     return table.with_columns(Classes(problem.classes, None).proba(shares))
 
 
@@ -123,25 +98,39 @@ def outside_record(
     kind: Kind,
     missing: Missing,
 ) -> tuple[Record, list[str]]:
-    frame, models, notes = to_eager(frame), named(scores, least=1), []  # type: ignore[arg-type]
+    models = named(scores, least=1)  # type: ignore[arg-type]
+    frame = to_eager(frame, sources(truth, fold, group, weight, by, keep, [column for _, column in models]))
     if len(dict(models)) < len(models):
         raise InputError("two score columns have the same name. Pass a mapping from model names to columns.")
-    task = Task(truth, positive=positive, weight=weight, group=group, kind=kind).resolved(frame)
+    task = Task(truth, features=(), positive=positive, weight=weight, group=group, kind=kind).resolved(frame)
     groups, facts = group_numbers(frame, group), facts_of(frame, task, by)
     frame, positions = present_rows(frame, task, [column for _, column in models], missing)
+    notes = dropped_notes(facts["rows"], len(frame))
     known = known_columns(frame, task, by, keep).with_columns(positions)
     actual = titled(known["truth"], truth)
 
     columns = {name: values_of(frame, column) for name, column in models}
     # A threshold says that numbers are scores.
     maybe = {name: values for name, values in columns.items() if threshold is HALF or not values.dtype.is_numeric()}
-    labelled = [name for name, values in maybe.items() if _holds_labels(values, actual, task)]
+    labelled = [name for name, values in maybe.items() if holds_labels(values, actual, task)]
+    notes += [note for name in maybe if name not in labelled for note in score_notes(columns[name], actual, task)]
+    actual, predicted = as_labels(actual, {name: columns[name] for name in labelled})
+    known = known.with_columns(truth=actual)
     uncut = _unbounded({n: v for n, v in columns.items() if n not in labelled}) if threshold is HALF else None
     ranking = len(labelled) < len(columns)
     many = any(values.dtype == pl.Struct and len(values.struct.fields) > 2 for values in columns.values())
+    unseen = [strangers(labels, actual) for labels in predicted.values()]
+    # With a third label among the predictions, two classes need no positive one.
+    open_ended = bool(unseen) and positive is None and implied_positive(classes_of(actual)) is None
+    seen = pl.concat([actual, *unseen]) if open_ended and actual.n_unique() > 1 else actual
     problem = define(
-        actual, task, metrics, threshold, many=many, ranking=ranking, labels=uncut is None or kind == "regression"
+        seen, task, metrics, threshold, many=many, ranking=ranking, labels=uncut is None or kind == "regression"
     )
+    if open_ended:
+        problem = replace(problem, classes=classes_of(actual))
+    notes += [
+        note for name, labels in predicted.items() for note in label_notes(name, labels, actual, problem.positive)
+    ]
     if problem.positive is None:
         uncut = None
     for metric in problem.metrics:
@@ -164,11 +153,16 @@ def outside_record(
         drawn = scheme.first_draw(frame, task)
         folds = drawn.to_series().cast(pl.Int32).alias("fold")
         design, split = scheme.design(folds.to_frame()), {**split, "fold": values.name}
+        if count := rows_marked(values, -1).sum():
+            notes.append(
+                f"fold column {values.name!r} is -1 on {count:,} rows, which are scored as a fold. "
+                "If -1 marks rows that were only trained on, as in scikit-learn, filter them out first."
+            )
     order = folds.to_frame().select(pl.arg_sort_by("fold", maintain_order=True)).to_series()
     known = known.with_columns(folds)[order]
     parts = []
     for name, values in columns.items():
-        outputs = _from_labels(values, problem) if name in labelled else _from_scores(values, actual, problem)
+        outputs = _from_labels(predicted[name], problem) if name in labelled else _from_scores(values, actual, problem)
         lead = known.select(pl.lit(name).alias("model"), pl.lit(0, pl.Int32).alias("repeat"), "fold", "row", "truth")
         parts.append(lead.hstack([*outputs[order], *known.drop("fold", "row", "truth")]))
     if problem.output == "score" and {part["score"].dtype for part in parts} not in ({pl.Float32()}, {pl.Int64()}):

@@ -3,7 +3,6 @@
 from dataclasses import KW_ONLY, dataclass, field
 from datetime import date, timedelta
 
-import numpy as np
 import polars as pl
 
 from polareval._core.columns import Column, Columns, Typed, name_of
@@ -103,14 +102,14 @@ class TimeOrdered(Scheme):
 
 def fold_numbers(values: pl.Series) -> pl.Series:
     """Small whole numbers stay as they are; other values are numbered from 0 in sorted order."""
-    if values.dtype.is_integer() and values.is_between(np.iinfo(np.int32).min, np.iinfo(np.int32).max).all():
+    if values.dtype.is_integer() and not values.cast(pl.Int32, strict=False).has_nulls():
         return values.cast(pl.Int32).alias("fold")
     return values.to_frame("fold").select(leave_one_out(group="fold")).to_series()
 
 
 def rows_marked(values: pl.Series, mark: Label) -> pl.Series:
     """Where a fold column holds `mark`, be it as -1, -1.0 or '-1'."""
-    return spelt(values) == spelt(pl.Series([plain(mark)])).item()
+    return spelt(values).eq_missing(spelt(pl.Series([plain(mark)])).item())
 
 
 @dataclass(frozen=True)
