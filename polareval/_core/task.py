@@ -67,7 +67,7 @@ class Task:
         if frame.is_empty():
             raise InputError("the frame has no rows. Check the filters and the file that it came from.")
         if self.features is None:
-            taken = {*sources(*roles.values()), *reserved}
+            taken = {*self.role_columns, *reserved}
             free = [name for name in frame.columns if name not in taken]
             warn_of_index([name for name in free if is_unnamed_index(name)])
             return replace(self, features=[name for name in free if not is_unnamed_index(name)])
@@ -80,9 +80,12 @@ class Task:
         self, frame: Frame, reserved: Sequence[str] = (), named: Sequence[str] = ()
     ) -> tuple[pl.DataFrame, "Task"]:
         """Any frame as one to learn from, and this task resolved on it. `named` columns are in use, and may be features."""
-        roles = [*sources(self.target, self.weight, self.group, self.order_by), *reserved]
-        table = to_training(frame, roles, [*self.feature_names, *named])
+        table = to_training(frame, [*self.role_columns, *reserved], [*self.feature_names, *named])
         return table, self.resolved(table, reserved)
+
+    @property
+    def role_columns(self) -> list[str]:
+        return sources(self.target, self.weight, self.group, self.order_by)
 
     @property
     def feature_names(self) -> list[str]:

@@ -108,7 +108,7 @@ class Scheme(ABC):
         A floating-point target with fractions is taken for a regression target, and is not stratified by.
         """
         task = as_task(pl.lit(0) if target is None else target)
-        frame = to_eager(frame, [*self.columns(), *sources(task.target, task.group, task.order_by)])
+        frame = to_eager(frame, [*self.columns(), *task.role_columns])
         task = replace(task, features=task.features or ()).resolved(frame)
         require(frame.columns, split=self.columns())
         for caution in self.cautions(frame):
