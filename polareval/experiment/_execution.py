@@ -15,6 +15,7 @@ from polareval._core.options import is_whole
 from polareval.errors import InputError
 from polareval.experiment._checkpoint import Checkpoint
 from polareval.experiment._job import Job, Key, Outcome
+from polareval.experiment._scratch import remove_abandoned
 from polareval.experiment._workers import Outcomes, on_cores, on_executor
 
 
@@ -46,21 +47,31 @@ class Execution:
 
             return on_cluster(executor, job, keys)
         pool: Any = executor
-        if isinstance(executor, ProcessPoolExecutor) and pool._mp_context.get_start_method() == "fork":
-            # Polars deadlocks in a forked process, so as many new processes stand in.
-            if pool._initializer is not None:
+        if isinstance(executor, ProcessPoolExecutor) and (method := pool._mp_context.get_start_method()) != "spawn":
+            # Polars deadlocks in a forked process, also in one forked from a server, so as many new processes stand in.
+            if pool._initializer is not None and method == "fork":
                 raise InputError(
                     "Polars hangs in forked workers. Pass mp_context=multiprocessing.get_context('spawn')."
                 )
-            return on_cores(pool._max_workers, job, keys)
+            return on_cores(pool._max_workers, job, keys, pool._initializer, pool._initargs)
         return on_executor(executor, job, keys)
+
+    def _kept(self, store: Checkpoint, job: Job, keys: Sequence[Key]) -> dict[Key, Outcome]:
+        """The stored fits that can be trusted. No other fit starts before that is known."""
+        kept = {key: outcome for key in keys if (outcome := store.get(key))}
+        with closing(self._fits(job, store.probes(kept))) as probes:
+            for key, redone in probes:
+                kept = store.confirmed(kept, key, redone)
+        return kept
 
     def outcomes(self, job: Job, keys: Sequence[Key]) -> Iterator[tuple[Key, Outcome]]:
         """Every key's outcome, in the order in which they finish."""
         from tqdm import tqdm
 
-        store = None if self.checkpoint is None else Checkpoint(Path(self.checkpoint), job)
-        kept = {key: outcome for key in keys if store and (outcome := store.get(key))}
+        if self != Execution():  # the many runs inside a search need not look
+            remove_abandoned()
+        store = None if self.checkpoint is None else Checkpoint(Path(self.checkpoint).expanduser(), job)
+        kept = self._kept(store, job, keys) if store else {}
         yield from kept.items()
         watched = (sys.stderr is not None and sys.stderr.isatty()) or "ipykernel" in sys.modules
         shown = watched if self.progress is None else self.progress
@@ -74,3 +85,5 @@ class Execution:
                 if store:
                     store.put(key, outcome)
                 yield key, outcome
+        if store:
+            store.tidy()

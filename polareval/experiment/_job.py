@@ -1,14 +1,11 @@
 """One fit: a learner trained on a fold's training rows, and its predictions for the test rows."""
 
 import json
-import threading
 import time
 import traceback
-import warnings
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -17,8 +14,10 @@ from polareval._core.columns import is_missing
 from polareval._core.labels import label_text, plain
 from polareval._core.learner import Classes, Learner, Model, outputs_of, params_of, reserved_by, shares_of
 from polareval._core.task import Task
+from polareval._core.warn import recorded
 from polareval.errors import InputError
 from polareval.experiment._problem import Problem
+from polareval.experiment._settings import applied, changed_settings
 from polareval.split._scheme import Fold, Scheme
 
 ALL_ROWS = -1  # the repeat of a fit that trains and tests on every row, which the .632 estimators need
@@ -79,17 +78,6 @@ def predictions_of(model: Model, frame: pl.DataFrame, problem: Problem) -> pl.Da
     return outputs.select(own, score=shares[fields.index(label_text(problem.positive))])
 
 
-@contextmanager
-def _recorded() -> Iterator[list[warnings.WarningMessage]]:
-    """Collect warnings, so that each is given once per run. Python can do that safely on the main thread only."""
-    if threading.current_thread() is not threading.main_thread():
-        yield []
-        return
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        yield caught
-
-
 def chosen_params(model: Model) -> str | None:
     params = {name: plain(value) for name, value in params_of(model).items()}
     return json.dumps(params, default=repr) if params else None
@@ -104,6 +92,7 @@ class Job:
     learners: Mapping[str, Learner]
     scheme: Scheme
     problem: Problem
+    settings: Mapping[str, Any] = field(default_factory=changed_settings)
     _drawn: tuple[int, pl.DataFrame] | None = field(default=None, repr=False)
 
     def drawn(self, repeat: int) -> pl.DataFrame:
@@ -131,7 +120,7 @@ class Job:
             train, task = train.with_columns(pl.Series(_COPY_OF, rows)), replace(task, group=_COPY_OF)
         outputs = params = failure = None
         start = time.perf_counter()
-        with _recorded() as caught:
+        with recorded() as caught, applied(self.settings):
             try:
                 model = learner.fit(train, task)
                 outputs = predictions_of(model, self.frame[fold.test_rows()], self.problem)

@@ -6,11 +6,11 @@ A job, with its data, goes to each worker once and stays there under a token. A 
 import os
 import secrets
 import signal
-import tempfile
 import threading
 import time
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,9 @@ from typing import Any
 import polars as pl
 
 from polareval.errors import InputError, PolarevalError
+from polareval.experiment._crashes import marked, running, worker_died
 from polareval.experiment._job import Job, Key, Outcome
+from polareval.experiment._scratch import job_file
 
 Outcomes = Generator[tuple[Key, Outcome], None, None]
 _THREAD_SETTINGS = ("POLARS_MAX", "OMP_NUM", "OPENBLAS_NUM", "MKL_NUM", "BLIS_NUM", "VECLIB_MAXIMUM", "NUMEXPR_NUM")
@@ -53,7 +55,8 @@ def fit_held(token: str, key: Key, source: Path | bytes | None = None) -> bytes 
         job = unpacked(source.read_bytes() if isinstance(source, Path) else source)
         HELD.clear()  # nothing tells the worker of a plain executor that an earlier run is over
         HELD[token] = job
-    outcome = job.run(key)
+    with marked(source.parent if isinstance(source, Path) else None, key):
+        outcome = job.run(key)
     if outcome.error is not None:
         try:
             unpacked(cloudpickle.dumps(outcome.error))
@@ -66,19 +69,25 @@ def on_executor(executor: Executor, job: Job, keys: Sequence[Key]) -> Outcomes:
     """Workers read the job from a temporary file. One on another machine cannot, and asks to be sent it."""
     token = secrets.token_hex(8)
     pending: dict[Future[Any], Key] = {}
-    with tempfile.TemporaryDirectory(prefix="polareval-") as folder:
-        source = Path(folder) / "job"
+    processes: dict[int, Any] = {}
+    source = None
+    with ExitStack() as stack:
         try:
             if isinstance(executor, ThreadPoolExecutor):
                 pending = {executor.submit(job.run, key): key for key in keys}
             else:
-                source.write_bytes(packed(job))
-                pending = {executor.submit(fit_held, token, key, source): key for key in keys}
+                source = stack.enter_context(job_file(packed(job)))
+                for key in keys:
+                    pending[executor.submit(fit_held, token, key, source)] = key
+                    processes = getattr(executor, "_processes", None) or processes
+                processes = dict(processes)  # a pool that breaks forgets them
             carrier, refused = None, []
             while pending:
                 # Polars' own signal handler keeps Ctrl-C from ending a wait, so each wait is short.
                 for future in wait(pending, 0.2, FIRST_COMPLETED).done:
-                    key, result = pending.pop(future), future.result()
+                    if type(error := future.exception()).__name__ == "KilledWorker":  # from Dask's own executor
+                        raise BrokenExecutor from error
+                    result, key = future.result(), pending.pop(future)
                     if result is None:
                         refused.append(key)
                     else:
@@ -87,14 +96,12 @@ def on_executor(executor: Executor, job: Job, keys: Sequence[Key]) -> Outcomes:
                 if carrier is not None and carrier not in pending:
                     pending |= {executor.submit(fit_held, token, key): key for key in refused}
                     carrier, refused = None, []
-                elif carrier is None and refused:
+                elif carrier is None and refused and source:
                     carrier = executor.submit(fit_held, token, refused[-1], source.read_bytes())
                     pending[carrier] = refused.pop()
         except BrokenExecutor as error:
-            raise PolarevalError(
-                "a worker process died, most likely for want of memory or from a crash in a model's compiled code. "
-                "Use fewer jobs; with a checkpoint, a rerun keeps the finished fits."
-            ) from error
+            begun = running(source.parent, processes) if source else []
+            raise worker_died(begun or list(pending.values()), begun=bool(begun)) from error
         finally:
             for future in pending:
                 future.cancel()
@@ -102,24 +109,37 @@ def on_executor(executor: Executor, job: Job, keys: Sequence[Key]) -> Outcomes:
 
 
 def _follow(parent: int) -> None:
-    """In a worker: leave Ctrl-C to the parent, and stop when the parent is gone."""
+    """In a worker: stop when the parent is gone. On Windows `os.getppid` would go on giving its id."""
+    import psutil
 
-    def watch() -> None:
-        while os.getppid() == parent:
+    with suppress(psutil.NoSuchProcess):
+        process = psutil.Process(parent)
+        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
             time.sleep(0.5)
-        os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=watch, daemon=True).start()
+    os._exit(1)
 
 
-def on_cores(jobs: int, job: Job, keys: Sequence[Key]) -> Outcomes:
+def _start(parent: int, initializer: Callable[..., object] | None, arguments: Sequence[object]) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to handle
+    threading.Thread(target=_follow, args=(parent,), daemon=True).start()
+    if initializer is not None:
+        initializer(*arguments)
+
+
+def on_cores(
+    jobs: int,
+    job: Job,
+    keys: Sequence[Key],
+    initializer: Callable[..., object] | None = None,
+    arguments: Sequence[object] = (),
+) -> Outcomes:
     """New processes that share the machine's threads among them, and that end with the run."""
     import loky
 
     workers = min(jobs, len(keys))
     threads = {f"{name}_THREADS": str(max(1, pl.thread_pool_size() // workers)) for name in _THREAD_SETTINGS}
-    pool = loky.ProcessPoolExecutor(workers, initializer=_follow, initargs=(os.getpid(),), env=threads)
+    start = (os.getpid(), initializer, arguments)
+    pool = loky.ProcessPoolExecutor(workers, initializer=_start, initargs=start, env=threads)
     try:
         yield from on_executor(pool, job, keys)
     finally:

@@ -97,11 +97,14 @@ pe.evaluate(scored_rows(), "y", models, split=pe.split.KFold(4, repeats=2), **op
 def script(tmp_path):
     """Start a script, with no main guard, that defines its own learner. While `hold` exists its fourth fit waits."""
     (tmp_path / "run.py").write_text(SCRIPT)
-    started = []
+    (tmp_path / "temp").mkdir()
+    started, scratch = [], {"TMPDIR": str(tmp_path / "temp")}
 
     def start(where, out, **environment):
         command = [sys.executable, "run.py", where, out]
-        started.append(subprocess.Popen(command, cwd=tmp_path, env=ENVIRONMENT | environment, start_new_session=True))
+        started.append(
+            subprocess.Popen(command, cwd=tmp_path, env=ENVIRONMENT | scratch | environment, start_new_session=True)
+        )
         return started[-1]
 
     yield start
@@ -121,7 +124,7 @@ def fitters(tmp_path):
 
 
 def test_two_jobs_equal_serial(script, serial, tmp_path):
-    process = script("2", "out")
+    process = script("2", "out", PATH="")  # so there is no pgrep
     assert process.wait(120) == 0
     assert str(process.pid) not in fitters(tmp_path)
     assert_identical(pe.load(tmp_path / "out"), serial)
@@ -166,6 +169,7 @@ def test_an_interrupted_run_leaves_no_process_and_resumes(script, serial, tmp_pa
         (tmp_path / name).unlink()
     assert script("1", "out", KEEP="kept").wait(120) == 0
     assert 0 < len(fitters(tmp_path)) < 8
+    assert not list((tmp_path / "temp").glob("polareval*"))
     assert_identical(pe.load(tmp_path / "out"), serial)
 
 
@@ -190,9 +194,10 @@ class Remote(Executor):
         lambda: ThreadPoolExecutor(2),
         lambda: ProcessPoolExecutor(1, multiprocessing.get_context("spawn")),
         lambda: ProcessPoolExecutor(2, multiprocessing.get_context("fork")),
+        lambda: ProcessPoolExecutor(1, multiprocessing.get_context("forkserver"), os.getpid),
         Remote,
     ],
-    ids=["threads", "spawn", "fork", "remote"],
+    ids=["threads", "spawn", "fork", "forkserver", "remote"],
 )
 def test_any_executor(make):
     models, runs = {"good": Column("good"), "broken": Broken()}, []
@@ -222,24 +227,25 @@ def test_a_checkpoint_is_for_its_own_data_models_and_folds(tmp_path):
     def fits(frame=FRAME, model=None, **options):
         Spy.seen.clear()
         pe.evaluate(
-            frame, "y", {"m": model or Spy("good")}, checkpoint=tmp_path, **{"split": pe.split.KFold(2), **options}
+            frame, "y", {"m": model or Spy("good")}, checkpoint=tmp_path, **{"split": pe.split.KFold(4), **options}
         )
         return len(Spy.seen) // 2
 
-    assert (fits(), fits(), fits(metrics="mcc")) == (2, 0, 0)
+    # A learner of the user's own repeats one fit, to show that it is still the same.
+    assert (fits(), fits(), fits(metrics="mcc")) == (4, 1, 1)
     path = next(tmp_path.iterdir())
     path.write_bytes(path.read_bytes()[:-20])
     with pytest.warns(pe.PolarevalWarning, match="damaged"):
-        assert fits() == 1
+        assert fits() == 2
     changes = [
         {"frame": FRAME.reverse()},
         {"model": Spy("good", 1)},
-        {"split": pe.split.KFold(2, seed=1)},
+        {"split": pe.split.KFold(4, seed=1)},
         {"threshold": 0.6},
     ]
     for change in [*changes, {"frame": FRAME.with_columns(pl.col("poor").replace(FRAME["poor"][7], 0.5))}]:
         with pytest.warns(pe.PolarevalWarning, match="other data, models or folds"):
-            assert fits(**change) == 2
+            assert fits(**change) == 4
 
 
 def test_an_edited_class_is_another_model():
@@ -249,7 +255,7 @@ def test_an_edited_class_is_another_model():
         return names["Mine"]()
 
     assert fingerprint(learner("1")) == fingerprint(learner("1")) != fingerprint(learner("2"))
-    assert fingerprint(LogisticRegression()) != fingerprint(LogisticRegression(C=2))
+    assert fingerprint(LogisticRegression()) != fingerprint(LogisticRegression(tol=0.1))
 
 
 def test_the_command_resumes_by_itself_and_can_save_the_model(cli, tmp_path, monkeypatch):
