@@ -135,10 +135,11 @@ def on_cores(
 ) -> Outcomes:
     """New processes that share the machine's threads among them, and that end with the run."""
     import loky
+    import psutil  # loky needs it too: without it and `pgrep`, ending the workers would hang
 
     workers = min(jobs, len(keys))
     threads = {f"{name}_THREADS": str(max(1, pl.thread_pool_size() // workers)) for name in _THREAD_SETTINGS}
-    start = (os.getpid(), initializer, arguments)
+    start = (psutil.Process().pid, initializer, arguments)
     pool = loky.ProcessPoolExecutor(workers, initializer=_start, initargs=start, env=threads)
     try:
         yield from on_executor(pool, job, keys)
