@@ -90,7 +90,7 @@ BASELINE = {"m": pe.models.Baseline()}
         ("CLASSES", lambda: pe.evaluate(WIDE, "id", BASELINE)),
         ("CLASSES", lambda: pe.curves.confusion_matrix(WIDE, "id", "y")),
         ("CATEGORIES", lambda: pe.evaluate(WIDE.cast({"id": pl.String}), "y", {"m": LogisticRegression()})),
-        ("GRID", lambda: pe.tune.grid(LogisticRegression(), C=range(10_000), tol=range(10_000))),
+        ("GRID", lambda: pe.tune.grid(LogisticRegression(), max_iter=range(10_000), tol=range(10_000))),
         ("FOLDS", lambda: pe.evaluate(WIDE, "y", BASELINE, split=pe.split.LeaveOneOut())),
         ("SLICES", lambda: pe.evaluate(WIDE, "y", BASELINE, by="id").report("never.html")),
     ],

@@ -2,20 +2,20 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from polareval._core.columns import Column, field_at, titled
+from polareval._core.columns import Column, titled
+from polareval._core.door import answers_of, outputs_of, shares_of, without_answers
 from polareval._core.frames import Frame, require, to_eager
 from polareval._core.labels import Label, classes_of, find_positive, label_text, sortable
 from polareval._core.options import listing
 from polareval._core.task import Task, as_task
 from polareval._core.warn import warn
-from polareval.errors import InputError
 
 Floats = NDArray[np.float64]
 
@@ -43,7 +43,9 @@ class BaseLearner(ABC, Generic[Fitted]):
     def fit(self, frame: Frame, task: Task | Column) -> Fitted:
         """A new model fitted on `frame`. `task` is a `Task`, or just the target's name."""
         frame = to_eager(frame)
-        return self._fit(frame, as_task(task).resolved(frame, reserved_by(self)))
+        task = as_task(task).resolved(frame, reserved_by(self))
+        model = self._fit(frame, task)
+        return replace(model, answers=answers_of(task)) if isinstance(model, Outer) else model
 
     @abstractmethod
     def _fit(self, frame: pl.DataFrame, task: Task) -> Fitted: ...
@@ -105,7 +107,15 @@ class Classes:
         return table.select(self.choose(columns), self.proba(columns))
 
     def proba(self, shares: Sequence[pl.Expr]) -> pl.Expr:
-        return pl.struct(share.alias(field) for share, field in zip(shares, self.fields, strict=True)).alias("proba")
+        return pl.struct(share.alias(name) for share, name in zip(shares, self.fields, strict=True)).alias("proba")
+
+    def shares(self, outputs: pl.DataFrame) -> list[pl.Expr]:
+        """Each class's share in a model's outputs."""
+        return shares_of(outputs, self.labels, self.positive)
+
+    def share_matrix(self, outputs: pl.DataFrame) -> Floats:
+        """A row per row of a model's outputs and a column per class."""
+        return outputs.select(share.alias(str(i)) for i, share in enumerate(self.shares(outputs))).to_numpy()
 
 
 class BaseModel(ABC):
@@ -113,14 +123,21 @@ class BaseModel(ABC):
         """The frame plus `prediction` and, for classes, `proba`: a struct with a field per class."""
         frame = to_eager(frame)
         require(frame.columns, feature=getattr(self, "features", ()))
-        return frame.with_columns(self._outputs(frame))
+        return frame.with_columns(self._outputs(without_answers(frame, getattr(self, "answers", ()))))
 
     @abstractmethod
     def _outputs(self, frame: pl.DataFrame) -> pl.DataFrame: ...
 
 
 @dataclass(frozen=True, eq=False)
-class Wrapper(BaseModel):
+class Outer(BaseModel):
+    """A fitted model that hands rows on to others, with the columns of `answers` null."""
+
+    answers: Sequence[str] = field(default=(), kw_only=True, repr=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Wrapper(Outer):
     """A fitted model around another, whose threshold and chosen parameters it passes on."""
 
     model: Model
@@ -142,7 +159,7 @@ class Wrapper(BaseModel):
 
 
 @dataclass(frozen=True, eq=False)
-class Committee(BaseModel):
+class Committee(Outer):
     """A fitted model that combines several."""
 
     models: Sequence[Model]
@@ -156,35 +173,3 @@ class Committee(BaseModel):
 def params_of(model: Model) -> dict[str, Any]:
     params = getattr(model, "params", None)
     return dict(params) if isinstance(params, Mapping) else {}
-
-
-def outputs_of(model: Model, frame: pl.DataFrame) -> pl.DataFrame:
-    """`prediction`, and `proba` if the model gives it."""
-    outputs = model.predict(frame)
-    outputs = outputs.collect() if isinstance(outputs, pl.LazyFrame) else outputs
-    if not isinstance(outputs, pl.DataFrame) or "prediction" not in outputs or len(outputs) != len(frame):
-        raise InputError("the model's predict must return the frame that it was given plus a column 'prediction'.")
-    return outputs.select(name for name in ("prediction", "proba") if name in outputs)
-
-
-def shares_of(outputs: pl.DataFrame, fields: Sequence[str]) -> list[pl.Expr]:
-    """Each class's share in a model's outputs: 0 for a class that it never saw, and 0 or 1 if it gives labels only."""
-    dtype = outputs.schema.get("proba")
-    if not isinstance(dtype, pl.Struct):
-        return [(pl.col("prediction").cast(pl.String) == field).cast(pl.Float64) for field in fields]
-    places = {field.name: i for i, field in enumerate(dtype.fields)}
-    if set(fields) == {"false", "true"}:
-        places = {name.lower(): i for name, i in places.items()}
-    if unknown := [name for name in places if name not in fields]:
-        raise InputError(f"the model's proba has the field {unknown[0]!r}. Name its fields {listing(fields)}.")
-    zero = pl.zeros(pl.len(), pl.Float64)
-    return [
-        field_at(pl.col("proba"), dtype, places[field]).cast(pl.Float64) if field in places else zero
-        for field in fields
-    ]
-
-
-def share_matrix(model: Model, frame: pl.DataFrame, fields: Sequence[str]) -> Floats:
-    """A row per row of the frame and a column per class."""
-    outputs = outputs_of(model, frame)
-    return outputs.select(share.alias(str(i)) for i, share in enumerate(shares_of(outputs, fields))).to_numpy()

@@ -1,7 +1,7 @@
 """What a learner is asked to learn."""
 
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from datetime import timedelta
 from typing import Literal
 
@@ -24,6 +24,7 @@ class Task:
     Without `features`, every column that has no other role is a feature. Rows that share a `group` stay on one side
     of every split that a learner makes inside `fit`; with `order_by`, such splits validate on later rows, after a `gap`.
     With a `positive` class, a model predicts it where its probability reaches `threshold`.
+    A run sets `classes` to all its labels, since the rows of one fold may lack some.
     """
 
     target: Column
@@ -36,6 +37,7 @@ class Task:
     kind: Kind = "classification"
     threshold: float = 0.5
     gap: int | timedelta = 0
+    classes: pl.Series | None = field(default=None, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         check_choice("kind", self.kind, ("classification", "regression"))

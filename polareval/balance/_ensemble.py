@@ -7,13 +7,14 @@ import numpy as np
 import polars as pl
 
 from polareval._core import limits
-from polareval._core.learner import BaseLearner, Committee, Floats, share_matrix
+from polareval._core.door import outputs_of
+from polareval._core.learner import BaseLearner, Committee, Floats
 from polareval._core.options import check_whole
 from polareval._core.random import Stream
 from polareval._core.task import Task, by_name
 from polareval.balance._step import members
 from polareval.errors import InputError
-from polareval.models._sklearn import as_learner
+from polareval.models._adapting import as_learner, fit_model
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +22,7 @@ class FittedEnsemble(Committee):
     def _outputs(self, frame: pl.DataFrame) -> pl.DataFrame:
         votes: Floats = np.zeros((len(frame), len(self.classes)))
         for model in self.models:
-            votes += share_matrix(model, frame, self.classes.fields)
+            votes += self.classes.share_matrix(outputs_of(model, frame))
         return self.classes.outputs(votes / len(self.models))
 
 
@@ -56,7 +57,7 @@ class BalancedEnsemble(BaseLearner[FittedEnsemble]):
             count = parts if i == np.argmax(sizes) else min(parts, round(len(each) / min(sizes)))
             pieces.append(np.array_split(each[Stream.of(self.seed, "ensemble", i).permutation(len(each))], count))
         samples = (np.sort(np.concatenate([cuts[part % len(cuts)] for cuts in pieces])) for part in range(parts))
-        models = [as_learner(self.learner).fit(frame[sample], task) for sample in samples]
+        models = [fit_model(self.learner, frame[sample], task) for sample in samples]
         if getattr(models[0], "threshold", None) is not None:
             raise InputError("the vote would ignore the members' thresholds. Use Threshold(BalancedEnsemble(learner)).")
         return FittedEnsemble(models, classes)

@@ -7,25 +7,27 @@ from typing import Any
 import polars as pl
 
 from polareval._core.columns import Column, Columns, sources
+from polareval._core.door import answers_of
 from polareval._core.files import PathLike
 from polareval._core.frames import Frame, require, to_eager
 from polareval._core.labels import Label
 from polareval._core.learner import Learner, Model
-from polareval._core.options import check_share
+from polareval._core.options import check_share, quoted
 from polareval._core.rows import Missing
 from polareval._core.task import Kind, Task, by_name
 from polareval._core.warn import warn
 from polareval.errors import InputError
 from polareval.experiment._execution import Execution
 from polareval.experiment._final import score_final
-from polareval.experiment._inputs import facts_of, group_numbers, known_columns, present_rows
+from polareval.experiment._inputs import dropped_notes, facts_of, group_numbers, known_columns, present_rows
 from polareval.experiment._job import Job, task_for
-from polareval.experiment._problem import HALF, Metrics, define
+from polareval.experiment._problem import HALF, Metrics, Problem, define
 from polareval.experiment._results import Results
 from polareval.experiment._run import run
 from polareval.experiment._selection import Rule, check_rule, choose
 from polareval.experiment._statistics import Statistics
-from polareval.models._sklearn import as_learner
+from polareval.models._adapting import as_learner, fit_model
+from polareval.models._walk import Walk
 from polareval.split import KFold, Scheme
 from polareval.split._inner import as_scheme, held_out
 
@@ -42,13 +44,33 @@ class Refit:
         frame, learner = to_eager(frame), self.learners[name]
         require(frame.columns, target=self.computed)
         frame = frame.with_columns(self.computed)
-        return learner.fit(frame, task_for(learner, self.task).resolved(frame))
+        return fit_model(learner, frame, replace(task_for(learner, self.task), classes=None).resolved(frame))
 
 
 def _learners(models: Mapping[str, Any]) -> dict[str, Learner]:
     if not isinstance(models, Mapping) or not models or not all(isinstance(name, str) for name in models):
         raise InputError("models must map one or more names to learners, such as {'baseline': pe.models.Baseline()}.")
     return {name: as_learner(model) for name, model in models.items()}
+
+
+def _other_metric_notes(learners: Mapping[str, Learner], truth: pl.Series, task: Task, problem: Problem) -> list[str]:
+    """A warning for each search that follows the default metric, in a run that does not measure it."""
+    searching = [
+        name
+        for name, learner in learners.items()
+        if any(getattr(part.thing, "follows_default_metric", False) for part in Walk.of(learner).parts)
+    ]
+    if not searching or (problem.positive is None and problem.classes is not None and len(problem.classes) == 2):
+        return []  # two classes without a positive one have no default metric, which the search will say
+    default = define(truth, task, None, problem.threshold).metrics[0]
+    if default.name in [metric.builtin for metric in problem.metrics]:
+        return []
+    first = problem.metrics[0].name
+    return [
+        f"model {quoted(name)} is tuned by {default.name}, which this run does not measure. To tune it by {first}, "
+        f"pass that to Tuned as metric=."
+        for name in searching
+    ]
 
 
 def evaluate(
@@ -101,7 +123,7 @@ def evaluate(
     groups = group_numbers(frame, scheme.group)
     facts, (frame, positions) = facts_of(frame, task, by), present_rows(frame, task, [], missing)
     known = known_columns(frame, task, by, keep).with_columns(positions)
-    task, computed = by_name(task)
+    answers, (task, computed) = answers_of(task), by_name(task)
     frame = frame.with_columns(computed)
     truth = task.truth(frame)
     define(truth, task, metrics, threshold)  # a continuous target is refused before it is stratified by
@@ -117,10 +139,14 @@ def evaluate(
         frame, known = frame[sides.train_rows()], known[sides.train_rows()]
     pooled = scheme.design(scheme.first_draw(frame, task)) == "leave_one_out"
     problem = define(truth, task, metrics, threshold, ranking=not pooled)
-    task = replace(task, positive=problem.positive, threshold=problem.threshold)
+    task = replace(task, positive=problem.positive, threshold=problem.threshold, classes=problem.classes)
 
     facts |= {"features": task.feature_names, "learners": {name: repr(model) for name, model in models.items()}}
-    record, notes = run(Job(frame, task, learners, scheme, problem), known, execution, groups=groups, **facts)
+    early = dropped_notes(facts["rows"], len(positions)) + _other_metric_notes(learners, truth, task, problem)
+    for note in early:
+        warn(note)
+    job = Job(frame, task, learners, scheme, problem, answers)
+    record, notes = run(job, known, execution, groups=groups, **facts)
     statistics = Statistics(record)
     cautions = statistics.cautions()
     for caution in cautions:
@@ -128,6 +154,6 @@ def evaluate(
     final = None
     if final_test is not None:
         winner, _ = choose(statistics.estimates(problem.metrics[0]), problem.metrics[0], rule)
-        model = learners[winner].fit(frame, task_for(learners[winner], task))
-        final = score_final(winner, model, *final_rows, record)
-    return Results(statistics, rule, cautions + notes, final, Refit(learners, task, computed))
+        model = fit_model(learners[winner], frame, task_for(learners[winner], task))
+        final = score_final(winner, model, job.unanswered(final_rows[0]), final_rows[1], record)
+    return Results(statistics, rule, early + cautions + notes, final, Refit(learners, task, computed))

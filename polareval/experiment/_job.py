@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from polareval._core.columns import is_missing
+from polareval._core.door import answers_of, fitted, outputs_of, predicted_labels, without_answers
 from polareval._core.labels import label_text, plain
-from polareval._core.learner import Classes, Learner, Model, outputs_of, params_of, reserved_by, shares_of
+from polareval._core.learner import Classes, Learner, Model, params_of, reserved_by
 from polareval._core.task import Task
 from polareval._core.warn import recorded
 from polareval.errors import InputError
@@ -48,34 +48,33 @@ def task_for(learner: Learner, task: Task) -> Task:
     return replace(task, features=[name for name in task.feature_names if name not in reserved_by(learner)])
 
 
-def _checked(outputs: pl.DataFrame) -> pl.DataFrame:
-    for name, dtype in outputs.schema.items():
-        if outputs.select(is_missing(pl.col(name), dtype).any()).item():
-            raise InputError(f"the model's {name} holds null or NaN. Check its features for missing values.")
-    return outputs
-
-
 def predictions_of(model: Model, frame: pl.DataFrame, problem: Problem) -> pl.DataFrame:
     """A model's outputs in the form of `Results.predictions`."""
-    outputs = _checked(outputs_of(model, frame))
+    outputs = outputs_of(model, frame)
     if problem.classes is None:
-        if not outputs["prediction"].cast(pl.Float64).is_finite().all():
+        values = outputs["prediction"]
+        if not (values.dtype.is_numeric() or values.dtype == pl.Boolean):
+            raise InputError(f"the model's prediction is {values.dtype}, but regression needs a number per row.")
+        if not values.cast(pl.Float64).is_finite().all():
             raise InputError("the model predicts an infinite value. Check its features and its options.")
-        return outputs.select(pl.col("prediction").cast(pl.Float64))
+        return values.cast(pl.Float64).to_frame()
     wanting = [metric.name for metric in problem.metrics if metric.needs == "probability"]
     if wanting and not ("proba" in outputs and getattr(model, "has_probabilities", True)):
         raise InputError(
             f"the model gives no probabilities, which metric {wanting[0]!r} needs. "
             "Calibrate it, for instance with CalibratedClassifierCV, or drop that metric."
         )
-    fields, own = problem.fields, pl.col("prediction").cast(problem.classes.dtype)
-    outputs = outputs.with_columns(own)
-    shares = shares_of(outputs, fields)
+    classes = Classes(problem.classes, problem.positive, problem.threshold)
+    shares = classes.shares(outputs)
+    if getattr(model, "has_probabilities", True):
+        shares = [share.clip(0, 1) for share in shares]  # rounding can take them a step past
+    if problem.positive is None or getattr(model, "threshold", None) is not None:
+        prediction = pl.lit(predicted_labels(outputs, problem.classes))
+    else:
+        prediction = classes.choose(shares)
     if problem.positive is None:
-        return outputs.select(own, proba=pl.struct(s.alias(name) for s, name in zip(shares, fields, strict=True)))
-    if getattr(model, "threshold", None) is None:
-        own = Classes(problem.classes, problem.positive, problem.threshold).choose(shares)
-    return outputs.select(own, score=shares[fields.index(label_text(problem.positive))])
+        return outputs.select(prediction, classes.proba(shares))
+    return outputs.select(prediction, score=shares[problem.fields.index(label_text(problem.positive))])
 
 
 def chosen_params(model: Model) -> str | None:
@@ -92,6 +91,7 @@ class Job:
     learners: Mapping[str, Learner]
     scheme: Scheme
     problem: Problem
+    answers: tuple[str, ...] = ()  # the columns from which the target and the weight were computed
     settings: Mapping[str, Any] = field(default_factory=changed_settings)
     _drawn: tuple[int, pl.DataFrame] | None = field(default=None, repr=False)
 
@@ -111,6 +111,9 @@ class Job:
             return Fold(np.ones(len(self.frame), dtype=bool), np.ones(len(self.frame), dtype=bool))
         return self.scheme.fold(self.drawn(repeat), number)
 
+    def unanswered(self, rows: pl.DataFrame) -> pl.DataFrame:
+        return without_answers(rows, [*answers_of(self.task), *self.answers])
+
     def run(self, key: Key) -> Outcome:
         fold, learner = self.fold(key.repeat, key.fold), self.learners[key.model]
         rows, task = fold.train_rows(), task_for(learner, self.task)
@@ -122,8 +125,8 @@ class Job:
         start = time.perf_counter()
         with recorded() as caught, applied(self.settings):
             try:
-                model = learner.fit(train, task)
-                outputs = predictions_of(model, self.frame[fold.test_rows()], self.problem)
+                model = fitted(learner, train, task, "predict")
+                outputs = predictions_of(model, self.unanswered(self.frame[fold.test_rows()]), self.problem)
                 params = chosen_params(model)
             except Exception as error:
                 failure = error

@@ -34,6 +34,11 @@ class OneHot:
                 categories[name] = values.sort(nulls_last=True).to_list()
         return cls({name: schema[name] for name in features}, categories)
 
+    @property
+    def widths(self) -> dict[str, int]:
+        """How many columns of the matrix each feature takes."""
+        return {name: len(self.categories[name]) if name in self.categories else 1 for name in self.dtypes}
+
     def matrix(self, frame: pl.DataFrame) -> Floats:
         frame = conformed(frame, self.dtypes)
         schema, columns = frame.schema, []

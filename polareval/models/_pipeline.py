@@ -7,12 +7,14 @@ from typing import Any
 import polars as pl
 
 from polareval._core.columns import as_list, col, name_of, sources
-from polareval._core.learner import BaseLearner, Wrapper, outputs_of
+from polareval._core.door import fitted, fresh, new_rows_after, outputs_of, training_rows_after
+from polareval._core.learner import BaseLearner, Wrapper
 from polareval._core.task import Task, by_name
 from polareval._core.warn import warn
 from polareval.errors import InputError
-from polareval.models._sklearn import as_learner, fits_frames, splits_inside
+from polareval.models._adapting import as_learner, fit_model, fits_frames
 from polareval.models._transformer import fit_transformer
+from polareval.models._walk import Walk
 
 
 def _warn_of_order(step: Any) -> None:
@@ -35,7 +37,7 @@ class FittedPipeline(Wrapper):
 
     def _outputs(self, frame: pl.DataFrame) -> pl.DataFrame:
         for step in self.steps:
-            frame = step.transform(frame)
+            frame = new_rows_after(step, frame)
         return outputs_of(self.model, frame)
 
 
@@ -62,7 +64,7 @@ class Pipeline(BaseLearner[FittedPipeline]):
     def _fit(self, frame: pl.DataFrame, task: Task) -> FittedPipeline:
         task, computed = by_name(task)
         frame = frame.with_columns(computed)
-        fitted: list[Any] = []
+        applied: list[Any] = []
         for role in ("weight", "group", "order_by"):
             # A step would change a feature that also has this role, so the role gets a copy.
             if set(sources(getattr(task, role))) & set(task.feature_names):
@@ -74,16 +76,16 @@ class Pipeline(BaseLearner[FittedPipeline]):
                 )
         for place, step in enumerate(self.steps):
             if hasattr(step, "balance"):
-                if any(map(splits_inside, [*self.steps[place + 1 :], self.learner])):
+                frame, task = fresh(step).balance(frame, task)
+                if Walk.of([*self.steps[place + 1 :], self.learner]).splitter(len(frame)):
                     _warn_of_order(step)
-                frame, task = step.balance(frame, task)
                 continue
             if fits_frames(step):
-                learnt = step.fit(frame, task)
-                prepared = learnt.transform(frame)
+                learnt = fitted(step, frame, task, "transform")
+                prepared = training_rows_after(learnt, frame, task)
             else:
                 learnt, prepared = fit_transformer(step, frame, task)
             kept = [name for name in task.feature_names if name in prepared]
             task = replace(task, features=[*kept, *(name for name in prepared.columns if name not in frame)])
-            frame, fitted = prepared, [*fitted, learnt]
-        return FittedPipeline(as_learner(self.learner).fit(frame, task), fitted)
+            frame, applied = prepared, [*applied, learnt]
+        return FittedPipeline(fit_model(self.learner, frame, task), applied)

@@ -1,7 +1,5 @@
 """The adapter for estimators in scikit-learn's style. It does not import scikit-learn."""
 
-import copy
-import inspect
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal
@@ -11,66 +9,13 @@ import polars as pl
 from numpy.typing import NDArray
 
 from polareval._core.columns import col
-from polareval._core.learner import BaseLearner, BaseModel, Classes, Floats, Learner
+from polareval._core.learner import BaseLearner, BaseModel, Classes, Floats
 from polareval._core.options import check_choice
 from polareval._core.task import Task
-from polareval._core.warn import warn
 from polareval.errors import InputError
 from polareval.models._encoding import OneHot
-
-
-def parameters_of(estimator: Any) -> dict[str, Any]:
-    return dict(estimator.get_params()) if hasattr(estimator, "get_params") else {}
-
-
-def fresh(estimator: Any) -> Any:
-    """An unfitted copy. A `random_state` of None becomes 0, so that a run can be repeated."""
-    clone = estimator.__sklearn_clone__() if hasattr(estimator, "__sklearn_clone__") else copy.deepcopy(estimator)
-    unseeded = [k for k, value in parameters_of(clone).items() if k.split("__")[-1] == "random_state" and value is None]
-    if unseeded:
-        clone.set_params(**dict.fromkeys(unseeded, 0))
-    return clone
-
-
-def _parts(estimator: Any) -> list[Any]:
-    return [estimator, *parameters_of(estimator).values()]
-
-
-def reads_text(estimator: Any) -> bool:
-    """Whether it has an encoder or picks columns, and so should get the frame as it is rather than numbers."""
-    return any(hasattr(part, "transformers") or type(part).__name__.endswith("Encoder") for part in _parts(estimator))
-
-
-def splits_inside(learner: Any) -> bool:
-    """Whether `fit` holds out some of its rows, at any depth."""
-    if getattr(learner, "splits_inside", False):
-        return True
-    if hasattr(learner, "get_params"):
-        options = {name.split("__")[-1]: value for name, value in parameters_of(learner).items()}
-        return "cv" in options or bool(
-            options.get("early_stopping", options.get("n_iter_no_change")) not in (None, False, "auto")
-        )
-    return any(splits_inside(getattr(learner, name)) for name in ("learner", "estimator") if hasattr(learner, name))
-
-
-def _last_step(estimator: Any) -> Any:
-    return _last_step(estimator.steps[-1][1]) if hasattr(estimator, "steps") else estimator
-
-
-def _weight_argument(estimator: Any) -> str:
-    if hasattr(estimator, "steps"):
-        name, last = estimator.steps[-1]
-        return f"{name}__{_weight_argument(last)}"
-    parameters = inspect.signature(estimator.fit).parameters
-    forwards = hasattr(estimator, "estimator") and any(p.kind is p.VAR_KEYWORD for p in parameters.values())
-    if forwards and "sample_weight" not in parameters:
-        return _weight_argument(estimator.estimator)
-    if "sample_weight" not in parameters:
-        raise InputError(
-            f"{type(estimator).__name__}.fit takes no sample_weight, so the weights would be ignored. "
-            "Use a learner that takes weights, or balance by resampling instead."
-        )
-    return "sample_weight"
+from polareval.models._preparation import Prepared, weight_argument
+from polareval.models._walk import deciders
 
 
 def _squash(margins: Floats) -> Floats:
@@ -92,6 +37,7 @@ class FittedSklearn(BaseModel):
     encoding: OneHot | None
     classes: Classes | None
     targets: NDArray[Any] | None  # what the estimator knows each class as
+    as_pandas: bool = False
 
     @property
     def has_probabilities(self) -> bool:
@@ -100,12 +46,17 @@ class FittedSklearn(BaseModel):
     @property
     def threshold(self) -> Any:
         """The cut of scikit-learn's own threshold wrappers."""
-        last = _last_step(self.estimator)
-        cuts_itself = hasattr(last, "response_method")
-        return getattr(last, "best_threshold_", getattr(last, "threshold", None)) if cuts_itself else None
+        for decider in deciders(self.estimator):
+            if hasattr(decider, "response_method"):
+                cut = getattr(decider, "best_threshold_", getattr(decider, "threshold", None))
+                return 0.5 if cut == "auto" else cut
+        return None
 
     def inputs(self, frame: pl.DataFrame) -> Any:
-        return frame.select(map(col, self.features)) if self.encoding is None else self.encoding.matrix(frame)
+        if self.encoding is not None:
+            return self.encoding.matrix(frame)
+        columns = frame.select(map(col, self.features))
+        return columns.to_pandas() if self.as_pandas else columns
 
     def _places(self, targets: Any) -> NDArray[np.intp]:
         assert self.targets is not None
@@ -141,17 +92,6 @@ class FittedSklearn(BaseModel):
         return outputs.with_columns(prediction=self.classes.labels.gather(self._places(self.estimator.predict(inputs))))
 
 
-def _targets(classes: Classes, estimator: Any) -> NDArray[Any]:
-    """The labels themselves, so that options such as `class_weight` mean what they say."""
-    if any(type(part).__module__.startswith("xgboost") for part in _parts(estimator)):
-        # XGBoost takes only 0, 1, ..., and treats 1 as positive.
-        flipped = len(classes) == 2 and classes.positive == classes.labels[0]
-        return np.arange(len(classes))[:: -1 if flipped else 1]
-    dtype = classes.labels.dtype
-    native = dtype.is_integer() or dtype.is_float() or dtype == pl.Boolean
-    return np.array(classes.labels.to_list() if native else classes.fields)
-
-
 @dataclass(frozen=True)
 class Sklearn(BaseLearner[FittedSklearn]):
     """Fits a clone of `estimator` on a matrix in which text is one-hot encoded, or with `encode=None` on the frame."""
@@ -164,27 +104,17 @@ class Sklearn(BaseLearner[FittedSklearn]):
         if self.encode is not None:
             check_choice("encode", self.encode, ("onehot",))
         if isinstance(self.estimator, type) or not (hasattr(self.estimator, "fit") and _predicts(self.estimator)):
-            raise _no_learner(self.estimator)
+            raise no_learner(self.estimator)
 
     def _fit(self, frame: pl.DataFrame, task: Task) -> FittedSklearn:
-        truth, weights, estimator = task.truth(frame), task.weights(frame), fresh(self.estimator)
-        if (task.group is not None or task.order_by is not None) and splits_inside(estimator):
-            warn(
-                f"{type(estimator).__name__} splits its rows without knowing their groups, order or bootstrap copies, "
-                "so its own choices may leak. For a search, use pe.tune.Tuned."
-            )
-        if getattr(_last_step(estimator), "decision_function_shape", None) == "ovo":
+        weights, ready = task.weights(frame), Prepared.of(self.estimator, frame, task, encode=self.encode is not None)
+        estimator = ready.estimator
+        options = {} if weights is None else {weight_argument(estimator): weights.to_numpy(writable=True)}
+        model = FittedSklearn(estimator, ready.features, ready.encoding, ready.classes, ready.targets, ready.as_pandas)
+        estimator.fit(model.inputs(frame), ready.y, **options)
+        per_pair = getattr(deciders(estimator)[-1], "decision_function_shape", None) == "ovo"
+        if per_pair and len(ready.classes or ()) > 2 and not model.has_probabilities:
             raise InputError("decision_function_shape='ovo' gives a score per pair, not per class. Leave it at 'ovr'.")
-        options = {} if weights is None else {_weight_argument(estimator): weights.to_numpy(writable=True)}
-        encoding = OneHot.fit(frame, task.feature_names) if self.encode else None
-        if task.kind == "regression":
-            classes, targets, y = None, None, truth.cast(pl.Float64).to_numpy(writable=True)
-        else:
-            classes = Classes.of(truth, task)
-            targets = _targets(classes, estimator)
-            y = targets[classes.codes(truth)]
-        model = FittedSklearn(estimator, task.feature_names, encoding, classes, targets)
-        estimator.fit(model.inputs(frame), y, **options)
         return model
 
 
@@ -193,24 +123,9 @@ def _predicts(estimator: Any) -> bool:
     return hasattr(estimator, "predict") or hasattr(type(estimator), "predict")
 
 
-def _no_learner(thing: Any) -> InputError:
+def no_learner(thing: Any) -> InputError:
     if isinstance(thing, type):
         return InputError(f"{thing.__name__} is a class. Pass an instance: {thing.__name__}().")
     return InputError(
         f"{thing!r} is not a learner. Pass an object with fit(frame, task), or an estimator with fit and predict."
     )
-
-
-def fits_frames(thing: Any) -> bool:
-    """Whether `fit` takes a frame and a task, rather than scikit-learn's X and y."""
-    second = list(inspect.signature(thing.fit).parameters)[1:2]
-    return second == ["task"] or not (hasattr(thing, "get_params") or second in (["y"], ["Y"]))
-
-
-def as_learner(thing: Any) -> Learner:
-    """`thing` if it fits frames, and an adapter around it if it is in scikit-learn's style."""
-    if isinstance(thing, type) or not callable(getattr(thing, "fit", None)):
-        raise _no_learner(thing)
-    if fits_frames(thing):
-        return thing
-    return Sklearn(thing, encode=None if reads_text(thing) else "onehot")

@@ -8,21 +8,24 @@ import numpy as np
 import polars as pl
 
 from polareval._core.columns import col, is_text
-from polareval._core.learner import Classes
 from polareval._core.task import Task
 from polareval.models._encoding import OneHot
-from polareval.models._sklearn import fresh, reads_text
+from polareval.models._preparation import Prepared
 from polareval.models._steps import FittedStep
+from polareval.models._walk import Walk
 
 
 @dataclass(frozen=True, eq=False)
 class FittedTransformer(FittedStep):
     transformer: Any
     encoding: OneHot | None
+    as_pandas: bool = False
 
     def inputs(self, frame: pl.DataFrame) -> Any:
         if self.encoding is not None:
             return self.encoding.matrix(frame)
+        if self.as_pandas:
+            return frame.select(map(col, self.dtypes)).to_pandas()
         return frame.select(
             col(name).cast(pl.String) if is_text(dtype) else col(name) for name, dtype in self.dtypes.items()
         )
@@ -53,11 +56,10 @@ class FittedTransformer(FittedStep):
 
 def fit_transformer(transformer: Any, frame: pl.DataFrame, task: Task) -> tuple[FittedTransformer, pl.DataFrame]:
     """The fitted step, and the training rows after it. A target encoder treats those differently from new rows."""
-    clone, names = fresh(transformer), task.feature_names
-    encoding = None if reads_text(clone) else OneHot.fit(frame, names)
-    step = FittedTransformer({name: frame[name].dtype for name in names}, clone, encoding)
-    truth, weights, inputs = task.truth(frame), task.weights(frame), step.inputs(frame)
-    y = truth.cast(pl.Float64).to_numpy() if task.kind == "regression" else Classes.of(truth, task).codes(truth)
+    ready = Prepared.of(transformer, frame, task, encode=not Walk.of(transformer).reads_text, numbered=True)
+    clone, y, schema = ready.estimator, ready.y, frame.schema
+    step = FittedTransformer({name: schema[name] for name in ready.features}, clone, ready.encoding, ready.as_pandas)
+    weights, inputs = task.weights(frame), step.inputs(frame)
     takes_weights = weights is not None and "sample_weight" in inspect.signature(clone.fit).parameters
     options = {"sample_weight": np.array(weights)} if takes_weights else {}
     if hasattr(clone, "fit_transform"):

@@ -7,25 +7,32 @@ import numpy as np
 import polars as pl
 
 from polareval._core.columns import name_of
+from polareval._core.door import outputs_of, predicted_labels
 from polareval._core.frames import Frame
 from polareval._core.labels import label_text
-from polareval._core.learner import BaseLearner, Classes, Committee, Floats, Model, share_matrix
+from polareval._core.learner import BaseLearner, Classes, Committee, Floats, Model
 from polareval._core.options import check_choice, check_whole, listing
 from polareval._core.task import Task, by_name
 from polareval.errors import InputError
-from polareval.models._sklearn import as_learner
+from polareval.models._adapting import as_learner, fit_model
+from polareval.models._class_options import labels_named
+from polareval.models._walk import Walk
 from polareval.multiclass._books import DESIGNS, Book, Design, codebook
 from polareval.multiclass._decoding import Distance, decode
 from polareval.multiclass._search import oppositions
 
+_SIDES = Classes(pl.Series([0, 1]), 1)  # what each classifier is trained on
+
 
 def _log_odds(model: Model, frame: pl.DataFrame) -> Floats:
     """0 at the model's threshold. Unlike probabilities, these keep apart two classifiers that are both nearly sure."""
-    share, cut = share_matrix(model, frame, ["0", "1"])[:, 1], getattr(model, "threshold", None)
+    outputs = outputs_of(model, frame)
+    share, cut = _SIDES.share_matrix(outputs)[:, 1], getattr(model, "threshold", None)
     odds = np.log(np.maximum(share, 1e-300)) - np.log(np.maximum(1 - share, 1e-300))
     if cut is None:
         return odds
-    return np.maximum(abs(odds - np.log(max(cut, 1e-300) / max(1 - cut, 1e-300))), 1e-9) * np.where(share >= cut, 1, -1)
+    sign = 2 * predicted_labels(outputs, _SIDES.labels).to_numpy() - 1
+    return np.maximum(abs(odds - np.log(max(cut, 1e-300) / max(1 - cut, 1e-300))), 1e-9) * sign
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +73,19 @@ def _rows_for(book: Book, classes: Classes) -> Book:
     return Book(classes.labels, [book.names[i] for i in useful], code[:, useful])
 
 
+def _refuse_named_classes(learner: Any, book: Book) -> None:
+    """Each classifier sees 1 and 0, so an option that spells out one of the user's labels would hit another class."""
+    labels = book.classes.to_list()
+    if labels == [0, 1] and (book.code[1] > 0).all():
+        return
+    for option, named in labels_named(Walk.of(learner)).items():
+        if own := [label for label in named if label in labels]:
+            raise InputError(
+                f"{option} names the class {own[0]!r}, but each classifier of a code book sees only 1 and 0 for its two "
+                "sides. Weigh the classes outside it: pe.models.Pipeline([pe.balance.Reweight({...})], learner)."
+            )
+
+
 def _fit_code(
     learner: Any, frame: pl.DataFrame, task: Task, code: Design | Frame, distance: Distance, seed: int
 ) -> FittedCode:
@@ -81,10 +101,12 @@ def _fit_code(
     book, labels, models = _rows_for(Book.of(given), classes), classes.codes(truth), []
     if len(classes) == 2:  # options such as class weights are meant for the positive class, so it gets the +1
         book = replace(book, code=book.code * book.code[int(classes.positive != classes.labels[0])])
+    _refuse_named_classes(learner, book)
+    sides = replace(task, positive=1, threshold=0.5, classes=_SIDES.labels)
     for column in book.code.T:
         signs = column[labels]
         binary = frame.with_columns(pl.Series(name_of(task.target), (signs > 0).astype(np.int64))).filter(signs != 0)
-        models.append(as_learner(learner).fit(binary, replace(task, positive=1, threshold=0.5)))
+        models.append(fit_model(learner, binary, sides))
     return FittedCode(models, classes, book.frame(), distance)
 
 

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from typing import Any
@@ -47,10 +48,18 @@ def combinations(values: Mapping[str, Any]) -> list[dict[str, Any]]:
     return [dict(zip(lists, choice, strict=True)) for choice in itertools.product(*lists.values())]
 
 
-def candidate_name(params: Mapping[str, Any]) -> str:
-    return ", ".join(f"{name}={value!r}" for name, value in params.items())
+def named_combinations(values: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+    """Each combination under a name of its own. Two objects can print alike and still differ, so those are numbered."""
+    named: dict[str, dict[str, Any]] = {}
+    seen: Counter[str] = Counter()
+    for params in combinations(values):
+        name = ", ".join(f"{name}={value!r}" for name, value in params.items())
+        if not all(isinstance(value, str | int | float | None) for value in params.values()):
+            seen[name] += 1
+        named[f"{name} ({seen[name]})" if seen[name] > 1 else name] = params
+    return named
 
 
 def grid(learner: Any, /, **values: Any) -> dict[str, Any]:
     """A named candidate for each combination of `values`, to pass to `evaluate` as its models."""
-    return {candidate_name(params): with_params(learner, params) for params in combinations(values)}
+    return {name: with_params(learner, params) for name, params in named_combinations(values).items()}

@@ -11,23 +11,33 @@ from polareval._core.task import Task
 from polareval.experiment._execution import Execution
 from polareval.experiment._inputs import group_numbers, known_columns
 from polareval.experiment._job import Job
-from polareval.experiment._problem import Metrics, define
+from polareval.experiment._problem import Metrics, Problem, define
 from polareval.experiment._record import Record
 from polareval.experiment._run import run
-from polareval.models._sklearn import as_learner
+from polareval.models._adapting import as_learner
 from polareval.split import Scheme
 from polareval.split._inner import inner_scheme
+
+
+def problem_of(frame: pl.DataFrame, task: Task, metric: Metrics, *, ranking: bool = True) -> Problem:
+    """The run's problem, also where these rows lack one of its classes."""
+    truth = task.truth(frame)
+    return define(truth if task.classes is None else task.classes, task, metric, task.threshold, ranking=ranking)
+
+
+def too_rare_to_split(frame: pl.DataFrame, task: Task) -> bool:
+    """Whether fewer than two classes can have a row on both sides of a split."""
+    return task.kind == "classification" and (task.truth(frame).unique_counts() > 1).sum() < 2
 
 
 def inner_run(
     frame: pl.DataFrame, task: Task, learners: Mapping[str, Any], split: Scheme | None, metric: Metrics
 ) -> Record:
-    truth = task.truth(frame)
-    define(truth, task, metric, task.threshold)
+    problem_of(frame, task, metric)  # a continuous target is refused before it is stratified by
     scheme = inner_scheme(split, frame, task)
     pooled = scheme.design(scheme.first_draw(frame, task)) == "leave_one_out"
-    problem = define(truth, task, metric, task.threshold, ranking=not pooled)
-    task = replace(task, positive=problem.positive, group=scheme.group)
+    problem = problem_of(frame, task, metric, ranking=not pooled)
+    task = replace(task, positive=problem.positive, classes=problem.classes, group=scheme.group)
     fitting: dict[str, Learner] = {name: as_learner(learner) for name, learner in learners.items()}
     job = Job(frame, task, fitting, scheme, replace(problem, metrics=problem.metrics[:1]))
     return run(job, known_columns(frame, task), Execution(), groups=group_numbers(frame, scheme.group))[0]

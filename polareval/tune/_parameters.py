@@ -9,7 +9,8 @@ from typing import Any
 from polareval._core.options import suggestion
 from polareval.errors import InputError
 from polareval.models import Sklearn
-from polareval.models._sklearn import fresh
+from polareval.models._preparation import seeded_copy
+from polareval.models._walk import Walk
 
 
 def _parameters(thing: Any) -> dict[str, Any]:
@@ -27,12 +28,19 @@ def _replaced(thing: Any, name: str, value: Any) -> Any:
         place = int(name) if name.isdecimal() else [type(step).__name__.lower() for step in thing].index(name)
         return [*thing[:place], value, *thing[place + 1 :]]
     if hasattr(thing, "set_params"):
-        clone = fresh(thing)
+        clone, _ = seeded_copy(thing)
         clone.set_params(**{name: value})
         return clone
     if dataclasses.is_dataclass(thing):
         return dataclasses.replace(thing, **{name: value})  # type: ignore[type-var]
-    return type(thing)(**{**copy.deepcopy(_parameters(thing)), name: value})
+    parameters = _parameters(thing)
+    hidden = [key for key in inspect.signature(type(thing)).parameters if key not in parameters]
+    if hidden and repr(vars(type(thing)(**parameters))) != repr(vars(thing)):
+        raise InputError(
+            f"{type(thing).__name__} does not keep its argument {hidden[0]!r} under that name, so a candidate would "
+            f"lose it. Store it as self.{hidden[0]}."
+        )
+    return type(thing)(**{**copy.deepcopy(parameters), name: value})
 
 
 def _inner(thing: Any, name: str) -> str | None:
@@ -59,6 +67,11 @@ def _set(thing: Any, path: list[str], value: Any, whole: str) -> Any:
 
 def with_params(learner: Any, params: Mapping[str, Any]) -> Any:
     """A bare name goes to the innermost learner. A dotted path, such as `steps.0.k`, starts at `learner`."""
-    for name, value in params.items():
-        learner = _set(learner, name.split("."), value, name)
+
+    def turn(name: str) -> tuple[bool, int]:
+        # A step that is swapped in comes before the values meant for it, or it would take their place.
+        return not Walk.of(params[name]).parts, name.count(".") + name.count("__")
+
+    for name in sorted(params, key=turn):
+        learner = _set(learner, name.split("."), params[name], name)
     return learner

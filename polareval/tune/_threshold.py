@@ -6,17 +6,18 @@ from typing import Any
 
 import polars as pl
 
-from polareval._core.labels import classes_of, implied_positive, unknown_positive
-from polareval._core.learner import BaseLearner, Classes, Wrapper, shares_of
+from polareval._core.labels import classes_of, find_positive, implied_positive, unknown_positive
+from polareval._core.learner import BaseLearner, Classes, Wrapper
 from polareval._core.task import Task
+from polareval._core.warn import warn
 from polareval.curves import best_threshold
 from polareval.curves._thresholds import threshold_objective
 from polareval.errors import InputError
 from polareval.metrics import Metric
-from polareval.models._sklearn import as_learner
+from polareval.models._adapting import as_learner, fit_model
 from polareval.split import Scheme
 from polareval.split._inner import as_scheme
-from polareval.tune._inner_run import inner_run
+from polareval.tune._inner_run import inner_run, too_rare_to_split
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +36,7 @@ class FittedThreshold(Wrapper):
 
     def _outputs(self, frame: pl.DataFrame) -> pl.DataFrame:
         outputs = super()._outputs(frame)
-        return outputs.with_columns(self.classes.choose(shares_of(outputs, self.classes.fields)))
+        return outputs.with_columns(self.classes.choose(self.classes.shares(outputs)))
 
 
 @dataclass(frozen=True)
@@ -62,14 +63,21 @@ class Threshold(BaseLearner[FittedThreshold]):
     def _fit(self, frame: pl.DataFrame, task: Task) -> FittedThreshold:
         if task.kind == "regression":
             raise InputError("Threshold needs classes, but the task is regression. Use the learner without it.")
-        truth = task.truth(frame)
-        if task.positive is None and implied_positive(classes := classes_of(truth)) is None:
+        classes = classes_of(task.truth(frame)) if task.classes is None else task.classes
+        positive = implied_positive(classes) if task.positive is None else find_positive(classes, task.positive)
+        if positive is None:
             raise unknown_positive(classes)
+        task = replace(task, positive=positive)
+        threshold = self._chosen(frame, task)
+        return FittedThreshold(fit_model(self.learner, frame, task), Classes(classes, positive, threshold))
+
+    def _chosen(self, frame: pl.DataFrame, task: Task) -> float:
+        if too_rare_to_split(frame, task):
+            warn(f"a class has too few training rows to choose a threshold by, so it stays {task.threshold:g}.")
+            return float(task.threshold)
         record = inner_run(frame, task, {"inner": self.learner}, self.split, "accuracy")
-        positive, weight = record.problem.positive, "weight" if record.problem.weighted else None
+        weight = "weight" if record.problem.weighted else None
         best = best_threshold(
-            record.predictions, "truth", "score", metric=self.metric, positive=positive, weight=weight
+            record.predictions, "truth", "score", metric=self.metric, positive=task.positive, weight=weight
         )
-        threshold = min(best["threshold"].item(), math.nextafter(1, 2))
-        model = as_learner(self.learner).fit(frame, replace(task, positive=positive))
-        return FittedThreshold(model, Classes(classes_of(truth), positive, threshold))
+        return min(best["threshold"].item(), math.nextafter(1, 2))

@@ -12,11 +12,11 @@ from polareval._core.warn import warn
 from polareval.experiment._selection import Rule, check_rule, choose
 from polareval.experiment._statistics import Statistics
 from polareval.metrics import Metric, get
-from polareval.models._sklearn import as_learner
+from polareval.models._adapting import as_learner, fit_model
 from polareval.split import Scheme
 from polareval.split._inner import as_scheme
-from polareval.tune._grid import candidate_name, combinations
-from polareval.tune._inner_run import inner_run
+from polareval.tune._grid import combinations, named_combinations
+from polareval.tune._inner_run import inner_run, problem_of, too_rare_to_split
 from polareval.tune._parameters import with_params
 
 _NUMBERS = ("metric", "estimate", "lower", "upper")
@@ -79,16 +79,27 @@ class Tuned(BaseLearner[FittedTuned]):
     def reserved_columns(self) -> list[str]:
         return [] if self.split is None else self.split.columns()
 
+    @property
+    def follows_default_metric(self) -> bool:
+        return self.metric is None
+
     def _fit(self, frame: pl.DataFrame, task: Task) -> FittedTuned:
-        choices = {candidate_name(params): params for params in combinations(self.grid)}
+        choices = named_combinations(self.grid)
         candidates = {name: with_params(self.learner, params) for name, params in choices.items()}
-        statistics = Statistics(inner_run(frame, task, candidates, self.split, self.metric))
-        for caution in statistics.cautions():
-            warn(f"in tuning, {caution}")
-        problem = statistics.record.problem
-        summary = statistics.estimates(problem.metrics[0])
-        winner, _ = choose(summary, problem.metrics[0], self.rule)
         values = pl.DataFrame([_column(name, [params[name] for params in choices.values()]) for name in self.grid])
-        numbers = summary.select("metric", pl.when("complete").then(pl.col(_NUMBERS[1:])).name.keep())
-        model = as_learner(candidates[winner]).fit(frame, replace(task, positive=problem.positive))
-        return FittedTuned(model, choices[winner], values.hstack(numbers))
+        if too_rare_to_split(frame, task):
+            problem, winner = problem_of(frame, task, self.metric), next(iter(choices))
+            warn(f"a class has too few training rows to tune by, so the first candidate is used: {winner}.")
+            unknown = dict.fromkeys(_NUMBERS[1:], pl.lit(None, pl.Float64))
+            trials = values.with_columns(metric=pl.lit(problem.metrics[0].name), **unknown)
+        else:
+            statistics = Statistics(inner_run(frame, task, candidates, self.split, self.metric))
+            for caution in statistics.cautions():
+                warn(f"in tuning, {caution}")
+            problem = statistics.record.problem
+            summary = statistics.estimates(problem.metrics[0])
+            winner, _ = choose(summary, problem.metrics[0], self.rule)
+            numbers = summary.select("metric", pl.when("complete").then(pl.col(_NUMBERS[1:])).name.keep())
+            trials = values.hstack(numbers)
+        model = fit_model(candidates[winner], frame, replace(task, positive=problem.positive))
+        return FittedTuned(model, choices[winner], trials)

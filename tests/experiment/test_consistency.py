@@ -5,6 +5,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from sklearn.linear_model import LogisticRegression
+from sklearn.naive_bayes import GaussianNB
 
 import polareval as pe
 from tests.learners import Spy, scored_rows
@@ -15,7 +16,7 @@ LINE = pl.DataFrame({"x": np.arange(100) / 100, "y": [0] * 50 + [1] * 50})
 
 def test_the_threshold_reaches_tuning_the_final_model_and_refit():
     steps = pl.DataFrame({"x": [0.0] * 30 + [1.0] * 30, "y": [0] * 30 + [1] * 30})
-    tuned = pe.tune.Tuned(LogisticRegression(), {"C": [0.01, 1000]}, metric="f_score")
+    tuned = pe.tune.Tuned(GaussianNB(), {"var_smoothing": [1000, 0.01]}, metric="f_score")
     assert pe.evaluate(steps, "y", {"m": tuned}, threshold=0.8, metrics="f_score").summary()["estimate"].item() == 1
     results = pe.evaluate(LINE, "y", {"m": LogisticRegression()}, threshold=0.7, final_test=0.3)
     scored = results.final.predictions

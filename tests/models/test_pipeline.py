@@ -91,10 +91,10 @@ def test_oversampling_ahead_of_an_inner_split_warns(learner):
 
 
 def test_steps_can_be_tuned():
-    grid = {"steps.0.numeric": ["mean"], "steps.smote.k": [2, 3], "C": [0.5]}
+    grid = {"steps.0.numeric": ["mean"], "steps.smote.k": [2, 3], "tol": [0.5]}
     model = pe.tune.Tuned(Pipeline([Impute(), Scale(), Smote()], LogisticRegression()), grid).fit(PENGUINS, "species")
     assert model.trials["steps.smote.k"].to_list() == [2, 3]
-    assert model.model.model.estimator.C == 0.5
+    assert model.model.model.estimator.tol == 0.5
 
 
 def test_weighting_ahead_of_an_inner_score_warns():

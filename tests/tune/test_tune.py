@@ -49,12 +49,12 @@ def test_equals_grid_search():
 
 def test_names_and_paths():
     pipeline = make_pipeline(StandardScaler(), LogisticRegression())
-    assert [m[-1].C for m in grid(pipeline, C=[2, 3]).values()] == [2, 3]
+    assert [m[-1].tol for m in grid(pipeline, tol=[2, 3]).values()] == [2, 3]
     assert not grid(pipeline, **{"standardscaler.with_mean": [False]})["standardscaler.with_mean=False"][0].with_mean
     wrapped = Threshold(pe.models.Sklearn(LogisticRegression()))
-    assert grid(wrapped, C=[2])["C=2"].learner.estimator.C == 2
-    assert grid(wrapped, **{"learner.C": [2]})["learner.C=2"].learner.estimator.C == 2
-    assert pipeline[-1].C == 1
+    assert grid(wrapped, tol=[2])["tol=2"].learner.estimator.tol == 2
+    assert grid(wrapped, **{"learner.tol": [2]})["learner.tol=2"].learner.estimator.tol == 2
+    assert pipeline[-1].tol == 1e-4
 
 
 @pytest.mark.parametrize(
@@ -62,7 +62,7 @@ def test_names_and_paths():
     [
         (lambda: Tuned(LogisticRegression(), {"max_itre": [1]}), "Did you mean 'max_iter'.*'solver'"),
         (lambda: grid(Knobs("good"), d=[1]), "Choose from 'name', 'a', 'b' and 'c'"),
-        (lambda: Tuned(LogisticRegression(), {"C": 1}), "list of values"),
+        (lambda: Tuned(LogisticRegression(), {"tol": 1}), "list of values"),
         (lambda: Tuned(LogisticRegression(), {}), "empty"),
         (lambda: span(0, 1, -0.1), "does not lead"),
         (lambda: Threshold(LogisticRegression(), metric="roc_auc"), "cannot choose a threshold"),
@@ -124,3 +124,64 @@ def test_on_noise_the_nested_estimate_is_at_chance():
         flat.append(learner.fit(frame, "y").trials["estimate"].max())
     assert np.mean(nested) == pytest.approx(0.5, abs=0.05)
     assert np.mean(flat) > 0.58
+
+
+def test_a_search_by_a_metric_that_the_run_lacks_warns():
+    def run(metric):
+        learner = Threshold(
+            Tuned(Knobs("good"), {"a": [1]}, metric=metric, split=split.Holdout()), split=split.Holdout()
+        )
+        return pe.evaluate(FRAME, "y", {"m": learner}, metrics="log_loss", split=split.Holdout())
+
+    with pytest.warns(pe.PolarevalWarning, match="'m' is tuned by roc_auc.*by log_loss.*metric="):
+        assert len(run(None).warnings) == 1
+    assert not run("log_loss").warnings
+
+
+@pytest.mark.parametrize("labels", [["a", "b", "c"], [0, 1, 2]])
+@pytest.mark.parametrize("metric", [None, "roc_auc", pe.metrics.get("top_k_accuracy")])
+def test_a_class_with_one_row_does_not_break_a_search(labels, metric):
+    frame = SMALL.drop("fold").with_columns(y=pl.Series(labels).gather([2, *SMALL["y"][1:]]))
+    models = {
+        "plain": KNeighborsClassifier(5),
+        "tuned": Tuned(KNeighborsClassifier(), {"n_neighbors": [5]}, metric=metric),
+    }
+    summary = pe.evaluate(frame, "y", models, split=split.KFold(3), metrics="balanced_accuracy").summary()
+    assert summary["estimate"].n_unique() == 1
+    assert summary["estimate"].count() == 2
+
+
+def test_one_positive_row_leaves_nothing_to_choose_by():
+    frame = SMALL.drop("fold").with_columns(y=pl.int_range(pl.len()) == 0)
+    with pytest.warns(pe.PolarevalWarning, match="too few training rows"):
+        model = Threshold(Tuned(LogisticRegression(), {"tol": [0.1, 0.2]})).fit(frame, "y")
+    assert model.params == {"tol": 0.1, "threshold": 0.5}
+
+
+def test_candidates_that_print_alike_are_all_tried():
+    tuned = Tuned(make_pipeline(KNeighborsClassifier()), {"weights": [TerseWeights(0), TerseWeights(1)]})
+    assert tuned.fit(SMALL, "y").trials["estimate"].n_unique() == 2
+
+
+@dataclass(repr=False)
+class TerseWeights:
+    power: int
+
+    def __call__(self, distances):
+        return (distances + 0.01) ** -self.power
+
+    def __repr__(self):
+        return "weights"
+
+
+def test_an_argument_that_a_candidate_would_lose_is_refused():
+    class Hiding:
+        def __init__(self, depth=1, rate=1):
+            self._depth, self.rate = depth, rate
+
+        def fit(self, frame, task):
+            return self
+
+    assert grid(Hiding(), rate=[2])["rate=2"].rate == 2
+    with pytest.raises(pe.InputError, match="does not keep its argument 'depth'"):
+        grid(Hiding(depth=5), rate=[2])

@@ -1,0 +1,117 @@
+"""Making a scikit-learn estimator or transformer ready for one fit: a seeded copy, its inputs, targets and weights."""
+
+import inspect
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import polars as pl
+from numpy.typing import NDArray
+
+from polareval._core.door import fresh
+from polareval._core.learner import Classes
+from polareval._core.task import Task
+from polareval._core.warn import warn
+from polareval.errors import InputError
+from polareval.models._class_options import targets_for
+from polareval.models._column_options import follow_encoding
+from polareval.models._encoding import OneHot
+from polareval.models._walk import Walk
+
+
+def _takes(function: Any, parameter: str) -> bool:
+    return parameter in inspect.signature(function).parameters
+
+
+def seeded_copy(estimator: Any) -> tuple[Any, Walk]:
+    """An unfitted copy and its walk. Each `random_state` of None becomes 0, so that a run can be repeated."""
+    clone = estimator.__sklearn_clone__() if hasattr(estimator, "__sklearn_clone__") else fresh(estimator)
+    walk = Walk.of(clone)
+    for option in walk.named("random_state", "score_func"):
+        if option.name == "random_state" and option.value is None:
+            option.put(0)
+        elif inspect.isfunction(option.value) and _takes(option.value, "random_state"):
+            option.put(partial(option.value, random_state=0))
+    return clone, walk
+
+
+def weight_argument(estimator: Any) -> str:
+    """The keyword under which `fit` takes the rows' weights."""
+    parameters = inspect.signature(estimator.fit).parameters
+    forwards = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
+    routed = "sklearn" in sys.modules and sys.modules["sklearn"].get_config()["enable_metadata_routing"]
+    if "sample_weight" in parameters or (forwards and routed and hasattr(estimator, "get_metadata_routing")):
+        return "sample_weight"
+    if type(estimator).__name__ == "FrozenEstimator" or (forwards and hasattr(estimator, "estimators")):
+        return "sample_weight"
+    if hasattr(estimator, "steps"):
+        name, last = estimator.steps[-1]
+        return f"{name}__{weight_argument(last)}"
+    for name in ("estimator", "regressor") if forwards else ():
+        if hasattr(estimator, name):
+            inner = getattr(estimator, name)
+            return "sample_weight" if inner is None else weight_argument(inner)
+    raise InputError(
+        f"{type(estimator).__name__}.fit takes no sample_weight, so the weights would be ignored. "
+        "Use a learner that takes weights, or balance by resampling instead."
+    )
+
+
+def _warn_of_leaks(walk: Walk, task: Task, rows: int) -> None:
+    if (task.group is not None or task.order_by is not None) and (splitter := walk.splitter(rows)):
+        warn(
+            f"{splitter} splits its rows without knowing their groups, order or bootstrap copies, "
+            "so its own choices may leak. For a search, use pe.tune.Tuned."
+        )
+    if walk.frozen:
+        warn(
+            f"a FrozenEstimator holds a {type(walk.frozen[0].thing.estimator).__name__} that is not refitted, so it may "
+            "have seen the test rows. Its score is honest only if it was fitted on none of these rows."
+        )
+
+
+def _refuse_what_lightgbm_dies_of(walk: Walk, frame: pl.DataFrame, features: Sequence[str]) -> None:
+    if any(part.is_from("lightgbm") and not part.place.transformed for part in walk.parts):
+        schema = frame.schema
+        for name in features:
+            if not (schema[name].is_integer() or schema[name] in (pl.Float32, pl.Float64, pl.Boolean)):
+                raise InputError(
+                    f"feature column {name!r} is {schema[name]}, which LightGBM cannot read from a frame. "
+                    "Leave out encode=None, or cast it to numbers."
+                )
+
+
+@dataclass(frozen=True, eq=False)
+class Prepared:
+    """`estimator` is a copy whose options mean the user's classes and columns, although it sees `y` and a matrix."""
+
+    estimator: Any
+    features: list[str]
+    encoding: OneHot | None
+    as_pandas: bool
+    classes: Classes | None
+    targets: NDArray[Any] | None  # what the estimator knows each class as
+    y: NDArray[Any]
+
+    @classmethod
+    def of(cls, given: Any, frame: pl.DataFrame, task: Task, *, encode: bool, numbered: bool = False) -> "Prepared":
+        """With `numbered`, the classes are always 0, 1, ..., as transformers such as `PLSRegression` need."""
+        truth, (estimator, walk), features = task.truth(frame), seeded_copy(given), task.feature_names
+        _warn_of_leaks(walk, task, len(frame))
+        if (fitted_names := walk.fitted_names) and set(fitted_names) <= set(features):
+            features, encode = fitted_names, False
+        encoding = OneHot.fit(frame, features) if encode else None
+        if encoding is None:
+            _refuse_what_lightgbm_dies_of(walk, frame, features)
+        else:
+            follow_encoding(walk, encoding.widths, set(encoding.categories))
+        classes = targets = None
+        if task.kind == "regression":
+            y = truth.cast(pl.Float64).to_numpy(writable=True)
+        else:
+            classes = Classes.of(truth, task)
+            targets = targets_for(walk, classes, numbered=numbered)
+            y = targets[classes.codes(truth)]
+        return cls(estimator, features, encoding, encoding is None and walk.picks_by_type, classes, targets, y)
