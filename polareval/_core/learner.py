@@ -42,8 +42,7 @@ Fitted = TypeVar("Fitted", bound=Model)
 class BaseLearner(ABC, Generic[Fitted]):
     def fit(self, frame: Frame, task: Task | Column) -> Fitted:
         """A new model fitted on `frame`. `task` is a `Task`, or just the target's name."""
-        frame = to_eager(frame)
-        task = as_task(task).resolved(frame, reserved_by(self))
+        frame, task = as_task(task).read(frame, reserved_by(self))
         model = self._fit(frame, task)
         return replace(model, answers=answers_of(task)) if isinstance(model, Outer) else model
 

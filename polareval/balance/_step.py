@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from polareval._core.columns import Column
-from polareval._core.frames import Frame, to_eager
+from polareval._core.frames import Frame
 from polareval._core.learner import Classes
 from polareval._core.options import check_number, check_whole
 from polareval._core.task import Task, as_task
@@ -33,8 +33,7 @@ class Balancer(ABC):
     def balance(self, frame: pl.DataFrame, task: Task) -> tuple[pl.DataFrame, Task]: ...
 
     def __call__(self, frame: Frame, task: Task | Column) -> pl.DataFrame:
-        frame = to_eager(frame)
-        return self.balance(frame, as_task(task).resolved(frame))[0]
+        return self.balance(*as_task(task).read(frame))[0]
 
 
 @dataclass(frozen=True, kw_only=True)

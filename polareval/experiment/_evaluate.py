@@ -9,9 +9,9 @@ import polars as pl
 from polareval._core.columns import Column, Columns, sources
 from polareval._core.door import answers_of
 from polareval._core.files import PathLike
-from polareval._core.frames import Frame, require, to_eager
+from polareval._core.frames import Frame, require, to_training
 from polareval._core.labels import Label
-from polareval._core.learner import Learner, Model
+from polareval._core.learner import Learner, Model, reserved_by
 from polareval._core.options import check_share, quoted
 from polareval._core.rows import Missing
 from polareval._core.task import Kind, Task, by_name
@@ -41,7 +41,9 @@ class Refit:
     computed: list[pl.Expr]
 
     def __call__(self, frame: Frame, name: str) -> Model:
-        frame, learner = to_eager(frame), self.learners[name]
+        learner = self.learners[name]
+        roles = [*self.task.role_columns, *sources(self.computed), *reserved_by(learner)]
+        frame = to_training(frame, roles, self.task.feature_names)
         require(frame.columns, target=self.computed)
         frame = frame.with_columns(self.computed)
         return fit_model(learner, frame, replace(task_for(learner, self.task), classes=None).resolved(frame))
@@ -109,7 +111,7 @@ def evaluate(
     >>> results.summary().select("metric", pl.col("estimate").round(2)).row(0)
     ('balanced_accuracy', 0.33)
     """
-    frame, learners = to_eager(frame), _learners(models)
+    learners = _learners(models)
     scheme = as_scheme(KFold() if split is None else split)
     check_rule(rule)
     execution = Execution(jobs, executor, checkpoint, progress)
@@ -119,7 +121,7 @@ def evaluate(
     marked = final_test if isinstance(final_test, str | pl.Expr) else None
     if final_test is not None and marked is None:
         check_share("final_test", final_test)  # type: ignore[arg-type]
-    task = task.resolved(frame, [*scheme.columns(), *sources(keep, marked)])
+    frame, task = task.read(frame, [*scheme.columns(), *sources(keep, marked)], sources(by))
     groups = group_numbers(frame, scheme.group)
     facts, (frame, positions) = facts_of(frame, task, by), present_rows(frame, task, [], missing)
     known = known_columns(frame, task, by, keep).with_columns(positions)
@@ -142,7 +144,8 @@ def evaluate(
     task = replace(task, positive=problem.positive, threshold=problem.threshold, classes=problem.classes)
 
     facts |= {"features": task.feature_names, "learners": {name: repr(model) for name, model in models.items()}}
-    early = dropped_notes(facts["rows"], len(positions)) + _other_metric_notes(learners, truth, task, problem)
+    early = dropped_notes(facts["rows"], len(positions)) + scheme.cautions(frame)
+    early += _other_metric_notes(learners, truth, task, problem)
     for note in early:
         warn(note)
     job = Job(frame, task, learners, scheme, problem, answers)

@@ -31,8 +31,8 @@ class FittedStep(ABC):
 class Step(ABC):
     def fit(self, frame: Frame, task: Task | Column) -> FittedStep:
         """What the step learns from `frame`; its `transform` applies that to any frame."""
-        frame = to_eager(frame)
-        names = as_task(task).resolved(frame).feature_names
+        frame, task = as_task(task).read(frame)
+        names = task.feature_names
         return self._fit(frame, {name: frame[name].dtype for name in names})
 
     @abstractmethod

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from polareval._core.columns import col, is_text
 from polareval._core.features import as_number, kind_of
+from polareval._core.foreign import are_numbers, spelt
 from polareval._core.learner import Classes, Floats
 from polareval._core.task import Task, values_of
 from polareval.errors import InputError
@@ -30,6 +31,8 @@ class Feature:
         """Float64: the number, or the category's place; null for a value that is missing or was never seen."""
         if dtype == pl.Null or self.categories == []:
             return pl.repeat(None, pl.len(), dtype=pl.Float64)
+        if dtype.is_numeric() and self.categories is not None and are_numbers(pl.Series(self.categories)):
+            return spelt(col(self.name)).cast(pl.Enum(self.categories), strict=False).to_physical().cast(pl.Float64)
         if _kind(self.name, dtype) != self.kind:
             raise InputError(
                 f"feature column {self.name!r} is {dtype}, but held {self.kind} values in training. Cast it."

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from polareval._core.columns import Column, sources
-from polareval._core.frames import Frame, to_eager
+from polareval._core.frames import Frame
 from polareval._core.learner import BaseLearner
 from polareval._core.options import check_choice, check_number, check_share, check_whole
 from polareval._core.task import Task
@@ -123,9 +123,9 @@ def split_scores(frame: Frame, target: Column, *, weight: Column | None = None) 
     A number is split at its threshold of highest gain. `gini` is the Gini index after the feature's best split by that
     index, among the rows that have a value; lower is better. A feature that cannot split has gain 0 and nulls.
     """
-    frame = to_eager(frame)
+    frame, task = Task(target, weight=weight).read(frame)
     with _threads() as threads:
-        data = Training.of(frame, Task(target, weight=weight).resolved(frame), None, threads)
+        data = Training.of(frame, task, None, threads)
         root = Reach.root(len(data.labels), data.weights)
         entropy, gini = (candidates(data, root, Rules(impurity, 0, False), threads) for impurity in (ENTROPY, GINI))
     total, threshold = root.mass.sum(keepdims=True), np.full(len(data.features), np.nan)

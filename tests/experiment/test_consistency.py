@@ -71,9 +71,15 @@ def test_any_type_can_slice_a_bootstrap():
 def test_missing_targets_can_be_dropped_and_kept_expressions_are_no_features():
     Spy.seen.clear()
     frame = scored_rows().with_columns(pl.col("y").shift())
-    results = pe.evaluate(
-        frame, "y", {"m": Spy("good")}, missing="drop", keep=pl.col("poor").round(), split=pe.split.KFold(np.int64(3))
-    )
+    with pytest.warns(pe.PolarevalWarning, match="leaves out 1 of 200 rows"):
+        results = pe.evaluate(
+            frame,
+            "y",
+            {"m": Spy("good")},
+            missing="drop",
+            keep=pl.col("poor").round(),
+            split=pe.split.KFold(np.int64(3)),
+        )
     assert sorted(results.predictions["row"]) == list(range(1, 200))
     assert "poor" not in Spy.seen[0][2].features
 

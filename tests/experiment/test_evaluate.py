@@ -202,7 +202,8 @@ def test_nan_scores():
     )
     with pytest.raises(pe.InputError, match="score column 'good' holds null or NaN"):
         pe.Results.from_predictions(frame, "y", ["good", "poor"], fold="fold")
-    dropped = pe.Results.from_predictions(frame, "y", ["good", "poor"], fold="fold", missing="drop")
+    with pytest.warns(pe.PolarevalWarning, match="leaves out 1 of 200 rows"):
+        dropped = pe.Results.from_predictions(frame, "y", ["good", "poor"], fold="fold", missing="drop")
     assert set(dropped.predictions.filter(model="poor")["row"]) == set(range(200)) - {3}
     with pytest.warns(pe.PolarevalWarning, match="proba holds null or NaN"):
         assert pe.evaluate(frame, "y", MODELS).select().model == "close"
