@@ -2,7 +2,7 @@
 
 New tables are written into a hidden staging folder. Replacing `manifest.json` is the one step that commits them; only
 then do they move into place. A reader looks in the staging folder first, so it finds a whole save wherever a writer
-stopped.
+stopped. A lock lets one process or thread at a time into a folder.
 """
 
 import hashlib
@@ -10,18 +10,49 @@ import json
 import re
 import secrets
 import shutil
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from polareval._core.files import flush, make_folder, write_text
+from polareval._core.files import fill, make_folder, write_text
 from polareval.errors import InputError
 
 FORMAT, VERSION, MANIFEST = "polareval results", 1, "manifest.json"
+_LOCK = ".polareval.lock"
 _STAGING = re.compile(r"\.polareval-[0-9a-f]{16}")
 _TABLE = re.compile(r"[a-z_]+\.(parquet|arrow|pkl)")
+
+
+@contextmanager
+def writing(folder: Path) -> Iterator[None]:
+    """Make the folder, and wait until no one else saves or loads there. It may be nested."""
+    from filelock import FileLock
+
+    make_folder(folder)
+    path = folder.resolve() / _LOCK
+    with FileLock(path, is_singleton=True) as lock:
+        try:
+            yield
+        finally:
+            # Removed while it is held: a waiter that then gets the removed file sees that, and makes a new one.
+            # Windows refuses, and there filelock removes it.
+            if lock.lock_counter == 1:
+                with suppress(OSError):
+                    path.unlink()
+
+
+@contextmanager
+def _reading(folder: Path) -> Iterator[None]:
+    """Keep saves out, where the folder can take a lock: one that is read-only or full still loads."""
+    with ExitStack() as stack:
+        if folder.is_dir():
+            with suppress(OSError):
+                stack.enter_context(writing(folder))
+        yield
 
 
 def _digest(path: Path) -> str:
@@ -69,16 +100,32 @@ def _settle(folder: Path, manifest: Mapping[str, Any]) -> None:
 
 def check_writable(folder: Path, names: list[str]) -> dict[str, str]:
     """The files of the save that is there now. Raises if writing `names` would overwrite any other."""
-    ours: dict[str, str] = read_manifest(folder)["files"] if (folder / MANIFEST).exists() else {}
-    for name in names:
-        if name not in ours and (folder / name).exists():
-            raise InputError(f"{folder / name} exists and polareval did not write it. Move it, or use another folder.")
+    with _reading(folder):
+        ours: dict[str, str] = read_manifest(folder)["files"] if (folder / MANIFEST).exists() else {}
+        for name in names:
+            if name not in ours and (folder / name).exists():
+                raise InputError(
+                    f"{folder / name} exists and polareval did not write it. Move it, or use another folder."
+                )
     return ours
 
 
+def _write_table(table: pl.DataFrame | bytes, path: Path) -> None:
+    if isinstance(table, bytes):
+        path.write_bytes(table)
+    elif path.suffix == ".parquet":
+        table.write_parquet(path)
+    else:
+        table.write_ipc(path, compression="zstd")
+
+
 def write(folder: Path, format: str, tables: Mapping[str, pl.DataFrame | bytes], contents: Mapping[str, Any]) -> None:
-    make_folder(folder)
     files = {name if isinstance(table, bytes) else f"{name}.{format}": table for name, table in tables.items()}
+    with writing(folder):
+        _replace(folder, files, contents)
+
+
+def _replace(folder: Path, files: Mapping[str, pl.DataFrame | bytes], contents: Mapping[str, Any]) -> None:
     if (folder / MANIFEST).exists():
         _settle(folder, read_manifest(folder))
     earlier = check_writable(folder, list(files))
@@ -86,13 +133,7 @@ def write(folder: Path, format: str, tables: Mapping[str, pl.DataFrame | bytes],
     staging.mkdir()
     try:
         for name, table in files.items():
-            if isinstance(table, bytes):
-                (staging / name).write_bytes(table)
-            elif format == "parquet":
-                table.write_parquet(staging / name)
-            else:
-                table.write_ipc(staging / name, compression="zstd")
-            flush(staging / name)
+            fill(staging / name, partial(_write_table, table))
         manifest = {
             "format": FORMAT,
             "format_version": VERSION,
@@ -109,7 +150,13 @@ def write(folder: Path, format: str, tables: Mapping[str, pl.DataFrame | bytes],
 
 
 def read(folder: Path) -> tuple[dict[str, Any], dict[str, pl.DataFrame]]:
-    manifest, tables = read_manifest(folder), {}
+    with _reading(folder):
+        manifest = read_manifest(folder)
+        return manifest, _tables(folder, manifest)
+
+
+def _tables(folder: Path, manifest: Mapping[str, Any]) -> dict[str, pl.DataFrame]:
+    tables = {}
     for name, digest in manifest["files"].items():
         if name.endswith(".pkl"):
             continue  # a model that the command line saved; unpickling it is for its owner to do
@@ -121,4 +168,4 @@ def read(folder: Path) -> tuple[dict[str, Any], dict[str, pl.DataFrame]]:
             )
         with path.open("rb") as file:
             tables[path.stem] = pl.read_parquet(file) if path.suffix == ".parquet" else pl.read_ipc(file)
-    return manifest, tables
+    return tables

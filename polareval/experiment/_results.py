@@ -7,7 +7,7 @@ from typing import Literal
 import polars as pl
 
 from polareval._core.columns import Column, Columns
-from polareval._core.files import PathLike
+from polareval._core.files import PathLike, as_path
 from polareval._core.frames import Frame
 from polareval._core.labels import Label
 from polareval._core.learner import Model
@@ -137,8 +137,8 @@ class Results:
     def save(self, folder: PathLike, *, format: Literal["parquet", "arrow"] = "parquet") -> Path:
         """Write the tables and `manifest.json` into `folder`, all or nothing. Other files there are left alone."""
         check_choice("format", format, ("parquet", "arrow"))
-        _storage.save(Path(folder), format, self._saved())
-        return Path(folder)
+        _storage.save(as_path(folder), format, self._saved())
+        return as_path(folder)
 
     def _saved(self) -> _storage.Saved:
         return _storage.Saved(self._statistics, self.rule, self.warnings, self.final)
@@ -147,7 +147,7 @@ class Results:
         """Write one self-contained HTML file."""
         from polareval.report import write_report
 
-        return write_report(self, Path(path))
+        return write_report(self, as_path(path))
 
     def _repr_html_(self) -> str:
         from polareval.report import notebook_html
@@ -160,5 +160,5 @@ class Results:
 
 def load(folder: PathLike) -> Results:
     """Results that `Results.save` wrote. No code is imported or run, so they hold no models."""
-    saved = _storage.load(Path(folder))
+    saved = _storage.load(as_path(folder))
     return Results(saved.statistics, saved.rule, saved.warnings, saved.final)

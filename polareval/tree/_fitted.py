@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from polareval._core.columns import col, is_missing
-from polareval._core.files import PathLike
+from polareval._core.files import PathLike, as_path
 from polareval._core.frames import Frame, like, require, to_polars
 from polareval._core.learner import Classes, Floats
 from polareval.tree import _storage
@@ -136,10 +136,10 @@ class FittedTree:
 
     def save(self, path: PathLike) -> Path:
         """Write the tree as one JSON file."""
-        _storage.save(Path(path), self._tree, self._features, self._classes, self.criterion, self.pruning_log)
-        return Path(path)
+        _storage.save(as_path(path), self._tree, self._features, self._classes, self.criterion, self.pruning_log)
+        return as_path(path)
 
 
 def load(path: PathLike) -> FittedTree:
     """A tree that `save` wrote. No code is imported or run."""
-    return FittedTree(*_storage.load(Path(path), LOG_SCHEMA))
+    return FittedTree(*_storage.load(as_path(path), LOG_SCHEMA))

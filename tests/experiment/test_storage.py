@@ -1,6 +1,9 @@
+import errno
 import json
+import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 
 import polars as pl
@@ -123,3 +126,89 @@ def test_a_truncated_file_and_a_newer_format(results, tmp_path):
     manifest.write_text(manifest.read_text()[:99])
     with pytest.raises(pe.InputError, match="damaged"):
         pe.load(tmp_path)
+
+
+def test_saves_and_loads_at_once_in_several_processes(results, other, tmp_path):
+    results.save(tmp_path / "a")
+    other.save(tmp_path / "b")
+    program = """
+import sys, polareval as pe
+from pathlib import Path
+from polareval.experiment import _folder
+manifest, tables = _folder.read(Path(sys.argv[1]))
+contents = {key: value for key, value in manifest.items() if key not in ("files", "staging", "replaces")}
+print(flush=True)
+input()
+for _ in range(30):
+    _folder.write(Path("out"), sys.argv[2], tables, contents)
+    assert pe.load("out").models in (["poor", "good"], ["close", "good"])
+"""
+    options = {"cwd": tmp_path, "stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with (
+        subprocess.Popen([sys.executable, "-c", program, "a", "parquet"], **options) as first,
+        subprocess.Popen([sys.executable, "-c", program, "b", "arrow"], **options) as second,
+    ):
+        for process in (first, second):
+            process.stdout.readline()
+        for process in (first, second):
+            process.stdin.write(b"\n")
+            process.stdin.flush()
+        assert (first.wait(), second.wait()) == (0, 0)
+    loaded = pe.load(tmp_path / "out")
+    assert_same(loaded, results if loaded.models == results.models else other)
+    assert not list((tmp_path / "out").glob(".*"))
+
+
+def test_saves_and_loads_at_once_in_several_threads(results, other, tmp_path):
+    def turn(each):
+        loaded = pe.load(each.save(tmp_path))
+        assert_frame_equal(loaded.scores, (results if loaded.models == results.models else other).scores)
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(turn, [results, other] * 6))
+    assert not list(tmp_path.glob(".*"))
+
+
+@pytest.mark.parametrize("code", [errno.EACCES, errno.EROFS, errno.ENOSPC])
+def test_a_folder_that_takes_no_new_file_loads(results, tmp_path, monkeypatch, code):
+    results.save(tmp_path)
+    refused, system_open = [], os.open
+
+    def no_new_file(path, flags, *rest, **options):
+        if flags & os.O_CREAT:
+            refused.append(path)
+            raise OSError(code, os.strerror(code))
+        return system_open(path, flags, *rest, **options)
+
+    monkeypatch.setattr(os, "open", no_new_file)
+    assert_same(pe.load(tmp_path), results)
+    assert refused
+
+
+def test_loading_makes_no_folder(tmp_path):
+    with pytest.raises(pe.InputError, match="has no manifest"):
+        pe.load(tmp_path / "nowhere")
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_disk_that_takes_no_more_raises_oserror(results, other, tmp_path):
+    pytest.importorskip("resource")
+    results.save(tmp_path / "out")
+    other.save(tmp_path / "new")
+    program = """
+import errno, resource, polareval as pe
+new, frame, models = pe.load("new"), pe.datasets.penguins(), {"m": pe.models.Baseline()}
+calls = [lambda: new.save("out"), lambda: new.save("out", format="arrow")]
+calls.append(lambda: pe.evaluate(frame, "species", models, split=pe.split.KFold(2), checkpoint="fits"))
+for size in (0, 300, 700):
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
+    for call in calls:
+        try:
+            call()
+        except OSError as error:
+            print(error.errno == errno.EFBIG)
+"""
+    done = subprocess.run([sys.executable, "-B", "-c", program], cwd=tmp_path, capture_output=True, text=True)
+    assert done.stdout.split() == ["True"] * 9, done.stderr
+    assert_same(pe.load(tmp_path / "out"), results)
+    assert not list(tmp_path.glob("*/.*"))
