@@ -9,6 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
+from polareval._core.files import as_path
 from polareval._core.version import __version__
 from polareval.errors import InputError, PolarevalError
 from polareval.experiment._data_sets import load_any
@@ -67,7 +68,8 @@ def run(
 
     A spec imports and runs the classes that it names. Trust it as you would a script.
     """
-    described, out = read_spec(spec), out or Path("results") / spec.stem
+    spec = as_path(spec)
+    described, out = read_spec(spec), as_path(out or Path("results") / spec.stem)
     with nullcontext() if scheduler is None else _client(scheduler) as client:
         run_into(described, spec.parent, out, save_model=save_model, jobs=jobs, executor=client)
 
@@ -105,6 +107,9 @@ def score(
     encoding: Annotated[str, _option("NAME", "Of the file's text. Default: utf-8.")] = "utf-8",
     decimal: Annotated[str | None, _option("MARK", "'.' or ',', where the file leaves it in doubt.")] = None,
     text: Annotated[list[str] | None, _option("COLUMN", "Read it as text, exactly as it is written.")] = None,
+    columns: Annotated[
+        list[str] | None, _option("A,B,...", "The names of all the columns, for a file without a header.")
+    ] = None,
     out: Out = None,
 ) -> None:
     """Compare models from a file of their predictions.
@@ -117,15 +122,17 @@ def score(
         raise InputError(f"--proba {unnamed[0]} lacks a name. Write it as NAME=PREFIX, such as --proba model=p_.")
     data = {"path": file, "target": truth, "scores": score, "proba": dict(e.split("=", 1) for e in proba or ())}
     flags = {"positive": positive, "fold": fold, "group": group, "weight": weight, "by": by, "missing": missing}
-    reading = {"separator": separator, "encoding": encoding, "decimal": decimal, "text": text}
+    names = None if columns is None else ",".join(columns).split(",")
+    reading = {"separator": separator, "encoding": encoding, "decimal": decimal, "text": text, "columns": names}
     given = {key: value for key, value in {**data, **flags, **reading}.items() if value is not None}
     spec = spec_of({"data": given, "metrics": metric, "threshold": threshold, "kind": kind}, "the flags")
-    run_into(spec, Path(), out or Path("results") / (Path(file).stem.strip("*?") or "scores"))
+    run_into(spec, Path(), as_path(out or Path("results") / (Path(file).stem.strip("*?") or "scores")))
 
 
 @app.command()
 def report(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A folder of saved results.")]) -> None:
     """Print saved results and write their report.html again."""
+    folder = as_path(folder)
     present(load_any(folder), folder)
 
 
@@ -135,7 +142,7 @@ def main() -> None:
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: print(printable(f"warning: {message}"), file=sys.stderr)
         try:
-            app(prog_name="polareval")
+            app(prog_name="polareval", windows_expand_args=False)  # the reader expands a glob, as one argument
         except Exception as error:
             failed = [note for note in getattr(error, "__notes__", ()) if note.startswith(EVERY_MODEL_FAILED)]
             if not (failed or isinstance(error, PolarevalError | OSError)):

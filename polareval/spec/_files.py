@@ -1,45 +1,101 @@
 """Reading a `[data]` table's files as people save them."""
 
 import glob
+import re
 from pathlib import Path
+from typing import Any, BinaryIO
 
 import polars as pl
 
-from polareval._core.columns import col
-from polareval._core.frames import require
-from polareval._core.labels import label_key
+from polareval._core.columns import is_text
+from polareval._core.files import as_path
+from polareval._core.foreign import spelt
+from polareval._core.frames import require, to_training
 from polareval._core.options import listing
+from polareval._core.warn import warn
 from polareval.errors import InputError
-from polareval.spec._layout import named_as, text_table
+from polareval.spec._classes import by_label, prefixed
+from polareval.spec._layout import folded, named_as, text_table
 from polareval.spec._schema import Data
 from polareval.spec._values import decimal_mark, one_spelling, typed_values
 
 _PARQUET, _ARROW = (".parquet", ".pq"), (".arrow", ".ipc", ".feather")
 _UNREAD = (".xlsx", ".xls", ".ods", ".json", ".gz", ".zip")
+_SAVED_INDEX = re.compile(r"Unnamed: \d+(\.\d+)*|__index_level_\d+__")
 
 
 def _paths(pattern: str, home: Path) -> list[Path]:
-    path = home / Path(pattern).expanduser()
+    path = home / as_path(pattern)
     if path.is_file():
         return [path]
-    found = sorted(home / name for name in glob.glob(str(Path(pattern).expanduser()), root_dir=home, recursive=True))
+    found = sorted({home / name for name in glob.glob(str(as_path(pattern)), root_dir=home, recursive=True)})
     if not (files := [each for each in found if each.is_file()]):
         raise InputError(f"no file matches {path}. Check the path; in a spec it is relative to the spec.")
     return files
 
 
-def _read(path: Path, data: Data, wanted: list[str]) -> tuple[pl.DataFrame, str | None]:
+def _from_pandas(file: BinaryIO, is_parquet: bool) -> Any:
+    """The Arrow table, with its notes on the index and the categories, if pandas wrote the file. Else None."""
+    import pyarrow as pa
+    from pyarrow import parquet
+
+    if is_parquet:
+        return parquet.ParquetFile(file).read() if "pandas" in pl.read_parquet_metadata(file) else None
+    try:
+        reader = pa.ipc.open_file(file)
+    except pa.ArrowNotImplementedError:  # a type that only Polars writes, such as Int128
+        return None
+    return reader.read_all() if reader.schema.pandas_metadata else None
+
+
+def _typed_table(path: Path, is_parquet: bool, roles: list[str], wanted: list[str]) -> pl.DataFrame:
+    with path.open("rb") as file:
+        if (table := _from_pandas(file, is_parquet)) is None:
+            file.seek(0)
+            return pl.read_parquet(file) if is_parquet else pl.read_ipc(file)
+
+    def in_file(names: list[str]) -> list[str]:
+        keys = set(map(folded, names))
+        return [name for name in table.column_names if folded(name) in keys]
+
+    return to_training(table, in_file(roles), in_file(wanted))
+
+
+def _without_index(frame: pl.DataFrame, path: Path, wanted: list[str]) -> pl.DataFrame:
+    """An index that was saved, read back and saved again has a name that pandas made up."""
+    unnamed = [name for name in frame.columns if _SAVED_INDEX.fullmatch(name) and name not in wanted]
+    for name in unnamed:
+        warn(f"column {name!r} of {path.name} is named as pandas names a saved row index, so it is left out.")
+    return frame.drop(unnamed)
+
+
+def _read(path: Path, data: Data, roles: list[str], wanted: list[str]) -> tuple[pl.DataFrame, str | None]:
     suffix = path.suffix.lower()
     try:
         if suffix in _UNREAD:
             raise InputError(f"{suffix} files are not read. Save it as CSV, Parquet or Arrow.")
         if suffix in _PARQUET + _ARROW:
-            with path.open("rb") as file:
-                return named_as(pl.read_parquet(file) if suffix in _PARQUET else pl.read_ipc(file), wanted), None
-        frame, separator = text_table(path, wanted, data.separator, data.encoding)
-        return named_as(frame, wanted), separator
+            if data.columns is not None:
+                raise InputError("it names its own columns. Leave columns out; features and drop choose among them.")
+            frame, separator = _typed_table(path, suffix in _PARQUET, roles, wanted), None
+        else:
+            frame, separator = text_table(path, data, wanted)
+        return _without_index(named_as(frame, wanted), path, wanted), separator
     except (OSError, ValueError, pl.exceptions.PolarsError) as error:
         raise InputError(f"{path} cannot be read: {error}") from None
+
+
+def _same_categories(parts: list[pl.Series]) -> list[pl.Series]:
+    """One column of several files, each of which may know only the categories that it holds."""
+    dtypes = {part.dtype for part in parts}
+    if len(dtypes) == 1 or not any(isinstance(dtype, pl.Enum) for dtype in dtypes):
+        return parts
+    texts = [part.cast(pl.String) if is_text(part.dtype) else spelt(part) for part in parts]
+    orders = sorted((part.dtype.categories for part in parts if isinstance(part.dtype, pl.Enum)), key=len, reverse=True)
+    categories = pl.concat([*orders, *texts]).drop_nulls().unique(maintain_order=True)
+    if not (numbers := categories.cast(pl.Float64, strict=False)).has_nulls():
+        categories = categories[numbers.arg_sort()]
+    return [text.cast(pl.Enum(categories)) for text in texts]
 
 
 def _together(paths: list[Path], frames: list[pl.DataFrame]) -> pl.DataFrame:
@@ -50,51 +106,46 @@ def _together(paths: list[Path], frames: list[pl.DataFrame]) -> pl.DataFrame:
             raise InputError(
                 f"only one of {paths[0]} and {path} has the column {listing(sorted(odd))}. Make them alike."
             )
-    return pl.concat((frame.select(map(col, first.columns)) for frame in frames), how="vertical_relaxed")
-
-
-def score_columns(data: Data, columns: list[str]) -> dict[str, str | dict[str, str]]:
-    """Each model's column; for a `proba` prefix, its column per label."""
-    models: dict[str, str | dict[str, str]] = {**data.named_scores}
-    for name, prefix in data.proba.items():
-        own = [c for c in columns if c.casefold().startswith(prefix.casefold()) and c not in data.named and c != prefix]
-        if len(own) < 2:
-            raise InputError(
-                f"the prefix {prefix!r} should start a column per class, but the columns are {listing(columns, 30)}."
-            )
-        models[name] = {column[len(prefix) :]: column for column in own}
-    return models
-
-
-def spelt_as_in(labels: pl.Series, text: str) -> str:
-    """The label that differs from `text` only in letter case or spaces, or else `text`."""
-    if labels.dtype != pl.String or text in labels:
-        return text
-    distinct = labels.drop_nulls().unique()
-    close = distinct.filter(label_key(distinct) == label_key(pl.Series([text]))[0])
-    return close[0] if len(close) == 1 else text
+    columns = [_same_categories([frame[name] for frame in frames]) for name in first.columns]
+    return pl.concat((pl.DataFrame(list(parts)) for parts in zip(*columns, strict=True)), how="vertical_relaxed")
 
 
 def read_data(data: Data, home: Path, steering: list[str], ids: list[str]) -> pl.DataFrame:
     """Only the columns in use are typed, so a stray note in another does no harm. `steering` columns guide the split."""
     wanted, paths = [*data.named, *steering], _paths(str(data.path), home)
-    frames, separators = zip(*(_read(path, data, wanted) for path in paths), strict=True)
+    stated = (data.target, data.weight, data.fold, *data.named_scores.values(), *data.keep, *ids, *steering)
+    roles = [name for name in stated if name is not None]
+    frames, separators = zip(*(_read(path, data, roles, wanted) for path in paths), strict=True)
     frame = _together(paths, list(frames))
     require(frame.columns, target=data.target, text=data.text, drop=data.drop)
-    scores = score_columns(data, frame.columns).values()
-    used = {*wanted, *(name for entry in scores if isinstance(entry, dict) for name in entry.values())}
-    names = [
-        name for name in frame.columns if name not in data.drop and (name in used or not (scores or data.features))
-    ]
+    possible = {name for prefix in data.proba.values() for name in prefixed(data, prefix, frame.columns)} - {*wanted}
+    used, everything = {*wanted, *possible}, not (data.scores or data.proba or data.features)
+    names = [name for name in frame.columns if name not in data.drop and (name in used or everything)]
     # An id has no type to speak of, and a kept column is only carried along.
     texts = [name for name in names if frame[name].dtype == pl.String and name not in (*data.text, *ids, *data.keep)]
     cells = {name: frame[name] if separators[0] else frame[name].str.strip_chars().replace("", None) for name in texts}
     decimal = data.decimal or decimal_mark(list(cells.values()), separators[0])
-    values = {name: typed_values(column, decimal, data.decimal is not None) for name, column in cells.items()}
+    values = {
+        name: typed_values(column, decimal, data.decimal is not None)
+        for name, column in cells.items()
+        if name not in possible
+    }
     values |= {name: frame[name] for name in set(ids) & set(names) - set(data.text)}
     for name in sorted(values, key=lambda name: name != data.target):
         if values[name].dtype == pl.String:
             truth = values.get(data.target, frame[data.target])
             like = truth if name in data.named_scores.values() and truth.dtype == pl.String else None
             values[name] = one_spelling(values[name], is_target=name == data.target, like=like)
+    truth = values.get(data.target, frame[data.target])
+    classes = {
+        name
+        for prefix in data.proba.values()
+        for name in by_label(prefix, prefixed(data, prefix, names), truth).values()
+    }
+    for name in (name for name in cells if name in possible):
+        try:
+            values[name] = typed_values(cells[name], decimal, data.decimal is not None)
+        except InputError:
+            if name in classes:  # any other column only happens to start with the prefix
+                raise
     return pl.DataFrame([values.get(name, frame[name]) for name in names])

@@ -3,13 +3,13 @@
 The user names some columns, so the header is the line that holds them and the separator is the one that parts them.
 """
 
-import csv
 import io
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
-from itertools import islice
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -18,12 +18,18 @@ import polars as pl
 from polareval._core.options import listing
 from polareval._core.warn import warn
 from polareval.errors import InputError
+from polareval.spec._rows import QUOTE_FIX, check_closed, check_no_rows_in_cells, familiar, line_at
+from polareval.spec._schema import Data
 
 _SEPARATORS = ",;\t|"
 _HEAD = 1_000_000  # characters in which the header is looked for
+_LINES = 200
+_ARFF = re.compile(r"(?i)(?:\s|%.*\n)*@relation\s")
+_COLUMNS = 'columns = ["age", ...] under [data], or --columns age,...'
 
 
-def _folded(name: str) -> str:
+def folded(name: str) -> str:
+    """What names share when they differ only in letter case or spaces."""
     return re.sub(r"[\s_]+", " ", unicodedata.normalize("NFC", name)).strip().casefold()
 
 
@@ -31,7 +37,7 @@ def named_as(frame: pl.DataFrame, wanted: Sequence[str]) -> pl.DataFrame:
     """Columns whose names differ from a wanted one only in letter case or spaces take that name."""
     names = frame.columns
     for name in wanted:
-        close = [i for i, column in enumerate(names) if _folded(column) == _folded(name) and column not in wanted]
+        close = [i for i, column in enumerate(names) if folded(column) == folded(name) and column not in wanted]
         if name not in names and close:
             if len(close) > 1:
                 raise InputError(
@@ -41,59 +47,141 @@ def named_as(frame: pl.DataFrame, wanted: Sequence[str]) -> pl.DataFrame:
     return frame.rename(dict(zip(frame.columns, names, strict=True)))
 
 
-def _header(text: str, separators: str, wanted: Sequence[str]) -> tuple[str, int, list[str]]:
-    """The separator, the offset at which the rows start, and the header's cells."""
-    best: tuple[tuple[int, ...], str, int, list[str]] | None = None
-    names = {_folded(name) for name in wanted}
+@dataclass(frozen=True)
+class _Layout:
+    separator: str
+    header: list[str]
+    start: int  # the offset of the first row
+    above: list[list[str]]  # the lines before the header
+
+
+def _first_lines(text: str, separator: str) -> Iterator[tuple[list[str], int]]:
+    """Each line's cells, of any length, and the offset of its end. A quote that is not closed is text."""
+    end = re.escape(separator) + r"\n"
+    cell = re.compile(rf'(?:"([^"]*(?:""[^"]*)*)"(?= *[{end}])|"([^"\n]*)")?([^{end}]*)([{end}])')
+    cells = []
+    for found in cell.finditer(text):
+        cells.append((found[1] or found[2] or "").replace('""', '"') + found[3])
+        if found[4] == "\n":
+            if any(each.strip() for each in cells):
+                yield cells, found.end()
+            if found.end() > _HEAD:
+                return
+            cells = []
+
+
+def _under_header(text: str, separators: str, wanted: Sequence[str]) -> _Layout:
+    """Of the lines that are equally likely to be the header, the first: a later one would leave rows above it."""
+    best: tuple[tuple[int, ...], _Layout] | None = None
+    names = {folded(name) for name in wanted}
     for separator in separators:
-        lines = io.StringIO(text[:_HEAD])
-        try:
-            rows = [
-                (cells, lines.tell())
-                for cells in islice(csv.reader(iter(lines.readline, ""), delimiter=separator), 200)
-            ]
-        except csv.Error:
-            continue
-        rows = [row for row in rows if any(cell.strip() for cell in row[0])]
+        rows = list(islice(_first_lines(text, separator), _LINES))
         widths = Counter(len(cells) for cells, _ in rows)
-        for cells, end in rows:
-            found = len(names & {_folded(cell) for cell in cells})
-            merit = (found, len(cells) > 1 and widths[len(cells)], sum(bool(cell.strip()) for cell in cells))
+        for i, (cells, end) in enumerate(rows):
+            found, filled = len(names & {folded(cell) for cell in cells}), sum(bool(cell.strip()) for cell in cells)
+            merit = (found, len(cells) > 1 and widths[len(cells)], min(filled, 2) if found else filled)
             if best is None or merit > best[0]:
-                best = (merit, separator, end, cells)
+                best = (merit, _Layout(separator, cells, end, [above for above, _ in rows[:i]]))
     if best is None:
         raise InputError("it holds no table. Save it as CSV with a header row.")
-    return best[1:]
+    return best[1]
 
 
-def _cells(text: str, separator: str, width: int) -> pl.DataFrame:
+def _without_header(text: str, separators: str, columns: list[str]) -> _Layout:
+    widths = {
+        separator: Counter(len(cells) for cells, _ in islice(_first_lines(text, separator), _LINES))
+        for separator in separators
+    }
+    separator = max(widths, key=lambda each: widths[each][len(columns)])
+    if not widths[separator]:
+        raise InputError("it holds no table. Check the path.")
+    if not widths[separator][len(columns)]:
+        width = max(counts.most_common(1)[0][0] for counts in widths.values() if counts)
+        raise InputError(
+            f"its rows have {width} cells, but columns names {len(columns)}. Name every column, in the file's order."
+        )
+    return _Layout(separator, columns, 0, [])
+
+
+def _cells(text: str, layout: _Layout) -> pl.DataFrame:
     import pyarrow as pa
     from pyarrow import csv as arrow
 
-    ragged = []
+    ragged, separator, width = [], layout.separator, len(layout.header)
 
     def note(row: Any) -> str:
         if row.text.strip(f" \t{separator}"):
             ragged.append(row)
         return "skip"
 
-    names = [str(i) for i in range(width)]
+    check_closed(text, layout.start, separator)
+    names, content = [str(i) for i in range(width)], text[layout.start :].encode() + b"\n"
     table = arrow.read_csv(
-        io.BytesIO(text.encode() + b"\n"),
-        arrow.ReadOptions(column_names=names, use_threads=False, block_size=1 << 24),
+        io.BytesIO(content),
+        arrow.ReadOptions(column_names=names, use_threads=False, block_size=min(len(content), 1 << 30)),
         arrow.ParseOptions(delimiter=separator, newlines_in_values=True, invalid_row_handler=note),
         arrow.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
     )
     if ragged:
+        row = ragged[0]
+        fix = f"Remove notes and totals, and put quotes around values that hold {separator!r}."
+        if "\n" in row.text:
+            fix = f"A quote carries it over several lines. {QUOTE_FIX}"
+        place = line_at(text, f"\n{text}".find(f"\n{row.text}\n", layout.start))
         raise InputError(
-            f"the row {ragged[0].text[:80]!r} has {ragged[0].actual_columns} cells, but the header has {width}. "
-            f"Remove notes and totals, and put quotes around values that hold {separator!r}."
+            f"the row {row.text[:80]!r} on {place} has {row.actual_columns} cells, but the header has {width}. {fix}"
         )
     return pl.DataFrame(table)
 
 
-def text_table(path: Path, wanted: Sequence[str], separator: str | None, encoding: str) -> tuple[pl.DataFrame, str]:
-    """Every cell as trimmed text, null where it is empty; and the separator."""
+def _is_numbered(header: Sequence[str]) -> bool:
+    """Whether columns are named 0, 1, 2, as pandas names them, or after a run of years."""
+    numbers = [int(name) for name in header if re.fullmatch(r"\d{1,9}", name)]
+    return len(numbers) > 1 and all(b == a + 1 for a, b in pairwise(numbers))
+
+
+def _check_header(path: Path, layout: _Layout, header: list[str], rows: pl.DataFrame, wanted: Sequence[str]) -> None:
+    """Neither the header nor a title above it may be a row."""
+    above = [cells for cells in layout.above if len(cells) == len(header)]
+    *titles, own = familiar(pl.DataFrame([*above, header], rows.schema, orient="row"), rows.head(_LINES))
+    names = [name for name in header if name]
+    if own * 2 >= len(names) and not _is_numbered(header):
+        cause = f"no header: {layout.separator.join(header)[:80]!r} looks like a row. Name the columns: {_COLUMNS}"
+        if len(set(names)) < len(names) or not set(map(folded, wanted)) <= set(map(folded, names)):
+            raise InputError(f"it has {cause}")
+        if own == len(names):
+            warn(f"{path.name} may have {cause}")
+    if count := sum(alike * 2 > len(header) for alike in titles):
+        warn(
+            f"{path.name} has lines above its header that look like rows, {count:,} in all. They are left out. "
+            "Move the header to the top if they are rows."
+        )
+
+
+def _check_first_row(path: Path, rows: pl.DataFrame) -> None:
+    """With `columns`, a header that the file does have would be read as a row."""
+    if len(rows) > 2:
+        first, second = familiar(rows.head(2), rows.slice(2))
+        if first == 0 and second > 0:
+            warn(
+                f"the first line of {path.name} is unlike the others, but columns makes it a row. "
+                "If it is a header, remove it or leave columns out."
+            )
+
+
+def _check_last_row(frame: pl.DataFrame) -> None:
+    last = [cell for cell in frame.row(-1) if cell is not None] if len(frame) else []
+    noted = len(last) == 1 and frame.width > 2 and frame["0"][-1] is not None
+    if (
+        last
+        and (noted or re.fullmatch(r"(?i)(grand )?totals?:?|sum:?", last[0]))
+        and frame.select((pl.all() == last[0]).sum()).sum_horizontal()[0] == 1
+    ):
+        raise InputError(f"its last row, which starts with {last[0]!r}, looks like a note or a total. Remove it.")
+
+
+def _text(path: Path, encoding: str) -> str:
+    """The file's text, ending in a line break."""
     fix = "Name the encoding that it was saved in, such as cp1252 or utf-16: encoding in a spec, or --encoding."
     try:
         text = path.read_text(encoding=encoding).removeprefix("\ufeff")
@@ -101,22 +189,37 @@ def text_table(path: Path, wanted: Sequence[str], separator: str | None, encodin
         raise InputError(f"it is not {encoding} text ({error}). {fix}") from None
     if "\0" in text:
         raise InputError(f"it is not {encoding} text. {fix}")
-    separator, start, header = _header(text, separator or _SEPARATORS, wanted)
-    header = [unicodedata.normalize("NFC", cell).strip() for cell in header]
-    frame = _cells(text[start:], separator, len(header)).select(pl.all().str.strip_chars().replace("", None))
+    if _ARFF.match(text):
+        raise InputError("it is an ARFF file, and those are not read. Save it as CSV, Parquet or Arrow.")
+    return text + "\n"
+
+
+def text_table(path: Path, data: Data, wanted: Sequence[str]) -> tuple[pl.DataFrame, str]:
+    """Every cell as trimmed text, null where it is empty; and the separator."""
+    text, separators = _text(path, data.encoding), data.separator or _SEPARATORS
+    if data.columns is None:
+        layout = _under_header(text, separators, wanted)
+    else:
+        layout = _without_header(text, separators, data.columns)
+    header = [unicodedata.normalize("NFC", cell).strip() for cell in layout.header]
+    cells = _cells(text, layout)
+    if '"' in text:
+        as_written = [name for name in header if folded(name) in map(folded, data.text)]
+        headed = pl.concat([pl.DataFrame([layout.header], cells.schema, orient="row"), cells])
+        check_no_rows_in_cells(headed, header, text, layout.separator, as_written)
+    frame = cells.select(pl.all().str.strip_chars().replace("", None))
+    frame = frame.filter(pl.any_horizontal(pl.all().is_not_null()))
     again = pl.all_horizontal(pl.col(str(i)).fill_null("") == name for i, name in enumerate(header))
-    frame = frame.filter(pl.any_horizontal(pl.all().is_not_null()), ~again)
-    last = [cell for cell in frame.row(-1) if cell is not None] if len(frame) else []
-    noted = len(last) == 1 and len(header) > 2 and frame["0"][-1] is not None
-    if (
-        last
-        and (noted or re.fullmatch(r"(?i)(grand )?totals?:?|sum:?", last[0]))
-        and frame.select((pl.all() == last[0]).sum()).sum_horizontal()[0] == 1
-    ):
-        raise InputError(f"its last row, which starts with {last[0]!r}, looks like a note or a total. Remove it.")
+    frame = frame.filter(~again)
+    if data.columns is None:
+        _check_header(path, layout, header, frame, wanted)
+    else:
+        _check_first_row(path, frame)
+    _check_last_row(frame)
+    counts = Counter(header)
     for i, name in enumerate(header):
         if not name and frame[str(i)].count():
             warn(f"column {i + 1} of {path.name} has no name, as a saved row index does, so it is left out.")
-        if name and header.count(name) > 1:
+        if name and counts[name] > 1:
             raise InputError(f"two columns are named {name!r}. Rename one.")
-    return frame.select(pl.col(str(i)).alias(name) for i, name in enumerate(header) if name), separator
+    return frame.select(pl.col(str(i)).alias(name) for i, name in enumerate(header) if name), layout.separator

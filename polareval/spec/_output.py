@@ -6,6 +6,7 @@ from typing import Any
 
 import polars as pl
 
+from polareval._core.files import as_path
 from polareval.errors import InputError
 from polareval.experiment import Results, _checkpoint, _folder, _storage
 from polareval.experiment._data_sets import DataSets, folder_names
@@ -85,17 +86,20 @@ def run_into(
     for name, data, place, folder in zip(names, spec.data, places, folders, strict=True):
         if len(names) > 1:
             print(printable(f"\n# {name}\n"))
-        checkpoint = folder / _CHECKPOINT if spec.checkpoint is None else home / spec.checkpoint / place
+        checkpoint = folder / _CHECKPOINT if spec.checkpoint is None else home / as_path(spec.checkpoint) / place
         results, frame = run_data(
             spec, data, home, jobs=jobs, executor=executor, checkpoint=checkpoint, progress=spec.progress
         )
-        _storage.save(folder, "parquet", results._saved(), _winner(results, frame) if save_model else None)
-        present(results, folder)
+        model = _winner(results, frame) if save_model else None
+        with _folder.writing(folder):  # the report belongs to the same run as the tables
+            _storage.save(folder, "parquet", results._saved(), model)
+            present(results, folder)
         everything[name] = results
     if len(names) > 1:
         print("\n# Across the data sets\n")
         ranking = DataSets(everything)
-        ranking.save(out)
-        present(ranking, out)
+        with _folder.writing(out):
+            ranking.save(out)
+            present(ranking, out)
     for folder in folders:
         _checkpoint.discard(folder / _CHECKPOINT)

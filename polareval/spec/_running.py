@@ -12,7 +12,8 @@ from polareval._core.labels import label_from_text, label_text
 from polareval.experiment import Results, evaluate
 from polareval.experiment._inputs import check_slices
 from polareval.metrics import proba
-from polareval.spec._files import read_data, score_columns, spelt_as_in
+from polareval.spec._classes import class_columns, spelt_as_in
+from polareval.spec._files import read_data
 from polareval.spec._objects import learner_of, metric_of, scheme_of
 from polareval.spec._schema import Data, Spec
 from polareval.split import Scheme
@@ -68,9 +69,7 @@ def run_data(spec: Spec, data: Data, home: Path, **execution: Any) -> tuple[Resu
             **execution,
         )
         return results, frame
-    scores = {
-        name: entry if isinstance(entry, str) else proba({spelt_as_in(truth, label): c for label, c in entry.items()})
-        for name, entry in score_columns(data, frame.columns).items()
-    }
+    scores: dict[str, str | pl.Expr] = {**data.named_scores}
+    scores |= {name: proba(class_columns(data, prefix, frame)) for name, prefix in data.proba.items()}
     results = Results.from_predictions(frame, data.target, scores, fold=data.fold, group=data.group, **options)
     return results, frame

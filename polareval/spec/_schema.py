@@ -47,6 +47,7 @@ class Data(_Table):
     sample: Literal["penguins", "breast_cancer"] | None = None
     separator: Annotated[str, BeforeValidator(_tab), Field(min_length=1, max_length=1)] | None = None
     decimal: Literal[".", ","] | None = None
+    columns: Names | None = None
     text: Names = []
     encoding: str = "utf-8"
     target: str
@@ -80,6 +81,8 @@ class Data(_Table):
     def _one_source(self) -> Self:
         if (self.path is None) == (self.sample is None):
             raise ValueError("give either path or sample")
+        if self.sample is not None and self.columns is not None:
+            raise ValueError("columns names those of a file without a header. To choose among them, use features")
         return self
 
 

@@ -1,0 +1,90 @@
+"""Which of the columns that start with a `proba` prefix are classes."""
+
+import polars as pl
+
+from polareval._core.columns import is_text
+from polareval._core.labels import Label, label_from_text, label_key, label_text
+from polareval._core.options import listing
+from polareval._core.warn import warn
+from polareval.errors import InputError
+from polareval.spec._schema import Data
+
+_ROUNDING = 0.005  # how far a probability that is written with two decimals can be off
+
+
+def spelt_as_in(labels: pl.Series, text: str) -> str:
+    """The label that differs from `text` only in letter case or spaces, or else `text`."""
+    if not is_text(labels.dtype):
+        return text
+    distinct = labels.drop_nulls().unique().cast(pl.String)
+    close = distinct.filter(label_key(distinct) == label_key(pl.Series([text]))[0])
+    return close[0] if len(close) == 1 else text
+
+
+def prefixed(data: Data, prefix: str, columns: list[str]) -> list[str]:
+    """The columns that start with `prefix` and have no role that rules out being a class."""
+    taken = {data.target, data.weight, data.fold, prefix, *data.drop, *data.by, *data.group, *data.text}
+    return [name for name in columns if name.casefold().startswith(prefix.casefold()) and name not in taken]
+
+
+def by_label(prefix: str, columns: list[str], truth: pl.Series) -> dict[str, str]:
+    """The columns that are named after a label of `truth`, each under that label's text."""
+    labels = truth.drop_nulls().unique()
+    known = set(labels)
+    claims: dict[Label, list[str]] = {}
+    for name in columns:
+        if (label := label_from_text(spelt_as_in(labels, name[len(prefix) :]), truth.dtype)) in known:
+            claims.setdefault(label, []).append(name)
+    chosen = {}
+    for label, names in claims.items():
+        exact = prefix + label_text(label)
+        if len(names) > 1 and exact not in names:
+            raise InputError(f"the columns {listing(names)} could each be the class {label!r}. Name one {exact!r}.")
+        chosen[label_text(label)] = exact if exact in names else names[0]
+    return chosen
+
+
+def _completing(own: list[pl.Series], others: list[pl.Series]) -> list[str] | None:
+    """The other columns without which `own` would not sum to 1; None if they do not with any."""
+
+    def size(gap: pl.Series) -> float:
+        return float((gap * gap).sum())
+
+    def numbers(column: pl.Series) -> pl.Series:
+        return column.cast(pl.Float64).fill_nan(None)
+
+    gap = 1 - pl.DataFrame(list(map(numbers, own))).sum_horizontal(ignore_nulls=False)
+    shares = {column.name: numbers(column).fill_null(0) for column in others if column.is_between(0, 1).all()}
+    start, slack, taken = gap, _ROUNDING * (len(own) + len(shares)) + 1e-6, []
+    while fitting := [name for name, share in shares.items() if (share <= gap + slack).all()]:
+        name = min(fitting, key=lambda name: size(gap - shares[name]))
+        if size(gap - shares[name]) >= size(gap):
+            break
+        gap = gap - shares.pop(name)
+        taken.append(name)
+    if size(gap) * 2 > size(start):  # what is missing is rounding, which no column accounts for
+        gap, taken = start, []
+    return taken if (gap.abs() <= _ROUNDING * (len(own) + len(taken)) + 1e-6).all() else None
+
+
+def class_columns(data: Data, prefix: str, frame: pl.DataFrame) -> dict[str, str]:
+    """A column per class: those named after a label, and any other that the probabilities need to sum to 1."""
+    truth, columns = frame[data.target], prefixed(data, prefix, frame.columns)
+    classes = by_label(prefix, columns, truth)
+    own = [frame[name] for name in classes.values()]
+    if text := [column.name for column in own if not (column.dtype.is_numeric() or column.dtype == pl.Boolean)]:
+        raise InputError(f"column {text[0]!r} is named after a class, but holds no numbers. Check the prefix.")
+    others = [frame[name] for name in columns if name not in classes.values() and frame[name].dtype.is_numeric()]
+    needed = _completing(own, others) if own and others else []
+    classes |= {name[len(prefix) :]: name for name in needed or ()}
+    if len(classes) < 2:
+        raise InputError(
+            f"the prefix {prefix!r} should start a column per class, followed by its label: "
+            f"{listing(truth.drop_nulls().unique().sort())}. The columns are {listing(frame.columns, 30)}."
+        )
+    if needed is None:
+        warn(
+            f"the columns {listing(classes.values())} do not sum to 1. They are the only classes, since no label of "
+            f"{truth.name!r} is named by {listing(column.name for column in others)}."
+        )
+    return classes
