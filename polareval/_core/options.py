@@ -23,10 +23,10 @@ def listing(values: Iterable[object], most: int = 8) -> str:
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]])) or "none"
 
 
-def suggestion(name: object, known: Collection[str], most: int = 30) -> str:
+def suggestion(name: object, known: Collection[str], most: int = 30, *, likeness: float = 0.6) -> str:
     """The nearest known name, if one is near, and then the known names."""
     folded = {option.strip().casefold(): option for option in known}
-    nearest = difflib.get_close_matches(str(name).strip().casefold(), folded, n=1)
+    nearest = difflib.get_close_matches(str(name).strip().casefold(), folded, n=1, cutoff=likeness)
     guess = f"Did you mean {folded[nearest[0]]!r}? " if nearest else ""
     return f"{guess}Choose from {listing(known, most)}."
 

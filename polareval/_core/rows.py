@@ -11,6 +11,14 @@ from polareval._core.labels import Label, is_positive
 from polareval._core.options import check_choice
 
 Missing = Literal["raise", "drop"]
+_ROUNDING = 5e-7  # four steps of Float32, in which a probability may have been computed whatever its type is here
+_HALF_ROUNDING = 2e-3  # two steps of Float16
+
+
+def is_no_probability(values: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+    """Below 0 or above 1, by more than rounding explains."""
+    slack = _HALF_ROUNDING if dtype == pl.Float16 else _ROUNDING
+    return (values < -slack) | (values > 1 + slack)
 
 
 def check_missing(missing: str) -> None:
@@ -60,8 +68,8 @@ class Rows:
     def probability(self, column: Typed) -> pl.Expr:
         values = column.float()
         message = f"{column} holds {VALUES}, which is no probability. Pass scores from 0 to 1."
-        self.refuse((values < 0) | (values > 1), message, values)
-        return values
+        self.refuse(is_no_probability(values, column.dtype), message, values)
+        return values.clip(0, 1)
 
     def count(self, where: pl.Expr | None = None) -> pl.Expr:
         """The weight of the rows, or of those `where` holds, as Float64."""

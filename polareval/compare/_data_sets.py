@@ -9,8 +9,10 @@ from polareval._core.columns import Columns
 from polareval._core.frames import Frame
 from polareval._core.options import check_share
 from polareval._core.rows import Missing
+from polareval._core.warn import warn
 from polareval.compare._pairs import PAIRWISE, Models, pair_table, pairwise
 from polareval.compare._stored import Stored, differences, stored
+from polareval.intervals._wilson import has_no_width
 
 _DIGITS = 12  # scores that agree this far are tied
 _WALSH_ROWS = 3_000  # beyond this the n² averages are too many, and the median stands in
@@ -33,12 +35,28 @@ def _signed_rank(gaps: Any, level: float) -> dict[str, float | None]:
     return {**numbers, "difference": float(np.median(averages))}
 
 
+def _warn_of_ties(scores: Stored, table: pl.DataFrame, level: float) -> None:
+    hidden = (pl.col("difference") == 0) & (has_no_width("difference") | (pl.col("p_value") < 1 - level))
+    differing = table.filter((VALUE.list.min() != 0) | (VALUE.list.max() != 0))
+    if len(differing) and scores.long["value"].is_in([0.0, 1.0]).all():
+        warn(
+            "every score is 0 or 1, so Wilcoxon's difference, a median, says nothing of how far the models differ. "
+            "For right and wrong answers use McNemar's test: pe.compare.mcnemar(frame, pl.lit(1), models)."
+        )
+    elif len(differing.filter(hidden)):
+        warn(
+            "so many scores are tied that Wilcoxon's difference, a median, is 0 although the models differ. "
+            "Compare the means with the paired t test: pe.compare.corrected_t(frame, models, test_train_ratio=0)."
+        )
+
+
 def wilcoxon(
     frame: Frame, models: Models, *, by: Columns = None, level: float = 0.95, missing: Missing = "raise"
 ) -> pl.DataFrame:
     """Wilcoxon's signed-rank test; the ranks of zero differences are split between the sides.
 
-    `difference` is the Hodges-Lehmann estimate. Its interval is null when there are too few data sets for one.
+    `difference` is the Hodges-Lehmann estimate. Its interval is null when there are too few data sets for one, or
+    so many ties that it would have no width.
     """
     check_share("level", level)
     scores = stored(frame, models, by, missing, PAIRWISE)
@@ -47,7 +65,10 @@ def wilcoxon(
     lists = gaps.group_by(*scores.by.keys, "i", "j", "a", "b").agg(VALUE.round_sig_figs(_DIGITS - 3))
     schema = dict.fromkeys(("difference", "lower", "upper", "statistic", "p_value"), pl.Float64)
     numbers = pl.DataFrame([_signed_rank(values.to_numpy(), level) for values in lists["value"]], schema)
-    return pairwise(lists.hstack(numbers), "wilcoxon", scores.by)
+    table = lists.hstack(numbers)
+    _warn_of_ties(scores, table, level)
+    table = table.with_columns(pl.when(~has_no_width("difference")).then(pl.col("lower", "upper")))
+    return pairwise(table, "wilcoxon", scores.by)
 
 
 def _mean_ranks(scores: Stored, higher_is_better: bool) -> pl.DataFrame:
@@ -90,12 +111,13 @@ def friedman(
     statistic, n = table["chi2"].to_numpy(), table["sets"].to_numpy()
     with np.errstate(divide="ignore"):
         f = (n - 1) * statistic / np.maximum(n * (k - 1) - statistic, 0)
+    by_chi2 = special.chdtrc(k - 1, statistic)
+    # Data sets that all rank the models alike leave F no spread to divide by, which is no ground for a p-value of 0.
+    by_f = np.where(statistic < n * (k - 1) * (1 - 1e-12), special.fdtrc(k - 1, (k - 1) * (n - 1), f), by_chi2)
     both = pl.concat(
         [
-            table.with_columns(test=pl.lit("friedman"), statistic=statistic, p_value=special.chdtrc(k - 1, statistic)),
-            table.with_columns(
-                test=pl.lit("iman_davenport"), statistic=f, p_value=special.fdtrc(k - 1, (k - 1) * (n - 1), f)
-            ),
+            table.with_columns(test=pl.lit("friedman"), statistic=statistic, p_value=by_chi2),
+            table.with_columns(test=pl.lit("iman_davenport"), statistic=f, p_value=by_f),
         ]
     )
     return scores.by.restore(both.lazy().sort(*scores.by.keys, "test", nulls_last=True)).collect()

@@ -9,6 +9,7 @@ from polareval._core.columns import Columns
 from polareval._core.frames import Frame
 from polareval._core.options import check_choice, check_number, check_share
 from polareval._core.rows import Missing
+from polareval.compare._no_spread import name_of_test, without_certainty
 from polareval.compare._pairs import PAIRWISE, Models, pairwise, with_t_interval, with_t_test
 from polareval.compare._stored import differences, stored
 from polareval.errors import InputError
@@ -50,7 +51,7 @@ def corrected_t(
     keys = scores.by.keys
     gaps = differences(scores.long, scores.names, keys)
     means = corrected_mean(gaps, [*keys, "i", "j", "a", "b"], test_train_ratio, "difference")
-    return pairwise(with_t_test(means, level), "corrected_t", scores.by)
+    return pairwise(without_certainty(with_t_test(means, level)), name_of_test("corrected_t"), scores.by)
 
 
 def five_by_two(
@@ -85,4 +86,4 @@ def five_by_two(
     values = table["statistic"].to_numpy()
     p_value = special.fdtrc(10, 5, values) if test == "f" else 2 * special.stdtr(5, -abs(values))
     table = with_t_interval(table, "difference", level).with_columns(p_value=p_value)
-    return pairwise(table, f"five_by_two_{test}", scores.by)
+    return pairwise(without_certainty(table), name_of_test(f"five_by_two_{test}"), scores.by)

@@ -7,10 +7,11 @@ import numpy as np
 import polars as pl
 
 from polareval._core.columns import Column, Columns
-from polareval._core.frames import Frame, rows_of
+from polareval._core.frames import By, Frame, rows_of
 from polareval._core.labels import Label
 from polareval._core.options import check_share, check_whole
 from polareval._core.rows import Missing
+from polareval.compare._no_spread import SIGN_TEST, name_of_test, widened_pairs
 from polareval.compare._pairs import PAIRWISE, Models, gap, named, pair_table, pairwise, with_t_test
 from polareval.errors import InputError
 from polareval.intervals._delong import mean_and_error, placements, sides_of
@@ -90,7 +91,11 @@ def resampled_pairs(slices: Resampled, names: Sequence[str], level: float) -> pl
         parts.append(pairs.with_columns(keys, **numbers))
     table = with_t_test(pl.concat(parts), level)
     # Units that all agree have no spread, but they are no stronger evidence than the sign test says.
-    return table.with_columns(pl.col("p_value").clip(lower_bound=0.5 ** pl.col("freedom")))
+    return table.with_columns(pl.col("p_value").clip(lower_bound=SIGN_TEST))
+
+
+def _finished(table: pl.DataFrame, test: str, sample: Sample, metric: Metric, by: By, level: float) -> pl.DataFrame:
+    return pairwise(widened_pairs(table, by.keys, sample.of_model, metric, level), name_of_test(test), by)
 
 
 def mcnemar(
@@ -134,7 +139,7 @@ def delong(
     sample, slices = sample_of(
         frame, truth, columns, metric, positive=positive, by=by, missing=missing, results=PAIRWISE
     )
-    return pairwise(delong_pairs(sample, names, level), "delong", slices)
+    return _finished(delong_pairs(sample, names, level), "delong", sample, metric, slices, level)
 
 
 def bootstrap(
@@ -177,4 +182,4 @@ def bootstrap(
     resampled = [(keys, replicate(rows, metric, resamples, seed)) for keys, rows in sample.slices()]
     if all(each.units < 2 for _, each in resampled):
         raise InputError("the bootstrap needs at least 2 rows or groups to resample, but got 1. Add more.")
-    return pairwise(resampled_pairs(resampled, names, level), "bootstrap", slices)
+    return _finished(resampled_pairs(resampled, names, level), "bootstrap", sample, metric, slices, level)

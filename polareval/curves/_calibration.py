@@ -4,12 +4,13 @@ from typing import Any
 
 import polars as pl
 
-from polareval._core.columns import Column, Columns
+from polareval._core.columns import Column, Columns, share_of
 from polareval._core.frames import Frame, like
 from polareval._core.labels import Label
 from polareval._core.options import check_whole
 from polareval._core.rows import Missing
 from polareval.curves._scored import ACTUAL, SCORE, scored
+from polareval.metrics._predictions import as_stored
 
 
 def calibration(
@@ -42,7 +43,8 @@ def calibration(
     keys, mass = rows.by.keys, rows.mass(ACTUAL.is_not_null())
     # The product can round across an edge, so the edge itself has the last word.
     near = (SCORE * bins).round()
-    number = (near - (near * (1 / bins) >= SCORE).cast(pl.Float64)).clip(0, bins - 1).cast(pl.Int32)
+    edge = as_stored(share_of(near, pl.lit(float(bins))), rows.dtype)
+    number = (near - (edge >= SCORE).cast(pl.Float64)).clip(0, bins - 1).cast(pl.Int32)
     table = (
         rows.query.with_columns(bin=number, score=SCORE * mass, observed=rows.mass(ACTUAL), count=mass)
         .group_by(*keys, "bin")

@@ -8,6 +8,7 @@ from polareval._core.columns import within
 from polareval._core.options import is_number
 from polareval.curves._scored import ACTUAL, SCORE, Scored
 from polareval.errors import InputError
+from polareval.metrics._predictions import as_stored
 
 TP, FP, POSITIVES, NEGATIVES = pl.col("tp"), pl.col("fp"), pl.col("positives"), pl.col("negatives")
 _SAMPLE, _BATCH = 20_000, 1_000_000
@@ -78,10 +79,11 @@ def at_thresholds(rows: Scored, thresholds: float | Iterable[float]) -> pl.LazyF
     if not given or not all(is_number(value) for value in given):
         raise InputError(f"thresholds={thresholds!r} cannot be used. Pass one or more numbers, none of them NaN.")
     cuts = pl.Series("threshold", [float(value) for value in given]).unique().sort()
-    dtype = pl.Float32 if rows.query.collect_schema()["score"] == pl.Float32 else pl.Float64
-    edges, keys = cuts.cast(dtype), rows.by.keys
+    edges, keys = pl.select(as_stored(pl.lit(cuts), rows.dtype)).to_series(), rows.by.keys
     # Polars does not know that a search in a constant is row by row, and would hold every score for it.
-    reached = SCORE.cast(dtype).map_batches(lambda s: edges.search_sorted(s, "right"), pl.UInt32, is_elementwise=True)
+    reached = SCORE.cast(pl.Float64).map_batches(
+        lambda s: edges.search_sorted(s, "right"), pl.UInt32, is_elementwise=True
+    )
     marked = rows.query.with_columns(step=reached, tp=rows.mass(ACTUAL), fp=rows.mass(~ACTUAL))
     cells = tallied(marked, keys, "step", [TP.sum(), FP.sum()])
     steps = pl.LazyFrame(cuts.reverse().extend_constant(None, 1)).with_columns(

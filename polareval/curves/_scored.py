@@ -21,6 +21,7 @@ class Scored:
     query: pl.LazyFrame
     by: By
     weighted: bool
+    dtype: pl.DataType  # of the score as it was given
     unchecked: (
         pl.LazyFrame
     )  # the `by` columns and `score`, for a second pass: Polars would hold a shared query in memory
@@ -55,4 +56,5 @@ def scored(
     unchecked = (
         frame.lazy().with_columns(*groups.exprs, score=rows.only(columns["score"])).select(*groups.keys, "score")
     )
-    return Scored(checked_select(frame.lazy(), rows, *groups.exprs, **columns), groups, weight is not None, unchecked)
+    query = checked_select(frame.lazy(), rows, *groups.exprs, **columns)
+    return Scored(query, groups, weight is not None, binary.score.dtype, unchecked)

@@ -111,7 +111,10 @@ def threshold_objective(metric: str | Metric) -> tuple[pl.Expr, bool]:
     )
     field = pl.element().struct.field
     value = metric(field("truth") == 1, field("prediction") == 1, weight=field("weight"))
-    return cells.list.eval(value).list.first(), metric.higher_is_better
+    objective = cells.list.eval(value).list.first()
+    with metric.explained():
+        pl.DataFrame(dict.fromkeys(_counts.NAMES, 1)).select(objective)
+    return objective, metric.higher_is_better
 
 
 def best_threshold(

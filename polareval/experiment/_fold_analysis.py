@@ -9,7 +9,7 @@ from polareval.compare._folds import corrected_mean
 from polareval.compare._pairs import with_t_interval, with_t_test
 from polareval.compare._stored import differences
 from polareval.experiment._optimism import corrected_for_pessimism
-from polareval.experiment._record import Record
+from polareval.experiment._record import FIT, Record
 from polareval.metrics import Metric
 
 VALUE = pl.col("value")
@@ -28,13 +28,19 @@ class FoldAnalysis:
         estimator = record.facts["split"].get("estimator", "out_of_bag")
         self.note = " (approximate)" if record.design == "time_ordered" else ""
         if estimator != "out_of_bag":
-            long = corrected_for_pessimism(long, record, metric, slices, estimator)
+            with metric.explained():
+                long = corrected_for_pessimism(long, record, metric, slices, estimator)
             self.note = f" ({estimator}, approximate)"
         # A fold counts unless the metric is undefined there for every model.
         counts = pl.col("counts")
         self.long = long.with_columns(counts=VALUE.is_not_null().any().over(*self.keys, "unit")).with_columns(
             complete=(VALUE.is_not_null() | ~counts).all().over(*self.keys, "i") & ~pl.col("model").is_in(record.failed)
         )
+
+    @property
+    def unscored(self) -> pl.DataFrame:
+        """The slices' fits whose rows are not in the estimates."""
+        return self.long.filter(VALUE.is_null()).select(*self.keys, *FIT)
 
     def summary(self, level: float) -> pl.DataFrame:
         """`estimate, standard_error, lower, upper, method, folds, complete`."""

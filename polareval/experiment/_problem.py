@@ -17,6 +17,8 @@ Metrics: TypeAlias = str | Metric | Sequence[str | Metric] | None
 PREDICTION_COLUMNS = ("model", "repeat", "fold", "row", "truth", "prediction", "score", "proba", "weight")
 SUMMARY = ("model", "metric", "estimate", "lower", "upper", "method", "folds", "rows")
 _ANY_CLASSES = ("accuracy", "error_rate", "balanced_accuracy", "mcc", "kappa")
+_TRIAL_ROWS = 1_000
+_CLASHES = (InputError, pl.exceptions.ComputeError, pl.exceptions.InvalidOperationError, pl.exceptions.SchemaError)
 
 
 class _Default(float):
@@ -42,6 +44,10 @@ class Problem:
     @property
     def fields(self) -> list[str]:
         return [] if self.classes is None else [label_text(label) for label in self.classes]
+
+    @property
+    def _even(self) -> pl.Expr:
+        return pl.struct(pl.lit(1 / len(self.fields)).alias(field) for field in self.fields)
 
     def reads(self, metric: Metric) -> str:
         labels = metric.needs == "label" and metric.options.get("threshold") is None
@@ -82,15 +88,34 @@ class Problem:
         if metric.builtin:
             if "positive" in metric.options:
                 find_positive(self.classes, metric.options["positive"])
-            even = pl.struct(pl.lit(1 / len(self.classes)).alias(field) for field in self.fields)
             trial = pl.DataFrame({"truth": self.classes, "prediction": self.classes})
             try:
-                trial.with_columns(score=0.5, proba=even, weight=1.0).select(self.measure(metric))
+                trial.with_columns(score=0.5, proba=self._even, weight=1.0).select(self.measure(metric))
             except InputError as error:
                 fix = (
                     f"Give it options with pe.metrics.get({metric.builtin!r}, ...), or in a spec {{ name = ..., ... }}."
                 )
                 raise InputError(f"metric {metric.name!r} does not fit this target: {error} {fix}") from None
+
+    def try_out(self, metric: Metric, truth: pl.Series) -> None:
+        """Run a user's own metric on made-up predictions, so that a clash of types shows before the fits."""
+        labels = truth.head(_TRIAL_ROWS).alias("truth")
+        guess = pl.col("truth").reverse()
+        trial = labels.to_frame().with_columns(
+            prediction=guess.cast(pl.Float64) if self.classes is None else guess,
+            score=(pl.int_range(pl.len()) + 0.5) / pl.len(),
+            weight=1.0,
+        )
+        if self.classes is not None:
+            trial = trial.with_columns(proba=self._even)
+        with metric.explained():
+            value = self.measure(metric)
+            try:
+                trial.select(value)
+            except _CLASHES:
+                raise
+            except Exception:  # it may need a carried column, or real predictions
+                return
 
 
 def listed(metrics: str | Metric | Sequence[str | Metric]) -> list[str | Metric]:
@@ -150,6 +175,8 @@ def define(
     problem = Problem(classes, positive, float(threshold), (), task.weight is not None)
     for metric in chosen:
         problem.check(metric)
+        if not metric.builtin:
+            problem.try_out(metric, truth)
     if positive is None and threshold != HALF:
         raise InputError(f"threshold={threshold!r} needs a positive class. Pass positive=, or leave the threshold out.")
     return replace(problem, metrics=tuple(chosen))

@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from polareval._core.learner import Model
+from polareval.errors import InputError
 from polareval.experiment._problem import Problem
 from polareval.metrics import Metric
 from polareval.split._scheme import Design
@@ -57,6 +58,22 @@ class Record:
         distinct = self.facts["rows_split"] * len(self.fits) - test if self.design == "bootstrap" else train
         return float(test) / float(distinct)
 
+    @property
+    def repeated(self) -> bool:
+        """Whether a row can be tested more than once."""
+        return self.fits["repeat"].n_unique() > 1
+
+    def tested(self, slices: Sequence[pl.Expr] = ()) -> pl.LazyFrame:
+        """The predictions with the slice columns, less the rows that weigh nothing."""
+        rows = self.predictions.lazy().with_columns(slices)
+        return rows.filter(pl.col("weight") > 0) if self.problem.weighted else rows
+
+    def units(self, rows: pl.Series) -> pl.Series | None:
+        """What is independent among these predicted rows: their groups or their rows. None if each prediction is."""
+        if self.groups is not None:
+            return self.groups.gather(rows)
+        return rows if self.repeated else None
+
     def _batches(self) -> Iterator[pl.DataFrame]:
         """The predictions in runs of whole fits, which bounds the memory that scoring needs."""
         done = self.fits.filter(pl.col("error").is_null())
@@ -70,6 +87,19 @@ class Record:
             yield self.predictions.slice(start, size)
             start += size
 
+    def _measured(self, metrics: Sequence[Metric], keys: Sequence[pl.Expr]) -> pl.DataFrame:
+        values = [self.problem.measure(metric).alias(str(i)) for i, metric in enumerate(metrics)]
+        try:
+            return pl.concat(
+                batch.lazy().group_by(keys).agg(values).collect(engine="in-memory") for batch in self._batches()
+            )
+        except (pl.exceptions.PolarsError, InputError):
+            # One query computes them all, so the metric at fault shows only when it runs alone.
+            for metric, value in zip(metrics, values, strict=True):
+                with metric.explained():
+                    self.predictions.lazy().group_by(keys).agg(value).collect(engine="in-memory")
+            raise
+
     def score(self, metrics: Sequence[Metric], slices: Sequence[pl.Expr] = ()) -> pl.DataFrame:
         """`model, repeat, fold, metric, value` after the slice columns; null for a fit that failed.
 
@@ -79,10 +109,7 @@ class Record:
         fit = [pl.col("model"), pl.col("repeat"), pl.col("fold")]
         if self.design == "leave_one_out":
             fit[2] = pl.when(pl.col("fold").is_null()).then("fold")
-        values = [self.problem.measure(metric).alias(str(i)) for i, metric in enumerate(metrics)]
-        wide = pl.concat(
-            batch.lazy().group_by(*slices, *fit).agg(values).collect(engine="in-memory") for batch in self._batches()
-        )
+        wide = self._measured(metrics, [*slices, *fit])
         grid = self.fits.select(fit).unique(maintain_order=True)
         if self.pooled:
             wide = wide.filter(~pl.col("model").is_in(self.failed))

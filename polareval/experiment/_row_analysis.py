@@ -1,5 +1,6 @@
 """Intervals and tests from one set of test rows: DeLong, McNemar, or resampling."""
 
+import math
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -13,6 +14,7 @@ from polareval.experiment._record import Record
 from polareval.intervals._delong import delong_estimates
 from polareval.intervals._resampling import Resampled, replicate, resampled_estimates
 from polareval.intervals._sample import Sample
+from polareval.intervals._wilson import wilson
 from polareval.metrics import Metric
 
 BOOTSTRAP_ROWS = 50_000  # beyond this the block jackknife stands in, at a small fraction of the cost
@@ -23,20 +25,27 @@ _METHODS = {
     "bootstrap": "paired bootstrap",
     "jackknife": "block jackknife, in place of the bootstrap",
 }
-_NUMBERS = ("difference", "lower", "upper", "statistic", "p_value")
+_NUMBERS = ("difference", "lower", "upper", "statistic", "p_value", "freedom")
+
+
+def differing_columns(slices: Sequence[pl.Expr]) -> set[str]:
+    """The columns that the slices read, and that differ between models."""
+    return {"model", "prediction", "score", "proba"} & set(sources(slices))
 
 
 class RowAnalysis:
-    """One metric's statistics, in the tables that `FoldAnalysis` gives."""
+    """One metric's statistics, in the tables that `FoldAnalysis` gives. `only` lists slices whose folds are pooled."""
 
-    def __init__(self, record: Record, metric: Metric, slices: Sequence[pl.Expr]) -> None:
-        if own := {"model", "prediction", "score", "proba"} & set(sources(slices)):
+    def __init__(
+        self, record: Record, metric: Metric, slices: Sequence[pl.Expr], only: pl.DataFrame | None = None
+    ) -> None:
+        if own := differing_columns(slices):
             raise InputError(f"by reads {own.pop()!r}, which differs between models. Slice by a carried column.")
         self.record, self.metric = record, metric
         self.names = [name for name in record.models if name not in record.failed]
         self.keys = [expr.meta.output_name() for expr in slices]
-        self.sample = self._sample(slices)
-        simple = record.design == "single" and record.groups is None and not record.problem.weighted
+        self.sample = self._sample(slices, only)
+        simple = record.design != "leave_one_out" and not {"group", "weight"} & set(self.sample.table.columns)
         if (
             simple
             and metric.builtin == "roc_auc"
@@ -48,17 +57,21 @@ class RowAnalysis:
         else:
             self.test = "jackknife" if len(self.sample.table) > BOOTSTRAP_ROWS else "bootstrap"
         self.note = " (approximate)" if record.design == "leave_one_out" else ""
+        if only is not None:
+            self.note = f" (pooled {'out-of-bag rows' if record.design == 'bootstrap' else 'folds'}, approximate)"
 
-    def _sample(self, slices: Sequence[pl.Expr]) -> Sample:
+    def _sample(self, slices: Sequence[pl.Expr], only: pl.DataFrame | None) -> Sample:
         """The predictions side by side. Every model has the same rows in the same order."""
         record, problem = self.record, self.record.problem
         rows = record.predictions.filter(~pl.col("model").is_in(record.failed)) if record.failed else record.predictions
         size = len(rows) // len(self.names)
         outputs = rows[problem.reads(self.metric)]
-        table = rows.head(size).select(*slices, "truth", *["weight"] * problem.weighted)
+        table = rows.head(size).select(*slices, "repeat", "fold", "truth", *(["weight"] if problem.weighted else []))
         table = table.hstack([outputs.slice(i * size, size).alias(str(i)) for i in range(len(self.names))])
-        if record.groups is not None:
-            table = table.with_columns(group=record.groups.gather(rows["row"].head(size)))
+        if (units := record.units(rows["row"].head(size))) is not None:
+            table = table.with_columns(group=units)
+        if only is not None:
+            table = table.join(only, on=self.keys, how="semi", nulls_equal=True, maintain_order="left")
         if problem.weighted:
             table = table.filter(pl.col("weight") > 0)
         return Sample(
@@ -74,17 +87,15 @@ class RowAnalysis:
         return [(keys, replicate(rows, self.metric, resamples(rows), seed)) for keys, rows in self.sample.slices()]
 
     def _wilson(self, level: float) -> pl.DataFrame:
-        from scipy import special
-
-        sample, z = self.sample, float(special.ndtri((1 + level) / 2))
+        sample = self.sample
         shares = sample.aggregate(*(sample.measure(self.metric, c).alias(c) for c in sample.columns), n=pl.len())
         share, n = pl.col("estimate"), pl.col("n").cast(pl.Float64)
-        centre, reach = share * n + z * z / 2, z * (share * (1 - share) * n + z * z / 4).sqrt()
+        lower, upper = wilson(share, n, level)
         return shares.unpivot(index=[*self.keys, "n"], variable_name="i", value_name="estimate").with_columns(
             pl.col("i").cast(pl.Int64),
             standard_error=(share * (1 - share) / n).sqrt(),
-            lower=pl.min_horizontal(share, (centre - reach) / (n + z * z)),
-            upper=pl.max_horizontal(share, (centre + reach) / (n + z * z)),
+            lower=lower,
+            upper=upper,
         )
 
     def _for_all_models(self, table: pl.DataFrame, grid: pl.DataFrame) -> pl.DataFrame:
@@ -106,11 +117,14 @@ class RowAnalysis:
         else:
             table = resampled_estimates(self._resampled, level)
         grouped = " of groups" if self.record.groups is not None else ""
-        return self._for_all_models(table, pl.DataFrame({"i": range(len(self.record.models))})).with_columns(
+        table = self._for_all_models(table, pl.DataFrame({"i": range(len(self.record.models))})).with_columns(
             complete=pl.col("estimate").is_not_null(),
             method=pl.lit(_METHODS[self.test] + grouped + self.note),
-            folds=pl.lit(len(self.record.fits) // len(self.record.models), pl.Int64),
         )
+        if self.record.pooled:
+            return table.with_columns(folds=pl.lit(len(self.record.fits) // len(self.record.models), pl.Int64))
+        folds = self.sample.aggregate(folds=pl.struct("repeat", "fold").n_unique().cast(pl.Int64))
+        return table.join(folds, on=self.keys, nulls_equal=True)
 
     def pairs(self, level: float) -> pl.DataFrame:
         grid = pair_table(self.record.models).with_columns(test=pl.lit(self.test + self.note))
@@ -120,7 +134,7 @@ class RowAnalysis:
         elif self.test == "delong":
             table = delong_pairs(self.sample, self.names, level)
         elif self.test == "mcnemar":
-            table = mcnemar_pairs(self.sample, self.names, self.metric, level)
+            table = mcnemar_pairs(self.sample, self.names, self.metric, level).with_columns(freedom=math.inf)
             if self.metric.builtin == "error_rate":
                 table = table.with_columns(-pl.col("difference"), lower=-pl.col("upper"), upper=-pl.col("lower"))
         else:

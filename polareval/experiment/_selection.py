@@ -74,7 +74,8 @@ def select(
             f"{quoted(winner)} ({estimates[winner]:.4g}) wins as the first listed model within one standard error of that."
         )
     if rivals:
-        test, _, caveat = pairs["test"][0].partition(" ")
+        # A stand-in test adds a remark to the name, so the longest name says the most.
+        test, _, caveat = max(against["test"], key=len).partition(" ")
         findings = (("cannot be told apart from", tied), ("is better than", worse), ("is worse than", better))
         found = ", and ".join(f"{words} {listing(names)}" for words, names in findings if names)
         allowance = f", allowing for {len(rivals)} comparisons" if len(rivals) > 1 else ""

@@ -1,21 +1,27 @@
 """A record's summary and comparisons, by the method that fits how its rows were split."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import partial
 
 import polars as pl
 
-from polareval._core.columns import Columns
+from polareval._core.columns import Columns, sources
 from polareval._core.frames import By
-from polareval._core.options import check_share, listing, quoted
+from polareval._core.options import check_share, listing, quoted, suggestion
+from polareval.compare._no_spread import name_of_test, widened_pairs
 from polareval.compare._pairs import PAIRWISE, pairwise
 from polareval.errors import InputError
 from polareval.experiment._fold_analysis import FoldAnalysis
 from polareval.experiment._inputs import spelling_notes
 from polareval.experiment._problem import SUMMARY
-from polareval.experiment._record import Record
+from polareval.experiment._record import FIT, Record
 from polareval.experiment._row_analysis import RowAnalysis
+from polareval.experiment._slice_analysis import SliceAnalysis
+from polareval.intervals._sample import Sample
+from polareval.intervals._wilson import FLAT, widened
 from polareval.metrics import Metric
+
+Analysis = FoldAnalysis | RowAnalysis | SliceAnalysis
 
 
 class Statistics:
@@ -24,11 +30,11 @@ class Statistics:
     def __init__(self, record: Record, scores: pl.DataFrame | None = None) -> None:
         self.record = record
         self.scores = record.score(record.problem.metrics) if scores is None else scores
-        self._analyses: dict[str, FoldAnalysis | RowAnalysis] = {}
+        self._analyses: dict[str, Analysis] = {}
         self.summaries: dict[tuple[str, float], pl.DataFrame] = {}
         self.comparisons: dict[tuple[str, float], pl.DataFrame] = {}
 
-    def _analysis(self, metric: Metric, slices: Sequence[pl.Expr] = ()) -> FoldAnalysis | RowAnalysis:
+    def _analysis(self, metric: Metric, slices: Sequence[pl.Expr] = ()) -> Analysis:
         record, kept = self.record, not slices and metric in self.record.problem.metrics
         if kept and metric.name in self._analyses:
             return self._analyses[metric.name]
@@ -37,51 +43,83 @@ class Statistics:
                 f"the scores lie outside [0, 1], so 0.5 is no threshold for metric {metric.name!r}. "
                 f"Give it one: pe.metrics.get({metric.name!r}, threshold=...)."
             )
-        analysis: FoldAnalysis | RowAnalysis
+        analysis: Analysis
         if record.pooled:
             analysis = RowAnalysis(record, metric, slices)
+        elif slices:
+            analysis = SliceAnalysis(record, metric, slices)
         else:
-            scores = self.scores.filter(pl.col("metric") == metric.name) if kept else record.score([metric], slices)
+            scores = self.scores.filter(pl.col("metric") == metric.name) if kept else record.score([metric])
             analysis = FoldAnalysis(record, metric, slices, scores)
         if kept:
             self._analyses[metric.name] = analysis
         return analysis
 
-    def _tested(self, by: By) -> pl.DataFrame:
-        rows = self.record.predictions.lazy().group_by(*by.exprs, "model")
-        repeated = self.record.fits["repeat"].n_unique() > 1
-        return rows.agg(rows=(pl.col("row").n_unique() if repeated else pl.len()).cast(pl.Int64)).collect()
+    def _by(self, by: Columns, results: Sequence[str]) -> By:
+        columns = self.record.predictions.columns
+        for name in sources(by):
+            if name not in columns:
+                raise InputError(
+                    f"by column {name!r} was not carried into the results. Name it in by= or keep= of evaluate or "
+                    f"from_predictions. {suggestion(name, columns)}"
+                )
+        return By(self.record.predictions, by, results)
 
-    @cached_property
-    def _whole(self) -> tuple[By, pl.DataFrame]:
-        by = By(self.record.predictions, None, SUMMARY)
-        return by, self._tested(by)
+    def _used(self, analysis: Analysis, by: By) -> pl.LazyFrame:
+        """The predictions that the estimates rest on."""
+        rows = self.record.tested(by.exprs)
+        if isinstance(analysis, RowAnalysis) or analysis.unscored.is_empty():
+            return rows
+        return rows.join(analysis.unscored.lazy(), on=[*by.keys, *FIT], how="anti", nulls_equal=True)
 
-    def _estimates(self, metric: Metric, level: float, by: By, tested: pl.DataFrame) -> pl.DataFrame:
-        table = self._analysis(metric, by.exprs).summary(level).sort(*by.keys, "i", nulls_last=True)
+    def _model_rows(self, used: pl.LazyFrame, metric: Metric, by: By, place: int) -> Sample:
+        record, problem = self.record, self.record.problem
+        columns = [*by.keys, "row", "truth", *(["weight"] if problem.weighted else [])]
+        own = used.filter(pl.col("model") == record.models[place])
+        table = own.select(*columns, pl.col(problem.reads(metric)).alias("0")).collect(engine="in-memory")
+        if (units := record.units(table["row"])) is not None:
+            table = table.with_columns(group=units)
+        return Sample(table, by.keys, 1, problem.positive)
+
+    def _counted(self, rows: pl.LazyFrame, by: By) -> pl.DataFrame:
+        count = pl.col("row").n_unique() if self.record.repeated else pl.len()
+        return rows.group_by(*by.keys, "model").agg(rows=count.cast(pl.Int64)).collect()
+
+    def _estimates(self, metric: Metric, level: float, by: By) -> pl.DataFrame:
+        analysis = self._analysis(metric, by.exprs)
+        used = self._used(analysis, by)
+        table = analysis.summary(level).sort(*by.keys, "i", nulls_last=True)
         table = table.with_columns(
             pl.col("lower", "upper").fill_nan(None).clip(*metric.bounds),
             pl.col("standard_error").fill_nan(None),
             model=pl.lit(pl.Series(self.record.models)).gather(pl.col("i")),
             metric=pl.lit(metric.name),
-        ).join(tested, on=[*by.keys, "model"], how="left", nulls_equal=True, maintain_order="left")
+        )
+        stand_in = pl.when(pl.col("lower").is_null()).then(pl.lit("no interval")).otherwise(pl.lit("Wilson interval"))
+        table = widened(table, by.keys, partial(self._model_rows, used, metric, by), metric, level).with_columns(
+            method=pl.when(FLAT).then(pl.format("{}; no spread, so {}", "method", stand_in)).otherwise("method")
+        )
+        counts, on = self._counted(used, by), [*by.keys, "model"]
+        if table["estimate"].has_nulls():
+            # Without an estimate, `rows` counts the rows that gave none.
+            counts = pl.concat([counts, self._counted(self.record.tested(by.exprs), by)]).unique(on, keep="first")
+        table = table.join(counts, on=on, how="left", nulls_equal=True, maintain_order="left")
         return table.select(*by.keys, *SUMMARY[:-1], pl.col("rows").fill_null(0), "standard_error", "complete", "i")
 
     def estimates(self, metric: Metric, level: float = 0.95) -> pl.DataFrame:
         """The summary of one metric, with `standard_error`, and `complete` for a model that may win."""
         check_share("level", level)
         if metric not in self.record.problem.metrics:
-            return self._estimates(metric, level, *self._whole)
+            return self._estimates(metric, level, self._by(None, SUMMARY))
         if (metric.name, level) not in self.summaries:
-            self.summaries[metric.name, level] = self._estimates(metric, level, *self._whole)
+            self.summaries[metric.name, level] = self._estimates(metric, level, self._by(None, SUMMARY))
         return self.summaries[metric.name, level]
 
     def summary(self, metrics: Sequence[Metric], by: Columns, level: float) -> pl.DataFrame:
         check_share("level", level)
-        slices = By(self.record.predictions, by, SUMMARY)
+        slices = self._by(by, SUMMARY)
         if slices.keys:
-            tested = self._tested(slices)
-            tables = [self._estimates(metric, level, slices, tested) for metric in metrics]
+            tables = [self._estimates(metric, level, slices) for metric in metrics]
         else:
             tables = [self.estimates(metric, level) for metric in metrics]
         ordered = pl.concat(tables).sort(*slices.keys, "i", nulls_last=True, maintain_order=True)
@@ -89,11 +127,14 @@ class Statistics:
 
     def compare(self, metric: Metric, by: Columns = None, level: float = 0.95) -> pl.DataFrame:
         check_share("level", level)
-        slices = By(self.record.predictions, by, PAIRWISE)
+        slices = self._by(by, PAIRWISE)
         kept = not slices.keys and metric in self.record.problem.metrics
         if kept and (metric.name, level) in self.comparisons:
             return self.comparisons[metric.name, level]
-        table = pairwise(self._analysis(metric, slices.exprs).pairs(level), pl.col("test"), slices)
+        analysis = self._analysis(metric, slices.exprs)
+        rows = partial(self._model_rows, self._used(analysis, slices), metric, slices)
+        pairs = widened_pairs(analysis.pairs(level), slices.keys, rows, metric, level)
+        table = pairwise(pairs, name_of_test(pl.col("test")), slices)
         if kept:
             self.comparisons[metric.name, level] = table
         return table
@@ -115,7 +156,10 @@ class Statistics:
             count = rows.n_unique(["repeat", "fold"])
             where = "the test rows" if record.pooled else f"{count} fold{'s' * (count > 1)}"
             if everywhere:
-                notes.append(f"{name} is undefined for every model on {where}, left out of its estimate.")
+                left_out = record.tested().join(rows.lazy(), on=FIT, how="semi")
+                size = left_out.select(pl.col("row").n_unique()).collect().item()
+                held = "" if record.pooled else f" Rows left out: {size:,}."
+                notes.append(f"{name} is undefined for every model on {where}, left out of its estimate.{held}")
             else:
                 models = listing(rows["model"].unique(maintain_order=True))
                 notes.append(f"{name} is undefined on {where} for {models}, which cannot win by that metric.")

@@ -5,6 +5,7 @@ import polars as pl
 from polareval._core.columns import bind, ratio
 from polareval._core.frames import rows_of
 from polareval.intervals._sample import Sample
+from polareval.intervals._wilson import normal_reach
 from polareval.metrics._scores import binary_score
 
 
@@ -49,11 +50,9 @@ def sides_of(column: str) -> tuple[pl.Expr, pl.Expr]:
 
 def delong_estimates(sample: Sample, level: float) -> pl.DataFrame:
     """The keys, and `i, estimate, standard_error, lower, upper`."""
-    from scipy import special
-
     table, parts = placements(sample, paired=False), []
     for i, column in enumerate(sample.columns):
         estimate, error = mean_and_error(*sides_of(column))
         parts.append(table.select(*sample.keys, i=pl.lit(i, pl.Int64), estimate=estimate, standard_error=error))
-    estimate, reach = pl.col("estimate"), pl.col("standard_error") * float(special.ndtri((1 + level) / 2))
+    estimate, reach = pl.col("estimate"), pl.col("standard_error") * normal_reach(level)
     return pl.concat(parts).with_columns(lower=(estimate - reach).clip(0, 1), upper=(estimate + reach).clip(0, 1))

@@ -11,7 +11,8 @@ from polareval._core.options import check_share, check_whole
 from polareval._core.rows import Missing
 from polareval.intervals._delong import delong_estimates
 from polareval.intervals._resampling import replicate, resampled_estimates
-from polareval.intervals._sample import sample_of
+from polareval.intervals._sample import Sample, sample_of
+from polareval.intervals._wilson import widened
 from polareval.metrics import Metric, get
 
 _RESULTS = ("metric", "estimate", "lower", "upper")
@@ -22,7 +23,8 @@ def with_threshold(metric: str | Metric, threshold: float | None) -> Metric:
     return get(metric, **options)
 
 
-def _finished(table: pl.DataFrame, metric: Metric, by: By) -> pl.DataFrame:
+def _finished(table: pl.DataFrame, sample: Sample, metric: Metric, by: By, level: float) -> pl.DataFrame:
+    table = widened(table, by.keys, sample.of_model, metric, level)
     return by.restore(
         table.lazy().sort(*by.keys, "i", nulls_last=True).with_columns(metric=pl.lit(metric.name))
     ).collect()
@@ -47,6 +49,7 @@ def bootstrap(
     """`metric, estimate, lower, upper` for any metric, by resampling rows, or whole groups if `group` is given.
 
     `score` is what the metric reads: scores, labels or values. With `threshold`, a label metric reads scores.
+    Where the resamples all agree, the bounds are Wilson's, or null for a metric that is no share of rows.
     """
     check_whole("resamples", resamples, 2)
     check_share("level", level)
@@ -64,7 +67,7 @@ def bootstrap(
         group=group,
     )
     resampled = [(keys, replicate(rows, metric, resamples, seed)) for keys, rows in sample.slices()]
-    return _finished(resampled_estimates(resampled, level), metric, slices)
+    return _finished(resampled_estimates(resampled, level), sample, metric, slices, level)
 
 
 def delong(
@@ -77,10 +80,13 @@ def delong(
     level: float = 0.95,
     missing: Missing = "raise",
 ) -> pl.DataFrame:
-    """`metric, estimate, lower, upper` for the AUC, by DeLong's variance. It needs two rows of each class."""
+    """`metric, estimate, lower, upper` for the AUC, by DeLong's variance. It needs two rows of each class.
+
+    Where that variance is 0, as at an AUC of 1, the bounds are Wilson's for the rows of the smaller class.
+    """
     check_share("level", level)
     metric = get("roc_auc")
     sample, slices = sample_of(
         frame, truth, [score], metric, positive=positive, by=by, missing=missing, results=_RESULTS
     )
-    return _finished(delong_estimates(sample, level), metric, slices)
+    return _finished(delong_estimates(sample, level), sample, metric, slices, level)

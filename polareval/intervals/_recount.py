@@ -107,9 +107,22 @@ def _of_means(units: _Units, terms: list[pl.Expr], formula: Callable[..., Floats
     return Recount(value, len(sums))
 
 
-def _r2(miss: Floats, mean: Floats, square: Floats) -> Floats:
-    variance = square - mean**2
-    return np.where(variance > 1e-12 * square, 1 - miss / variance, np.nan)
+def _r2(units: _Units, miss: pl.Expr, truth: pl.Expr) -> Recount:
+    values, weight = units.column(truth), units.weight
+    centred = truth - float(np.average(values, weights=weight))
+    sums = _sums(units, [truth.is_not_null(), miss, centred, centred**2])
+
+    def value(counts: Floats) -> Floats:
+        mass, misses, total, squares = np.einsum("tu,ur->tr", sums, counts)
+        spread = squares - total * (total / mass)
+        # A resample that lacks an outlier lies far from the centre, and the subtraction leaves it few digits.
+        for resample in np.flatnonzero(spread <= 1e-4 * squares):
+            drawn = weight * counts[units.unit, resample]
+            offset = values - values[drawn.argmax()]
+            spread[resample] = drawn @ (offset - drawn @ offset / mass[resample]) ** 2
+        return np.where(spread > 0, 1 - misses / spread, np.nan)
+
+    return Recount(value, len(sums))
 
 
 def _by_expression(units: _Units, sample: Sample, metric: Metric, column: str) -> Recount:
@@ -158,6 +171,5 @@ def recount(sample: Sample, metric: Metric, column: str, unit: NDArray[np.intp],
     if name in ("mse", "rmse"):
         return _of_means(units, [residual(rows) ** 2], np.sqrt if name == "rmse" else np.positive)
     if name == "r2":
-        centred = rows["truth"].float() - rows["truth"].float().mean()
-        return _of_means(units, [residual(rows) ** 2, centred, centred**2], _r2)
+        return _r2(units, residual(rows) ** 2, rows["truth"].float())
     return _by_expression(units, sample, metric, column)

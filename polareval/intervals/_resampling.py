@@ -70,7 +70,10 @@ class Replicates:
 def replicate(sample: Sample, metric: Metric, resamples: int | None, seed: int) -> Replicates:
     """The bootstrap of one slice or, with `resamples=None`, the jackknife that leaves out each of some random blocks."""
     table, stream = sample.table, Stream.of(seed, "resample")
-    estimates = table.select(sample.measure(metric, column).alias(column) for column in sample.columns).to_numpy()[0]
+    with metric.explained():
+        estimates = table.select(sample.measure(metric, column).alias(column) for column in sample.columns).to_numpy()[
+            0
+        ]
     unit = (table["group"].rank("dense") - 1).to_numpy().astype(np.intp) if "group" in table else np.arange(len(table))
     units = int(unit.max()) + 1
     if resamples is None:
@@ -84,7 +87,7 @@ def replicate(sample: Sample, metric: Metric, resamples: int | None, seed: int) 
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
             return np.array([each.value(counts) for each in recounts])
 
-    with ThreadPoolExecutor(min(_THREADS, pl.thread_pool_size())) as threads:
+    with metric.explained(), ThreadPoolExecutor(min(_THREADS, pl.thread_pool_size())) as threads:
         values = np.hstack(list(threads.map(chunk, range(0, total, step))))
     return Replicates(estimates, values, units, resamples is None)
 

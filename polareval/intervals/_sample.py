@@ -30,6 +30,10 @@ class Sample:
     def measure(self, metric: Metric, column: str) -> pl.Expr:
         return metric("truth", column, positive=self.positive, weight="weight" if "weight" in self.table else None)
 
+    def of_model(self, place: int) -> "Sample":
+        others = [column for column in self.columns if column != str(place)]
+        return replace(self, table=self.table.drop(others).rename({str(place): "0"}), models=1)
+
     def aggregate(self, *exprs: pl.Expr, **named: pl.Expr) -> pl.DataFrame:
         """A row per slice."""
         query = self.table.lazy()

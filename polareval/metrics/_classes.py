@@ -8,9 +8,10 @@ from polareval._core.columns import bind, ratio
 from polareval._core.rows import Rows
 from polareval.metrics._counts import Counts
 
-_TOTALS = ("actual", "predicted", "hits")
+_TOTALS = ("hits", "missed", "mistaken")
 _LABEL = pl.element().struct.field("label")
-_ACTUAL, _PREDICTED, _HITS = (pl.element().struct.field(name) for name in _TOTALS)
+_HITS, _MISSED, _MISTAKEN = (pl.element().struct.field(name) for name in _TOTALS)
+_ACTUAL, _PREDICTED = _HITS + _MISSED, _HITS + _MISTAKEN
 
 
 def _tally(rows: Rows, label: pl.Expr, where: pl.Expr, dtype: pl.DataType) -> pl.Expr:
@@ -23,9 +24,9 @@ def _tally(rows: Rows, label: pl.Expr, where: pl.Expr, dtype: pl.DataType) -> pl
 
 
 def class_table(rows: Rows, truth: pl.Expr, prediction: pl.Expr, dtype: pl.DataType) -> pl.Expr:
-    """A list with a struct per class that occurs: its weight in truth, in prediction and in both."""
-    counted = {"actual": (truth, truth.is_not_null()), "predicted": (prediction, truth.is_not_null())}
-    counted["hits"] = (truth, truth == prediction)
+    """A list with a struct per class that occurs: its weight in both truth and prediction, and in each alone."""
+    right = truth == prediction
+    counted = {"hits": (truth, right), "missed": (truth, ~right), "mistaken": (prediction, ~right)}
     parts = []
     for total, (label, where) in counted.items():
         tallies = []
@@ -39,7 +40,7 @@ def class_table(rows: Rows, truth: pl.Expr, prediction: pl.Expr, dtype: pl.DataT
         columns = [(count if name == total else pl.lit(0.0)).alias(name) for name in _TOTALS]
         entries = pl.concat_list(*tallies, _tally(rows, label, where, dtype))
         parts.append(entries.list.eval(pl.struct(_LABEL, *columns)))
-    merged = pl.struct(values.sum().over(_LABEL) for values in (_ACTUAL, _PREDICTED, _HITS))
+    merged = pl.struct(values.sum().over(_LABEL) for values in (_HITS, _MISSED, _MISTAKEN))
     table = pl.concat_list(parts).list.eval(merged.filter(_LABEL.is_first_distinct()))
     return table.list.filter(_ACTUAL + _PREDICTED > 0)
 
@@ -50,7 +51,7 @@ def _sum(values: pl.Expr) -> pl.Expr:
 
 def averaged(table: pl.Expr, formula: Callable[[Counts], pl.Expr], average: str) -> pl.Expr:
     """A binary formula that does not read `tn`, applied to each class against the rest."""
-    each = Counts(_HITS, _PREDICTED - _HITS, _ACTUAL - _HITS, pl.lit(None))
+    each = Counts(_HITS, _MISTAKEN, _MISSED, pl.lit(None))
     if average == "micro":
         return bind(formula(Counts(_sum(each.tp), _sum(each.fp), _sum(each.fn), each.tn)), table=table)
     share = _ACTUAL if average == "weighted" else _ACTUAL * 0 + 1
@@ -61,13 +62,19 @@ def balanced_accuracy(table: pl.Expr) -> pl.Expr:
     return table.list.eval(ratio(_HITS, _ACTUAL)).list.mean()
 
 
+def _others(weight: pl.Expr) -> pl.Expr:
+    """The weight of all other classes. Subtracting a class that holds nearly all of it would leave only rounding."""
+    most = weight > weight.sum() / 2
+    return pl.when(most).then(pl.when(~most).then(weight).sum()).otherwise(weight.sum() - weight)
+
+
 def _disagreement(left: pl.Expr, right: pl.Expr) -> pl.Expr:
     """The weight of the pairs, one from each side, whose classes differ. Exactly 0 with one class."""
-    return _sum(left * (right.sum() - right))
+    return _sum(left * _others(right))
 
 
 def _agreement() -> pl.Expr:
-    return _sum(_HITS) * _sum(_ACTUAL) - _sum(_ACTUAL * _PREDICTED)
+    return _sum(_HITS * (_others(_ACTUAL) - _MISTAKEN) - _MISSED * _MISTAKEN)
 
 
 def mcc(table: pl.Expr) -> pl.Expr:

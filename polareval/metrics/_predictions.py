@@ -9,10 +9,14 @@ from polareval._core.rows import Rows
 from polareval.errors import InputError
 
 
+def as_stored(edge: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+    """A threshold or bin edge as a score of this type would hold it, so that a Float32 0.7 equals 0.7."""
+    return edge.cast(dtype if dtype.is_float() else pl.Float64).cast(pl.Float64)
+
+
 def reaches(score: Typed, threshold: pl.Expr) -> pl.Expr:
-    """`score >= threshold`. A Float32 score meets the threshold in Float32, so that its 0.7 reaches 0.7."""
-    dtype = pl.Float32 if score.dtype == pl.Float32 else pl.Float64
-    return score.number().cast(dtype) >= threshold.cast(dtype)
+    """`score >= threshold`, in the score's own precision."""
+    return score.float() >= as_stored(threshold, score.dtype)
 
 
 def _refuse_scores(rows: Rows) -> None:

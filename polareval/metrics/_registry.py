@@ -2,7 +2,8 @@
 
 import inspect
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, Literal
 
@@ -14,8 +15,10 @@ from polareval._core.labels import Label
 from polareval._core.options import check_choice, suggestion
 from polareval.errors import InputError
 from polareval.metrics import _labels, _probability, _ranking, _regression
+from polareval.metrics._names import metric_suggestion
 
 Needs = Literal["label", "score", "probability", "value"]
+_SECOND = {"label": "predicted label", "score": "score", "probability": "probability", "value": "predicted value"}
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,20 @@ class Metric:
         parameters = inspect.signature(self.function).parameters
         return option in parameters or any(p.kind is p.VAR_KEYWORD for p in parameters.values())
 
+    @contextmanager
+    def explained(self) -> Iterator[None]:
+        """Turn an error in computing a user's own metric into one that names the metric and the fix."""
+        try:
+            yield
+        except (pl.exceptions.PolarsError, InputError) as error:
+            if self.builtin or f"metric {self.name!r}" in str(error):
+                raise
+            cause = str(error).strip().partition("\n")[0].rstrip(".")
+            fix = f"Correct its function, which gets expressions for the truth and the {_SECOND[self.needs]}."
+            if self.needs != "value" and not self.takes("positive"):
+                fix += " Labels keep their own type: give it a positive= parameter, and use truth == positive."
+            raise InputError(f"metric {self.name!r} cannot be computed: {cause}. {fix}") from error
+
     def __call__(
         self, truth: Column, prediction: Column, *, positive: Label | None = None, weight: Column | None = None
     ) -> pl.Expr:
@@ -67,7 +84,8 @@ class Metric:
                     f"metric {self.name!r} would ignore the weights. Give its function a weight= argument."
                 )
             options["weight"] = col(weight)
-        value = self.function(col(truth), col(prediction), **options)
+        with self.explained():
+            value = self.function(col(truth), col(prediction), **options)
         if not isinstance(value, pl.Expr):
             raise InputError(f"metric {self.name!r} returned a {type(value).__name__}. Return a Polars expression.")
         if not self.builtin:
@@ -113,7 +131,7 @@ def get(metric: str | Metric, /, *, name: str | None = None, **options: Any) -> 
             or (callable(metric) and metric is not BUILTINS[known].function)
         ):
             raise InputError(
-                f"metric {known!r} is not known. {suggestion(known, BUILTINS)} Wrap your own in pe.metrics.Metric."
+                f"metric {known!r} is not known. {metric_suggestion(known, BUILTINS)} Wrap your own in pe.metrics.Metric."
             )
         metric = BUILTINS[known]
     if not options and name is None:

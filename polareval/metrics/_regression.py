@@ -20,9 +20,23 @@ def _mse(rows: Rows) -> pl.Expr:
 def _variance(rows: Rows) -> pl.Expr:
     """The variance of truth in one pass, so that it streams; exactly 0 for a constant."""
     truth = rows.only(rows["truth"].float())
+    if rows.weight is not None:
+        return ratio(_weighted_squares(truth, rows.only(rows.weight).fill_null(0.0)), rows.count())
     # Measuring from the first value keeps the digits that a large mean would cancel.
     offset = truth - pl.when(truth.cum_count() == 1).then(truth).forward_fill()
     return ratio(rows.total(offset**2), rows.count()) - ratio(rows.total(offset), rows.count()) ** 2
+
+
+def _weighted_squares(values: pl.Expr, weight: pl.Expr) -> pl.Expr:
+    """The sum of squares about the mean, from each row's distance to the running mean (West, 1979).
+
+    A light row can lie any distance from the mean, so values are measured from the heaviest row so far.
+    """
+    origin = pl.when(weight == weight.cum_max()).then(values).forward_fill()
+    offset, mass = values - origin, weight.cum_sum()
+    earlier_mass = mass.shift()
+    moment = ((weight * offset).fill_null(0.0) - (earlier_mass * origin.diff()).fill_null(0.0)).cum_sum()
+    return (weight * ratio(mass, earlier_mass) * (offset - moment / mass) ** 2).sum()
 
 
 def mse(truth: Column, prediction: Column, *, weight: Column | None = None, missing: Missing = "raise") -> pl.Expr:
