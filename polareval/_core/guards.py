@@ -41,7 +41,8 @@ def passes(checks: Sequence[Check]) -> pl.Expr:
             if bad.any():
                 found = pl.concat([values.filter(bad) for values in shown] or [bad]).unique().sort()
                 raise InputError(message.replace(VALUES, listing(found[:8])))
-        return batch[0].is_null() | True
+        # A check of a literal is one value, whatever the number of rows.
+        return next((flags for flags in batch if len(flags) != 1), batch[0]).is_null() | True
 
     inputs = [expr for check in checks for expr in (check.bad, *check.shown)]
     return pl.map_batches([e.alias(str(i)) for i, e in enumerate(inputs)], inspect, pl.Boolean, is_elementwise=True)

@@ -27,16 +27,34 @@ def _variance(rows: Rows) -> pl.Expr:
     return ratio(rows.total(offset**2), rows.count()) - ratio(rows.total(offset), rows.count()) ** 2
 
 
-def _weighted_squares(values: pl.Expr, weight: pl.Expr) -> pl.Expr:
+def _previous(values: pl.Expr, odd: pl.Expr) -> pl.Expr:
+    """`values.shift()`, beside which the streaming engine would hold every row while it computes the other sums."""
+    last_odd, last_even = (pl.when(side).then(values).forward_fill() for side in (odd, ~odd))
+    return pl.when(odd).then(last_even).otherwise(last_odd)
+
+
+def _weighted_squares(values: pl.Expr, weights: pl.Expr) -> pl.Expr:
     """The sum of squares about the mean, from each row's distance to the running mean (West, 1979).
 
     A light row can lie any distance from the mean, so values are measured from the heaviest row so far.
     """
-    origin = pl.when(weight == weight.cum_max()).then(values).forward_fill()
-    offset, mass = values - origin, weight.cum_sum()
-    earlier_mass = mass.shift()
-    moment = ((weight * offset).fill_null(0.0) - (earlier_mass * origin.diff()).fill_null(0.0)).cum_sum()
-    return (weight * ratio(mass, earlier_mass) * (offset - moment / mass) ** 2).sum()
+    value, weight, origin, mass, odd, earlier, moment = map(
+        pl.field, ("value", "weight", "origin", "mass", "odd", "earlier", "moment")
+    )
+    offset, move = value - origin, origin - _previous(origin, odd)
+    return (
+        pl.struct(value=values, weight=weights)
+        .struct.with_fields(
+            origin=pl.when(weight == weight.cum_max()).then(value).forward_fill(),
+            mass=weight.cum_sum(),
+            odd=weight.cum_count() % 2 == 1,
+        )
+        .struct.with_fields(earlier=_previous(mass, odd))
+        .struct.with_fields(moment=((weight * offset).fill_null(0.0) - (earlier * move).fill_null(0.0)).cum_sum())
+        .struct.with_fields(square=weight * ratio(mass, earlier) * (offset - moment / mass) ** 2)
+        .struct.field("square")
+        .sum()
+    )
 
 
 def mse(truth: Column, prediction: Column, *, weight: Column | None = None, missing: Missing = "raise") -> pl.Expr:

@@ -39,12 +39,13 @@ def test_a_slice_is_pooled_only_if_a_fold_of_it_is_undefined(tmp_path):
         assert pairs["p_value"][1] == pytest.approx(pe.compare.delong(SMALL, "y", ["a", "b"])["p_value"].item())
 
 
-@pytest.mark.parametrize("split", [pe.split.KFold(10, repeats=3), pe.split.Bootstrap(20)])
+@pytest.mark.parametrize("split", [pe.split.KFold(10, repeats=3), pe.split.Bootstrap(20, seed=1)])
 def test_a_pooled_row_counts_once_however_often_it_is_tested(split):
     models = {"m": GaussianNB(), "prior": pe.models.Baseline()}
     results = pe.evaluate(FRAME["y", "a", "part"], "y", models, split=split, metrics="roc_auc", keep="part")
     small = results.summary("part").filter(pl.col("part").is_null()).row(0, named=True)
     rows = results.predictions.filter(pl.col("part").is_null(), model="m")
+    assert rows.group_by("repeat", "fold").agg(pl.col("truth").n_unique())["truth"].min() == 1
     assert small["estimate"] == pytest.approx(roc_auc_score(rows["truth"], rows["score"]))
     assert (small["lower"], small["upper"]) == pytest.approx(
         pe.intervals.bootstrap(rows, "truth", "score", group="row").row(0)[2:]

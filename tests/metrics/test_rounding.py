@@ -43,7 +43,7 @@ def test_weighted_r2_with_a_light_outlier(run):
     ),
 )
 def test_weighted_r2_equals_exact_arithmetic(base, rows):
-    rows = [(base + y, base + y + 1, float(w)) for y, w in [*rows, (1, 0.7)]]
+    rows = [(base + y, base + y + 1, float(w)) for y, w in [*rows, (1, 0.7), (2, 1e-40)]]
     frame = pl.DataFrame([(None, 0.0, 9.0), *rows], ["y", "p", "w"], orient="row")
     got = frame.select(pe.metrics.r2("y", "p", weight="w", missing="drop")).item()
     assert got == pytest.approx(exact_r2(rows), rel=1e-9, abs=1e-9)
