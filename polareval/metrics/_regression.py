@@ -43,11 +43,12 @@ def _weighted_squares(values: pl.Expr, weights: pl.Expr) -> pl.Expr:
     )
     offset, move = value - origin, origin - _previous(origin, odd)
     return (
-        pl.struct(value=values, weight=weights)
-        .struct.with_fields(
-            origin=pl.when(weight == weight.cum_max()).then(value).forward_fill(),
-            mass=weight.cum_sum(),
-            odd=weight.cum_count() % 2 == 1,
+        pl.struct(
+            value=values,
+            weight=weights,
+            origin=pl.when(weights == weights.cum_max()).then(values).forward_fill(),
+            mass=weights.cum_sum(),
+            odd=weights.cum_count() % 2 == 1,
         )
         .struct.with_fields(earlier=_previous(mass, odd))
         .struct.with_fields(moment=((weight * offset).fill_null(0.0) - (earlier * move).fill_null(0.0)).cum_sum())

@@ -48,7 +48,7 @@ def test_a_pooled_row_counts_once_however_often_it_is_tested(split):
     assert rows.group_by("repeat", "fold").agg(pl.col("truth").n_unique())["truth"].min() == 1
     assert small["estimate"] == pytest.approx(roc_auc_score(rows["truth"], rows["score"]))
     assert (small["lower"], small["upper"]) == pytest.approx(
-        pe.intervals.bootstrap(rows, "truth", "score", group="row").row(0)[2:]
+        pe.intervals.bootstrap(rows, "truth", "score", group="row", seed=split.seed).row(0)[2:]
     )
     assert small["rows"] == 18
     assert "pooled" in results.compare(by="part")["test"][1]
