@@ -21,7 +21,7 @@ def _variance(rows: Rows) -> pl.Expr:
     """The variance of truth in one pass, so that it streams; exactly 0 for a constant."""
     truth = rows.only(rows["truth"].float())
     if rows.weight is not None:
-        return ratio(_weighted_squares(truth, rows.only(rows.weight).fill_null(0.0)), rows.count())
+        return _weighted_squares(truth, rows.only(rows.weight).fill_null(0.0)) / _unless_zero(rows.count())
     # Measuring from the first value keeps the digits that a large mean would cancel.
     offset = truth - pl.when(truth.cum_count() == 1).then(truth).forward_fill()
     return ratio(rows.total(offset**2), rows.count()) - ratio(rows.total(offset), rows.count()) ** 2
@@ -38,24 +38,16 @@ def _weighted_squares(values: pl.Expr, weights: pl.Expr) -> pl.Expr:
 
     A light row can lie any distance from the mean, so values are measured from the heaviest row so far.
     """
-    value, weight, origin, mass, odd, earlier, moment = map(
-        pl.field, ("value", "weight", "origin", "mass", "odd", "earlier", "moment")
-    )
-    offset, move = value - origin, origin - _previous(origin, odd)
-    return (
-        pl.struct(
-            value=values,
-            weight=weights,
-            origin=pl.when(weights == weights.cum_max()).then(values).forward_fill(),
-            mass=weights.cum_sum(),
-            odd=weights.cum_count() % 2 == 1,
-        )
-        .struct.with_fields(earlier=_previous(mass, odd))
-        .struct.with_fields(moment=((weight * offset).fill_null(0.0) - (earlier * move).fill_null(0.0)).cum_sum())
-        .struct.with_fields(square=weight * ratio(mass, earlier) * (offset - moment / mass) ** 2)
-        .struct.field("square")
-        .sum()
-    )
+    origin = pl.when(weights == weights.cum_max()).then(values).forward_fill()
+    mass, odd = weights.cum_sum(), weights.cum_count() % 2 == 1
+    offset, earlier_mass, move = values - origin, _previous(mass, odd), origin - _previous(origin, odd)
+    moment = ((weights * offset).fill_null(0.0) - (earlier_mass * move).fill_null(0.0)).cum_sum()
+    return (weights * (mass / _unless_zero(earlier_mass)) * (offset - moment / mass) ** 2).sum()
+
+
+def _unless_zero(divisor: pl.Expr) -> pl.Expr:
+    """Null in place of 0. `ratio` would compute the divisor twice, and these are costly."""
+    return divisor.replace(0.0, None)
 
 
 def mse(truth: Column, prediction: Column, *, weight: Column | None = None, missing: Missing = "raise") -> pl.Expr:
@@ -81,6 +73,6 @@ def r2(truth: Column, prediction: Column, *, weight: Column | None = None, missi
     """The share of truth's variance that the predictions explain; null when truth is constant."""
 
     def formula(rows: Rows) -> pl.Expr:
-        return 1 - ratio(_mse(rows), _variance(rows))
+        return 1 - _mse(rows) / _unless_zero(_variance(rows))
 
     return measure("r2", formula, missing, truth=truth, prediction=prediction, weight=weight)
