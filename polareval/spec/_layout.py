@@ -134,10 +134,21 @@ def _cells(text: str, layout: _Layout) -> pl.DataFrame:
     return pl.DataFrame(table)
 
 
+def _without_repeats(rows: pl.DataFrame, header: list[str]) -> pl.DataFrame:
+    """Files that were joined repeat the header. Under a header such as `0,1`, a row that equals it is a row."""
+    again = pl.all_horizontal(pl.col(str(i)).fill_null("") == name for i, name in enumerate(header))
+    others = rows.filter(~again)
+    if len(others) == len(rows) or len(header) == 1:
+        return rows
+    alike = familiar(pl.DataFrame([header], rows.schema, orient="row"), others.head(_LINES)).item()
+    return rows if alike == len(header) else others
+
+
 def _is_numbered(header: Sequence[str]) -> bool:
     """Whether columns are named 0, 1, 2, as pandas names them, or after a run of years."""
     numbers = [int(name) for name in header if re.fullmatch(r"\d{1,9}", name)]
-    return len(numbers) > 1 and all(b == a + 1 for a, b in pairwise(numbers))
+    fractions = any(re.fullmatch(r"-?\d*[.,]\d+", name) for name in header)
+    return len(numbers) > 1 and not fractions and all(b == a + 1 for a, b in pairwise(numbers))
 
 
 def _check_header(path: Path, layout: _Layout, header: list[str], rows: pl.DataFrame, wanted: Sequence[str]) -> None:
@@ -208,9 +219,7 @@ def text_table(path: Path, data: Data, wanted: Sequence[str]) -> tuple[pl.DataFr
         headed = pl.concat([pl.DataFrame([layout.header], cells.schema, orient="row"), cells])
         check_no_rows_in_cells(headed, header, text, layout.separator, as_written)
     frame = cells.select(pl.all().str.strip_chars().replace("", None))
-    frame = frame.filter(pl.any_horizontal(pl.all().is_not_null()))
-    again = pl.all_horizontal(pl.col(str(i)).fill_null("") == name for i, name in enumerate(header))
-    frame = frame.filter(~again)
+    frame = _without_repeats(frame.filter(pl.any_horizontal(pl.all().is_not_null())), header)
     if data.columns is None:
         _check_header(path, layout, header, frame, wanted)
     else:

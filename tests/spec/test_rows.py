@@ -166,3 +166,11 @@ def test_the_columns_flag(cli, tmp_path):
     code, _, _ = cli("score", "bare.data", "--columns", "y,s", "--truth", "y", "--score", "s", "--out", "out")
     assert code == 0
     assert pe.load(tmp_path / "out").predictions["score"].to_list() == [0.9, 0.4, 0.3, 0.2] * 5
+
+
+def test_a_row_that_equals_the_header_is_a_row(read):
+    assert read("0,1\n0,1\n1,1\n0,0\n0,1\n", target="0").rows() == [(0, 1), (1, 1), (0, 0), (0, 1)]
+    with pytest.warns(pe.PolarevalWarning, match="may have no header"):
+        assert read("y\ny\nn\ny\n")["y"].to_list() == ["y", "n", "y"]
+    with pytest.raises(pe.InputError, match="has no header"):
+        read("0,1,0.5\n0,1,0.2\n1,1,0.3\n")
