@@ -1,6 +1,8 @@
 """Warnings that point at the user's line, not at ours, and a way to collect those of one thread."""
 
+import copyreg
 import inspect
+import pkgutil
 import sys
 import threading
 import warnings
@@ -81,6 +83,10 @@ class _ByThread(type):
 
 class _Recorded(Warning, metaclass=_ByThread):
     """In a filter, this stands for every warning of a thread that records, and for none of any other."""
+
+
+# scikit-learn sends the filters to the processes that a fit starts. There, too, a warning must not become an error.
+copyreg.pickle(_ByThread, lambda _: (pkgutil.resolve_name, ("builtins:Warning",)))
 
 
 @contextmanager

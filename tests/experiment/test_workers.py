@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import pickle
 import subprocess
 import sys
 import tempfile
@@ -97,6 +98,11 @@ def test_a_serial_fit_answers_for_the_threads_that_it_starts():
     with recorded() as log, ThreadPoolExecutor(1) as pool:
         pool.submit(warnings.warn, "from a helper").result()
     assert [str(note.message) for note in log] == ["from a helper"]
+
+
+def test_filters_that_a_fit_sends_to_its_own_processes_raise_nothing():
+    with recorded():
+        assert pickle.loads(pickle.dumps(warnings.filters))[0] == ("always", None, Warning, None, 0)
 
 
 def test_a_category_that_takes_no_text():
