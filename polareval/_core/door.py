@@ -61,7 +61,7 @@ def answers_of(task: Task) -> tuple[str, ...]:
 
 def without_answers(frame: pl.DataFrame, answers: Collection[str]) -> pl.DataFrame:
     """The same columns, with those of `answers` null."""
-    blanks = [frame[name].clear(len(frame)) for name in dict.fromkeys(answers) if name in frame]
+    blanks = [frame[name].alias("").clear(len(frame)).alias(name) for name in dict.fromkeys(answers) if name in frame]
     return frame.with_columns(blanks) if blanks else frame
 
 

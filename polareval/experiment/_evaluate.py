@@ -15,7 +15,7 @@ from polareval._core.learner import Learner, Model, reserved_by
 from polareval._core.options import check_share, quoted
 from polareval._core.rows import Missing
 from polareval._core.task import Kind, Task, by_name
-from polareval._core.warn import warn
+from polareval._core.warn import recorded, warn
 from polareval.errors import InputError
 from polareval.experiment._execution import Execution
 from polareval.experiment._final import score_final
@@ -157,6 +157,11 @@ def evaluate(
     final = None
     if final_test is not None:
         winner, _ = choose(statistics.estimates(problem.metrics[0]), problem.metrics[0], rule)
-        model = fit_model(learners[winner], frame, task_for(learners[winner], task))
-        final = score_final(winner, model, job.unanswered(final_rows[0]), final_rows[1], record)
+        with recorded() as caught:
+            model = fit_model(learners[winner], frame, task_for(learners[winner], task))
+            final = score_final(winner, model, job.unanswered(final_rows[0]), final_rows[1], record)
+        for note in caught:
+            if (message := f"model {quoted(winner)}: {note.message}") not in notes:
+                warn(message, note.category)
+                notes.append(message)
     return Results(statistics, rule, early + cautions + notes, final, Refit(learners, task, computed))

@@ -5,12 +5,11 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from polareval._core.files import PathLike
+from polareval._core.files import PathLike, as_path
 from polareval._core.options import is_whole
 from polareval.errors import InputError
 from polareval.experiment._checkpoint import Checkpoint
@@ -70,7 +69,7 @@ class Execution:
 
         if self != Execution():  # the many runs inside a search need not look
             remove_abandoned()
-        store = None if self.checkpoint is None else Checkpoint(Path(self.checkpoint).expanduser(), job)
+        store = None if self.checkpoint is None else Checkpoint(as_path(self.checkpoint), job)
         kept = self._kept(store, job, keys) if store else {}
         yield from kept.items()
         watched = (sys.stderr is not None and sys.stderr.isatty()) or "ipykernel" in sys.modules
