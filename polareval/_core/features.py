@@ -1,5 +1,6 @@
 """The kinds of feature column, and how each becomes a number."""
 
+import sys
 from collections.abc import Mapping
 
 import polars as pl
@@ -9,6 +10,8 @@ from polareval._core.foreign import are_numbers, spelt
 from polareval._core.frames import require
 from polareval._core.task import values_of
 from polareval.errors import InputError
+
+ROUNDING = 4 * sys.float_info.epsilon  # relative
 
 
 def kind_of(name: str, dtype: pl.DataType) -> str:
@@ -47,6 +50,14 @@ def conformed(frame: pl.DataFrame, trained: Mapping[str, pl.DataType]) -> pl.Dat
                 f"feature column {name!r} is {schema[name]}, but was {dtype} in training. Cast it to that type."
             )
     return frame
+
+
+def spread_of(values: pl.Expr, ddof: int) -> pl.Expr:
+    """The standard deviation of finite floats; null where they differ by rounding alone, as 0.3 and 0.1 + 0.2 do."""
+    # Dividing by a power of two changes no digit, and keeps the squares from overflowing.
+    unit = 2 ** values.abs().max().log(2).floor()
+    scaled = values / unit
+    return pl.when(scaled.max() - scaled.min() > ROUNDING).then(scaled.std(ddof) * unit).fill_nan(None)
 
 
 def as_number(name: str, dtype: pl.DataType) -> pl.Expr:

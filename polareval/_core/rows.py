@@ -21,6 +21,10 @@ def is_no_probability(values: pl.Expr, dtype: pl.DataType) -> pl.Expr:
     return (values < -slack) | (values > 1 + slack)
 
 
+def are_probabilities(values: pl.Series) -> bool:
+    return not pl.select(is_no_probability(pl.lit(values), values.dtype).any()).item()
+
+
 def check_missing(missing: str) -> None:
     check_choice("missing", missing, ("raise", "drop"))
 

@@ -7,7 +7,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from polareval._core.columns import col, is_text
-from polareval._core.features import as_number
+from polareval._core.features import as_number, spread_of
 from polareval._core.learner import Floats
 from polareval._core.task import Task
 from polareval.errors import InputError
@@ -32,7 +32,7 @@ class Space:
         categories = [name for name in task.feature_names if is_text(schema[name]) or schema[name] == pl.Boolean]
         numbers = {name: as_number(name, schema[name]) for name in task.feature_names if name not in categories}
         table = frame.select(
-            pl.struct(bad=(~v.is_finite()).fill_null(True).any(), low=v.min(), high=v.max(), spread=v.std()).alias(n)
+            pl.struct(bad=(~v.is_finite()).fill_null(True).any(), low=v.min(), spread=spread_of(v, 1)).alias(n)
             for n, v in numbers.items()
         )
         quantities = {}
@@ -43,8 +43,7 @@ class Space:
                     f"feature column {name!r} holds null, NaN or infinite values, from which {step} cannot make rows. "
                     "Put Impute() ahead of it, and replace infinities with null."
                 )
-            spread = facts["spread"] if facts["low"] < facts["high"] else 1.0
-            spread = spread if 0 < spread < np.inf else facts["high"] / 2 - facts["low"] / 2
+            spread = facts["spread"] or 1.0
             quantities[name] = values / spread - facts["low"] / spread
         return cls(quantities, categories)
 

@@ -10,7 +10,7 @@ from polareval._core.frames import Frame, checked_select, to_eager, typed
 from polareval._core.labels import Label, classes_of, implied_positive, label_from_text
 from polareval._core.learner import Classes
 from polareval._core.options import listing
-from polareval._core.rows import Missing, Rows
+from polareval._core.rows import Missing, Rows, are_probabilities
 from polareval._core.task import Kind, Task, values_of
 from polareval.compare._pairs import named
 from polareval.errors import InputError
@@ -80,7 +80,7 @@ def _argmax(values: pl.Series, problem: Problem) -> list[pl.Expr]:
 def _unbounded(columns: Mapping[str, pl.Series]) -> str | None:
     """The first model with a plain score outside [0, 1]."""
     numbers = ((name, values) for name, values in columns.items() if values.dtype.is_numeric())
-    return next((name for name, values in numbers if not values.is_between(0, 1).all()), None)
+    return next((name for name, values in numbers if not are_probabilities(values)), None)
 
 
 def outside_record(

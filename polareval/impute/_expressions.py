@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from polareval._core.columns import Column, Columns, Typed, as_list, col, is_text, with_types, within
+from polareval._core.features import ROUNDING
 from polareval._core.guards import Check, guarded
 from polareval._core.times import in_order
 from polareval.errors import InputError
@@ -102,7 +103,8 @@ def regression(column: Column, predictors: Columns, *, by: Columns = None, fit_o
                 )
             if not len(table):
                 return batch[0]
-            centre, spread = rows.mean(axis=0), np.where(np.ptp(rows, axis=0) > 0, rows.std(axis=0), np.inf)[1:]
+            varies = np.ptp(rows, axis=0) > ROUNDING * abs(rows).max(axis=0)
+            centre, spread = rows.mean(axis=0), np.where(varies, rows.std(axis=0), np.inf)[1:]
             slopes = np.linalg.lstsq((rows[:, 1:] - centre[1:]) / spread, rows[:, 0] - centre[0])[0]
             return pl.Series(centre[0] + np.nan_to_num((table[:, 1:] - centre[1:]) / spread) @ slopes)
 

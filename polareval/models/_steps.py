@@ -8,7 +8,7 @@ from typing import Any, Literal
 import polars as pl
 
 from polareval._core.columns import Column, Typed, col, is_missing, is_text
-from polareval._core.features import as_number, conformed
+from polareval._core.features import as_number, conformed, spread_of
 from polareval._core.frames import Frame, to_eager
 from polareval._core.options import check_choice, is_number, listing
 from polareval._core.task import Task, as_task
@@ -121,6 +121,6 @@ class Scale(Step):
     def _fit(self, frame: pl.DataFrame, dtypes: dict[str, pl.DataType]) -> FittedScale:
         numbers = {name: as_number(name, dtype) for name, dtype in dtypes.items() if not _is_category(dtype)}
         finite = [values.filter(values.is_finite()) for values in numbers.values()]
-        table = frame.select(pl.concat_list(v.mean(), pl.when(v.min() < v.max()).then(v.std(ddof=0))) for v in finite)
+        table = frame.select(pl.concat_list(v.mean(), spread_of(v, 0)) for v in finite)
         moments = {name: (table[name][0][0] or 0.0, table[name][0][1] or 1.0) for name in numbers}
         return FittedScale({name: dtypes[name] for name in numbers}, moments)

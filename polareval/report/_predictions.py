@@ -7,6 +7,7 @@ import polars as pl
 
 from polareval import charts, curves
 from polareval._core.options import listing, quoted
+from polareval._core.rows import are_probabilities
 from polareval.charts._data import base, layered, tip
 from polareval.report._page import Figure, Section, Table
 from polareval.report._view import View
@@ -101,7 +102,7 @@ def classes(view: View) -> Section | None:
 
 
 def calibration(view: View) -> Section | None:
-    if view.record.problem.positive is None or not view.predictions["score"].is_between(0, 1).all():
+    if view.record.problem.positive is None or not are_probabilities(view.predictions["score"]):
         return None
     chart = charts.calibration(view.curve(curves.calibration), palette=view.results.models)
     text = "If scores are probabilities, the points follow the diagonal. Larger points hold more rows."

@@ -5,6 +5,7 @@ import polars as pl
 from polareval._core.columns import is_text
 from polareval._core.labels import Label, label_from_text, label_key, label_text
 from polareval._core.options import listing
+from polareval._core.rows import are_probabilities
 from polareval._core.warn import warn
 from polareval.errors import InputError
 from polareval.spec._schema import Data
@@ -54,7 +55,7 @@ def _completing(own: list[pl.Series], others: list[pl.Series]) -> list[str] | No
         return column.cast(pl.Float64).fill_nan(None)
 
     gap = 1 - pl.DataFrame(list(map(numbers, own))).sum_horizontal(ignore_nulls=False)
-    shares = {column.name: numbers(column).fill_null(0) for column in others if column.is_between(0, 1).all()}
+    shares = {column.name: numbers(column).fill_null(0) for column in others if are_probabilities(column)}
     start, slack, taken = gap, _ROUNDING * (len(own) + len(shares)) + 1e-6, []
     while fitting := [name for name, share in shares.items() if (share <= gap + slack).all()]:
         name = min(fitting, key=lambda name: size(gap - shares[name]))

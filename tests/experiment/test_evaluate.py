@@ -1,3 +1,5 @@
+import warnings
+
 import numpy as np
 import polars as pl
 import pytest
@@ -207,3 +209,21 @@ def test_nan_scores():
     assert set(dropped.predictions.filter(model="poor")["row"]) == set(range(200)) - {3}
     with pytest.warns(pe.PolarevalWarning, match="proba holds null or NaN"):
         assert pe.evaluate(frame, "y", MODELS).select().model == "close"
+
+
+def test_a_score_one_rounding_step_past_one_is_a_probability():
+    frame = pl.DataFrame({"y": [1, 1, 0, 0], "s": [sum([1 / 9] * 9), 0.6, 0.7, 0.1]})
+    assert frame["s"][0] > 1
+    assert pe.Results.from_predictions(frame, "y", "s", metrics="accuracy").summary()["estimate"].item() == 0.75
+
+
+def test_the_final_fit_keeps_its_warnings():
+    class Wary(Column):
+        def fit(self, frame, task):
+            if len(frame) == 160:
+                warnings.warn("so many rows", stacklevel=1)
+            return self
+
+    with pytest.warns(UserWarning, match="so many rows"):
+        results = pe.evaluate(scored_rows(), "y", {"m": Wary("good")}, final_test=0.2)
+    assert results.warnings == ["model 'm': so many rows"]

@@ -267,13 +267,14 @@ def test_seeds_reach_every_depth_and_leave_the_original_alone(estimator, outcome
 
 
 def panel(positive, other):
+    """The trees are shallow: in small nodes two columns tie, and an estimator then takes the first."""
     return {
         "logistic": make_pipeline(
             StandardScaler(), LogisticRegression(class_weight={positive: 2, other: 1}, tol=1e-10)
         ),
         "svm": SVC(tol=1e-9),
         "cut": searched(FixedThresholdClassifier(GaussianNB(), threshold=0.2)),
-        "boosted": HistGradientBoostingClassifier(monotonic_cst={"n": 1}, max_iter=3),
+        "boosted": HistGradientBoostingClassifier(monotonic_cst={"n": 1}, max_iter=3, max_depth=1),
         "lightgbm": LGBMClassifier(scale_pos_weight=3, **LGBM),
         "xgboost": XGBClassifier(monotone_constraints={"n": 1}, scale_pos_weight=3, tree_method="exact", **XGB),
         "tuned": pe.tune.Tuned(

@@ -107,3 +107,9 @@ def test_a_weight_that_is_also_a_feature_stays_a_weight():
     for step in (Scale(), StandardScaler()):
         model = Pipeline([step], pe.models.Baseline()).fit(frame, task)
         assert model.predict(frame)["proba"][0]["1"] == pytest.approx(np.average(frame["y"], weights=frame["g"]))
+
+
+def test_scale_takes_rounding_for_no_spread_and_survives_huge_values():
+    frame = pl.DataFrame({"same": [0.3, 0.1 + 0.2] * 2, "huge": [1e200, 3e200] * 2, "zero": 0.0, "y": [0, 1] * 2})
+    scaled = Scale().fit(frame, "y").transform(frame)
+    assert scaled.drop("y").to_numpy() == pytest.approx(np.array([[0, -1, 0], [0, 1, 0]] * 2))
