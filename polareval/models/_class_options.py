@@ -24,6 +24,7 @@ _FOR_THE_POSITIVE = (
     *("scale_pos_weight", "pos_bagging_fraction", "neg_bagging_fraction", "base_score"),
     *("monotonic_cst", "monotone_constraints", "monotone_constraint"),
 )
+_RECODERS = {"VotingClassifier", "StackingClassifier", "BaggingClassifier"}  # their members see 0, 1, ...
 _ONE_SIDED_SCORES = ("f1", "precision", "recall", "average_precision", "jaccard", "neg_brier_score")
 
 
@@ -59,6 +60,14 @@ def labels_named(walk: Walk) -> dict[str, list[Any]]:
         if labels:
             found.setdefault(option.name, []).extend(labels)
     return found
+
+
+def _named_behind_a_recoder(walk: Walk, labels: list[Any]) -> bool:
+    """Whether options use the target's labels in an ensemble whose members never see those."""
+    if walk.frozen or not any(kind.__name__ in _RECODERS for part in walk.parts for kind in type(part.thing).__mro__):
+        return False
+    named = [set(each) for each in labels_named(walk).values()]
+    return bool(named) and all(each <= set(labels) or each >= set(labels) for each in named)
 
 
 def _rename(walk: Walk, labels: list[Any], codes: list[int]) -> None:
@@ -116,7 +125,7 @@ def targets_for(walk: Walk, classes: Classes, *, numbered: bool = False) -> NDAr
         one_sided = []  # a prefitted classifier knows the classes by the labels that it was fitted on
     boosted = any(part.is_from("xgboost") for part in walk.parts)
     targets: list[Any] = labels
-    if numbered or boosted or (one_sided and place is not None):
+    if numbered or boosted or _named_behind_a_recoder(walk, labels) or (one_sided and place is not None):
         targets = [1, 0] if place == 0 and (boosted or one_sided) else list(range(len(labels)))
         _rename(walk, labels, targets)
     for option in walk.named("pos_label"):

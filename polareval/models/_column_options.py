@@ -94,6 +94,20 @@ def follow_encoding(walk: Walk, widths: Mapping[str, int], text: set[str]) -> No
             option.put(tuple(values) if option.name == "monotone_constraints" else values)
 
 
+def refuse_shifted_columns(walk: Walk, step: Any, width: int) -> None:
+    """Refuse options that name features behind a step that made `width` columns of one-hot encoded ones."""
+    for option in walk.named(*_PICKS, *_SETS_OF_PICKS, *_DIRECTIONS, *_PER_FEATURE):
+        value = _parsed(option.value)
+        if value is None or option.place.transformed:
+            continue
+        picks = option.name in _SETS_OF_PICKS or (option.name in _PICKS and np.asarray(list(value)).dtype != bool)
+        if picks or isinstance(value, Mapping) or len(value) != width:
+            raise InputError(
+                f"{option.name} names columns after {type(step).__name__}, which gets text one-hot encoded, so they "
+                "have moved. Use pe.models.Scale or Impute, which keep the columns, or encode the text beforehand."
+            )
+
+
 def _outer(walk: Walk) -> slice:
     """LightGBM writes a list of lists without its outer brackets."""
     return slice(1, -1) if any(part.is_from("lightgbm") for part in walk.parts) else slice(None)

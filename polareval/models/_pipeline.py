@@ -13,6 +13,7 @@ from polareval._core.task import Task, by_name
 from polareval._core.warn import warn
 from polareval.errors import InputError
 from polareval.models._adapting import as_learner, fit_model, fits_frames
+from polareval.models._column_options import refuse_shifted_columns
 from polareval.models._transformer import fit_transformer
 from polareval.models._walk import Walk
 
@@ -85,6 +86,9 @@ class Pipeline(BaseLearner[FittedPipeline]):
                 prepared = training_rows_after(learnt, frame, task)
             else:
                 learnt, prepared = fit_transformer(step, frame, task)
+                if learnt.encoding is not None and set(learnt.encoding.widths.values()) - {1}:
+                    width = sum(name not in frame for name in prepared.columns)
+                    refuse_shifted_columns(Walk.of(replace(self, steps=self.steps[place + 1 :])), step, width)
             kept = [name for name in task.feature_names if name in prepared]
             task = replace(task, features=[*kept, *(name for name in prepared.columns if name not in frame)])
             frame, applied = prepared, [*applied, learnt]

@@ -39,6 +39,11 @@ def seeded_copy(estimator: Any) -> tuple[Any, Walk]:
 
 def weight_argument(estimator: Any) -> str:
     """The keyword under which `fit` takes the rows' weights."""
+    if samplers := [step for _, step in getattr(estimator, "steps", ())[:-1] if hasattr(step, "fit_resample")]:
+        raise InputError(
+            f"{type(samplers[0]).__name__} changes the rows but not their weights. "
+            "Use a step from pe.balance in a pe.models.Pipeline, or leave out weight=."
+        )
     parameters = inspect.signature(estimator.fit).parameters
     forwards = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
     routed = "sklearn" in sys.modules and sys.modules["sklearn"].get_config()["enable_metadata_routing"]
