@@ -46,9 +46,8 @@ class Discriminant:
 
     def predict(self, frame):
         score = 1 / (1 + np.exp(-(frame[self.column].to_numpy() - self.centre) @ self.slope))
-        return pl.DataFrame(
-            {"prediction": (score >= 0.5).astype(int), "proba": pl.DataFrame({"0": 1 - score, "1": score})}
-        )
+        proba = pl.DataFrame({"0": 1 - score, "1": score}).to_struct("proba")
+        return frame.hstack([pl.Series("prediction", (score >= 0.5).astype(int)), proba])
 
 
 S = pe.split

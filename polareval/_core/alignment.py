@@ -9,6 +9,8 @@ import polars as pl
 
 from polareval.errors import InputError
 
+_PROBE_ROWS = 32
+
 
 def _row_hashes(frame: pl.DataFrame, names: Collection[str]) -> pl.Series:
     columns = [frame[name] for name in names if frame[name].dtype != pl.Object]
@@ -41,6 +43,15 @@ def _in_place_and_moved(given: pl.DataFrame, returned: pl.DataFrame) -> tuple[li
     return in_place, moved
 
 
+def _sorts(given: pl.DataFrame, call: Callable[[pl.DataFrame], pl.DataFrame]) -> bool:
+    """Whether a few rows give the same result in either order, although that result depends on the rows."""
+    few = given.gather_every(len(given) // _PROBE_ROWS + 1)
+    forward, backward = call(few), call(few.reverse())
+    if not forward.equals(backward) or forward.equals(backward.reverse()):
+        return False
+    return not call(few[1:]).equals(call(few[:-1]))  # noise from a seed depends on the number of rows alone
+
+
 def in_input_order(
     given: pl.DataFrame,
     returned: pl.DataFrame,
@@ -53,6 +64,11 @@ def in_input_order(
     The `answers` columns can show that rows moved. They cannot put them back, because test rows lack them.
     """
     in_place, moved = _in_place_and_moved(given, returned)
+    if not moved and not any(given[name].count() for name in in_place) and _sorts(given, call):
+        raise InputError(
+            f"{who} sorts the rows, and returns no column that tells which row is which. "
+            "Keep their order, or return the frame that it was given with the new columns added."
+        )
     if not moved or _row_hashes(given, in_place).n_unique() == len(given):
         return returned
     # A column can keep its values by chance, as a flag that is flipped does. Then the call still works row by row.

@@ -121,6 +121,17 @@ def test_a_step_that_reorders_and_changes_every_feature_is_refused():
         estimate(FRAME, Pipeline([step], GaussianNB()))
 
 
+def test_a_model_that_returns_its_outputs_alone_must_not_sort():
+    def alone(change):
+        return Own(lambda frame: Column("good").predict(change(frame)).select("prediction", "proba"))
+
+    assert estimate(FRAME, alone(lambda frame: frame)) == estimate(FRAME, Column("good"))
+    noise = alone(lambda frame: frame.with_columns(good=np.random.default_rng(0).random(len(frame))))
+    assert estimate(FRAME, noise) == pytest.approx(0.5, abs=0.15)
+    with pytest.raises(pe.InputError, match=r"Own\.predict sorts the rows"):
+        estimate(FRAME, alone(lambda frame: frame.sort("poor")))
+
+
 def test_a_flipped_flag_is_not_taken_for_another_order():
     frame = pl.DataFrame({"flag": [True, True, False, False] * 6}).with_columns(y=pl.col("flag").cast(int))
     model = Pipeline([Own(lambda rows: rows.with_columns(~pl.col("flag")))], LogisticRegression()).fit(frame, "y")

@@ -5,7 +5,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 import sklearn
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from imblearn.over_sampling import SMOTE, SMOTENC
 from imblearn.pipeline import make_pipeline as make_sampling_pipeline
@@ -275,8 +275,10 @@ def panel(positive, other):
         "svm": SVC(tol=1e-9),
         "cut": searched(FixedThresholdClassifier(GaussianNB(), threshold=0.2)),
         "boosted": HistGradientBoostingClassifier(monotonic_cst={"n": 1}, max_iter=3, max_depth=1),
-        "lightgbm": LGBMClassifier(scale_pos_weight=3, **LGBM),
-        "xgboost": XGBClassifier(monotone_constraints={"n": 1}, scale_pos_weight=3, tree_method="exact", **XGB),
+        "lightgbm": LGBMClassifier(scale_pos_weight=3, num_leaves=2, **LGBM),
+        "xgboost": XGBClassifier(
+            monotone_constraints={"n": 1}, scale_pos_weight=3, tree_method="exact", **{**XGB, "max_depth": 1}
+        ),
         "tuned": pe.tune.Tuned(
             GaussianNB(), {"var_smoothing": [1, 1e-9]}, split=pe.split.KFold(2, key="id", stratify=False)
         ),
@@ -290,7 +292,7 @@ def panel_results(frame, positive, other):
     return results.predictions.sort("model", "id")["score"].to_numpy(), results.scores["value"].to_numpy()
 
 
-PANEL_ROWS = MIXED.with_row_index("id").with_columns(fold=pl.col("id") % 2)
+PANEL_ROWS = MIXED.with_row_index("id").with_columns(pl.col("n") + 0.5 * pl.col("y"), fold=pl.col("id") % 2)
 
 
 @pytest.fixture(scope="module")
@@ -298,7 +300,7 @@ def plain_results():
     return panel_results(PANEL_ROWS, 1, 0)
 
 
-@settings(max_examples=8)
+@settings(max_examples=8, phases=[Phase.generate])
 @given(
     labels=st.sampled_from([("a", "z"), ("z", "a"), (0, 1), (1.0, 0.0), (True, False), (-1, 7)]),
     columns=st.permutations(PANEL_ROWS.columns),
