@@ -11,12 +11,10 @@ import typer
 
 from polareval._core.files import as_path
 from polareval._core.version import __version__
+from polareval._running import EVERY_MODEL_FAILED, dask_client, describe
+from polareval._storage import load_any
 from polareval.errors import InputError, PolarevalError
-from polareval.experiment._data_sets import load_any
-from polareval.experiment._job import describe
-from polareval.experiment._run import EVERY_MODEL_FAILED
-from polareval.spec._output import present, printable, run_into
-from polareval.spec._schema import read_spec, spec_of
+from polareval.spec import present, printable, read_spec, run_into, spec_of
 
 app = typer.Typer(
     add_completion=False,
@@ -70,16 +68,8 @@ def run(
     """
     spec = as_path(spec)
     described, out = read_spec(spec), as_path(out or Path("results") / spec.stem)
-    with nullcontext() if scheduler is None else _client(scheduler) as client:
+    with nullcontext() if scheduler is None else dask_client(scheduler) as client:
         run_into(described, spec.parent, out, save_model=save_model, jobs=jobs, executor=client)
-
-
-def _client(address: str) -> Any:
-    try:
-        from polareval.experiment._dask import connect
-    except ImportError:
-        raise InputError("--scheduler needs Dask. Install polareval's dask extra.") from None
-    return connect(address)
 
 
 @app.command()

@@ -8,35 +8,46 @@ PACKAGE = Path(__file__).parents[1] / "polareval"
 LAYERS = [
     {"errors", "_core", "datasets"},
     {"split", "metrics", "impute"},
-    {"curves", "intervals", "compare"},
+    {"curves", "intervals", "compare", "charts"},
     {"models", "tree", "multiclass", "balance"},
-    {"experiment", "tune"},
-    {"charts", "report"},
+    {"_record"},
+    {"_running", "_analysis", "_storage"},
+    {"tune", "report"},
+    {"experiment"},
     {"spec", "cli", "__main__"},
 ]
 LEVEL = {name: level for level, names in enumerate(LAYERS) for name in names}
 
 
 def imports():
-    """(importing part, imported part, whether the import is inside a function)."""
+    """(importing file, imported dotted name), both from the package's root, also for imports inside functions."""
     for path in PACKAGE.rglob("*.py"):
-        part, tree = path.relative_to(PACKAGE).parts[0].removesuffix(".py"), ast.parse(path.read_text(encoding="utf-8"))
-        for node in ast.walk(tree):
-            if isinstance(node, ast.Import | ast.ImportFrom) and part != "__init__":
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.Import | ast.ImportFrom) and path != PACKAGE / "__init__.py":
                 assert not getattr(node, "level", 0), f"{path} has a relative import"
                 prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
                 for package, *rest in ((prefix + alias.name).split(".") for alias in node.names):
-                    if package == "polareval" and rest[0] != part:
-                        yield part, rest[0], node not in tree.body
+                    if package == "polareval":
+                        yield path.relative_to(PACKAGE).with_suffix("").parts, rest
 
 
 def test_imports_point_down_without_cycles():
-    edges = set(imports())
-    assert {edge for edge in edges if LEVEL[edge[1]] > LEVEL[edge[0]]} == {("experiment", "report", True)}
+    edges = {(source[0], target[0]) for source, target in imports() if source[0] != target[0]}
+    assert {edge for edge in edges if LEVEL[edge[1]] > LEVEL[edge[0]]} == set()
     graph = graphlib.TopologicalSorter()
-    for source, target, _ in edges - {("experiment", "report", True)}:
+    for source, target in edges:
         graph.add(source, target)
     graph.prepare()
+
+
+def test_a_package_is_imported_through_its_init():
+    def reaches_in(source, target):
+        """Whether the import names a private part of a package that the importing file is not in."""
+        return any(
+            name.startswith("_") and list(source[:depth]) != target[:depth] for depth, name in enumerate(target[1:], 1)
+        )
+
+    assert [edge for edge in imports() if edge[1][0] != "_core" and reaches_in(*edge)] == []
 
 
 def test_import_is_light_and_needs_no_sklearn():

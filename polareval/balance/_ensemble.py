@@ -14,7 +14,7 @@ from polareval._core.random import Stream
 from polareval._core.task import Task, by_name
 from polareval.balance._step import members
 from polareval.errors import InputError
-from polareval.models._adapting import as_learner, fit_model
+from polareval.models import as_learner, fit_model
 
 
 @dataclass(frozen=True, eq=False)

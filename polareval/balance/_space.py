@@ -11,7 +11,7 @@ from polareval._core.features import as_number, spread_of
 from polareval._core.learner import Floats
 from polareval._core.task import Task
 from polareval.errors import InputError
-from polareval.models._encoding import OneHot
+from polareval.models import OneHot
 
 _TREE_DIMENSIONS = 8  # beyond this a k-d tree looks at most points anyway
 _DISTANCES = 500_000  # held at once

@@ -14,7 +14,7 @@ from polareval._core.rows import Rows
 from polareval._core.task import Task, as_task
 from polareval.balance._step import Balancer, members
 from polareval.errors import InputError
-from polareval.metrics._expression import measure
+from polareval.metrics import measure
 
 
 def class_weights(target: Column, *, weight: Column | None = None) -> pl.Expr:

@@ -9,6 +9,12 @@ from polareval.charts._estimates import critical_difference, differences, summar
 from polareval.charts._grids import codebook, confusion_matrix, folds, missing
 from polareval.charts._tree import tree
 
+# For the other layers. Only what `__all__` lists is public.
+# isort: split
+from polareval.charts._data import base as base
+from polareval.charts._data import layered as layered
+from polareval.charts._data import tip as tip
+
 __all__ = [
     "calibration",
     "codebook",

@@ -12,7 +12,7 @@ from polareval._core.rows import Missing
 from polareval._core.warn import warn
 from polareval.compare._pairs import PAIRWISE, Models, pair_table, pairwise
 from polareval.compare._stored import Stored, differences, stored
-from polareval.intervals._wilson import has_no_width
+from polareval.intervals import has_no_width
 
 _DIGITS = 12  # scores that agree this far are tied
 _WALSH_ROWS = 3_000  # beyond this the n² averages are too many, and the median stands in

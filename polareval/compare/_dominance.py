@@ -11,7 +11,7 @@ from polareval._core.labels import Label
 from polareval._core.options import check_choice
 from polareval._core.rows import Missing
 from polareval.compare._pairs import Models, named, pair_table
-from polareval.intervals._sample import Sample, sample_of
+from polareval.intervals import Sample, sample_of
 from polareval.metrics import get
 
 _TOLERANCE = 1e-10

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from polareval.intervals._wilson import (
+from polareval.intervals import (
     FLAT,
     LOWER,
     TRIALS,

@@ -14,12 +14,17 @@ from polareval._core.rows import Missing
 from polareval.compare._no_spread import SIGN_TEST, name_of_test, widened_pairs
 from polareval.compare._pairs import PAIRWISE, Models, gap, named, pair_table, pairwise, with_t_test
 from polareval.errors import InputError
-from polareval.intervals._delong import mean_and_error, placements, sides_of
-from polareval.intervals._intervals import with_threshold
-from polareval.intervals._resampling import Resampled, replicate
-from polareval.intervals._sample import Sample, sample_of
-from polareval.metrics import Metric, get
-from polareval.metrics._predictions import comparable, predicted_positive
+from polareval.intervals import (
+    Resampled,
+    Sample,
+    mean_and_error,
+    placements,
+    replicate,
+    sample_of,
+    sides_of,
+    with_threshold,
+)
+from polareval.metrics import Metric, comparable, get, predicted_positive
 
 
 def _per_pair(table: pl.DataFrame, keys: Sequence[str], names: Sequence[str]) -> pl.DataFrame:

@@ -5,4 +5,8 @@ from polareval.curves._calibration import calibration
 from polareval.curves._confusion import confusion_matrix, per_class
 from polareval.curves._thresholds import best_threshold, pr, roc, sweep
 
+# For the other layers. Only what `__all__` lists is public.
+# isort: split
+from polareval.curves._thresholds import threshold_objective as threshold_objective
+
 __all__ = ["areas", "best_threshold", "calibration", "confusion_matrix", "per_class", "pr", "roc", "sweep"]

@@ -10,7 +10,7 @@ from polareval._core.labels import Label
 from polareval._core.options import check_whole
 from polareval._core.rows import Missing
 from polareval.curves._scored import ACTUAL, SCORE, scored
-from polareval.metrics._predictions import as_stored
+from polareval.metrics import as_stored
 
 
 def calibration(

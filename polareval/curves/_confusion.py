@@ -11,8 +11,7 @@ from polareval._core.frames import By, Frame, checked_select, like, rows_of, to_
 from polareval._core.guards import VALUES, Check, passes
 from polareval._core.rows import Missing
 from polareval.curves._counting import filled
-from polareval.metrics import _counts
-from polareval.metrics._predictions import comparable
+from polareval.metrics import _counts, comparable
 
 
 def _matrix(

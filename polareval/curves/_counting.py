@@ -8,7 +8,7 @@ from polareval._core.columns import within
 from polareval._core.options import is_number
 from polareval.curves._scored import ACTUAL, SCORE, Scored
 from polareval.errors import InputError
-from polareval.metrics._predictions import as_stored
+from polareval.metrics import as_stored
 
 TP, FP, POSITIVES, NEGATIVES = pl.col("tp"), pl.col("fp"), pl.col("positives"), pl.col("negatives")
 _SAMPLE, _BATCH = 20_000, 1_000_000

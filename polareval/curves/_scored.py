@@ -9,7 +9,7 @@ from polareval._core.columns import Column, Columns
 from polareval._core.frames import By, Frame, checked_select, rows_of, to_polars
 from polareval._core.labels import Label
 from polareval._core.rows import Missing
-from polareval.metrics._scores import binary_score
+from polareval.metrics import binary_score
 
 ACTUAL, SCORE = pl.col("actual"), pl.col("score")
 

@@ -12,8 +12,7 @@ from polareval._core.rows import Missing
 from polareval.curves._counting import FP, NEGATIVES, POSITIVES, TP, at_every_score, at_thresholds
 from polareval.curves._scored import scored
 from polareval.errors import InputError
-from polareval.metrics import Metric, _counts, get
-from polareval.metrics._counts import COLUMNS
+from polareval.metrics import COLUMNS, Metric, _counts, get
 
 _RATES = {
     "precision": _counts.precision(COLUMNS),

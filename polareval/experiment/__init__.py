@@ -1,9 +1,12 @@
-"""Running models on folds, analysing the results, and storing them."""
+"""The front: `evaluate`, `Results`, `load` and `table`. It has no statistics of its own."""
 
-from polareval.experiment._data_sets import table
+from polareval._analysis import Final, Selection
 from polareval.experiment._evaluate import evaluate
-from polareval.experiment._record import Final
 from polareval.experiment._results import Results, load
-from polareval.experiment._selection import Selection
+from polareval.experiment._table import table
+
+# For the other layers. Only what `__all__` lists is public.
+# isort: split
+from polareval.experiment._results import findings_of as findings_of
 
 __all__ = ["Final", "Results", "Selection", "evaluate", "load", "table"]

@@ -6,6 +6,7 @@ from typing import Any
 
 import polars as pl
 
+from polareval._analysis import Findings, Rule, Statistics, check_rule, choose, final_of
 from polareval._core.columns import Column, Columns, sources
 from polareval._core.door import answers_of
 from polareval._core.files import PathLike
@@ -15,21 +16,23 @@ from polareval._core.learner import Learner, Model, reserved_by
 from polareval._core.options import check_share, quoted
 from polareval._core.rows import Missing
 from polareval._core.task import Kind, Task, by_name
-from polareval._core.warn import recorded, warn
+from polareval._core.warn import warn
+from polareval._record import (
+    HALF,
+    Metrics,
+    Problem,
+    define,
+    dropped_notes,
+    group_numbers,
+    known_columns,
+    present_rows,
+    slice_names,
+)
+from polareval._running import Execution, Job, run, run_final, task_for
 from polareval.errors import InputError
-from polareval.experiment._execution import Execution
-from polareval.experiment._final import score_final
-from polareval.experiment._inputs import dropped_notes, facts_of, group_numbers, known_columns, present_rows
-from polareval.experiment._job import Job, task_for
-from polareval.experiment._problem import HALF, Metrics, Problem, define
 from polareval.experiment._results import Results
-from polareval.experiment._run import run
-from polareval.experiment._selection import Rule, check_rule, choose
-from polareval.experiment._statistics import Statistics
-from polareval.models._adapting import as_learner, fit_model
-from polareval.models._walk import Walk
-from polareval.split import KFold, Scheme
-from polareval.split._inner import as_scheme, held_out
+from polareval.models import Walk, as_learner, fit_model
+from polareval.split import KFold, Scheme, as_scheme, held_out
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,7 +126,7 @@ def evaluate(
         check_share("final_test", final_test)  # type: ignore[arg-type]
     frame, task = task.read(frame, [*scheme.columns(), *sources(keep, marked)], sources(by))
     groups = group_numbers(frame, scheme.group)
-    facts, (frame, positions) = facts_of(frame, task, by), present_rows(frame, task, [], missing)
+    given_rows, (frame, positions) = len(frame), present_rows(frame, task, [], missing)
     known = known_columns(frame, task, by, keep).with_columns(positions)
     answers, (task, computed) = answers_of(task), by_name(task)
     frame = frame.with_columns(computed)
@@ -143,13 +146,15 @@ def evaluate(
     problem = define(truth, task, metrics, threshold, ranking=not pooled)
     task = replace(task, positive=problem.positive, threshold=problem.threshold, classes=problem.classes)
 
-    facts |= {"features": task.feature_names, "learners": {name: repr(model) for name, model in models.items()}}
-    early = dropped_notes(facts["rows"], len(positions)) + scheme.cautions(frame)
+    early = dropped_notes(given_rows, len(positions)) + scheme.cautions(frame)
     early += _other_metric_notes(learners, truth, task, problem)
     for note in early:
         warn(note)
     job = Job(frame, task, learners, scheme, problem, answers)
-    record, notes = run(job, known, execution, groups=groups, **facts)
+    described = {name: repr(model) for name, model in models.items()}
+    record, notes = run(
+        job, known, execution, job.facts(rows=given_rows, by=slice_names(by), learners=described), groups
+    )
     statistics = Statistics(record)
     cautions = statistics.cautions()
     for caution in cautions:
@@ -157,11 +162,5 @@ def evaluate(
     final = None
     if final_test is not None:
         winner, _ = choose(statistics.estimates(problem.metrics[0]), problem.metrics[0], rule)
-        with recorded() as caught:
-            model = fit_model(learners[winner], frame, task_for(learners[winner], task))
-            final = score_final(winner, model, job.unanswered(final_rows[0]), final_rows[1], record)
-        for note in caught:
-            if (message := f"model {quoted(winner)}: {note.message}") not in notes:
-                warn(message, note.category)
-                notes.append(message)
-    return Results(statistics, rule, early + cautions + notes, final, Refit(learners, task, computed))
+        final = final_of(*run_final(job, winner, *final_rows, record, notes))
+    return Results(Findings(statistics, rule, early + cautions + notes, final), Refit(learners, task, computed))

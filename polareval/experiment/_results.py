@@ -1,44 +1,35 @@
 """`Results`: the tables of a comparison, and the questions that can be asked of them."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
 import polars as pl
 
+from polareval._analysis import Findings, Rule, Selection, Statistics, check_rule
 from polareval._core.columns import Column, Columns
 from polareval._core.files import PathLike, as_path
 from polareval._core.frames import Frame
 from polareval._core.labels import Label
 from polareval._core.learner import Model
-from polareval._core.options import check_choice, check_share
+from polareval._core.options import check_choice
 from polareval._core.task import Kind
 from polareval._core.warn import warn
+from polareval._record import HALF, Metrics, outside_record
+from polareval._storage import load_findings, save_findings
 from polareval.errors import InputError
-from polareval.experiment import _storage
-from polareval.experiment._outside import outside_record
-from polareval.experiment._problem import HALF, Metrics, listed
-from polareval.experiment._record import Final
-from polareval.experiment._selection import Rule, Selection, check_rule, select
-from polareval.experiment._statistics import Statistics
 from polareval.metrics import Metric
 
 
 class Results:
     """What `evaluate`, `Results.from_predictions` and `load` return."""
 
-    def __init__(
-        self,
-        statistics: Statistics,
-        rule: Rule,
-        warnings: Sequence[str],
-        final: Final | None = None,
-        refit: Callable[[Frame, str], Model] | None = None,
-    ) -> None:
-        self._statistics, self._record, self._refit = statistics, statistics.record, refit
-        self.rule = rule
-        self.warnings = list(warnings)
-        self.final = final
+    def __init__(self, findings: Findings, refit: Callable[[Frame, str], Model] | None = None) -> None:
+        self._findings, self._record, self._refit = findings, findings.record, refit
+        self.rule = findings.rule
+        self.warnings = list(findings.warnings)
+        self.final = findings.final
 
     @classmethod
     def from_predictions(
@@ -72,17 +63,17 @@ class Results:
         notes += statistics.cautions()
         for note in notes:
             warn(note)
-        return cls(statistics, rule, notes)
+        return cls(Findings(statistics, rule, notes))
 
     @property
     def predictions(self) -> pl.DataFrame:
         """`model, repeat, fold, row, truth, prediction`, `score` or `proba`, `weight`, and the carried columns."""
-        return self._record.predictions.clone()
+        return self._record.predictions.collect(engine="in-memory")
 
     @property
     def scores(self) -> pl.DataFrame:
         """`model, repeat, fold, metric, value`."""
-        return self._statistics.scores.clone()
+        return self._findings.statistics.scores.clone()
 
     @property
     def fits(self) -> pl.DataFrame:
@@ -97,16 +88,9 @@ class Results:
     def metrics(self) -> list[Metric]:
         return list(self._record.problem.metrics)
 
-    def _metric(self, wanted: str | Metric | None) -> Metric:
-        metric = self._record.problem.metric(wanted)
-        for note in self._statistics.bias([] if metric in self.metrics else [metric]):
-            warn(note)
-        return metric
-
     def summary(self, by: Columns = None, *, metrics: Metrics = None, level: float = 0.95) -> pl.DataFrame:
         """`model, metric, estimate, lower, upper, method, folds, rows`, per slice if `by` names carried columns."""
-        wanted = self.metrics if metrics is None else listed(metrics)
-        return self._statistics.summary([self._metric(m) for m in wanted], by, level)
+        return self._findings.summary(by, metrics=metrics, level=level)
 
     def compare(self, metric: str | Metric | None = None, *, by: Columns = None, level: float = 0.95) -> pl.DataFrame:
         """A row per pair of models, by the test that fits how the rows were split."""
@@ -114,14 +98,11 @@ class Results:
             raise InputError(
                 f"a comparison needs at least 2 models, but {self.models[0]!r} is the only one. Add another."
             )
-        return self._statistics.compare(self._metric(metric), by, level).clone()
+        return self._findings.compare(metric, by=by, level=level)
 
     def select(self, metric: str | Metric | None = None, *, rule: Rule | None = None, alpha: float = 0.05) -> Selection:
         """The winner, the models that tie with it, and the reason."""
-        check_share("alpha", alpha)
-        chosen = self._metric(metric)
-        summary, pairs = self._statistics.estimates(chosen), self._statistics.compare(chosen)
-        return select(summary, pairs, chosen, rule or self.rule, alpha, self.final.name if self.final else None)
+        return findings_of(self).select(metric, rule=rule, alpha=alpha)
 
     def refit(self, frame: Frame, model: str | None = None) -> Model:
         """The winner, or the named model, fitted on `frame`."""
@@ -137,28 +118,29 @@ class Results:
     def save(self, folder: PathLike, *, format: Literal["parquet", "arrow"] = "parquet") -> Path:
         """Write the tables and `manifest.json` into `folder`, all or nothing. Other files there are left alone."""
         check_choice("format", format, ("parquet", "arrow"))
-        _storage.save(as_path(folder), format, self._saved())
+        save_findings(as_path(folder), format, findings_of(self))
         return as_path(folder)
-
-    def _saved(self) -> _storage.Saved:
-        return _storage.Saved(self._statistics, self.rule, self.warnings, self.final)
 
     def report(self, path: PathLike) -> Path:
         """Write one self-contained HTML file."""
-        from polareval.report import write_report
+        from polareval.report import write_report  # Altair is slow to load
 
-        return write_report(self, as_path(path))
+        return write_report(findings_of(self), as_path(path))
 
     def _repr_html_(self) -> str:
         from polareval.report import notebook_html
 
-        return notebook_html(self)
+        return notebook_html(findings_of(self))
 
     def __repr__(self) -> str:
         return f"Results(models={self.models}, metrics={[metric.name for metric in self.metrics]})"
 
 
+def findings_of(results: Results) -> Findings:
+    """The findings, with any change that the user has made to the rule or the warnings."""
+    return replace(results._findings, rule=results.rule, warnings=results.warnings, final=results.final)
+
+
 def load(folder: PathLike) -> Results:
     """Results that `Results.save` wrote. No code is imported or run, so they hold no models."""
-    saved = _storage.load(as_path(folder))
-    return Results(saved.statistics, saved.rule, saved.warnings, saved.final)
+    return Results(load_findings(as_path(folder)))

@@ -2,4 +2,28 @@
 
 from polareval.intervals._intervals import bootstrap, delong
 
+# For the other layers. Only what `__all__` lists is public.
+# isort: split
+from polareval.intervals._delong import delong_estimates as delong_estimates
+from polareval.intervals._delong import mean_and_error as mean_and_error
+from polareval.intervals._delong import placements as placements
+from polareval.intervals._delong import sides_of as sides_of
+from polareval.intervals._intervals import with_threshold as with_threshold
+from polareval.intervals._resampling import Resampled as Resampled
+from polareval.intervals._resampling import replicate as replicate
+from polareval.intervals._resampling import resampled_estimates as resampled_estimates
+from polareval.intervals._sample import Sample as Sample
+from polareval.intervals._sample import sample_of as sample_of
+from polareval.intervals._wilson import FLAT as FLAT
+from polareval.intervals._wilson import LOWER as LOWER
+from polareval.intervals._wilson import TRIALS as TRIALS
+from polareval.intervals._wilson import UPPER as UPPER
+from polareval.intervals._wilson import ModelRows as ModelRows
+from polareval.intervals._wilson import has_no_width as has_no_width
+from polareval.intervals._wilson import normal_reach as normal_reach
+from polareval.intervals._wilson import span_of as span_of
+from polareval.intervals._wilson import trials_of as trials_of
+from polareval.intervals._wilson import widened as widened
+from polareval.intervals._wilson import wilson as wilson
+
 __all__ = ["bootstrap", "delong"]

@@ -6,7 +6,7 @@ from polareval._core.columns import bind, ratio
 from polareval._core.frames import rows_of
 from polareval.intervals._sample import Sample
 from polareval.intervals._wilson import normal_reach
-from polareval.metrics._scores import binary_score
+from polareval.metrics import binary_score
 
 
 def _share_below(own: str, others: str, paired: bool) -> pl.Expr:

@@ -15,12 +15,18 @@ from numpy.typing import NDArray
 from polareval._core.frames import rows_of
 from polareval._core.learner import Floats
 from polareval.intervals._sample import Sample
-from polareval.metrics import Metric
-from polareval.metrics._predictions import reaches
-from polareval.metrics._probability import squared_miss, surprise
-from polareval.metrics._ranking import in_top
-from polareval.metrics._regression import residual
-from polareval.metrics._scores import ClassScore, binary_score, class_scores, has_classes
+from polareval.metrics import (
+    ClassScore,
+    Metric,
+    binary_score,
+    class_scores,
+    has_classes,
+    in_top,
+    reaches,
+    residual,
+    squared_miss,
+    surprise,
+)
 
 
 @dataclass(frozen=True, eq=False)

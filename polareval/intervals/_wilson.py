@@ -7,8 +7,7 @@ import polars as pl
 
 from polareval._core.frames import rows_of
 from polareval.intervals._sample import Sample
-from polareval.metrics import Metric
-from polareval.metrics._predictions import predicted_positive
+from polareval.metrics import Metric, predicted_positive
 
 ModelRows = Callable[[int], Sample]  # from a model's place to its rows alone
 LOWER, UPPER, TRIALS, FLAT = pl.col("lower"), pl.col("upper"), pl.col("trials"), pl.col("flat")

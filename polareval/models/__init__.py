@@ -6,4 +6,13 @@ from polareval.models._pipeline import Pipeline
 from polareval.models._sklearn import Sklearn
 from polareval.models._steps import Impute, Scale
 
+# For the other layers. Only what `__all__` lists is public.
+# isort: split
+from polareval.models._adapting import as_learner as as_learner
+from polareval.models._adapting import fit_model as fit_model
+from polareval.models._class_options import labels_named as labels_named
+from polareval.models._encoding import OneHot as OneHot
+from polareval.models._preparation import seeded_copy as seeded_copy
+from polareval.models._walk import Walk as Walk
+
 __all__ = ["Baseline", "Impute", "Learner", "Model", "Pipeline", "Scale", "Sklearn"]

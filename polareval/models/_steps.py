@@ -14,7 +14,7 @@ from polareval._core.options import check_choice, is_number, listing
 from polareval._core.task import Task, as_task
 from polareval._core.warn import warn
 from polareval.errors import InputError
-from polareval.impute._expressions import STATISTICS, known
+from polareval.impute import STATISTICS, known
 
 
 @dataclass(frozen=True, eq=False)

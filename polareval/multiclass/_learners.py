@@ -14,9 +14,7 @@ from polareval._core.learner import BaseLearner, Classes, Committee, Floats, Mod
 from polareval._core.options import check_choice, check_whole, listing
 from polareval._core.task import Task, by_name
 from polareval.errors import InputError
-from polareval.models._adapting import as_learner, fit_model
-from polareval.models._class_options import labels_named
-from polareval.models._walk import Walk
+from polareval.models import Walk, as_learner, fit_model, labels_named
 from polareval.multiclass._books import DESIGNS, Book, Design, codebook
 from polareval.multiclass._decoding import Distance, decode
 from polareval.multiclass._search import oppositions

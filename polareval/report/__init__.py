@@ -2,10 +2,9 @@
 
 from pathlib import Path
 
+from polareval._analysis import DataSets, Findings
 from polareval._core.files import write_text
-from polareval.experiment import Results
-from polareval.experiment._data_sets import DataSets
-from polareval.experiment._inputs import check_slices
+from polareval._record import check_slices
 from polareval.report import _page, _predictions, _ranking, _sections
 from polareval.report._view import View
 
@@ -24,19 +23,19 @@ _SECTIONS = (
 )
 
 
-def write_report(results: Results | DataSets, path: Path) -> Path:
+def write_report(results: Findings | DataSets, path: Path) -> Path:
     if isinstance(results, DataSets):
         title = f"Model comparison on {len(results.results)} data sets"
         verdict, sections = _ranking.verdict(results), _ranking.sections(results)
     else:
         view = View(results)
-        check_slices(view.record.predictions, view.record.facts["by"])
-        title, verdict = f"Model comparison for {view.record.facts['target']}", _sections.verdict(view)
+        check_slices(view.record.predictions, view.record.facts.by)
+        title, verdict = f"Model comparison for {view.record.facts.target}", _sections.verdict(view)
         sections = [section for build in _SECTIONS if (section := build(view))]
     write_text(path, _page.page(title, verdict, sections))
     return path
 
 
-def notebook_html(results: Results) -> str:
+def notebook_html(results: Findings) -> str:
     tables = [results.summary(), *([results.final.summary] if results.final else [])]
     return _page.fragment(_sections.verdict(View(results)), [_page.Table.of(table) for table in tables])

@@ -8,7 +8,7 @@ import polars as pl
 from polareval import charts, curves
 from polareval._core.options import listing, quoted
 from polareval._core.rows import are_probabilities
-from polareval.charts._data import base, layered, tip
+from polareval.charts import base, layered, tip
 from polareval.report._page import Figure, Section, Table
 from polareval.report._view import View
 
@@ -77,7 +77,7 @@ def threshold(view: View) -> Section | None:
 
 def _confusion(view: View) -> list[Figure]:
     problem = view.record.problem
-    if problem.classes is None or len(problem.classes) > _MATRIX_CLASSES or view.record.facts.get("needs_threshold"):
+    if problem.classes is None or len(problem.classes) > _MATRIX_CLASSES or view.record.facts.needs_threshold:
         return []
     rows = view.predictions.filter(model=view.leaders[0])
     if problem.positive is not None and len(problem.classes) > 2:

@@ -3,7 +3,7 @@
 import polars as pl
 
 from polareval import charts
-from polareval.experiment._data_sets import DataSets
+from polareval._analysis import DataSets
 from polareval.report._page import Figure, Section, Table, Verdict
 
 
@@ -36,11 +36,8 @@ def sections(sets: DataSets) -> list[Section]:
             Table.of(table, None if name == "ranks" else f"{name.title()}'s test") for name, table in tests.items()
         ]
         found.append(Section("Ranks", "On each data set the best model has rank 1.", figures, tables))
-    facts = {name: results._record.facts for name, results in sets.results.items()}
-    rows = [
-        (name, f["rows"], f["target"], ", ".join(f"{k} = {v}" for k, v in f["split"].items()))
-        for name, f in facts.items()
-    ]
-    versions = ", ".join(f"{name} {version}" for name, version in next(iter(facts.values()))["versions"].items())
+    facts = {name: results.record.facts for name, results in sets.results.items()}
+    rows = [(name, each.rows, each.target, str(each.split)) for name, each in facts.items()]
+    versions = ", ".join(f"{name} {version}" for name, version in next(iter(facts.values())).versions.items())
     text = f"With {versions}. Each data set has its own report, in its folder beside this file."
     return [*found, Section("What was run", text, tables=[Table(["data set", "rows", "target", "split"], rows)])]

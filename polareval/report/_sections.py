@@ -7,7 +7,7 @@ import polars as pl
 
 from polareval import charts
 from polareval._core.options import listing, quoted
-from polareval.experiment._storage import is_computable
+from polareval._record import is_computable
 from polareval.report._page import Figure, Section, Table, Verdict
 from polareval.report._view import View
 
@@ -69,7 +69,7 @@ def differences(view: View) -> Section | None:
 
 def slices(view: View) -> Section | None:
     metric, figures, tables = view.results.metrics[0], [], []
-    for name in view.record.facts["by"] if is_computable(metric) else ():
+    for name in view.record.facts.by if is_computable(metric) else ():
         table = view.results.summary(name, metrics=metric)
         chart = charts.summary(table.filter(pl.col("model").is_in(view.leaders)), x=name, palette=view.results.models)
         figures.append(Figure(f"{metric.name} by {name}", chart, table[name].n_unique() > 6))
@@ -81,7 +81,7 @@ def slices(view: View) -> Section | None:
 
 
 def tuning(view: View) -> Section | None:
-    tuned = view.results.fits.drop_nulls("params").group_by("model", maintain_order=True).agg("params")
+    tuned = view.record.fits.drop_nulls("params").group_by("model", maintain_order=True).agg("params")
     rows = []
     for model, texts in tuned.rows():
         chosen = [json.loads(text) for text in texts]
@@ -89,23 +89,22 @@ def tuning(view: View) -> Section | None:
             values = [params.get(name) for params in chosen]
             counts = Counter(f"{value:.3g}" if isinstance(value, float) else str(value) for value in values)
             spread = ", ".join(f"{value} ({count}\N{MULTIPLICATION SIGN})" for value, count in counts.most_common(10))
-            rows.append((model, name, spread + ", …" * (len(counts) > 10)))
+            rows.append((model, name, f"{spread}, …" if len(counts) > 10 else spread))
     text = "What each fit chose, from its own training rows. A choice that changes from fit to fit matters little or is unsure."
     return Section("Tuning", text, tables=[Table(["model", "parameter", "chosen"], rows)]) if rows else None
 
 
 def what_was_run(view: View) -> Section:
     facts, problem = view.record.facts, view.record.problem
-    split = ", ".join(f"{name} = {value}" for name, value in facts["split"].items())
-    rows = [("Rows", f"{facts['rows']:,}"), ("Target", facts["target"])]
+    rows = [("Rows", f"{facts.rows:,}"), ("Target", facts.target)]
     if problem.classes is not None:
         rows.append(("Classes", listing(problem.classes, 20)))
     if problem.positive is not None:
-        cut = f", at a score of {problem.threshold:g} or more" * (not facts.get("needs_threshold"))
+        cut = "" if facts.needs_threshold else f", at a score of {problem.threshold:g} or more"
         rows.append(("Positive class", f"{quoted(problem.positive)}{cut}"))
-    if "features" in facts:
-        rows.append(("Features", f"{len(facts['features']):,}: {listing(facts['features'], 40)}"))
-    rows += [("Split", split), ("Weighted", "yes" if problem.weighted else "no")]
-    rows += [(f"Model {name}", text) for name, text in facts.get("learners", {}).items()]
-    rows.append(("Versions", ", ".join(f"{name} {version}" for name, version in facts["versions"].items())))
+    if facts.features is not None:
+        rows.append(("Features", f"{len(facts.features):,}: {listing(facts.features, 40)}"))
+    rows += [("Split", str(facts.split)), ("Weighted", "yes" if problem.weighted else "no")]
+    rows += [(f"Model {name}", text) for name, text in facts.learners.items()]
+    rows.append(("Versions", ", ".join(f"{name} {version}" for name, version in facts.versions.items())))
     return Section("What was run", tables=[Table(["Item", "Value"], rows)])

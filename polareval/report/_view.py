@@ -6,26 +6,25 @@ from typing import Any
 
 import polars as pl
 
-from polareval.experiment import Results
-from polareval.experiment._record import Record
-from polareval.experiment._selection import eligible
+from polareval._analysis import Findings, eligible
+from polareval._record import Record
 
 DRAWN = 8  # models per chart of curves
 
 
 @dataclass(frozen=True, eq=False)
 class View:
-    results: Results
+    results: Findings
 
     @property
     def record(self) -> Record:
-        return self.results._record
+        return self.results.record
 
     @cached_property
     def ranking(self) -> list[str]:
         """The models that can win, best first."""
         metric = self.results.metrics[0]
-        table = eligible(self.results._statistics.estimates(metric))
+        table = eligible(self.results.statistics.estimates(metric))
         return table.sort("estimate", descending=metric.higher_is_better, maintain_order=True)["model"].to_list()
 
     @cached_property
@@ -37,8 +36,8 @@ class View:
     @cached_property
     def predictions(self) -> pl.DataFrame:
         """The leaders' predictions. Repeats of k-fold test the same rows again, so the first stands for all."""
-        repeats = pl.col("repeat") == 0 if self.record.facts["split"]["scheme"] == "kfold" else pl.lit(True)
-        return self.record.predictions.filter(repeats, pl.col("model").is_in(self.leaders))
+        repeats = pl.col("repeat") == 0 if self.record.facts.split.scheme == "kfold" else pl.lit(True)
+        return self.record.predictions.filter(repeats, pl.col("model").is_in(self.leaders)).collect(engine="in-memory")
 
     @property
     def weight(self) -> str | None:
@@ -56,7 +55,7 @@ class View:
     @property
     def scope(self) -> str:
         """Which predictions and models the curves show, in words."""
-        facts = self.record.facts["split"]
-        first = " of the first repeat" * (facts["scheme"] == "kfold" and facts["repeats"] > 1)
-        models = f", for the {DRAWN} leading models" * (len(self.ranking) > DRAWN)
+        split = self.record.facts.split
+        first = " of the first repeat" if split.scheme == "kfold" and split.repeats > 1 else ""
+        models = f", for the {DRAWN} leading models" if len(self.ranking) > DRAWN else ""
         return f"All test predictions{first} together{models}."

@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from polareval import balance, metrics, models, multiclass, split, tree, tune
+from polareval._analysis import Rule
 from polareval._core.learner import BaseLearner
 from polareval._core.options import check_choice, suggestion
 from polareval.errors import InputError
-from polareval.experiment._selection import Rule
 from polareval.spec._schema import MetricEntry, Model
 
 SCHEMES = {

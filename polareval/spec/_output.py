@@ -6,10 +6,12 @@ from typing import Any
 
 import polars as pl
 
+from polareval._analysis import DataSets, Findings
 from polareval._core.files import as_path
+from polareval._running import discard_checkpoint
+from polareval._storage import check_can_save, folder_names, save_findings, save_ranking, writing
 from polareval.errors import InputError
-from polareval.experiment import Results, _checkpoint, _folder, _storage
-from polareval.experiment._data_sets import DataSets, folder_names
+from polareval.experiment import Results, findings_of
 from polareval.spec._running import run_data
 from polareval.spec._schema import Spec
 
@@ -38,7 +40,7 @@ def _check_report_is_ours(folder: Path) -> None:
                 )
 
 
-def present(results: Results | DataSets, folder: Path) -> None:
+def present(results: Findings | DataSets, folder: Path) -> None:
     """Print the summary and the selection, and write the report."""
     from polareval.report import write_report
 
@@ -78,9 +80,7 @@ def run_into(
     if jobs is None:
         jobs = spec.jobs if executor is None else 1
     for folder in {out, *folders}:  # refuse before the fits, not after them
-        _folder.check_writable(
-            folder, [f"{table}.parquet" for table in _storage.TABLES] + [_storage.MODEL] * save_model
-        )
+        check_can_save(folder, with_model=save_model)
         _check_report_is_ours(folder)
     everything = {}
     for name, data, place, folder in zip(names, spec.data, places, folders, strict=True):
@@ -90,16 +90,17 @@ def run_into(
         results, frame = run_data(
             spec, data, home, jobs=jobs, executor=executor, checkpoint=checkpoint, progress=spec.progress
         )
+        findings = findings_of(results)
         model = _winner(results, frame) if save_model else None
-        with _folder.writing(folder):  # the report belongs to the same run as the tables
-            _storage.save(folder, "parquet", results._saved(), model)
-            present(results, folder)
-        everything[name] = results
+        with writing(folder):  # the report belongs to the same run as the tables
+            save_findings(folder, "parquet", findings, model)
+            present(findings, folder)
+        everything[name] = findings
     if len(names) > 1:
         print("\n# Across the data sets\n")
         ranking = DataSets(everything)
-        with _folder.writing(out):
-            ranking.save(out)
+        with writing(out):
+            save_ranking(out, ranking)
             present(ranking, out)
     for folder in folders:
-        _checkpoint.discard(folder / _CHECKPOINT)
+        discard_checkpoint(folder / _CHECKPOINT)

@@ -9,12 +9,11 @@ from polareval import datasets
 from polareval._core.columns import col, sources
 from polareval._core.frames import require
 from polareval._core.labels import label_from_text, label_text
+from polareval._record import check_slices
 from polareval.experiment import Results, evaluate
-from polareval.experiment._inputs import check_slices
 from polareval.metrics import proba
-from polareval.spec._classes import class_columns, spelt_as_in
-from polareval.spec._files import read_data
 from polareval.spec._objects import learner_of, metric_of, scheme_of
+from polareval.spec._reading import class_columns, read_data, spelt_as_in
 from polareval.spec._schema import Data, Spec
 from polareval.split import Scheme
 
@@ -50,7 +49,7 @@ def run_data(spec: Spec, data: Data, home: Path, **execution: Any) -> tuple[Resu
     ids = [*data.group, *sources(scheme.group, getattr(scheme, "key", None))]
     frame = _frame(data, home, _steering(scheme, final_test), ids)
     require(frame.columns, target=data.target)
-    check_slices(frame, data.by)
+    check_slices(frame.lazy(), data.by)
     truth = frame[data.target]
     options: dict[str, Any] = {"metrics": metrics, "rule": spec.rule, "positive": _positive(data.positive, truth)}
     options |= {"weight": data.weight, "by": data.by, "keep": data.keep, "kind": data.kind or spec.kind}

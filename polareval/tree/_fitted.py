@@ -26,7 +26,8 @@ _ROWS = 100_000  # predicted at once
 def _threshold_text(feature: Feature, threshold: float) -> str:
     if feature.kind == "date" and -719_000 < threshold < 2_900_000:
         return str(datetime(1970, 1, 1) + timedelta(days=threshold)).removesuffix(" 00:00:00")
-    return f"{threshold:.{15 if abs(threshold) < 1e13 else 17}g}" + " s" * (feature.kind == "duration")
+    number = f"{threshold:.{15 if abs(threshold) < 1e13 else 17}g}"
+    return f"{number} s" if feature.kind == "duration" else number
 
 
 @dataclass(frozen=True, eq=False, repr=False)

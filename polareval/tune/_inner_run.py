@@ -8,15 +8,10 @@ import polars as pl
 
 from polareval._core.learner import Learner
 from polareval._core.task import Task
-from polareval.experiment._execution import Execution
-from polareval.experiment._inputs import group_numbers, known_columns
-from polareval.experiment._job import Job
-from polareval.experiment._problem import Metrics, Problem, define
-from polareval.experiment._record import Record
-from polareval.experiment._run import run
-from polareval.models._adapting import as_learner
-from polareval.split import Scheme
-from polareval.split._inner import inner_scheme
+from polareval._record import Metrics, Problem, Record, define, group_numbers, known_columns
+from polareval._running import Execution, Job, run
+from polareval.models import as_learner
+from polareval.split import Scheme, inner_scheme
 
 
 def problem_of(frame: pl.DataFrame, task: Task, metric: Metrics, *, ranking: bool = True) -> Problem:
@@ -40,4 +35,4 @@ def inner_run(
     task = replace(task, positive=problem.positive, classes=problem.classes, group=scheme.group)
     fitting: dict[str, Learner] = {name: as_learner(learner) for name, learner in learners.items()}
     job = Job(frame, task, fitting, scheme, replace(problem, metrics=problem.metrics[:1]))
-    return run(job, known_columns(frame, task), Execution(), groups=group_numbers(frame, scheme.group))[0]
+    return run(job, known_columns(frame, task), Execution(), job.facts(), group_numbers(frame, scheme.group))[0]

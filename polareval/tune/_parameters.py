@@ -8,9 +8,7 @@ from typing import Any
 
 from polareval._core.options import suggestion
 from polareval.errors import InputError
-from polareval.models import Sklearn
-from polareval.models._preparation import seeded_copy
-from polareval.models._walk import Walk
+from polareval.models import Sklearn, Walk, seeded_copy
 
 
 def _parameters(thing: Any) -> dict[str, Any]:

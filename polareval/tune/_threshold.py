@@ -10,13 +10,11 @@ from polareval._core.labels import classes_of, find_positive, implied_positive, 
 from polareval._core.learner import BaseLearner, Classes, Wrapper
 from polareval._core.task import Task
 from polareval._core.warn import warn
-from polareval.curves import best_threshold
-from polareval.curves._thresholds import threshold_objective
+from polareval.curves import best_threshold, threshold_objective
 from polareval.errors import InputError
 from polareval.metrics import Metric
-from polareval.models._adapting import as_learner, fit_model
-from polareval.split import Scheme
-from polareval.split._inner import as_scheme
+from polareval.models import as_learner, fit_model
+from polareval.split import Scheme, as_scheme
 from polareval.tune._inner_run import inner_run, too_rare_to_split
 
 

@@ -6,15 +6,13 @@ from typing import Any
 
 import polars as pl
 
+from polareval._analysis import Rule, Statistics, check_rule, choose
 from polareval._core.learner import BaseLearner, Wrapper
 from polareval._core.task import Task
 from polareval._core.warn import warn
-from polareval.experiment._selection import Rule, check_rule, choose
-from polareval.experiment._statistics import Statistics
 from polareval.metrics import Metric, get
-from polareval.models._adapting import as_learner, fit_model
-from polareval.split import Scheme
-from polareval.split._inner import as_scheme
+from polareval.models import as_learner, fit_model
+from polareval.split import Scheme, as_scheme
 from polareval.tune._grid import combinations, named_combinations
 from polareval.tune._inner_run import inner_run, problem_of, too_rare_to_split
 from polareval.tune._parameters import with_params

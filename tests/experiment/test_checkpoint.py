@@ -23,8 +23,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 import polareval as pe
-from polareval.experiment._fingerprint import Reader, fingerprint
-from polareval.experiment._job import Job
+from polareval._running._fingerprint import Reader, fingerprint
+from polareval._running._job import Job
 from tests.learners import Column, scored_rows
 
 FRAME = scored_rows().select("y", "good", "poor")

@@ -2,14 +2,16 @@ import polars as pl
 import pytest
 
 import polareval as pe
-from polareval.experiment._data_sets import DataSets
+from polareval._analysis._data_sets import DataSets
+from polareval.experiment import findings_of
 
 
 def ranking(gaps):
     """A data set per gap, on which a's error is that much above b's."""
     frames = [pl.DataFrame({"y": 0.0, "a": [100.0 + gap] * 3, "b": 100.0}) for gap in gaps]
     options = {"kind": "regression", "metrics": ["mae"]}
-    return DataSets({str(i): pe.Results.from_predictions(f, "y", ["a", "b"], **options) for i, f in enumerate(frames)})
+    results = (pe.Results.from_predictions(frame, "y", ["a", "b"], **options) for frame in frames)
+    return DataSets({str(i): findings_of(each) for i, each in enumerate(results)})
 
 
 @pytest.mark.parametrize(

@@ -134,7 +134,7 @@ def test_saves_and_loads_at_once_in_several_processes(results, other, tmp_path):
     program = """
 import sys, polareval as pe
 from pathlib import Path
-from polareval.experiment import _folder
+from polareval._storage import _folder
 manifest, tables = _folder.read(Path(sys.argv[1]))
 contents = {key: value for key, value in manifest.items() if key not in ("files", "staging", "replaces")}
 print(flush=True)

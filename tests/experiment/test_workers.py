@@ -20,8 +20,8 @@ from distributed import Client, LocalCluster
 
 import polareval as pe
 from polareval._core.warn import recorded, warn
-from polareval.experiment import _dask
-from polareval.experiment._scratch import job_file
+from polareval._running import _dask
+from polareval._running._scratch import job_file
 from tests.learners import Column, scored_rows
 
 FRAME, SPLIT = scored_rows(), pe.split.KFold(3)

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 import polareval as pe
-from polareval.spec._files import read_data
+from polareval.spec._reading._files import read_data
 from polareval.spec._running import run_data
 from polareval.spec._schema import Data, spec_of
 

@@ -7,7 +7,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import polareval as pe
-from polareval.spec._files import read_data
+from polareval.spec._reading._files import read_data
 from polareval.spec._schema import Data
 
 CLEAN = "status,amount,city,day\nbad,1.5,Köln,2024-01-31\ngood,,Wien,2024-02-01\ngood,1200.25,Wien,2024-03-02\nbad,-3,Köln,\nbad,4,Wien,\n"

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 import polareval as pe
-from polareval.spec._files import read_data
+from polareval.spec._reading._files import read_data
 from polareval.spec._schema import Data
 
 HEADER = ["name", "y", "x", "note"]

@@ -5,24 +5,22 @@ from dataclasses import replace
 
 import polars as pl
 
-from polareval._core.columns import Column, Columns, Typed, field_at, sources, titled
+from polareval._core.columns import Column, Columns, Typed, field_at, name_of, sources, titled
 from polareval._core.frames import Frame, checked_select, to_eager, typed
 from polareval._core.labels import Label, classes_of, implied_positive, label_from_text
 from polareval._core.learner import Classes
 from polareval._core.options import listing
 from polareval._core.rows import Missing, Rows, are_probabilities
 from polareval._core.task import Kind, Task, values_of
-from polareval.compare._pairs import named
+from polareval._record._facts import Facts, Split
+from polareval._record._inputs import dropped_notes, group_numbers, known_columns, present_rows, slice_names
+from polareval._record._predicted_labels import as_labels, holds_labels, label_notes, score_notes, strangers
+from polareval._record._problem import HALF, Metrics, Problem, define
+from polareval._record._record import FITS_SCHEMA, Record
+from polareval.compare import named
 from polareval.errors import InputError
-from polareval.experiment._inputs import dropped_notes, facts_of, group_numbers, known_columns, present_rows
-from polareval.experiment._predicted_labels import as_labels, holds_labels, label_notes, score_notes, strangers
-from polareval.experiment._problem import HALF, Metrics, Problem, define
-from polareval.experiment._record import FITS_SCHEMA, Record
-from polareval.metrics._predictions import reaches
-from polareval.metrics._scores import binary_score, class_scores
-from polareval.split import Predefined
-from polareval.split._fixed_schemes import rows_marked
-from polareval.split._scheme import Design
+from polareval.metrics import binary_score, class_scores, reaches
+from polareval.split import Design, Predefined, rows_marked
 
 
 def _from_labels(labels: pl.Series, problem: Problem) -> pl.DataFrame:
@@ -103,9 +101,9 @@ def outside_record(
     if len(dict(models)) < len(models):
         raise InputError("two score columns have the same name. Pass a mapping from model names to columns.")
     task = Task(truth, features=(), positive=positive, weight=weight, group=group, kind=kind).resolved(frame)
-    groups, facts = group_numbers(frame, group), facts_of(frame, task, by)
+    groups, given_rows = group_numbers(frame, group), len(frame)
     frame, positions = present_rows(frame, task, [column for _, column in models], missing)
-    notes = dropped_notes(facts["rows"], len(frame))
+    notes = dropped_notes(given_rows, len(frame))
     known = known_columns(frame, task, by, keep).with_columns(positions)
     actual = titled(known["truth"], truth)
 
@@ -177,5 +175,12 @@ def outside_record(
         .with_columns(repeat=0, train_rows=trained, seconds=None, params=None, error=None)
         .select(pl.col(name).cast(dtype) for name, dtype in FITS_SCHEMA.items())
     )
-    facts |= {"split": split, "rows_split": len(frame), "needs_threshold": uncut is not None}
-    return Record(problem, design, pl.concat(parts), fits, groups, None, facts), notes
+    facts = Facts(
+        target=name_of(truth),
+        rows=given_rows,
+        rows_split=len(frame),
+        split=Split(split),
+        by=slice_names(by),
+        needs_threshold=uncut is not None,
+    )
+    return Record(problem, design, pl.concat(parts).lazy(), fits, facts, groups), notes

@@ -14,10 +14,10 @@ from polareval._core.frames import require, to_training
 from polareval._core.options import listing
 from polareval._core.warn import warn
 from polareval.errors import InputError
-from polareval.spec._classes import by_label, prefixed
-from polareval.spec._layout import folded, named_as, text_table
+from polareval.spec._reading._classes import by_label, prefixed
+from polareval.spec._reading._layout import folded, named_as, text_table
+from polareval.spec._reading._values import decimal_mark, one_spelling, typed_values
 from polareval.spec._schema import Data
-from polareval.spec._values import decimal_mark, one_spelling, typed_values
 
 _PARQUET, _ARROW = (".parquet", ".pq"), (".arrow", ".ipc", ".feather")
 _UNREAD = (".xlsx", ".xls", ".ods", ".json", ".gz", ".zip")

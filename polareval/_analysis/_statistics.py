@@ -1,44 +1,56 @@
 """A record's summary and comparisons, by the method that fits how its rows were split."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
 
 import polars as pl
 
+from polareval._analysis._fold_analysis import FoldAnalysis
+from polareval._analysis._row_analysis import RowAnalysis
+from polareval._analysis._slice_analysis import SliceAnalysis
 from polareval._core.columns import Columns, sources
 from polareval._core.frames import By
 from polareval._core.options import check_share, listing, quoted, suggestion
-from polareval.compare._no_spread import name_of_test, widened_pairs
-from polareval.compare._pairs import PAIRWISE, pairwise
+from polareval._record import FIT, SUMMARY, Record, spelling_notes
+from polareval.compare import PAIRWISE, name_of_test, pairwise, widened_pairs
 from polareval.errors import InputError
-from polareval.experiment._fold_analysis import FoldAnalysis
-from polareval.experiment._inputs import spelling_notes
-from polareval.experiment._problem import SUMMARY
-from polareval.experiment._record import FIT, Record
-from polareval.experiment._row_analysis import RowAnalysis
-from polareval.experiment._slice_analysis import SliceAnalysis
-from polareval.intervals._sample import Sample
-from polareval.intervals._wilson import FLAT, widened
+from polareval.intervals import FLAT, Sample, widened
 from polareval.metrics import Metric
 
 Analysis = FoldAnalysis | RowAnalysis | SliceAnalysis
 
 
+@dataclass(frozen=True, eq=False)
+class Known:
+    """Tables that were computed earlier for the record's own metrics, at `level`."""
+
+    scores: pl.DataFrame
+    estimates: pl.DataFrame
+    comparisons: pl.DataFrame
+    level: float
+
+
 class Statistics:
     """Computes on demand, and remembers what is not sliced."""
 
-    def __init__(self, record: Record, scores: pl.DataFrame | None = None) -> None:
+    def __init__(self, record: Record, known: Known | None = None) -> None:
         self.record = record
-        self.scores = record.score(record.problem.metrics) if scores is None else scores
+        self.scores = record.score(record.problem.metrics) if known is None else known.scores
         self._analyses: dict[str, Analysis] = {}
-        self.summaries: dict[tuple[str, float], pl.DataFrame] = {}
-        self.comparisons: dict[tuple[str, float], pl.DataFrame] = {}
+        self._summaries: dict[tuple[str, float], pl.DataFrame] = {}
+        self._comparisons: dict[tuple[str, float], pl.DataFrame] = {}
+        if known is not None:
+            for metric in record.problem.metrics:
+                own = pl.col("metric") == metric.name
+                self._summaries[metric.name, known.level] = known.estimates.filter(own)
+                self._comparisons[metric.name, known.level] = known.comparisons.filter(own).drop("metric")
 
     def _analysis(self, metric: Metric, slices: Sequence[pl.Expr] = ()) -> Analysis:
         record, kept = self.record, not slices and metric in self.record.problem.metrics
         if kept and metric.name in self._analyses:
             return self._analyses[metric.name]
-        if record.facts.get("needs_threshold") and record.problem.reads(metric) == "prediction":
+        if record.facts.needs_threshold and record.problem.reads(metric) == "prediction":
             raise InputError(
                 f"the scores lie outside [0, 1], so 0.5 is no threshold for metric {metric.name!r}. "
                 f"Give it one: pe.metrics.get({metric.name!r}, threshold=...)."
@@ -56,7 +68,7 @@ class Statistics:
         return analysis
 
     def _by(self, by: Columns, results: Sequence[str]) -> By:
-        columns = self.record.predictions.columns
+        columns = self.record.columns
         for name in sources(by):
             if name not in columns:
                 raise InputError(
@@ -74,7 +86,7 @@ class Statistics:
 
     def _model_rows(self, used: pl.LazyFrame, metric: Metric, by: By, place: int) -> Sample:
         record, problem = self.record, self.record.problem
-        columns = [*by.keys, "row", "truth", *(["weight"] if problem.weighted else [])]
+        columns = [*by.keys, "row", *problem.known_columns]
         own = used.filter(pl.col("model") == record.models[place])
         table = own.select(*columns, pl.col(problem.reads(metric)).alias("0")).collect(engine="in-memory")
         if (units := record.units(table["row"])) is not None:
@@ -111,9 +123,9 @@ class Statistics:
         check_share("level", level)
         if metric not in self.record.problem.metrics:
             return self._estimates(metric, level, self._by(None, SUMMARY))
-        if (metric.name, level) not in self.summaries:
-            self.summaries[metric.name, level] = self._estimates(metric, level, self._by(None, SUMMARY))
-        return self.summaries[metric.name, level]
+        if (metric.name, level) not in self._summaries:
+            self._summaries[metric.name, level] = self._estimates(metric, level, self._by(None, SUMMARY))
+        return self._summaries[metric.name, level]
 
     def summary(self, metrics: Sequence[Metric], by: Columns, level: float) -> pl.DataFrame:
         check_share("level", level)
@@ -129,14 +141,14 @@ class Statistics:
         check_share("level", level)
         slices = self._by(by, PAIRWISE)
         kept = not slices.keys and metric in self.record.problem.metrics
-        if kept and (metric.name, level) in self.comparisons:
-            return self.comparisons[metric.name, level]
+        if kept and (metric.name, level) in self._comparisons:
+            return self._comparisons[metric.name, level]
         analysis = self._analysis(metric, slices.exprs)
         rows = partial(self._model_rows, self._used(analysis, slices), metric, slices)
         pairs = widened_pairs(analysis.pairs(level), slices.keys, rows, metric, level)
         table = pairwise(pairs, name_of_test(pl.col("test")), slices)
         if kept:
-            self.comparisons[metric.name, level] = table
+            self._comparisons[metric.name, level] = table
         return table
 
     def cautions(self) -> list[str]:
@@ -154,7 +166,7 @@ class Statistics:
         holes = scores.with_columns(everywhere=null.all().over("metric", "repeat", "fold")).filter(null)
         for (name, everywhere), rows in holes.group_by("metric", "everywhere", maintain_order=True):
             count = rows.n_unique(["repeat", "fold"])
-            where = "the test rows" if record.pooled else f"{count} fold{'s' * (count > 1)}"
+            where = "the test rows" if record.pooled else f"{count} {'fold' if count == 1 else 'folds'}"
             if everywhere:
                 left_out = record.tested().join(rows.lazy(), on=FIT, how="semi")
                 size = left_out.select(pl.col("row").n_unique()).collect().item()

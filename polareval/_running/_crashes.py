@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from polareval._core.options import quoted
+from polareval._running._job import ALL_ROWS, Key
 from polareval.errors import PolarevalError
-from polareval.experiment._job import ALL_ROWS, Key
 
 _NAMED = 8
 # The exit codes of a worker that is alive, or that its pool has ended. Windows has no SIGKILL.

@@ -18,7 +18,7 @@ import polars as pl
 from polareval._core.options import listing
 from polareval._core.warn import warn
 from polareval.errors import InputError
-from polareval.spec._rows import QUOTE_FIX, check_closed, check_no_rows_in_cells, familiar, line_at
+from polareval.spec._reading._rows import QUOTE_FIX, check_closed, check_no_rows_in_cells, familiar, line_at
 from polareval.spec._schema import Data
 
 _SEPARATORS = ",;\t|"

@@ -10,15 +10,16 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
+from polareval._core.columns import name_of
 from polareval._core.door import answers_of, fitted, outputs_of, predicted_labels, without_answers
 from polareval._core.labels import label_text, plain
 from polareval._core.learner import Classes, Learner, Model, params_of, reserved_by
 from polareval._core.task import Task
 from polareval._core.warn import recorded
+from polareval._record import Facts, Problem, Split
+from polareval._running._settings import applied, changed_settings
 from polareval.errors import InputError
-from polareval.experiment._problem import Problem
-from polareval.experiment._settings import applied, changed_settings
-from polareval.split._scheme import Fold, Scheme
+from polareval.split import Fold, Scheme
 
 ALL_ROWS = -1  # the repeat of a fit that trains and tests on every row, which the .632 estimators need
 _COPY_OF = "__copy_of"
@@ -110,6 +111,14 @@ class Job:
         if repeat == ALL_ROWS:
             return Fold(np.ones(len(self.frame), dtype=bool), np.ones(len(self.frame), dtype=bool))
         return self.scheme.fold(self.drawn(repeat), number)
+
+    def facts(self, **more: Any) -> Facts:
+        """What a record of this job says of it. `more` overrides or adds to that."""
+        size, split = len(self.frame), Split(self.scheme.settings())
+        own = Facts(
+            target=name_of(self.task.target), rows=size, rows_split=size, split=split, features=self.task.feature_names
+        )
+        return replace(own, **more)
 
     def unanswered(self, rows: pl.DataFrame) -> pl.DataFrame:
         return without_answers(rows, [*answers_of(self.task), *self.answers])

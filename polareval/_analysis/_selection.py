@@ -5,18 +5,12 @@ from typing import Literal
 
 import polars as pl
 
+from polareval._analysis._method import Method
 from polareval._core.options import check_choice, listing, quoted
 from polareval.errors import InputError
 from polareval.metrics import Metric
 
 Rule = Literal["best", "one_se"]
-_TESTS = {
-    "corrected_t": "the corrected t test",
-    "delong": "DeLong's test",
-    "mcnemar": "McNemar's test",
-    "bootstrap": "the paired bootstrap",
-    "jackknife": "the paired block jackknife",
-}
 
 
 @dataclass(frozen=True)
@@ -56,7 +50,13 @@ def choose(summary: pl.DataFrame, metric: Metric, rule: Rule) -> tuple[str, str]
 
 
 def select(
-    summary: pl.DataFrame, pairs: pl.DataFrame, metric: Metric, rule: Rule, alpha: float, final: str | None
+    summary: pl.DataFrame,
+    pairs: pl.DataFrame,
+    method: Method,
+    metric: Metric,
+    rule: Rule,
+    alpha: float,
+    final: str | None,
 ) -> Selection:
     winner, best = choose(summary, metric, rule)
     estimates = dict(summary.select("model", "estimate").rows())
@@ -74,12 +74,13 @@ def select(
             f"{quoted(winner)} ({estimates[winner]:.4g}) wins as the first listed model within one standard error of that."
         )
     if rivals:
-        # A stand-in test adds a remark to the name, so the longest name says the most.
-        test, _, caveat = max(against["test"], key=len).partition(" ")
+        test = method.in_prose
+        if (against["test"] != method.test_name).any():
+            test += ", or its stand-in where a difference has no spread,"
         findings = (("cannot be told apart from", tied), ("is better than", worse), ("is worse than", better))
         found = ", and ".join(f"{words} {listing(names)}" for words, names in findings if names)
         allowance = f", allowing for {len(rivals)} comparisons" if len(rivals) > 1 else ""
-        sentences.append(f"By {_TESTS[test]} {caveat}".strip() + f" at alpha {alpha:g}{allowance}, it {found}.")
+        sentences.append(f"By {test} at alpha {alpha:g}{allowance}, it {found}.")
     if excluded := [name for name in summary["model"] if name != winner and name not in rivals]:
         sentences.append(f"{listing(excluded)} cannot win, because a fit failed or {metric.name} was undefined.")
     if final == winner:

@@ -49,6 +49,11 @@ class Problem:
     def _even(self) -> pl.Expr:
         return pl.struct(pl.lit(1 / len(self.fields)).alias(field) for field in self.fields)
 
+    @property
+    def known_columns(self) -> list[str]:
+        """The columns of the predictions that a metric reads besides a model's output."""
+        return ["truth", "weight"] if self.weighted else ["truth"]
+
     def reads(self, metric: Metric) -> str:
         labels = metric.needs == "label" and metric.options.get("threshold") is None
         return "prediction" if labels else self.output
@@ -133,12 +138,17 @@ def _needs_positive(metric: Metric) -> bool:
 def _defaults(classes: pl.Series | None, positive: Label | None, ranking: bool, labels: bool) -> list[Metric]:
     if classes is None:
         return [get("rmse"), get("mae"), get("r2")]
-    on_labels = [get("balanced_accuracy"), get("accuracy")] * labels
-    if positive is not None:
-        return [get("roc_auc"), get("average_precision")] * ranking + on_labels + [get("f_score")] * labels
-    if len(classes) == 2 and implied_positive(classes) is None:
+    if positive is None and len(classes) == 2 and implied_positive(classes) is None:
         raise unknown_positive(classes)
-    return on_labels + [get("f_score", average="macro", name="f_score_macro")] + [get("roc_auc")] * ranking
+    on_labels = [get("balanced_accuracy"), get("accuracy")] if labels else []
+    if positive is None:
+        return [
+            *on_labels,
+            get("f_score", average="macro", name="f_score_macro"),
+            *([get("roc_auc")] if ranking else []),
+        ]
+    on_scores = [get("roc_auc"), get("average_precision")] if ranking else []
+    return [*on_scores, *on_labels, get("f_score")] if labels else on_scores
 
 
 def define(

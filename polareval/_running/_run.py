@@ -1,16 +1,15 @@
 """Running every model on every fold, and putting the outcomes together."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import polars as pl
 
 from polareval._core.options import quoted
 from polareval._core.warn import warn
+from polareval._record import FITS_SCHEMA, Facts, Record
+from polareval._running._execution import Execution
+from polareval._running._job import ALL_ROWS, Job, Key, Outcome
 from polareval.errors import InputError
-from polareval.experiment._execution import Execution
-from polareval.experiment._job import ALL_ROWS, Job, Key, Outcome
-from polareval.experiment._record import FITS_SCHEMA, Record
 
 EVERY_MODEL_FAILED = "Every model failed. This is the first error, from model"
 
@@ -36,7 +35,7 @@ def _folds(job: Job) -> list[tuple[int, int]]:
     folds = [fold for fold in folds if job.fold(*fold).test.any()]
     if len(folds) < 2:
         raise InputError("the bootstrap draws leave no rows out of bag. Add rows or groups, or raise repeats.")
-    return folds + [(ALL_ROWS, 0)] * (getattr(job.scheme, "estimator", "out_of_bag") != "out_of_bag")
+    return folds if getattr(job.scheme, "estimator", "out_of_bag") == "out_of_bag" else [*folds, (ALL_ROWS, 0)]
 
 
 def _raise_if_all_failed(job: Job, outcomes: Mapping[Key, Outcome]) -> None:
@@ -48,7 +47,7 @@ def _raise_if_all_failed(job: Job, outcomes: Mapping[Key, Outcome]) -> None:
 
 
 def run(
-    job: Job, known: pl.DataFrame, execution: Execution, *, groups: pl.Series | None = None, **facts: Any
+    job: Job, known: pl.DataFrame, execution: Execution, facts: Facts, groups: pl.Series | None
 ) -> tuple[Record, list[str]]:
     """The record of a job, and the warnings that its fits gave."""
     design, folds = job.scheme.design(job.drawn(0)), _folds(job)
@@ -80,10 +79,10 @@ def run(
     record = Record(
         job.problem,
         design,
-        pl.concat(parts, rechunk=len(parts[0]) < 1_000),
+        pl.concat(parts, rechunk=len(parts[0]) < 1_000).lazy(),
         pl.DataFrame(fits, FITS_SCHEMA, orient="row"),
+        facts,
         groups,
         pl.concat(apparent) if apparent else None,
-        {"split": job.scheme.settings(), "rows_split": len(job.frame), **facts},
     )
     return record, [message for _, message in notes]

@@ -1,24 +1,21 @@
 """Results on several data sets, side by side."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 
 import polars as pl
 
 from polareval import compare
+from polareval._analysis._findings import Findings
 from polareval._core.options import listing, quoted
 from polareval.errors import InputError
-from polareval.experiment import _folder
-from polareval.experiment._results import Results, load
 from polareval.metrics import Metric
 
 _NAME = "dataset"
 
 
-def _shared_metric(results: Mapping[str, Results]) -> str:
+def _shared_metric(results: Mapping[str, Findings]) -> str:
     names = [[metric.name for metric in each.metrics] for each in results.values()]
     for name in names[0]:
         if all(name in others for others in names):
@@ -26,13 +23,8 @@ def _shared_metric(results: Mapping[str, Results]) -> str:
     raise InputError("the data sets have no metric in common. Name one that fits them all.")
 
 
-def table(results: Mapping[str, Results], metric: str | Metric | None = None) -> pl.DataFrame:
-    """The column `dataset`, then a column of estimates per model: null where a model could not win.
-
-    By default the metric is the first that all the results have.
-    """
-    if not isinstance(results, Mapping) or not results or not all(isinstance(r, Results) for r in results.values()):
-        raise InputError("table takes a mapping from each data set's name to its Results.")
+def estimates_table(results: Mapping[str, Findings], metric: str | Metric | None) -> pl.DataFrame:
+    """The column `dataset`, then a column of estimates per model: null where a model could not win."""
     models, rows = next(iter(results.values())).models, []
     if _NAME in models:
         raise InputError(f"a model is named {_NAME!r}, like the table's first column. Rename it.")
@@ -42,34 +34,27 @@ def table(results: Mapping[str, Results], metric: str | Metric | None = None) ->
             raise InputError(
                 f"data set {name!r} has the models {listing(each.models)}, but all need {listing(models)}."
             )
-        own = each._record.problem.metric(metric)
-        if own.options != next(iter(results.values()))._record.problem.metric(metric).options:
+        own = each.record.problem.metric(metric)
+        if own.options != next(iter(results.values())).record.problem.metric(metric).options:
             raise InputError(f"metric {own.name!r} has other options on data set {name!r}. Pass one Metric for all.")
-        estimates = each._statistics.estimates(own)
+        estimates = each.statistics.estimates(own)
         rows.append({_NAME: str(name), **dict(estimates.select("model", pl.when("complete").then("estimate")).rows())})
     return pl.DataFrame(rows, {_NAME: pl.String, **dict.fromkeys(models, pl.Float64)})
-
-
-def folder_names(names: list[str]) -> list[str]:
-    """A safe folder name for each data set: its own where that can be, else a number."""
-    plain = all(re.fullmatch(r"\w[\w -]{0,60}", name) for name in names)
-    distinct = len({name.casefold() for name in names}) == len(names)
-    return names if plain and distinct else [f"data-{i + 1}" for i in range(len(names))]
 
 
 @dataclass(frozen=True, eq=False)
 class DataSets:
     """The models of a spec with several data sets, ranked across them."""
 
-    results: Mapping[str, Results]
+    results: Mapping[str, Findings]
 
     @cached_property
     def metric(self) -> Metric:
-        return next(iter(self.results.values()))._record.problem.metric(_shared_metric(self.results))
+        return next(iter(self.results.values())).record.problem.metric(_shared_metric(self.results))
 
     @cached_property
     def table(self) -> pl.DataFrame:
-        return table(self.results, self.metric.name)
+        return estimates_table(self.results, self.metric.name)
 
     @cached_property
     def models(self) -> list[str]:
@@ -94,7 +79,7 @@ class DataSets:
     @property
     def reason(self) -> str:
         out = [name for name in self.table.columns[1:] if name not in self.models]
-        excluded = f" {listing(out)} could not be ranked, for want of an estimate on every data set." * bool(out)
+        excluded = f" {listing(out)} could not be ranked, for want of an estimate on every data set." if out else ""
         if self.winner is None:
             return f"Ranking needs at least two models.{excluded}"
         name = "Nemenyi" if "nemenyi" in self.tests else "Wilcoxon"
@@ -117,17 +102,3 @@ class DataSets:
             f"{quoted(self.winner)} has the best mean rank by {self.metric.name}, {self.tests['ranks']['rank'].min():.3g}, over "  # type: ignore[str-bytes-safe]
             f"{len(self.results)} data sets.{overall} By {name}'s test at alpha 0.05, it {found}.{excluded}"
         )
-
-    def save(self, folder: Path) -> None:
-        """The ranking, and where each data set's results lie. Those are saved as each finishes."""
-        places = dict(zip(self.results, folder_names(list(self.results)), strict=True))
-        _folder.write(folder, "parquet", {"table": self.table, **self.tests}, {"data_sets": places})
-
-
-def load_any(folder: Path) -> Results | DataSets:
-    places = _folder.read_manifest(folder).get("data_sets")
-    if places is None:
-        return load(folder)
-    return DataSets(
-        {name: load(folder / place) for name, place in zip(places, folder_names(list(places)), strict=True)}
-    )

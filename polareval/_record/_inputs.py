@@ -1,27 +1,26 @@
 """What `evaluate` and `Results.from_predictions` both read off the user's frame."""
 
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
 
 from polareval._core import limits
-from polareval._core.columns import Column, Columns, as_list, is_text, name_of
+from polareval._core.columns import Column, Columns, as_list, col, is_text, name_of
 from polareval._core.frames import check_names, checked_select, require, typed
 from polareval._core.labels import label_key
 from polareval._core.options import listing
 from polareval._core.rows import Missing, Rows
 from polareval._core.task import Task, values_of
-from polareval._core.version import __version__
+from polareval._record._problem import PREDICTION_COLUMNS, SUMMARY
 from polareval.errors import InputError
-from polareval.experiment._problem import PREDICTION_COLUMNS, SUMMARY
 from polareval.split import leave_one_out
 
 
 def known_columns(frame: pl.DataFrame, task: Task, by: Columns = (), keep: Columns = ()) -> pl.DataFrame:
     """`row`, `truth`, `weight` if there is one, and the carried columns."""
     require(frame.columns, by=by, keep=keep)
-    slices = [name_of(column) for column in as_list(by)]
+    slices = slice_names(by)
     kept = [column for column in as_list(keep) if not (isinstance(column, str) and column in slices)]
     taken = [name for name in PREDICTION_COLUMNS if name != "weight" or task.weight is not None]
     check_names("by", slices, [*taken, *SUMMARY])
@@ -64,20 +63,15 @@ def group_numbers(frame: pl.DataFrame, group: Columns) -> pl.Series | None:
     return frame.select(leave_one_out(group=group).alias("group")).to_series() if as_list(group) else None
 
 
-def facts_of(frame: pl.DataFrame, task: Task, by: Columns) -> dict[str, Any]:
-    return {
-        "rows": len(frame),
-        "target": name_of(task.target),
-        "by": [name_of(column) for column in as_list(by)],
-        "versions": {"polareval": __version__, "polars": pl.__version__, "numpy": np.__version__},
-    }
+def slice_names(by: Columns) -> list[str]:
+    return [name_of(column) for column in as_list(by)]
 
 
-def check_slices(frame: pl.DataFrame, by: list[str]) -> None:
+def check_slices(frame: pl.LazyFrame, by: Sequence[str]) -> None:
     """Raise if a `by` column has more values than a report can show."""
-    require(frame.columns, by=by)
+    require(frame.collect_schema(), by=by)
     for name in by:
-        count = frame[name].n_unique()
+        count = frame.select(col(name).n_unique()).collect().item()
         limits.SLICES.check(count, f"by column {name!r} makes {count:,} slices in the report", "Bin it, or use keep.")
 
 

@@ -4,12 +4,11 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from polareval._analysis._method import fold_method
+from polareval._analysis._optimism import corrected_for_pessimism
 from polareval._core.columns import within
-from polareval.compare._folds import corrected_mean
-from polareval.compare._pairs import with_t_interval, with_t_test
-from polareval.compare._stored import differences
-from polareval.experiment._optimism import corrected_for_pessimism
-from polareval.experiment._record import FIT, Record
+from polareval._record import FIT, Record
+from polareval.compare import corrected_mean, differences, with_t_interval, with_t_test
 from polareval.metrics import Metric
 
 VALUE = pl.col("value")
@@ -25,12 +24,10 @@ class FoldAnalysis:
             i=pl.col("model").replace_strict({name: i for i, name in enumerate(record.models)}, return_dtype=pl.Int64),
             unit=pl.struct("repeat", "fold").rank("dense"),
         )
-        estimator = record.facts["split"].get("estimator", "out_of_bag")
-        self.note = " (approximate)" if record.design == "time_ordered" else ""
-        if estimator != "out_of_bag":
+        self.method = fold_method(record)
+        if (estimator := record.facts.split.estimator) != "out_of_bag":
             with metric.explained():
                 long = corrected_for_pessimism(long, record, metric, slices, estimator)
-            self.note = f" ({estimator}, approximate)"
         # A fold counts unless the metric is undefined there for every model.
         counts = pl.col("counts")
         self.long = long.with_columns(counts=VALUE.is_not_null().any().over(*self.keys, "unit")).with_columns(
@@ -46,7 +43,7 @@ class FoldAnalysis:
         """`estimate, standard_error, lower, upper, method, folds, complete`."""
         means = corrected_mean(self.long, [*self.keys, "i", "complete"], self.record.test_train_ratio, "estimate")
         folds, most = pl.col("freedom") + 1, within(pl.col("freedom").max(), self.keys) + 1
-        method = pl.lit("corrected t" + self.note)
+        method = pl.lit(self.method.interval_name)
         incomplete = pl.concat_str(method, pl.lit("; incomplete, cannot win"))
         return with_t_interval(means, "estimate", level).with_columns(
             folds=folds, method=pl.when(pl.col("complete") | (most == 0)).then(method).otherwise(incomplete)
@@ -57,4 +54,4 @@ class FoldAnalysis:
         long = self.long.select(*self.keys, "unit", "i", value=pl.when("complete").then(VALUE))
         gaps = differences(long, self.record.models, self.keys)
         means = corrected_mean(gaps, [*self.keys, "i", "j", "a", "b"], self.record.test_train_ratio, "difference")
-        return with_t_test(means, level).with_columns(test=pl.lit("corrected_t" + self.note))
+        return with_t_test(means, level).with_columns(test=pl.lit(self.method.test_name))

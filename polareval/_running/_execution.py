@@ -11,11 +11,20 @@ import polars as pl
 
 from polareval._core.files import PathLike, as_path
 from polareval._core.options import is_whole
+from polareval._running._checkpoint import Checkpoint
+from polareval._running._job import Job, Key, Outcome
+from polareval._running._scratch import remove_abandoned
+from polareval._running._workers import Outcomes, on_cores, on_executor
 from polareval.errors import InputError
-from polareval.experiment._checkpoint import Checkpoint
-from polareval.experiment._job import Job, Key, Outcome
-from polareval.experiment._scratch import remove_abandoned
-from polareval.experiment._workers import Outcomes, on_cores, on_executor
+
+
+def dask_client(address: str) -> Any:
+    """A client of the running scheduler at `address`."""
+    try:
+        from polareval._running._dask import connect
+    except ImportError:
+        raise InputError("--scheduler needs Dask. Install polareval's dask extra.") from None
+    return connect(address)
 
 
 @dataclass(frozen=True)
@@ -42,7 +51,7 @@ class Execution:
         if executor is None:
             return on_cores(jobs, job, keys)
         if hasattr(executor, "register_plugin"):
-            from polareval.experiment._dask import on_cluster
+            from polareval._running._dask import on_cluster
 
             return on_cluster(executor, job, keys)
         pool: Any = executor

@@ -17,10 +17,10 @@ from typing import Any
 
 import polars as pl
 
+from polareval._running._crashes import marked, running, worker_died
+from polareval._running._job import Job, Key, Outcome
+from polareval._running._scratch import job_file
 from polareval.errors import InputError, PolarevalError
-from polareval.experiment._crashes import marked, running, worker_died
-from polareval.experiment._job import Job, Key, Outcome
-from polareval.experiment._scratch import job_file
 
 Outcomes = Generator[tuple[Key, Outcome], None, None]
 _THREAD_SETTINGS = ("POLARS_MAX", "OMP_NUM", "OPENBLAS_NUM", "MKL_NUM", "BLIS_NUM", "VECLIB_MAXIMUM", "NUMEXPR_NUM")

@@ -6,25 +6,15 @@ from functools import cached_property
 
 import polars as pl
 
+from polareval._analysis._method import row_method
 from polareval._core.columns import sources
-from polareval.compare._pairs import pair_table
-from polareval.compare._rows import delong_pairs, mcnemar_pairs, resampled_pairs
+from polareval._record import Record
+from polareval.compare import delong_pairs, mcnemar_pairs, pair_table, resampled_pairs
 from polareval.errors import InputError
-from polareval.experiment._record import Record
-from polareval.intervals._delong import delong_estimates
-from polareval.intervals._resampling import Resampled, replicate, resampled_estimates
-from polareval.intervals._sample import Sample
-from polareval.intervals._wilson import wilson
+from polareval.intervals import Resampled, Sample, delong_estimates, replicate, resampled_estimates, wilson
 from polareval.metrics import Metric
 
-BOOTSTRAP_ROWS = 50_000  # beyond this the block jackknife stands in, at a small fraction of the cost
 _RESAMPLES = 1_000
-_METHODS = {
-    "delong": "DeLong",
-    "mcnemar": "Wilson interval, McNemar test",
-    "bootstrap": "paired bootstrap",
-    "jackknife": "block jackknife, in place of the bootstrap",
-}
 _NUMBERS = ("difference", "lower", "upper", "statistic", "p_value", "freedom")
 
 
@@ -42,34 +32,18 @@ class RowAnalysis:
         if own := differing_columns(slices):
             raise InputError(f"by reads {own.pop()!r}, which differs between models. Slice by a carried column.")
         self.record, self.metric = record, metric
-        self.names = [name for name in record.models if name not in record.failed]
+        self.names = record.succeeded
         self.keys = [expr.meta.output_name() for expr in slices]
         self.sample = self._sample(slices, only)
-        simple = record.design != "leave_one_out" and not {"group", "weight"} & set(self.sample.table.columns)
-        if (
-            simple
-            and metric.builtin == "roc_auc"
-            and metric.options.get("positive", record.problem.positive) is not None
-        ):
-            self.test = "delong"
-        elif simple and metric.builtin in ("accuracy", "error_rate"):
-            self.test = "mcnemar"
-        else:
-            self.test = "jackknife" if len(self.sample.table) > BOOTSTRAP_ROWS else "bootstrap"
-        self.note = " (approximate)" if record.design == "leave_one_out" else ""
-        if only is not None:
-            self.note = f" (pooled {'out-of-bag rows' if record.design == 'bootstrap' else 'folds'}, approximate)"
+        self.method = row_method(record, metric, len(self.sample.table))
+        self.test = self.method.test
 
     def _sample(self, slices: Sequence[pl.Expr], only: pl.DataFrame | None) -> Sample:
-        """The predictions side by side. Every model has the same rows in the same order."""
         record, problem = self.record, self.record.problem
-        rows = record.predictions.filter(~pl.col("model").is_in(record.failed)) if record.failed else record.predictions
-        size = len(rows) // len(self.names)
-        outputs = rows[problem.reads(self.metric)]
-        table = rows.head(size).select(*slices, "repeat", "fold", "truth", *(["weight"] if problem.weighted else []))
-        table = table.hstack([outputs.slice(i * size, size).alias(str(i)) for i in range(len(self.names))])
-        if (units := record.units(rows["row"].head(size))) is not None:
+        table = record.side_by_side(problem.reads(self.metric), *slices, *problem.known_columns)
+        if (units := record.units(table["row"])) is not None:
             table = table.with_columns(group=units)
+        table = table.drop("row", *(["repeat", "fold"] if record.pooled else []))
         if only is not None:
             table = table.join(only, on=self.keys, how="semi", nulls_equal=True, maintain_order="left")
         if problem.weighted:
@@ -83,7 +57,7 @@ class RowAnalysis:
         def resamples(rows: Sample) -> int | None:
             return None if self.test == "jackknife" and len(rows.table) > 1_000 else _RESAMPLES
 
-        seed = self.record.facts["split"].get("seed", 0)
+        seed = self.record.facts.split.seed
         return [(keys, replicate(rows, self.metric, resamples(rows), seed)) for keys, rows in self.sample.slices()]
 
     def _wilson(self, level: float) -> pl.DataFrame:
@@ -116,10 +90,9 @@ class RowAnalysis:
             table = self._wilson(level)
         else:
             table = resampled_estimates(self._resampled, level)
-        grouped = " of groups" if self.record.groups is not None else ""
         table = self._for_all_models(table, pl.DataFrame({"i": range(len(self.record.models))})).with_columns(
             complete=pl.col("estimate").is_not_null(),
-            method=pl.lit(_METHODS[self.test] + grouped + self.note),
+            method=pl.lit(self.method.interval_name),
         )
         if self.record.pooled:
             return table.with_columns(folds=pl.lit(len(self.record.fits) // len(self.record.models), pl.Int64))
@@ -127,7 +100,7 @@ class RowAnalysis:
         return table.join(folds, on=self.keys, nulls_equal=True)
 
     def pairs(self, level: float) -> pl.DataFrame:
-        grid = pair_table(self.record.models).with_columns(test=pl.lit(self.test + self.note))
+        grid = pair_table(self.record.models).with_columns(test=pl.lit(self.method.test_name))
         if len(self.names) < 2:
             nulls = (pl.lit(None, pl.Float64).alias(name) for name in _NUMBERS)
             table = self.sample.table.with_columns(nulls, i=0, j=0).clear()

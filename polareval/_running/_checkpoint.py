@@ -17,9 +17,9 @@ from polareval._core.files import write_whole
 from polareval._core.options import quoted
 from polareval._core.version import __version__
 from polareval._core.warn import warn
+from polareval._running._fingerprint import Reader, fingerprint, without_addresses
+from polareval._running._job import Job, Key, Outcome
 from polareval.errors import InputError
-from polareval.experiment._fingerprint import Reader, fingerprint, without_addresses
-from polareval.experiment._job import Job, Key, Outcome
 
 _VERSION = 2
 _FILE = re.compile(r"fit-([0-9a-f]{24})_-?\d+_-?\d+\.parquet")
@@ -31,7 +31,7 @@ def _files(folder: Path, pattern: re.Pattern[str] = _FILE) -> list[Path]:
     return [path for path in folder.iterdir() if pattern.fullmatch(path.name)] if folder.is_dir() else []
 
 
-def discard(folder: Path) -> None:
+def discard_checkpoint(folder: Path) -> None:
     """Remove a checkpoint's files, and its folder if nothing else is in it."""
     for path in _files(folder) + _files(folder, _PARTIAL):
         path.unlink()

@@ -1,46 +1,22 @@
 """Results as tables and plain data: format version 1. Nothing is pickled, and loading imports nothing."""
 
-import json
 import math
-from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
 import polars as pl
 
+from polareval._analysis import Final, Findings, Known, Statistics
 from polareval._core.labels import label_from_text, label_text, plain
 from polareval._core.options import listing
+from polareval._record import Facts, Problem, Record, Split, unsaved_function
+from polareval._storage import _folder
 from polareval.errors import InputError
-from polareval.experiment import _folder
-from polareval.experiment._problem import Problem
-from polareval.experiment._record import Final, Record
-from polareval.experiment._selection import Rule
-from polareval.experiment._statistics import Statistics
 from polareval.metrics import Metric, get
 
 _LEVEL = 0.95
-MODEL = "model.pkl"
-TABLES = ("predictions", "scores", "fits", "summary", "estimates", "comparisons")
-
-
-@dataclass(frozen=True, eq=False)
-class Saved:
-    statistics: Statistics
-    rule: Rule
-    warnings: list[str]
-    final: Final | None
-
-
-def _not_saved(name: str, *columns: pl.Expr, **options: object) -> NoReturn:
-    raise InputError(
-        f"metric {name!r} is your own function, which is not saved, so only its stored results are at hand. "
-        "Pass the Metric itself to compute more."
-    )
-
-
-def is_computable(metric: Metric) -> bool:
-    return getattr(metric.function, "func", None) is not _not_saved
+_MODEL = "model.pkl"
+_TABLES = ("predictions", "scores", "fits", "summary", "estimates", "comparisons")
 
 
 def _metric_entry(metric: Metric) -> dict[str, Any]:
@@ -60,7 +36,7 @@ def _metric_from(entry: dict[str, Any]) -> Metric:
     low, high = entry["bounds"]
     return Metric(
         entry["name"],
-        get(entry["builtin"]).function if entry["builtin"] else partial(_not_saved, entry["name"]),
+        get(entry["builtin"]).function if entry["builtin"] else unsaved_function(entry["name"]),
         needs=entry["needs"],
         higher_is_better=entry["higher_is_better"],
         bounds=(-math.inf if low is None else low, math.inf if high is None else high),
@@ -68,12 +44,12 @@ def _metric_from(entry: dict[str, Any]) -> Metric:
     )
 
 
-def save(folder: Path, format: str, saved: Saved, model: bytes | None = None) -> None:
+def save_findings(folder: Path, format: str, saved: Findings, model: bytes | None = None) -> None:
     statistics, record = saved.statistics, saved.statistics.record
     problem = record.problem
     tables: dict[str, pl.DataFrame | bytes | None] = {
-        MODEL: model,
-        "predictions": record.predictions,
+        _MODEL: model,
+        "predictions": record.predictions.collect(engine="in-memory"),
         "scores": statistics.scores,
         "fits": record.fits,
         "summary": statistics.summary(problem.metrics, None, _LEVEL),
@@ -93,17 +69,23 @@ def save(folder: Path, format: str, saved: Saved, model: bytes | None = None) ->
         "weighted": problem.weighted,
         "metrics": [_metric_entry(metric) for metric in problem.metrics],
         "final": saved.final and saved.final.name,
-        "warnings": saved.warnings,
-        "facts": json.loads(json.dumps(record.facts, default=str)),
+        "warnings": list(saved.warnings),
+        "facts": {**vars(record.facts), "split": record.facts.split.settings},
     }
     _folder.write(folder, format, {name: table for name, table in tables.items() if table is not None}, contents)
+
+
+def check_can_save(folder: Path, *, with_model: bool) -> None:
+    """Raise now if a save would overwrite a file that polareval did not write."""
+    names = [f"{table}.parquet" for table in _TABLES]
+    _folder.check_writable(folder, [*names, _MODEL] if with_model else names)
 
 
 def _compared(statistics: Statistics, metric: Metric) -> pl.DataFrame:
     return statistics.compare(metric).select(pl.lit(metric.name).alias("metric"), pl.all())
 
 
-def load(folder: Path) -> Saved:
+def load_findings(folder: Path) -> Findings:
     manifest, tables = _folder.read(folder)
     if "data_sets" in manifest:
         raise InputError(
@@ -119,20 +101,16 @@ def load(folder: Path) -> Saved:
         record = Record(
             Problem(classes, positive, manifest["threshold"], metrics, manifest["weighted"]),
             manifest["design"],
-            tables["predictions"],
+            tables["predictions"].lazy(),
             tables["fits"],
+            Facts(**{**manifest["facts"], "split": Split(manifest["facts"]["split"])}),
             tables["groups"].to_series() if "groups" in tables else None,
             tables.get("apparent"),
-            manifest["facts"],
         )
-        statistics = Statistics(record, tables["scores"])
-        for metric in metrics:
-            own = pl.col("metric") == metric.name
-            statistics.summaries[metric.name, _LEVEL] = tables["estimates"].filter(own)
-            statistics.comparisons[metric.name, _LEVEL] = tables["comparisons"].filter(own).drop("metric")
+        statistics = Statistics(record, Known(tables["scores"], tables["estimates"], tables["comparisons"], _LEVEL))
         final = None
         if manifest["final"] is not None:
             final = Final(manifest["final"], None, tables["final_summary"], tables["final_predictions"])
-        return Saved(statistics, manifest["rule"], manifest["warnings"], final)
+        return Findings(statistics, manifest["rule"], manifest["warnings"], final)
     except (KeyError, TypeError) as error:
         raise InputError(f"{folder / _folder.MANIFEST} is damaged ({error!r}). Save the results again.") from None

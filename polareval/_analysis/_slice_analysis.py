@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 
 import polars as pl
 
-from polareval.experiment._fold_analysis import FoldAnalysis
-from polareval.experiment._record import FIT, Record
-from polareval.experiment._row_analysis import RowAnalysis, differing_columns
+from polareval._analysis._fold_analysis import FoldAnalysis
+from polareval._analysis._row_analysis import RowAnalysis, differing_columns
+from polareval._record import FIT, Record
 from polareval.metrics import Metric
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from polareval.experiment._record import Record
+from polareval._record import Record
 from polareval.metrics import Metric
 
 _TRUTHS = 100  # a regression target is stood in for by this many quantiles

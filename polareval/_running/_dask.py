@@ -10,10 +10,10 @@ from typing import Any
 from distributed import Client, KilledWorker, WorkerPlugin, get_worker
 from distributed.utils import sync
 
+from polareval._running._crashes import worker_died
+from polareval._running._job import Job, Key
+from polareval._running._workers import HELD, Outcomes, fit_held, packed, unpacked
 from polareval.errors import InputError, PolarevalError
-from polareval.experiment._crashes import worker_died
-from polareval.experiment._job import Job, Key
-from polareval.experiment._workers import HELD, Outcomes, fit_held, packed, unpacked
 
 _CONNECT_SECONDS, _WORKER_SECONDS = 3, 60
 

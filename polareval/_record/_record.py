@@ -1,19 +1,19 @@
 """What a run leaves behind: the tables, and the facts needed to analyse them."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import polars as pl
 
-from polareval._core.learner import Model
-from polareval.errors import InputError
-from polareval.experiment._problem import Problem
+from polareval._record._facts import Facts
+from polareval._record._problem import Problem
+from polareval.errors import InputError, PolarevalError
 from polareval.metrics import Metric
-from polareval.split._scheme import Design
+from polareval.split import Design
 
 FIT = ["model", "repeat", "fold"]
+TESTED = ["repeat", "fold", "row"]
 FITS_SCHEMA = {
     "model": pl.String,
     "repeat": pl.Int32,
@@ -29,15 +29,19 @@ _BATCH_ROWS = 500_000
 
 @dataclass(frozen=True, eq=False)
 class Record:
-    """`predictions` holds the rows of each fit that succeeded, in the order of `fits`."""
+    """`predictions` holds the rows of each fit that succeeded, in any order. Their key is `model, repeat, fold, row`."""
 
     problem: Problem
     design: Design
-    predictions: pl.DataFrame
+    predictions: pl.LazyFrame
     fits: pl.DataFrame
+    facts: Facts
     groups: pl.Series | None = None  # a number per input row, if rows are grouped
     apparent: pl.DataFrame | None = None  # predictions for the training rows, for the .632 estimators
-    facts: Mapping[str, Any] = field(default_factory=dict)  # what was run, as plain data
+
+    @cached_property
+    def columns(self) -> list[str]:
+        return self.predictions.collect_schema().names()
 
     @cached_property
     def models(self) -> list[str]:
@@ -47,6 +51,10 @@ class Record:
     def failed(self) -> list[str]:
         return self.fits.filter(pl.col("error").is_not_null())["model"].unique(maintain_order=True).to_list()
 
+    @cached_property
+    def succeeded(self) -> list[str]:
+        return [name for name in self.models if name not in self.failed]
+
     @property
     def pooled(self) -> bool:
         """Whether the test rows are analysed as one set rather than fold by fold."""
@@ -55,7 +63,7 @@ class Record:
     @property
     def test_train_ratio(self) -> float:
         test, train = self.fits["test_rows"].sum(), self.fits["train_rows"].sum()
-        distinct = self.facts["rows_split"] * len(self.fits) - test if self.design == "bootstrap" else train
+        distinct = self.facts.rows_split * len(self.fits) - test if self.design == "bootstrap" else train
         return float(test) / float(distinct)
 
     @property
@@ -65,7 +73,7 @@ class Record:
 
     def tested(self, slices: Sequence[pl.Expr] = ()) -> pl.LazyFrame:
         """The predictions with the slice columns, less the rows that weigh nothing."""
-        rows = self.predictions.lazy().with_columns(slices)
+        rows = self.predictions.with_columns(slices)
         return rows.filter(pl.col("weight") > 0) if self.problem.weighted else rows
 
     def units(self, rows: pl.Series) -> pl.Series | None:
@@ -74,30 +82,45 @@ class Record:
             return self.groups.gather(rows)
         return rows if self.repeated else None
 
-    def _batches(self) -> Iterator[pl.DataFrame]:
-        """The predictions in runs of whole fits, which bounds the memory that scoring needs."""
-        done = self.fits.filter(pl.col("error").is_null())
-        if self.pooled:
-            done = done.group_by("model", maintain_order=True).agg(pl.col("test_rows").sum())
-        runs = done.group_by(batch=pl.col("test_rows").cum_sum() // _BATCH_ROWS, maintain_order=True).agg(
-            pl.col("test_rows").sum()
+    def of_model(self, name: str, *columns: str | pl.Expr) -> pl.DataFrame:
+        """`repeat, fold, row` and the columns of one model's predictions, in the order of that key."""
+        own = self.predictions.filter(pl.col("model") == name).select(*TESTED, *columns).collect(engine="in-memory")
+        repeat, fold, row = (pl.col(name).cast(pl.Int64).diff() for name in TESTED)
+        step = pl.when(repeat != 0).then(repeat).when(fold != 0).then(fold).otherwise(row)
+        return own if own.select((step > 0).all()).item() else own.sort(TESTED)
+
+    def side_by_side(self, output: str, *shared: str | pl.Expr) -> pl.DataFrame:
+        """`repeat, fold, row`, the `shared` columns, and the `output` of each model that succeeded as "0", "1", ..."""
+        table = self.of_model(self.succeeded[0], *shared, pl.col(output).alias("0"))
+        for place, name in enumerate(self.succeeded[1:], 1):
+            own = self.of_model(name, output)
+            if not own.select(TESTED).equals(table.select(TESTED)):
+                raise PolarevalError(f"models {self.succeeded[0]!r} and {name!r} were not tested on the same rows.")
+            table = table.with_columns(own[output].alias(str(place)))
+        return table
+
+    def _batches(self) -> Iterator[pl.LazyFrame]:
+        """The predictions in sets of whole repeats, which bounds the memory that scoring needs."""
+        size, repeat = pl.col("test_rows").sum(), pl.col("repeat")
+        if self.fits["test_rows"].sum() <= _BATCH_ROWS:
+            yield self.predictions
+            return
+        repeats = self.fits.group_by("model", "repeat", maintain_order=True).agg(size)
+        batches = repeats.group_by(pl.col("test_rows").cum_sum() // _BATCH_ROWS, "model").agg(
+            first=repeat.min(), last=repeat.max()
         )
-        start = 0
-        for size in runs["test_rows"]:
-            yield self.predictions.slice(start, size)
-            start += size
+        for _, model, first, last in batches.rows():
+            yield self.predictions.filter(pl.col("model") == model, repeat.is_between(first, last))
 
     def _measured(self, metrics: Sequence[Metric], keys: Sequence[pl.Expr]) -> pl.DataFrame:
         values = [self.problem.measure(metric).alias(str(i)) for i, metric in enumerate(metrics)]
         try:
-            return pl.concat(
-                batch.lazy().group_by(keys).agg(values).collect(engine="in-memory") for batch in self._batches()
-            )
+            return pl.concat(batch.group_by(keys).agg(values).collect(engine="in-memory") for batch in self._batches())
         except (pl.exceptions.PolarsError, InputError):
             # One query computes them all, so the metric at fault shows only when it runs alone.
             for metric, value in zip(metrics, values, strict=True):
                 with metric.explained():
-                    self.predictions.lazy().group_by(keys).agg(value).collect(engine="in-memory")
+                    self.predictions.group_by(keys).agg(value).collect(engine="in-memory")
             raise
 
     def score(self, metrics: Sequence[Metric], slices: Sequence[pl.Expr] = ()) -> pl.DataFrame:
@@ -127,13 +150,3 @@ class Record:
             metric=pl.lit([metric.name for metric in metrics]),
             value=pl.concat_list(str(i) for i in range(len(metrics))),
         ).explode("metric", "value")
-
-
-@dataclass(frozen=True, eq=False)
-class Final:
-    """The winner, refitted and scored once on rows that nothing else touched. `model` is None after `load`."""
-
-    name: str
-    model: Model | None = field(repr=False)
-    summary: pl.DataFrame
-    predictions: pl.DataFrame = field(repr=False)

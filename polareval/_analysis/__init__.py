@@ -1,0 +1,21 @@
+"""A record in, findings out."""
+
+from polareval._analysis._data_sets import DataSets, estimates_table
+from polareval._analysis._findings import Final, Findings, final_of
+from polareval._analysis._selection import Rule, Selection, check_rule, choose, eligible
+from polareval._analysis._statistics import Known, Statistics
+
+__all__ = [
+    "DataSets",
+    "Final",
+    "Findings",
+    "Known",
+    "Rule",
+    "Selection",
+    "Statistics",
+    "check_rule",
+    "choose",
+    "eligible",
+    "estimates_table",
+    "final_of",
+]

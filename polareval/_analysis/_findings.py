@@ -1,0 +1,73 @@
+"""All that is known of one comparison. `Results` is its public face; the report and the storage read it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from polareval._analysis._method import method_of
+from polareval._analysis._selection import Rule, Selection, select
+from polareval._analysis._statistics import Statistics
+from polareval._core.columns import Columns
+from polareval._core.learner import Model
+from polareval._core.options import check_share
+from polareval._core.warn import warn
+from polareval._record import Metrics, Record, listed
+from polareval.metrics import Metric
+
+
+@dataclass(frozen=True, eq=False)
+class Final:
+    """The winner, refitted and scored once on rows that nothing else touched. `model` is None after `load`."""
+
+    name: str
+    model: Model | None = field(repr=False)
+    summary: pl.DataFrame
+    predictions: pl.DataFrame = field(repr=False)
+
+
+def final_of(model: Model, record: Record) -> Final:
+    """`record` holds the one model's predictions for the final test."""
+    summary = Statistics(record).summary(record.problem.metrics, None, 0.95)
+    return Final(record.models[0], model, summary, record.predictions.collect(engine="in-memory"))
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    statistics: Statistics
+    rule: Rule
+    warnings: Sequence[str]
+    final: Final | None = None
+
+    @property
+    def record(self) -> Record:
+        return self.statistics.record
+
+    @property
+    def models(self) -> list[str]:
+        return list(self.record.models)
+
+    @property
+    def metrics(self) -> list[Metric]:
+        return list(self.record.problem.metrics)
+
+    def metric(self, wanted: str | Metric | None) -> Metric:
+        """The first metric, one of the run's by name, or any other that fits the problem."""
+        metric = self.record.problem.metric(wanted)
+        for note in self.statistics.bias([] if metric in self.metrics else [metric]):
+            warn(note)
+        return metric
+
+    def summary(self, by: Columns = None, *, metrics: Metrics = None, level: float = 0.95) -> pl.DataFrame:
+        wanted = self.metrics if metrics is None else listed(metrics)
+        return self.statistics.summary([self.metric(each) for each in wanted], by, level)
+
+    def compare(self, metric: str | Metric | None = None, *, by: Columns = None, level: float = 0.95) -> pl.DataFrame:
+        return self.statistics.compare(self.metric(metric), by, level).clone()
+
+    def select(self, metric: str | Metric | None = None, *, rule: Rule | None = None, alpha: float = 0.05) -> Selection:
+        check_share("alpha", alpha)
+        chosen = self.metric(metric)
+        summary, pairs = self.statistics.estimates(chosen), self.statistics.compare(chosen)
+        final = self.final.name if self.final else None
+        return select(summary, pairs, method_of(self.record, chosen), chosen, rule or self.rule, alpha, final)

@@ -1,0 +1,80 @@
+"""Which interval and test fit a record and a metric, and what they are called."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import polars as pl
+
+from polareval._record import Record
+from polareval.metrics import Metric
+
+Test = Literal["corrected_t", "delong", "mcnemar", "bootstrap", "jackknife"]
+BOOTSTRAP_ROWS = 50_000  # beyond this the block jackknife stands in, at a small fraction of the cost
+_INTERVALS: dict[Test, str] = {
+    "corrected_t": "corrected t",
+    "delong": "DeLong",
+    "mcnemar": "Wilson interval, McNemar test",
+    "bootstrap": "paired bootstrap",
+    "jackknife": "block jackknife, in place of the bootstrap",
+}
+_IN_PROSE: dict[Test, str] = {
+    "corrected_t": "the corrected t test",
+    "delong": "DeLong's test",
+    "mcnemar": "McNemar's test",
+    "bootstrap": "the paired bootstrap",
+    "jackknife": "the paired block jackknife",
+}
+
+
+@dataclass(frozen=True)
+class Method:
+    test: Test
+    caveat: str | None = None
+    of_groups: bool = False
+
+    def _with_caveat(self, text: str) -> str:
+        return text if self.caveat is None else f"{text} ({self.caveat})"
+
+    @property
+    def test_name(self) -> str:
+        """For the column `test`."""
+        return self._with_caveat(self.test)
+
+    @property
+    def interval_name(self) -> str:
+        """For the column `method`."""
+        return self._with_caveat(_INTERVALS[self.test] + (" of groups" if self.of_groups else ""))
+
+    @property
+    def in_prose(self) -> str:
+        return self._with_caveat(_IN_PROSE[self.test])
+
+
+def fold_method(record: Record) -> Method:
+    if (estimator := record.facts.split.estimator) != "out_of_bag":
+        return Method("corrected_t", f"{estimator}, approximate")
+    return Method("corrected_t", "approximate" if record.design == "time_ordered" else None)
+
+
+def row_method(record: Record, metric: Metric, rows: int) -> Method:
+    """For one set of that many test rows. Under folds, that is a slice whose folds are pooled."""
+    grouped, problem = record.groups is not None, record.problem
+    simple = not (record.design == "leave_one_out" or grouped or record.repeated or problem.weighted)
+    test: Test = "jackknife" if rows > BOOTSTRAP_ROWS else "bootstrap"
+    if simple and metric.builtin == "roc_auc" and metric.options.get("positive", problem.positive) is not None:
+        test = "delong"
+    elif simple and metric.builtin in ("accuracy", "error_rate"):
+        test = "mcnemar"
+    if record.pooled:
+        return Method(test, "approximate" if record.design == "leave_one_out" else None, grouped)
+    return Method(
+        test, f"pooled {'out-of-bag rows' if record.design == 'bootstrap' else 'folds'}, approximate", grouped
+    )
+
+
+def method_of(record: Record, metric: Metric) -> Method:
+    """For all the test rows."""
+    if not record.pooled:
+        return fold_method(record)
+    rows = record.tested().filter(pl.col("model") == record.succeeded[0]).select(pl.len())
+    return row_method(record, metric, rows.collect(engine="in-memory").item())

@@ -1,0 +1,40 @@
+"""What was predicted for which row, and how the rows were split."""
+
+from polareval._record._facts import Facts, Split
+from polareval._record._inputs import (
+    check_slices,
+    dropped_notes,
+    group_numbers,
+    known_columns,
+    present_rows,
+    slice_names,
+    spelling_notes,
+)
+from polareval._record._outside import outside_record
+from polareval._record._problem import HALF, SUMMARY, Metrics, Problem, define, listed
+from polareval._record._record import FIT, FITS_SCHEMA, Record
+from polareval._record._unsaved import is_computable, unsaved_function
+
+__all__ = [
+    "FIT",
+    "FITS_SCHEMA",
+    "HALF",
+    "SUMMARY",
+    "Facts",
+    "Metrics",
+    "Problem",
+    "Record",
+    "Split",
+    "check_slices",
+    "define",
+    "dropped_notes",
+    "group_numbers",
+    "is_computable",
+    "known_columns",
+    "listed",
+    "outside_record",
+    "present_rows",
+    "slice_names",
+    "spelling_notes",
+    "unsaved_function",
+]

@@ -1,0 +1,19 @@
+"""Fits in, a record out."""
+
+from polareval._running._checkpoint import discard_checkpoint
+from polareval._running._execution import Execution, dask_client
+from polareval._running._final import run_final
+from polareval._running._job import Job, describe, task_for
+from polareval._running._run import EVERY_MODEL_FAILED, run
+
+__all__ = [
+    "EVERY_MODEL_FAILED",
+    "Execution",
+    "Job",
+    "dask_client",
+    "describe",
+    "discard_checkpoint",
+    "run",
+    "run_final",
+    "task_for",
+]

@@ -1,0 +1,6 @@
+"""The file reader: a `[data]` table in, a typed frame out."""
+
+from polareval.spec._reading._classes import class_columns, spelt_as_in
+from polareval.spec._reading._files import read_data
+
+__all__ = ["class_columns", "read_data", "spelt_as_in"]
