@@ -54,3 +54,18 @@ def scored_rows(rows=200, seed=0):
 
 
 SHIFTS = {"good": 1.0, "close": 0.95, "poor": 0.1}
+
+
+class Centroids:
+    """An estimator and transformer in scikit-learn's style, so that a pickle of it outlives scikit-learn's releases."""
+
+    def fit(self, x, y):
+        self.classes_ = np.unique(y)
+        self.centres = np.array([x[y == label].mean(axis=0) for label in self.classes_])
+        return self
+
+    def transform(self, x):
+        return np.linalg.norm(x[:, None] - self.centres, axis=2)
+
+    def predict(self, x):
+        return self.classes_[self.transform(x).argmin(axis=1)]

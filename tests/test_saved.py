@@ -1,5 +1,6 @@
 """What each released format stored still opens, whole. These files are never written again."""
 
+import pickle
 from pathlib import Path
 
 import polars as pl
@@ -35,3 +36,10 @@ def test_tree_version_1():
     assert tree.nodes["feature", "threshold", "weight"].row(0) == ("flipper_length_mm", 206.5, 344)
     assert tree.predict(penguins[[0, 200, 300]])["prediction"].to_list() == ["Adelie", "Gentoo", "Chinstrap"]
     assert len(tree.pruning_log) > 0
+
+
+@pytest.mark.parametrize("name", ["pipeline", "tuned", "code", "ensemble", "adapted"])
+def test_pickled_models_of_release_0_1(name):
+    """Each was stored beside what it predicted then."""
+    model, then = pickle.loads((SAVED / "models-0.1.pkl").read_bytes())[name]
+    assert model.predict(pe.datasets.penguins()[1::30])["prediction", "proba"].to_dicts() == then
