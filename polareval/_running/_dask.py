@@ -65,6 +65,7 @@ def _next_done(client: Any, done: SimpleQueue[Any], token: str) -> Any:
 def on_cluster(client: Any, job: Job, keys: Sequence[Key]) -> Outcomes:
     token, futures = f"polareval-{secrets.token_hex(8)}", {}
     done: SimpleQueue[Any] = SimpleQueue()
+    patience = _WORKER_SECONDS
     try:
         client.register_plugin(_Holder(token, packed(job)), name=token)
         futures = {client.submit(_fit, token, key, key=f"fit-{token}-{i}"): key for i, key in enumerate(keys)}
@@ -75,8 +76,9 @@ def on_cluster(client: Any, job: Job, keys: Sequence[Key]) -> Outcomes:
                 death = _death(client, token, list(futures.values()))
                 raise PolarevalError(f"the Dask cluster has had no worker for {_WORKER_SECONDS} seconds: {death}")
             try:
-                result = future.result(timeout=None if future.done() else 0.2)
+                result = future.result(timeout=patience if future.done() else 0.2)
             except TimeoutError:  # the result was lost with its worker, so the fit is done again
+                patience *= 2  # or it is large, and slow to arrive
                 future.add_done_callback(done.put)
                 continue
             except KilledWorker as error:
