@@ -78,4 +78,4 @@ class Threshold(BaseLearner[FittedThreshold]):
         best = best_threshold(
             record.predictions, "truth", "score", metric=self.metric, positive=task.positive, weight=weight
         )
-        return min(best["threshold"].item(), math.nextafter(1, 2))
+        return min(best.collect()["threshold"].item(), math.nextafter(1, 2))
