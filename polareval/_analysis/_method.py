@@ -61,9 +61,10 @@ def row_method(record: Record, metric: Metric, rows: int) -> Method:
     grouped, problem = record.groups is not None, record.problem
     simple = not (record.design == "leave_one_out" or grouped or record.repeated or problem.weighted)
     test: Test = "jackknife" if rows > BOOTSTRAP_ROWS else "bootstrap"
-    if simple and metric.builtin == "roc_auc" and metric.options.get("positive", problem.positive) is not None:
+    equals = metric.form.equals if simple and metric.builtin and not metric.settings else None
+    if equals == "auc" and metric.options.get("positive", problem.positive) is not None:
         test = "delong"
-    elif simple and metric.builtin in ("accuracy", "error_rate"):
+    elif equals in ("share_right", "share_wrong"):
         test = "mcnemar"
     if record.pooled:
         return Method(test, "approximate" if record.design == "leave_one_out" else None, grouped)

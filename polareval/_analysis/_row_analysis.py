@@ -108,7 +108,7 @@ class RowAnalysis:
             table = delong_pairs(self.sample, self.names, level)
         elif self.test == "mcnemar":
             table = mcnemar_pairs(self.sample, self.names, self.metric, level).with_columns(freedom=math.inf)
-            if self.metric.builtin == "error_rate":
+            if self.metric.form.equals == "share_wrong":
                 table = table.with_columns(-pl.col("difference"), lower=-pl.col("upper"), upper=-pl.col("lower"))
         else:
             table = resampled_pairs(self._resampled, self.names, level)

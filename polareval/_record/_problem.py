@@ -11,12 +11,11 @@ from polareval._core.labels import Label, classes_of, find_positive, implied_pos
 from polareval._core.options import is_number
 from polareval._core.task import Task
 from polareval.errors import InputError
-from polareval.metrics import Metric, get
+from polareval.metrics import Metric, OnCounts, get
 
 Metrics: TypeAlias = str | Metric | Sequence[str | Metric] | None
 PREDICTION_COLUMNS = ("model", "repeat", "fold", "row", "truth", "prediction", "score", "proba", "weight")
 SUMMARY = ("model", "metric", "estimate", "lower", "upper", "method", "folds", "rows")
-_ANY_CLASSES = ("accuracy", "error_rate", "balanced_accuracy", "mcc", "kappa")
 _TRIAL_ROWS = 1_000
 _CLASHES = (InputError, pl.exceptions.ComputeError, pl.exceptions.InvalidOperationError, pl.exceptions.SchemaError)
 
@@ -132,7 +131,9 @@ def listed(metrics: str | Metric | Sequence[str | Metric]) -> list[str | Metric]
 def _needs_positive(metric: Metric) -> bool:
     if {"positive", "average"} & set(metric.options):
         return False
-    return metric.builtin not in _ANY_CLASSES if metric.builtin else metric.needs != "label"
+    if isinstance(form := metric.form, OnCounts):
+        return form.any_classes is None
+    return bool(metric.builtin) or metric.needs != "label"
 
 
 def _defaults(classes: pl.Series | None, positive: Label | None, ranking: bool, labels: bool) -> list[Metric]:

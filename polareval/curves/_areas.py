@@ -1,7 +1,5 @@
 """The areas under the ROC and PR curves, per group: exact, or from bins in bounded memory."""
 
-from typing import Any
-
 import polars as pl
 
 from polareval._core.columns import Column, Columns, ratio, within
@@ -11,6 +9,7 @@ from polareval._core.options import check_whole
 from polareval._core.rows import Missing
 from polareval.curves._counting import FP, TP, tallied
 from polareval.curves._scored import ACTUAL, SCORE, Scored, scored
+from polareval.curves._typing import curve
 from polareval.metrics import average_precision, roc_auc
 
 _ROUNDING = 1e-12
@@ -53,6 +52,7 @@ def _binned(rows: Scored, bins: int) -> pl.LazyFrame:
     )
 
 
+@curve
 def areas(
     frame: Frame,
     truth: Column,
@@ -63,7 +63,7 @@ def areas(
     by: Columns = None,
     weight: Column | None = None,
     missing: Missing = "raise",
-) -> Any:
+) -> pl.DataFrame | pl.LazyFrame:
     """`roc_auc, average_precision, error_bound, rows`, a row per group.
 
     With `bins`, each group's range of scores is cut into that many equal bins. The query then reads its source twice and

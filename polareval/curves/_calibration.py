@@ -1,7 +1,5 @@
 """The calibration curve."""
 
-from typing import Any
-
 import polars as pl
 
 from polareval._core.columns import Column, Columns, share_of
@@ -10,9 +8,11 @@ from polareval._core.labels import Label
 from polareval._core.options import check_whole
 from polareval._core.rows import Missing
 from polareval.curves._scored import ACTUAL, SCORE, scored
+from polareval.curves._typing import curve
 from polareval.metrics import as_stored
 
 
+@curve
 def calibration(
     frame: Frame,
     truth: Column,
@@ -23,7 +23,7 @@ def calibration(
     by: Columns = None,
     weight: Column | None = None,
     missing: Missing = "raise",
-) -> Any:
+) -> pl.DataFrame | pl.LazyFrame:
     """`bin, score, observed, count`: the mean score and the share of positives in each equal-width bin that has rows.
 
     Bins are numbered from 0 and hold their upper edge. With weights, `count` is their sum.

@@ -1,7 +1,6 @@
 """Tables of predicted labels against true ones, for any number of classes."""
 
 from collections.abc import Collection
-from typing import Any
 
 import polars as pl
 
@@ -11,7 +10,8 @@ from polareval._core.frames import By, Frame, checked_select, like, rows_of, to_
 from polareval._core.guards import VALUES, Check, passes
 from polareval._core.rows import Missing
 from polareval.curves._counting import filled
-from polareval.metrics import _counts, comparable
+from polareval.curves._typing import curve
+from polareval.metrics import comparable, formula_of, get
 
 
 def _matrix(
@@ -54,6 +54,7 @@ def _in_class_order(matrix: pl.LazyFrame, groups: By, dtype: pl.DataType) -> pl.
     return matrix.sort(*groups.keys, *order, nulls_last=True)
 
 
+@curve
 def confusion_matrix(
     frame: Frame,
     truth: Column,
@@ -62,12 +63,13 @@ def confusion_matrix(
     by: Columns = None,
     weight: Column | None = None,
     missing: Missing = "raise",
-) -> Any:
+) -> pl.DataFrame | pl.LazyFrame:
     """`truth, prediction, count` for every pair of the classes that occur anywhere in the frame, zeros included."""
     matrix, groups = _matrix(frame, truth, prediction, by, weight, missing, ("truth", "prediction", "count"))
     return like(frame, groups.restore(matrix))
 
 
+@curve
 def per_class(
     frame: Frame,
     truth: Column,
@@ -76,7 +78,7 @@ def per_class(
     by: Columns = None,
     weight: Column | None = None,
     missing: Missing = "raise",
-) -> Any:
+) -> pl.DataFrame | pl.LazyFrame:
     """`class, precision, recall, f_score, support` for each class that occurs in a group's truth or prediction."""
     results = ("class", "precision", "recall", "f_score", "support")
     matrix, groups = _matrix(frame, truth, prediction, by, weight, missing, results)
@@ -87,9 +89,9 @@ def per_class(
         .filter(hit, count + pl.col("fn") + pl.col("fp") > 0)
         .rename({"truth": "class", "count": "tp"})
         .with_columns(
-            precision=_counts.precision(_counts.COLUMNS),
-            recall=_counts.recall(_counts.COLUMNS),
-            f_score=_counts.f_score(_counts.COLUMNS),
+            precision=formula_of(get("precision")),
+            recall=formula_of(get("recall")),
+            f_score=formula_of(get("f_score")),
             support=pl.col("tp") + pl.col("fn"),
         )
     )

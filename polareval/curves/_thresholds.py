@@ -1,7 +1,6 @@
 """Curves over the threshold. Rows run from the highest threshold down, and `by` columns come first."""
 
 from collections.abc import Iterable
-from typing import Any
 
 import polars as pl
 
@@ -11,19 +10,21 @@ from polareval._core.labels import Label
 from polareval._core.rows import Missing
 from polareval.curves._counting import FP, NEGATIVES, POSITIVES, TP, at_every_score, at_thresholds
 from polareval.curves._scored import scored
+from polareval.curves._typing import curve
 from polareval.errors import InputError
-from polareval.metrics import COLUMNS, Metric, _counts, get
+from polareval.metrics import NAMES, Metric, OnCounts, criterion, formula_of, get
 
 _RATES = {
-    "precision": _counts.precision(COLUMNS),
-    "recall": _counts.recall(COLUMNS),
-    "fpr": _counts.false_positive_rate(COLUMNS),
-    "f_score": _counts.f_score(COLUMNS),
-    "accuracy": _counts.accuracy(COLUMNS),
+    "precision": formula_of(get("precision")),
+    "recall": formula_of(get("recall")),
+    "fpr": formula_of(get("false_positive_rate")),
+    "f_score": formula_of(get("f_score")),
+    "accuracy": formula_of(get("accuracy")),
 }
-_SWEEP = ("threshold", *_counts.NAMES, *_RATES)
+_SWEEP = ("threshold", *NAMES, *_RATES)
 
 
+@curve
 def sweep(
     frame: Frame,
     truth: Column,
@@ -34,7 +35,7 @@ def sweep(
     by: Columns = None,
     weight: Column | None = None,
     missing: Missing = "raise",
-) -> Any:
+) -> pl.DataFrame | pl.LazyFrame:
     """Confusion counts and rates at each distinct score, or at each of `thresholds`.
 
     >>> import polareval as pe
@@ -47,6 +48,7 @@ def sweep(
     return like(frame, rows.by.restore(counts.with_columns(**_RATES)))
 
 
+@curve
 def roc(
     frame: Frame,
     truth: Column,
@@ -56,7 +58,7 @@ def roc(
     by: Columns = None,
     weight: Column | None = None,
     missing: Missing = "raise",
-) -> Any:
+) -> pl.DataFrame | pl.LazyFrame:
     """`threshold, fpr, tpr`, starting from (0, 0), whose threshold is null."""
     rows = scored(frame, truth, score, positive, by, weight, missing, results=("threshold", "fpr", "tpr"))
     keys = rows.by.keys
@@ -71,6 +73,7 @@ def roc(
     return like(frame, rows.by.restore(at_every_score(rows, rates)))
 
 
+@curve
 def pr(
     frame: Frame,
     truth: Column,
@@ -80,7 +83,7 @@ def pr(
     by: Columns = None,
     weight: Column | None = None,
     missing: Missing = "raise",
-) -> Any:
+) -> pl.DataFrame | pl.LazyFrame:
     """`threshold, recall, precision`. Its area is `average_precision`, a sum of steps."""
     rows = scored(frame, truth, score, positive, by, weight, missing, results=("threshold", "recall", "precision"))
     return like(frame, rows.by.restore(at_every_score(rows).with_columns(**_RATES)))
@@ -88,17 +91,14 @@ def pr(
 
 def threshold_objective(metric: str | Metric) -> tuple[pl.Expr, bool]:
     """A binary label metric as a formula on a sweep's columns, and whether higher is better."""
-    if metric == "youden":
-        return _counts.youden(COLUMNS), True
-    metric = get(metric)
+    metric = criterion(metric)
     if metric.needs != "label" or "average" in metric.options or "threshold" in metric.options:
         raise InputError(
             f"metric {metric.name!r} cannot choose a threshold. "
             "Pass a binary label metric such as 'f_score', 'mcc' or 'cost', or 'youden'."
         )
-    if metric.builtin:
-        options = {name: value for name, value in metric.options.items() if name != "positive"}
-        return getattr(_counts, metric.builtin)(COLUMNS, **options), metric.higher_is_better
+    if isinstance(metric.form, OnCounts):
+        return formula_of(metric), metric.higher_is_better
     if not metric.takes("weight"):
         raise InputError(
             f"metric {metric.name!r} is tried on weighted confusion counts. Give its function a weight= argument."
@@ -112,10 +112,11 @@ def threshold_objective(metric: str | Metric) -> tuple[pl.Expr, bool]:
     value = metric(field("truth") == 1, field("prediction") == 1, weight=field("weight"))
     objective = cells.list.eval(value).list.first()
     with metric.explained():
-        pl.DataFrame(dict.fromkeys(_counts.NAMES, 1)).select(objective)
+        pl.DataFrame(dict.fromkeys(NAMES, 1)).select(objective)
     return objective, metric.higher_is_better
 
 
+@curve
 def best_threshold(
     frame: Frame,
     truth: Column,
@@ -126,14 +127,14 @@ def best_threshold(
     by: Columns = None,
     weight: Column | None = None,
     missing: Missing = "raise",
-) -> Any:
+) -> pl.DataFrame | pl.LazyFrame:
     """The `sweep` row with the best `value` of a binary label metric, or of `"youden"`, per group.
 
     Of equally good thresholds the highest wins. If predicting no row positive is best of all, the threshold is
     infinite.
     """
     objective, higher_is_better = threshold_objective(metric)
-    own = None if metric == "youden" else get(metric).options.get("positive")
+    own = criterion(metric).options.get("positive")
     if None not in (own, positive) and own != positive:
         raise InputError(
             f"the metric has positive={own!r}, but the scores are for {positive!r}. Use one positive class."
@@ -141,7 +142,7 @@ def best_threshold(
     positive = own if positive is None else positive
     rows = scored(frame, truth, score, positive, by, weight, missing, results=(*_SWEEP, "value"))
     keys, counts = rows.by.keys, at_every_score(rows)
-    tp, fp, fn, tn = (pl.col(name).first() for name in _counts.NAMES)
+    tp, fp, fn, tn = (pl.col(name).first() for name in NAMES)
     nothing = rows.by.aggregate(counts, pl.col("threshold").first(), tp=tp * 0, fp=fp * 0, fn=tp + fn, tn=fp + tn)
     nothing = nothing.filter(pl.col("threshold") < float("inf")).with_columns(threshold=float("inf"))
     merit = pl.col("value") * (1 if higher_is_better else -1)

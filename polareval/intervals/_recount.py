@@ -4,7 +4,7 @@ Rows are sorted or merged into cells once. A resample is then one sparse product
 and a formula on those weights.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,19 +13,26 @@ import polars as pl
 from numpy.typing import NDArray
 
 from polareval._core.frames import rows_of
+from polareval._core.labels import Label
 from polareval._core.learner import Floats
+from polareval._core.rows import Rows
 from polareval.intervals._sample import Sample
 from polareval.metrics import (
+    NAMES,
     ClassScore,
+    Counts,
     Metric,
+    OnCounts,
+    OnMeans,
+    OnThresholds,
+    OnVariance,
+    Steps,
+    Sweep,
     binary_score,
+    cells_of,
     class_scores,
     has_classes,
-    in_top,
     reaches,
-    residual,
-    squared_miss,
-    surprise,
 )
 
 
@@ -56,7 +63,7 @@ class _Units:
         return sparse.csr_array((weight, (cell, self.unit)), shape=(cells, self.count))
 
 
-def _ranking(units: _Units, ranked: ClassScore, name: str) -> Recount:
+def _tuned(units: _Units, ranked: ClassScore, formula: Callable[[Steps], Floats]) -> Recount:
     actual, score = units.column(ranked.actual), units.column(ranked.score.number())
     tops = np.unique(score[actual])
     if not len(tops):
@@ -70,24 +77,39 @@ def _ranking(units: _Units, ranked: ClassScore, name: str) -> Recount:
     def value(counts: Floats) -> Floats:
         totals = matrix @ counts
         hits, between, tied = totals[:size], totals[size : 2 * size], totals[2 * size + 1 :]
-        positives = hits.sum(axis=0)
         fp = np.cumsum(between + tied if len(tied) else between, axis=0)
-        if name == "roc_auc":
-            inversions = np.einsum("ij,ij->j", hits, fp - tied / 2 if len(tied) else fp)
-            return 1 - inversions / (positives * (fp[-1] + totals[2 * size]))
-        tp = np.cumsum(hits, axis=0)
-        if name == "average_precision":
-            credit = tp / np.maximum(tp + fp, 1e-300)
-        else:
-            tie = np.maximum(hits + tied if len(tied) else hits, 1e-300)
-            credit = np.clip((positives - (tp + fp)) / tie + 1, 0, 1)
-        return np.einsum("ij,ij->j", hits, credit) / positives
+        return formula(Steps(hits, tied if len(tied) else None, fp, fp[-1] + totals[2 * size]))
 
     return Recount(value, matrix.shape[0])
 
 
-def _over_classes(units: _Units, classes: list[ClassScore], name: str, weighted: bool) -> Recount:
-    parts = [_ranking(units, each, name) for each in classes]
+def _swept(units: _Units, ranked: ClassScore, formula: Callable[[Sweep], pl.Expr]) -> Recount:
+    actual, score = units.column(ranked.actual), units.column(ranked.score.number())
+    tops = np.unique(score[actual])
+    # A step is a positive's score, or the negatives between two of those. Step 0 is empty: the sweep starts there.
+    place = np.searchsorted(tops, score, "left") + np.searchsorted(tops, score, "right")
+    step = np.unique(-place, return_inverse=True)[1] + 1
+    size = int(step.max()) + 1
+    matrix = units.matrix(np.where(actual, step, size + step), 2 * size, units.weight)
+    tp, fp = pl.col("tp"), pl.col("fp")
+    result = formula(Sweep(tp, fp, tp.last(), fp.last())).cast(pl.Float64)
+
+    def value(counts: Floats) -> Floats:
+        steps = np.ascontiguousarray((matrix @ counts).T).reshape(-1, 2, size)
+        # A query per resample reads its sums in place, where a group-by would gather them.
+        queries = [pl.LazyFrame({"tp": hits, "fp": misses}).select(result) for hits, misses in steps.cumsum(axis=2)]
+        return pl.concat(queries).collect(engine="in-memory").to_series().to_numpy()
+
+    return Recount(value, matrix.shape[0])
+
+
+def _ranking(units: _Units, ranked: ClassScore, form: OnThresholds, settings: Mapping[str, Any]) -> Recount:
+    if form.tuned and not settings:
+        return _tuned(units, ranked, form.tuned.resampled)
+    return _swept(units, ranked, lambda sweep: form.formula(sweep, **settings))
+
+
+def _over_classes(units: _Units, classes: list[ClassScore], parts: list[Recount], weighted: bool) -> Recount:
     sizes = _sums(units, [each.actual for each in classes])
 
     def value(counts: Floats) -> Floats:
@@ -98,22 +120,43 @@ def _over_classes(units: _Units, classes: list[ClassScore], name: str, weighted:
     return Recount(value, max(part.cells for part in parts))
 
 
-def _sums(units: _Units, terms: list[pl.Expr]) -> Floats:
+def _sums(units: _Units, terms: Sequence[pl.Expr]) -> Floats:
     """Each term's weighted sum per unit."""
     return np.array([np.bincount(units.unit, units.weight * units.column(t), units.count) for t in terms])
 
 
-def _of_means(units: _Units, terms: list[pl.Expr], formula: Callable[..., Floats]) -> Recount:
-    sums = _sums(units, [pl.col("truth").is_not_null(), *terms])
+def _applied(formula: pl.Expr, names: Sequence[str], columns: Floats) -> Floats:
+    table = pl.LazyFrame(dict(zip(names, columns, strict=True)))
+    return table.select(formula.cast(pl.Float64)).collect(engine="in-memory").to_series().to_numpy()
+
+
+def _of_means(units: _Units, terms: Sequence[pl.Expr], formula: Callable[..., pl.Expr]) -> Recount:
+    sums, names = _sums(units, [pl.col("truth").is_not_null(), *terms]), [str(i) for i in range(len(terms))]
+    result = formula(*map(pl.col, names))
 
     def value(counts: Floats) -> Floats:
-        weight, *totals = np.einsum("tu,ur->tr", sums, counts)
-        return formula(*(total / weight for total in totals))
+        totals = np.einsum("tu,ur->tr", sums, counts)
+        return _applied(result, names, totals[1:] / totals[0])
 
     return Recount(value, len(sums))
 
 
-def _r2(units: _Units, miss: pl.Expr, truth: pl.Expr) -> Recount:
+def _of_counts(units: _Units, rows: Rows, metric: Metric, form: OnCounts, positive: Label | None) -> Recount | None:
+    """None where there are more than two classes, and so more than four counts."""
+    threshold = metric.options.get("threshold")
+    cut = None if threshold is None else pl.lit(threshold, pl.Float64)
+    actual, predicted, dtype = form.labels(rows, positive, cut, None)
+    if dtype != pl.Boolean:
+        if units.table.select(actual.unique().append(predicted.unique()).n_unique()).item() > 2:
+            return None
+        # The metric treats the classes alike, so either can be the positive one.
+        actual, predicted = actual == actual.first(), predicted == actual.first()
+    sums = _sums(units, cells_of(actual, predicted))
+    result = form.formula(Counts(*map(pl.col, NAMES)), **metric.settings)
+    return Recount(lambda counts: _applied(result, NAMES, np.einsum("tu,ur->tr", sums, counts)), len(sums))
+
+
+def _of_variance(units: _Units, miss: pl.Expr, truth: pl.Expr) -> Recount:
     values, weight = units.column(truth), units.weight
     centred = truth - float(np.average(values, weights=weight))
     sums = _sums(units, [truth.is_not_null(), miss, centred, centred**2])
@@ -161,21 +204,22 @@ def _by_expression(units: _Units, sample: Sample, metric: Metric, column: str) -
 
 
 def recount(sample: Sample, metric: Metric, column: str, unit: NDArray[np.intp], count: int) -> Recount:
-    units, name = _Units(sample.table, unit, count), metric.builtin
+    units, form = _Units(sample.table, unit, count), metric.form
     rows = rows_of(sample.table, "raise", {"truth": "truth", "score": column, "prediction": column})
     positive, average = metric.options.get("positive", sample.positive), metric.options.get("average")
-    if name in ("roc_auc", "average_precision", "break_even") and average != "hand_till":
-        if name != "break_even" and has_classes(rows, positive):
-            return _over_classes(units, class_scores(rows), name, average == "weighted")
-        return _ranking(units, binary_score(rows, positive), name)
-    if name in ("log_loss", "brier"):
-        return _of_means(units, [(surprise if name == "log_loss" else squared_miss)(rows, positive)], np.positive)
-    if name == "top_k_accuracy":
-        return _of_means(units, [in_top(rows, metric.options.get("k", 2))], np.positive)
-    if name == "mae":
-        return _of_means(units, [residual(rows).abs()], np.positive)
-    if name in ("mse", "rmse"):
-        return _of_means(units, [residual(rows) ** 2], np.sqrt if name == "rmse" else np.positive)
-    if name == "r2":
-        return _r2(units, residual(rows) ** 2, rows["truth"].float())
+    if isinstance(form, OnThresholds) and average != "hand_till":
+        if form.per_class and has_classes(rows, positive):
+            classes = class_scores(rows)
+            parts = [_ranking(units, each, form, metric.settings) for each in classes]
+            return _over_classes(units, classes, parts, average == "weighted")
+        return _ranking(units, binary_score(rows, positive), form, metric.settings)
+    if isinstance(form, OnMeans):
+        settings = metric.settings
+        if positive is not None and metric.takes("positive"):
+            settings["positive"] = positive
+        return _of_means(units, form.terms(rows, **settings), form.formula)
+    if isinstance(form, OnVariance):
+        return _of_variance(units, form.loss(rows), rows["truth"].float())
+    if isinstance(form, OnCounts) and average is None and (binary := _of_counts(units, rows, metric, form, positive)):
+        return binary
     return _by_expression(units, sample, metric, column)

@@ -41,23 +41,24 @@ def _strata(sample: Sample, metric: Metric) -> pl.Expr | None:
 
     None for a metric without bounds, and for a user's own, of which it is not known which rows count.
     """
-    name, average, threshold = metric.builtin, metric.options.get("average"), metric.options.get("threshold")
-    if name is None or not span_of(metric):
+    trials, average, threshold = metric.form.trials, metric.options.get("average"), metric.options.get("threshold")
+    if trials is None or not span_of(metric):
         return None
-    if name in ("accuracy", "error_rate", "top_k_accuracy", "brier") or average == "micro":
+    if trials == "rows" or average == "micro":
         return pl.col("truth").is_not_null()
     positive = metric.options.get("positive", sample.positive)
     rows = rows_of(sample.table, "raise", {"truth": "truth", "prediction": "0"})
-    by_class = average is not None or name in ("roc_auc", "balanced_accuracy", "g_mean", "mcc", "kappa")
+    by_class = average is not None or trials == "classes"
     if positive is None and (by_class or rows["prediction"].dtype.is_nested()):
         return pl.col("truth")
     actual = rows.is_positive("truth", positive)
     if by_class:
         return actual
-    if name in ("precision", "f_score"):
-        predicted = predicted_positive(rows, positive, None if threshold is None else pl.lit(threshold))
-        return pl.when(predicted if name == "precision" else predicted | actual).then(True)
-    return pl.when(~actual if name in ("specificity", "false_positive_rate") else actual).then(True)
+    if trials in ("positives", "negatives"):
+        return pl.when(actual if trials == "positives" else ~actual).then(True)
+    predicted = predicted_positive(rows, positive, None if threshold is None else pl.lit(threshold))
+    among = {"predicted_positives": predicted, "predicted_negatives": ~predicted, "not_tn": predicted | actual}
+    return pl.when(among[trials]).then(True)
 
 
 def _trials(sample: Sample, metric: Metric) -> pl.DataFrame:

@@ -4,66 +4,22 @@ All take `(truth, prediction)`. With `threshold`, a number or a column, `predict
 positive when it reaches the threshold. With `positive`, every other label is negative.
 """
 
+import math
 from collections.abc import Callable
-from functools import partial
-from typing import Literal
 
 import polars as pl
 
 from polareval._core.columns import Column, ratio
 from polareval._core.labels import Label
-from polareval._core.options import check_choice, check_number, is_number
+from polareval._core.options import check_number
 from polareval._core.rows import Missing, Rows
-from polareval.errors import InputError
 from polareval.metrics import _classes, _counts
 from polareval.metrics._counts import Counts
-from polareval.metrics._expression import measure
-from polareval.metrics._predictions import comparable, predicted_positive
+from polareval.metrics._forms import OnCounts
+from polareval.metrics._native import Average, Threshold, on_counts
+from polareval.metrics._registry import builtin
 
-Average = Literal["macro", "micro", "weighted"]
-Threshold = float | Column | None
 _AnyClasses = Callable[[Rows, pl.Expr, pl.Expr, pl.DataType], pl.Expr]
-
-
-def _label_metric(
-    name: str,
-    binary: Callable[[Counts], pl.Expr],
-    truth: Column,
-    prediction: Column,
-    positive: Label | None,
-    threshold: Threshold,
-    weight: Column | None,
-    missing: Missing,
-    *,
-    any_classes: _AnyClasses | None = None,
-    average: Average | None = None,
-) -> pl.Expr:
-    """`binary` on the confusion counts; or, where no class is singled out, `any_classes` or an average."""
-    cut_column = threshold if isinstance(threshold, str | pl.Expr) else None
-    if threshold is not None and cut_column is None and not is_number(threshold):
-        raise InputError(f"threshold={threshold!r} cannot be used. Pass a number or a column.")
-    if average is not None:
-        check_choice("average", average, ("macro", "micro", "weighted"))
-    singled_out = positive is not None or threshold is not None
-
-    def formula(rows: Rows) -> pl.Expr:
-        if not singled_out and (average or any_classes):
-            actual, predicted, dtype = comparable(rows)
-            if any_classes and dtype != pl.Boolean:
-                return any_classes(rows, actual, predicted, dtype)
-        else:
-            cut = rows["threshold"].float() if cut_column is not None else None
-            if cut is None and threshold is not None:
-                cut = pl.lit(threshold, pl.Float64)
-            actual, dtype = rows.is_positive("truth", positive), pl.Boolean()
-            predicted = predicted_positive(rows, positive, cut)
-        if average:
-            return _classes.averaged(_classes.class_table(rows, actual, predicted, dtype), binary, average)
-        # These are not bound as struct fields, which would keep a group-by from streaming.
-        cells = (actual & predicted, ~actual & predicted, actual & ~predicted, ~actual & ~predicted)
-        return binary(Counts(*map(rows.count, cells)))
-
-    return measure(name, formula, missing, truth=truth, prediction=prediction, threshold=cut_column, weight=weight)
 
 
 def _share_right(rows: Rows, truth: pl.Expr, prediction: pl.Expr, _: pl.DataType) -> pl.Expr:
@@ -78,6 +34,7 @@ def _on_class_table(formula: Callable[[pl.Expr], pl.Expr]) -> _AnyClasses:
     return lambda *labels: formula(_classes.class_table(*labels))
 
 
+@builtin("label", (0, 1), OnCounts(_counts.accuracy, _share_right, trials="rows", equals="share_right"))
 def accuracy(
     truth: Column,
     prediction: Column,
@@ -88,11 +45,15 @@ def accuracy(
     missing: Missing = "raise",
 ) -> pl.Expr:
     """The share of rows predicted right."""
-    return _label_metric(
-        "accuracy", _counts.accuracy, truth, prediction, positive, threshold, weight, missing, any_classes=_share_right
-    )
+    return on_counts(accuracy, truth, prediction, positive, threshold, weight, missing)
 
 
+@builtin(
+    "label",
+    (0, 1),
+    OnCounts(_counts.error_rate, _share_wrong, trials="rows", equals="share_wrong"),
+    higher_is_better=False,
+)
 def error_rate(
     truth: Column,
     prediction: Column,
@@ -103,19 +64,12 @@ def error_rate(
     missing: Missing = "raise",
 ) -> pl.Expr:
     """The share of rows predicted wrong."""
-    return _label_metric(
-        "error_rate",
-        _counts.error_rate,
-        truth,
-        prediction,
-        positive,
-        threshold,
-        weight,
-        missing,
-        any_classes=_share_wrong,
-    )
+    return on_counts(error_rate, truth, prediction, positive, threshold, weight, missing)
 
 
+@builtin(
+    "label", (0, 1), OnCounts(_counts.balanced_accuracy, _on_class_table(_classes.balanced_accuracy), trials="classes")
+)
 def balanced_accuracy(
     truth: Column,
     prediction: Column,
@@ -126,20 +80,10 @@ def balanced_accuracy(
     missing: Missing = "raise",
 ) -> pl.Expr:
     """The mean recall of the classes that occur in truth."""
-    general = _on_class_table(_classes.balanced_accuracy)
-    return _label_metric(
-        "balanced_accuracy",
-        _counts.balanced_accuracy,
-        truth,
-        prediction,
-        positive,
-        threshold,
-        weight,
-        missing,
-        any_classes=general,
-    )
+    return on_counts(balanced_accuracy, truth, prediction, positive, threshold, weight, missing)
 
 
+@builtin("label", (-1, 1), OnCounts(_counts.mcc, _on_class_table(_classes.mcc), trials="classes"))
 def mcc(
     truth: Column,
     prediction: Column,
@@ -150,12 +94,10 @@ def mcc(
     missing: Missing = "raise",
 ) -> pl.Expr:
     """Matthews' correlation; null when truth or prediction has one class."""
-    general = _on_class_table(_classes.mcc)
-    return _label_metric(
-        "mcc", _counts.mcc, truth, prediction, positive, threshold, weight, missing, any_classes=general
-    )
+    return on_counts(mcc, truth, prediction, positive, threshold, weight, missing)
 
 
+@builtin("label", (-1, 1), OnCounts(_counts.kappa, _on_class_table(_classes.kappa), trials="classes"))
 def kappa(
     truth: Column,
     prediction: Column,
@@ -166,12 +108,10 @@ def kappa(
     missing: Missing = "raise",
 ) -> pl.Expr:
     """Cohen's kappa: agreement beyond chance, as a share of the most there could be."""
-    general = _on_class_table(_classes.kappa)
-    return _label_metric(
-        "kappa", _counts.kappa, truth, prediction, positive, threshold, weight, missing, any_classes=general
-    )
+    return on_counts(kappa, truth, prediction, positive, threshold, weight, missing)
 
 
+@builtin("label", (0, 1), OnCounts(_counts.g_mean, trials="classes"))
 def g_mean(
     truth: Column,
     prediction: Column,
@@ -182,9 +122,10 @@ def g_mean(
     missing: Missing = "raise",
 ) -> pl.Expr:
     """The geometric mean of recall and specificity."""
-    return _label_metric("g_mean", _counts.g_mean, truth, prediction, positive, threshold, weight, missing)
+    return on_counts(g_mean, truth, prediction, positive, threshold, weight, missing)
 
 
+@builtin("label", (0, 1), OnCounts(_counts.precision, trials="predicted_positives"))
 def precision(
     truth: Column,
     prediction: Column,
@@ -196,11 +137,10 @@ def precision(
     missing: Missing = "raise",
 ) -> pl.Expr:
     """The share of predicted positives that are positive; null when none is predicted."""
-    return _label_metric(
-        "precision", _counts.precision, truth, prediction, positive, threshold, weight, missing, average=average
-    )
+    return on_counts(precision, truth, prediction, positive, threshold, weight, missing, average=average)
 
 
+@builtin("label", (0, 1), OnCounts(_counts.recall, trials="positives"))
 def recall(
     truth: Column,
     prediction: Column,
@@ -212,11 +152,10 @@ def recall(
     missing: Missing = "raise",
 ) -> pl.Expr:
     """The share of positives that are predicted positive."""
-    return _label_metric(
-        "recall", _counts.recall, truth, prediction, positive, threshold, weight, missing, average=average
-    )
+    return on_counts(recall, truth, prediction, positive, threshold, weight, missing, average=average)
 
 
+@builtin("label", (0, 1), OnCounts(_counts.specificity, trials="negatives"))
 def specificity(
     truth: Column,
     prediction: Column,
@@ -227,9 +166,10 @@ def specificity(
     missing: Missing = "raise",
 ) -> pl.Expr:
     """The share of negatives that are predicted negative."""
-    return _label_metric("specificity", _counts.specificity, truth, prediction, positive, threshold, weight, missing)
+    return on_counts(specificity, truth, prediction, positive, threshold, weight, missing)
 
 
+@builtin("label", (0, 1), OnCounts(_counts.false_positive_rate, trials="negatives"), higher_is_better=False)
 def false_positive_rate(
     truth: Column,
     prediction: Column,
@@ -240,11 +180,10 @@ def false_positive_rate(
     missing: Missing = "raise",
 ) -> pl.Expr:
     """The share of negatives that are predicted positive."""
-    return _label_metric(
-        "false_positive_rate", _counts.false_positive_rate, truth, prediction, positive, threshold, weight, missing
-    )
+    return on_counts(false_positive_rate, truth, prediction, positive, threshold, weight, missing)
 
 
+@builtin("label", (0, 1), OnCounts(_counts.f_score, trials="not_tn"))
 def f_score(
     truth: Column,
     prediction: Column,
@@ -264,10 +203,10 @@ def f_score(
     0.8
     """
     check_number("beta", beta)
-    formula = partial(_counts.f_score, beta=beta)
-    return _label_metric("f_score", formula, truth, prediction, positive, threshold, weight, missing, average=average)
+    return on_counts(f_score, truth, prediction, positive, threshold, weight, missing, average=average, beta=beta)
 
 
+@builtin("label", (0, math.inf), OnCounts(_counts.cost), higher_is_better=False)
 def cost(
     truth: Column,
     prediction: Column,
@@ -282,8 +221,31 @@ def cost(
     """The mean cost per row, given the cost of each kind of error."""
     check_number("false_positive", false_positive)
     check_number("false_negative", false_negative)
-    formula = partial(_counts.cost, false_positive=false_positive, false_negative=false_negative)
-    return _label_metric("cost", formula, truth, prediction, positive, threshold, weight, missing)
+    return on_counts(
+        cost,
+        truth,
+        prediction,
+        positive,
+        threshold,
+        weight,
+        missing,
+        false_positive=false_positive,
+        false_negative=false_negative,
+    )
+
+
+@builtin("label", (-1, 1), OnCounts(_counts.youden, trials="classes"), public=False)
+def youden(
+    truth: Column,
+    prediction: Column,
+    *,
+    positive: Label | None = None,
+    threshold: Threshold = None,
+    weight: Column | None = None,
+    missing: Missing = "raise",
+) -> pl.Expr:
+    """Recall less the false positive rate."""
+    return on_counts(youden, truth, prediction, positive, threshold, weight, missing)
 
 
 def confusion(
@@ -301,4 +263,4 @@ def confusion(
     def formula(counts: Counts) -> pl.Expr:
         return pl.struct(getattr(counts, name).cast(dtype).alias(name) for name in _counts.NAMES)
 
-    return _label_metric("confusion", formula, truth, prediction, positive, threshold, weight, missing)
+    return on_counts(confusion, truth, prediction, positive, threshold, weight, missing, form=OnCounts(formula))

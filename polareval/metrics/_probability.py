@@ -1,14 +1,17 @@
 """Metrics of predicted probabilities."""
 
+import math
 import sys
 
 import polars as pl
 
-from polareval._core.columns import Column, ratio
+from polareval._core.columns import Column
 from polareval._core.guards import VALUES
 from polareval._core.labels import Label
 from polareval._core.rows import Missing, Rows
-from polareval.metrics._expression import measure
+from polareval.metrics._forms import OnMeans
+from polareval.metrics._native import on_means
+from polareval.metrics._registry import builtin
 from polareval.metrics._scores import ClassScore, binary_score, class_scores, has_classes, own_score
 
 _EPSILON = sys.float_info.epsilon
@@ -23,25 +26,26 @@ def _distributions(rows: Rows) -> list[ClassScore]:
     return classes
 
 
-def surprise(rows: Rows, positive: Label | None) -> pl.Expr:
+def _surprise(rows: Rows, positive: Label | None = None) -> list[pl.Expr]:
     if has_classes(rows, positive):
         chance = own_score(_distributions(rows))
     else:
         binary = binary_score(rows, positive)
         probability = rows.probability(binary.score)
         chance = pl.when(binary.actual).then(probability).otherwise(1 - probability)
-    return -chance.clip(_EPSILON, 1 - _EPSILON).log()
+    return [-chance.clip(_EPSILON, 1 - _EPSILON).log()]
 
 
-def squared_miss(rows: Rows, positive: Label | None) -> pl.Expr:
+def _squared_miss(rows: Rows, positive: Label | None = None) -> list[pl.Expr]:
     if not has_classes(rows, positive):
         binary = binary_score(rows, positive)
-        return (binary.actual.cast(pl.Float64) - rows.probability(binary.score)) ** 2
+        return [(binary.actual.cast(pl.Float64) - rows.probability(binary.score)) ** 2]
     classes = _distributions(rows)
     miss = pl.sum_horizontal((each.actual.cast(pl.Float64) - each.score.float()) ** 2 for each in classes)
-    return miss / 2 if len(classes) == 2 else miss
+    return [miss / 2 if len(classes) == 2 else miss]
 
 
+@builtin("probability", (0, math.inf), OnMeans(_surprise), higher_is_better=False)
 def log_loss(
     truth: Column,
     score: Column,
@@ -51,13 +55,10 @@ def log_loss(
     missing: Missing = "raise",
 ) -> pl.Expr:
     """The mean of -ln(probability of the true class), with probabilities kept 2.2e-16 away from 0 and 1."""
-
-    def formula(rows: Rows) -> pl.Expr:
-        return ratio(rows.total(surprise(rows, positive)), rows.count())
-
-    return measure("log_loss", formula, missing, truth=truth, score=score, weight=weight)
+    return on_means(log_loss, truth, score, weight, missing, positive=positive)
 
 
+@builtin("probability", (0, 2), OnMeans(_squared_miss, trials="rows"), higher_is_better=False)
 def brier(
     truth: Column,
     score: Column,
@@ -67,8 +68,4 @@ def brier(
     missing: Missing = "raise",
 ) -> pl.Expr:
     """The mean squared error of the probabilities: from 0 to 1 for two classes, and from 0 to 2 for more."""
-
-    def formula(rows: Rows) -> pl.Expr:
-        return ratio(rows.total(squared_miss(rows, positive)), rows.count())
-
-    return measure("brier", formula, missing, truth=truth, score=score, weight=weight)
+    return on_means(brier, truth, score, weight, missing, positive=positive)

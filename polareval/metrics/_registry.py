@@ -1,11 +1,11 @@
-"""`Metric`: a metric with what selection and charts must know of it. `get` makes one from a built-in."""
+"""`Metric`: a metric with what selection and charts must know of it. `builtin` declares one, and `get` finds it."""
 
 import inspect
 import math
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass, field, replace
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import polars as pl
 
@@ -14,10 +14,12 @@ from polareval._core.guards import Check, guarded
 from polareval._core.labels import Label
 from polareval._core.options import check_choice, suggestion
 from polareval.errors import InputError
-from polareval.metrics import _labels, _probability, _ranking, _regression
+from polareval.metrics._forms import Form
 from polareval.metrics._names import metric_suggestion
 
 Needs = Literal["label", "score", "probability", "value"]
+_Function = TypeVar("_Function", bound=Callable[..., pl.Expr])
+_COMMON = ("positive", "threshold", "average", "weight", "missing")
 _SECOND = {"label": "predicted label", "score": "score", "probability": "probability", "value": "predicted value"}
 
 
@@ -46,7 +48,24 @@ class Metric:
     @property
     def builtin(self) -> str | None:
         """The name of the built-in function that this metric calls, if it calls one."""
-        return next((name for name, metric in BUILTINS.items() if metric.function is self.function), None)
+        declaration = self._declaration
+        return declaration.metric.name if declaration else None
+
+    @property
+    def _declaration(self) -> "Declaration | None":
+        return next((each for each in DECLARED.values() if each.metric.function is self.function), None)
+
+    @property
+    def form(self) -> Form:
+        """What is known of the formula. A user's own metric has the general form."""
+        declaration = self._declaration
+        return declaration.form if declaration else Form()
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """What a built-in's formula is given: the options of its own, with their defaults."""
+        parameters = list(inspect.signature(self.function).parameters.values())[2:]
+        return given({p.name: self.options.get(p.name, p.default) for p in parameters if p.name not in _COMMON})
 
     @property
     def _one_value(self) -> Check:
@@ -94,25 +113,43 @@ class Metric:
         return (value if self.builtin else value.fill_nan(None)).alias(self.name)
 
 
-def _family(
-    needs: Needs, bounds: tuple[float, float], *functions: Callable[..., pl.Expr], higher: bool = True
-) -> dict[str, Metric]:
-    return {f.__name__: Metric(f.__name__, f, needs=needs, higher_is_better=higher, bounds=bounds) for f in functions}
+@dataclass(frozen=True)
+class Declaration:
+    metric: Metric
+    form: Form
 
 
-BUILTINS = {
-    **_family("label", (0, 1), _labels.accuracy, _labels.balanced_accuracy, _labels.g_mean, _labels.f_score),
-    **_family("label", (0, 1), _labels.precision, _labels.recall, _labels.specificity),
-    **_family("label", (0, 1), _labels.error_rate, _labels.false_positive_rate, higher=False),
-    **_family("label", (-1, 1), _labels.mcc, _labels.kappa),
-    **_family("label", (0, math.inf), _labels.cost, higher=False),
-    **_family("score", (0, 1), _ranking.roc_auc, _ranking.average_precision, _ranking.break_even),
-    **_family("score", (0, 1), _ranking.top_k_accuracy),
-    **_family("probability", (0, math.inf), _probability.log_loss, higher=False),
-    **_family("probability", (0, 2), _probability.brier, higher=False),
-    **_family("value", (0, math.inf), _regression.mse, _regression.rmse, _regression.mae, higher=False),
-    **_family("value", (-math.inf, 1), _regression.r2),
-}
+DECLARED: dict[str, Declaration] = {}
+BUILTINS: dict[str, Metric] = {}  # those that `get` knows
+
+
+def builtin(
+    needs: Needs, bounds: tuple[float, float], form: Form, *, higher_is_better: bool = True, public: bool = True
+) -> Callable[[_Function], _Function]:
+    """Declare a function as the built-in metric of its name. One that is not `public` can only choose a threshold."""
+
+    def declare(function: _Function) -> _Function:
+        metric = Metric(function.__name__, function, needs=needs, higher_is_better=higher_is_better, bounds=bounds)
+        DECLARED[metric.name] = Declaration(metric, form)
+        if public:
+            BUILTINS[metric.name] = metric
+        return function
+
+    return declare
+
+
+def given(settings: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in settings.items() if value is not None}
+
+
+def is_criterion(name: object) -> bool:
+    """Whether `name` is that of a metric that can only choose a threshold."""
+    return isinstance(name, str) and name in DECLARED and name not in BUILTINS
+
+
+def criterion(metric: str | Metric) -> Metric:
+    """`get`, which also knows the metrics that can only choose a threshold."""
+    return DECLARED[str(metric)].metric if is_criterion(metric) else get(metric)
 
 
 def get(metric: str | Metric, /, *, name: str | None = None, **options: Any) -> Metric:

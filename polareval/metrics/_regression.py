@@ -1,20 +1,25 @@
 """Metrics of predicted numbers."""
 
+import math
+
 import polars as pl
 
 from polareval._core.columns import Column, ratio
 from polareval._core.rows import Missing, Rows
 from polareval.metrics._expression import measure
+from polareval.metrics._forms import OnMeans, OnVariance
+from polareval.metrics._native import on_means
+from polareval.metrics._registry import builtin
 
 
-def residual(rows: Rows) -> pl.Expr:
+def _residual(rows: Rows) -> pl.Expr:
     for column in (rows["truth"], rows["prediction"]):
         rows.refuse(column.float().is_infinite(), f"{column} holds an infinite value. Remove or replace those rows.")
     return rows["truth"].float() - rows["prediction"].float()
 
 
-def _mse(rows: Rows) -> pl.Expr:
-    return ratio(rows.total(residual(rows) ** 2), rows.count())
+def _squared_error(rows: Rows) -> pl.Expr:
+    return _residual(rows) ** 2
 
 
 def _variance(rows: Rows) -> pl.Expr:
@@ -50,29 +55,29 @@ def _unless_zero(divisor: pl.Expr) -> pl.Expr:
     return divisor.replace(0.0, None)
 
 
+@builtin("value", (0, math.inf), OnMeans(lambda rows: [_squared_error(rows)]), higher_is_better=False)
 def mse(truth: Column, prediction: Column, *, weight: Column | None = None, missing: Missing = "raise") -> pl.Expr:
     """The mean squared error."""
-    return measure("mse", _mse, missing, truth=truth, prediction=prediction, weight=weight)
+    return on_means(mse, truth, prediction, weight, missing)
 
 
+@builtin("value", (0, math.inf), OnMeans(lambda rows: [_squared_error(rows)], pl.Expr.sqrt), higher_is_better=False)
 def rmse(truth: Column, prediction: Column, *, weight: Column | None = None, missing: Missing = "raise") -> pl.Expr:
     """The root of the mean squared error."""
-    return mse(truth, prediction, weight=weight, missing=missing).sqrt().alias("rmse")
+    return on_means(rmse, truth, prediction, weight, missing)
 
 
+@builtin("value", (0, math.inf), OnMeans(lambda rows: [_residual(rows).abs()]), higher_is_better=False)
 def mae(truth: Column, prediction: Column, *, weight: Column | None = None, missing: Missing = "raise") -> pl.Expr:
     """The mean absolute error."""
-
-    def formula(rows: Rows) -> pl.Expr:
-        return ratio(rows.total(residual(rows).abs()), rows.count())
-
-    return measure("mae", formula, missing, truth=truth, prediction=prediction, weight=weight)
+    return on_means(mae, truth, prediction, weight, missing)
 
 
+@builtin("value", (-math.inf, 1), OnVariance(_squared_error))
 def r2(truth: Column, prediction: Column, *, weight: Column | None = None, missing: Missing = "raise") -> pl.Expr:
     """The share of truth's variance that the predictions explain; null when truth is constant."""
 
     def formula(rows: Rows) -> pl.Expr:
-        return 1 - _mse(rows) / _unless_zero(_variance(rows))
+        return 1 - ratio(rows.total(_squared_error(rows)), rows.count()) / _unless_zero(_variance(rows))
 
     return measure("r2", formula, missing, truth=truth, prediction=prediction, weight=weight)

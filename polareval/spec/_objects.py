@@ -130,7 +130,6 @@ def learner_of(name: str, model: Model, metric: metrics.Metric | None, rule: Rul
         learner = tune.Tuned(learner, _grid(model.grid), metric=metric, rule=rule)
     if model.threshold is not None:
         entry = {"metric": "f_score", **model.threshold}
-        learner = tune.Threshold(
-            learner, metric="youden" if entry == {"metric": "youden"} else metric_of(entry, "metric")
-        )
+        by_name = len(entry) == 1 and metrics.is_criterion(entry["metric"])
+        learner = tune.Threshold(learner, metric=entry["metric"] if by_name else metric_of(entry, "metric"))
     return learner
