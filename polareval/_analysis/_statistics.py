@@ -9,10 +9,10 @@ import polars as pl
 from polareval._analysis._fold_analysis import FoldAnalysis
 from polareval._analysis._row_analysis import RowAnalysis
 from polareval._analysis._slice_analysis import SliceAnalysis
-from polareval._core.columns import Columns, sources
-from polareval._core.frames import By
+from polareval._core.columns import Columns, as_list, col, name_of, sources
+from polareval._core.frames import By, free_names
 from polareval._core.options import check_share, listing, quoted, suggestion
-from polareval._record import FIT, SUMMARY, Record, spelling_notes
+from polareval._record import FIT, PREDICTION_COLUMNS, SUMMARY, Record, spelling_notes
 from polareval.compare import PAIRWISE, name_of_test, pairwise, widened_pairs
 from polareval.errors import InputError
 from polareval.intervals import FLAT, Sample, widened
@@ -68,14 +68,21 @@ class Statistics:
         return analysis
 
     def _by(self, by: Columns, results: Sequence[str]) -> By:
-        columns = self.record.columns
+        """The slices. A name means the carried column, and gains an underscore if one of `results` has it."""
+        columns, renamed = self.record.columns, self.record.facts.renamed
         for name in sources(by):
-            if name not in columns:
+            if name not in columns and name not in renamed:
                 raise InputError(
                     f"by column {name!r} was not carried into the results. Name it in by= or keep= of evaluate or "
                     f"from_predictions. {suggestion(name, columns)}"
                 )
-        return By(self.record.predictions, by, results)
+        carried = {name: name for name in columns if name not in PREDICTION_COLUMNS} | dict(renamed)
+        free = free_names([name_of(column) for column in as_list(by)], results)
+        slices = [
+            col(carried[name]).alias(free.get(name, name)) if isinstance(name, str) and name in carried else name
+            for name in as_list(by)
+        ]
+        return By(self.record.predictions, slices, results)
 
     def _used(self, analysis: Analysis, by: By) -> pl.LazyFrame:
         """The predictions that the estimates rest on."""

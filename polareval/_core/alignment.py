@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection
 
 import polars as pl
 
+from polareval._core.columns import values_of
 from polareval.errors import InputError
 
 _PROBE_ROWS = 32
@@ -24,11 +25,13 @@ def _same_rows(left: pl.DataFrame, right: pl.DataFrame, names: Collection[str]) 
 
 def _in_place_and_moved(given: pl.DataFrame, returned: pl.DataFrame) -> tuple[list[str], list[str]]:
     """The input columns that came back as they were, and those whose values came back in another order."""
-    back = {column.name: column for column in returned}
+    back = set(returned.columns)
     in_place, moved = [], []
-    for column in given:
-        other = back.get(column.name)
-        if other is None or pl.Object in (column.dtype, other.dtype):
+    for name in given.columns:
+        if name not in back:
+            continue
+        column, other = values_of(given, name), values_of(returned, name)
+        if pl.Object in (column.dtype, other.dtype):
             continue
         if other.dtype != column.dtype:
             # A trip through pandas changes types, but not values.
@@ -37,9 +40,9 @@ def _in_place_and_moved(given: pl.DataFrame, returned: pl.DataFrame) -> tuple[li
             except pl.exceptions.PolarsError:
                 continue
         if column.equals(other):
-            in_place.append(column.name)
+            in_place.append(name)
         elif column.hash().sort().equals(other.hash().sort()):
-            moved.append(column.name)
+            moved.append(name)
     return in_place, moved
 
 
@@ -64,7 +67,7 @@ def in_input_order(
     The `answers` columns can show that rows moved. They cannot put them back, because test rows lack them.
     """
     in_place, moved = _in_place_and_moved(given, returned)
-    if not moved and not any(given[name].count() for name in in_place) and _sorts(given, call):
+    if not moved and not any(values_of(given, name).count() for name in in_place) and _sorts(given, call):
         raise InputError(
             f"{who} sorts the rows, and returns no column that tells which row is which. "
             "Keep their order, or return the frame that it was given with the new columns added."

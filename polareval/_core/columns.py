@@ -13,6 +13,11 @@ Column: TypeAlias = str | pl.Expr
 Columns: TypeAlias = Column | Sequence[Column] | None
 
 
+def is_pattern(name: str) -> bool:
+    """Whether Polars would take this name to select any number of columns."""
+    return name == "*" or (name.startswith("^") and name.endswith("$"))
+
+
 def col(column: Column) -> pl.Expr:
     """The expression for a column argument. A name is never read as a pattern."""
     if isinstance(column, pl.Expr):
@@ -24,7 +29,7 @@ def col(column: Column) -> pl.Expr:
             f"a column must be a name or a Polars expression, not {type(column).__name__}. "
             "Put the values in the frame and pass the column's name."
         )
-    return cs.by_name(column).as_expr() if column == "*" or column.startswith("^") else pl.col(column)
+    return cs.by_name(column).as_expr() if is_pattern(column) else pl.col(column)
 
 
 def as_list(columns: Columns) -> list[Column]:
@@ -39,10 +44,13 @@ def name_of(column: Column) -> str:
     return col(column).meta.output_name(raise_if_undetermined=False) or str(column)
 
 
-def titled(values: pl.Series, column: Column) -> pl.Series:
-    """`values` under the column's name, for messages. A Series' methods would read `^...$` as a pattern, so that gets a space."""
-    name = name_of(column)
-    return values.alias(f"{name} " if name.startswith("^") and name.endswith("$") else name)
+def values_of(frame: pl.DataFrame, column: Column) -> pl.Series:
+    """A column argument's value on every row, under an inner name, since a Series reads its own name as a pattern.
+
+    Messages take the user's name from `name_of`, and a result gets it back with `alias`.
+    """
+    values = frame[column] if isinstance(column, str) else frame.with_columns(__values=col(column))["__values"]
+    return values.alias("values")
 
 
 def sources(*arguments: Columns) -> list[str]:

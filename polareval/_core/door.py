@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from polareval._core.alignment import in_input_order
-from polareval._core.columns import field_at, sources
+from polareval._core.columns import field_at, sources, values_of
 from polareval._core.labels import Label, label_text
 from polareval._core.options import listing
 from polareval._core.task import Task
@@ -61,7 +61,7 @@ def answers_of(task: Task) -> tuple[str, ...]:
 
 def without_answers(frame: pl.DataFrame, answers: Collection[str]) -> pl.DataFrame:
     """The same columns, with those of `answers` null."""
-    blanks = [frame[name].alias("").clear(len(frame)).alias(name) for name in dict.fromkeys(answers) if name in frame]
+    blanks = [values_of(frame, name).clear(len(frame)).alias(name) for name in dict.fromkeys(answers) if name in frame]
     return frame.with_columns(blanks) if blanks else frame
 
 

@@ -5,10 +5,9 @@ from collections.abc import Mapping
 
 import polars as pl
 
-from polareval._core.columns import col, is_missing, is_text
+from polareval._core.columns import col, is_missing, is_text, values_of
 from polareval._core.foreign import are_numbers, spelt
 from polareval._core.frames import require
-from polareval._core.task import values_of
 from polareval.errors import InputError
 
 ROUNDING = 4 * sys.float_info.epsilon  # relative
@@ -42,7 +41,7 @@ def conformed(frame: pl.DataFrame, trained: Mapping[str, pl.DataType]) -> pl.Dat
             and schema[name].is_numeric()
             and set(values_of(frame, name).drop_nulls().unique()) <= {0, 1}
         ):
-            frame = frame.cast({name: pl.Boolean})
+            frame = frame.with_columns(col(name).cast(pl.Boolean))
         elif schema[name].is_numeric() and isinstance(dtype, pl.Enum) and are_numbers(dtype.categories):
             frame = frame.with_columns(spelt(values_of(frame, name)).alias(name))
         elif kind_of(name, dtype) != kind_of(name, schema[name]):

@@ -52,7 +52,7 @@ def to_training(frame: Frame, roles: Collection[str], named: Collection[str] = (
     """
     wanted = {*roles, *named}
     source = _converted(frame, wanted)
-    categories = [spelt(source.frame[name]).cast(dtype) for name, dtype in source.codes.items() if name not in roles]
+    categories = [spelt(col(name)).cast(dtype) for name, dtype in source.codes.items() if name not in roles]
     return _without(source.frame.with_columns(categories), [name for name in source.index if name not in wanted])
 
 
@@ -100,6 +100,18 @@ def check_names(role: str, names: Collection[str], taken: Collection[str]) -> No
                 f"{role} column {name!r} has the name of another result column. "
                 f"Give it an alias: pl.col({name!r}).alias({name + '_'!r})."
             )
+
+
+def free_names(names: Collection[str], taken: Collection[str], others: Collection[str] = ()) -> dict[str, str]:
+    """For each name that is `taken`, that name with underscores added until no other column has it."""
+    free: dict[str, str] = {}
+    for name in names:
+        if name in taken:
+            new = name
+            while new in (*taken, *names, *others, *free.values()):
+                new += "_"
+            free[name] = new
+    return free
 
 
 class By:

@@ -44,18 +44,19 @@ def sortable(values: pl.Expr, dtype: pl.DataType) -> pl.Expr:
     return values.cast(pl.String) if isinstance(dtype, pl.Categorical) else values
 
 
-def classes_of(labels: pl.Series, role: str = "target") -> pl.Series:
-    """The labels that occur, in class order. Refuses what looks like a quantity."""
+def classes_of(labels: pl.Series, name: str | None = None) -> pl.Series:
+    """The labels that occur, in class order. Refuses what looks like a quantity. `name` is the column's, for errors."""
+    column = f"target column {name or labels.name!r}"
     if labels.dtype.is_nested() or labels.dtype in (pl.Object, pl.Duration, pl.Binary):
-        raise InputError(f"{role} column {labels.name!r} is {labels.dtype}, which cannot hold classes. Cast it.")
+        raise InputError(f"{column} is {labels.dtype}, which cannot hold classes. Cast it.")
     fix = "If it is a continuous target, pass kind='regression'."
     if labels.dtype.is_float() and len(fractions := labels.filter(labels != labels.floor())):
         raise InputError(
-            f"{role} column {labels.name!r} holds {fractions[0]!r}, which is not a class label. "
+            f"{column} holds {fractions[0]!r}, which is not a class label. "
             f"{fix} If these are classes, cast them to text."
         )
     classes = labels.drop_nulls().unique()
-    limits.CLASSES.check(len(classes), f"{role} column {labels.name!r} has {len(classes):,} classes", fix)
+    limits.CLASSES.check(len(classes), f"{column} has {len(classes):,} classes", fix)
     return classes.sort()
 
 
@@ -102,20 +103,20 @@ def implied_positive(classes: pl.Series) -> Label | None:
     return None
 
 
-def find_positive(classes: pl.Series, positive: Label) -> Label:
+def find_positive(classes: pl.Series, positive: Label, name: str | None = None) -> Label:
     """The class that `positive` names, in the classes' own type."""
     labels = classes.to_list()
     if plain(positive) not in labels:
         raise InputError(
-            f"no row of column {classes.name!r} has positive={positive!r}. Its labels are {listing(labels, 20)}."
+            f"no row of column {name or classes.name!r} has positive={positive!r}. Its labels are {listing(labels, 20)}."
         )
     return labels[labels.index(plain(positive))]
 
 
-def unknown_positive(classes: pl.Series) -> InputError:
+def unknown_positive(classes: pl.Series, name: str | None = None) -> InputError:
     options = " or ".join(f"positive={label!r}" for label in classes[:4])
     return InputError(
-        f"truth column {classes.name!r} holds {listing(classes)}, so the positive class is unknown. Pass {options}."
+        f"truth column {name or classes.name!r} holds {listing(classes)}, so the positive class is unknown. Pass {options}."
     )
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from polareval._core.columns import Column, titled
+from polareval._core.columns import Column, name_of
 from polareval._core.door import answers_of, outputs_of, shares_of, without_answers
 from polareval._core.frames import Frame, require, to_eager
 from polareval._core.labels import Label, classes_of, find_positive, label_text, sortable
@@ -66,9 +66,10 @@ class Classes:
 
     @classmethod
     def of(cls, truth: pl.Series, task: Task) -> "Classes":
-        labels = classes_of(titled(truth, task.target))
+        name = name_of(task.target)
+        labels = classes_of(truth, name)
         if task.positive in labels.to_list():
-            return cls(labels, find_positive(labels, task.positive), task.threshold)
+            return cls(labels, find_positive(labels, task.positive, name), task.threshold)
         if task.positive is not None:  # a fold may lack the class, so this is no error
             warn(f"no training row has positive={task.positive!r}. The labels are {listing(labels)}.")
         return cls(labels, None)

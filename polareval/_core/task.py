@@ -7,7 +7,7 @@ from typing import Literal
 
 import polars as pl
 
-from polareval._core.columns import Column, Columns, as_list, col, name_of, sources, titled
+from polareval._core.columns import Column, Columns, as_list, is_pattern, name_of, sources, values_of
 from polareval._core.foreign import is_unnamed_index, warn_of_index
 from polareval._core.frames import Frame, require, to_training, typed
 from polareval._core.labels import Label
@@ -95,12 +95,12 @@ class Task:
 
     def truth(self, frame: pl.DataFrame) -> pl.Series:
         """The target's values, checked."""
-        values = complete(frame, "target", self.target)
+        values, name = complete(frame, "target", self.target), name_of(self.target)
         if self.kind == "regression" and not (values.dtype.is_numeric() or values.dtype == pl.Boolean):
-            raise InputError(f"target column {values.name!r} is {values.dtype}, but regression needs numbers. Cast it.")
+            raise InputError(f"target column {name!r} is {values.dtype}, but regression needs numbers. Cast it.")
         if values.dtype.is_float() and values.is_infinite().any():
-            raise InputError(f"target column {values.name!r} holds an infinite value. Remove those rows.")
-        return values
+            raise InputError(f"target column {name!r} holds an infinite value. Remove those rows.")
+        return _for_a_learner(values, self.target)
 
     def weights(self, frame: pl.DataFrame) -> pl.Series | None:
         """The weights as Float64, checked; None without a weight column."""
@@ -113,13 +113,13 @@ class Task:
             raise InputError(f"{column} holds {bad[0]!r}. Weights must be finite and not negative.")
         if not values.sum() > 0:
             raise InputError(f"{column} is 0 on every row, which leaves nothing. Give some rows a weight.")
-        return values
+        return _for_a_learner(values, self.weight)
 
 
-def values_of(frame: pl.DataFrame, column: Column) -> pl.Series:
-    """A column argument's value on every row, under a name that serves for messages."""
-    values = frame[column] if isinstance(column, str) else frame.with_columns(__values=col(column))["__values"]
-    return titled(values, column)
+def _for_a_learner(values: pl.Series, column: Column) -> pl.Series:
+    """`values` under the column's own name, unless the methods of such a Series would fail."""
+    name = name_of(column)
+    return values if is_pattern(name) else values.alias(name)
 
 
 def complete(frame: pl.DataFrame, role: str, column: Column) -> pl.Series:
@@ -129,7 +129,7 @@ def complete(frame: pl.DataFrame, role: str, column: Column) -> pl.Series:
     count = values.null_count() + (int(values.is_nan().sum()) if values.dtype.is_float() else 0)
     if count:
         raise InputError(
-            f"{role} column {values.name!r} is null or NaN on {count:,} of {len(values):,} rows. "
+            f"{role} column {name_of(column)!r} is null or NaN on {count:,} of {len(values):,} rows. "
             "Fill those rows or drop them first."
         )
     return values

@@ -6,12 +6,14 @@ from polareval._record._inputs import (
     dropped_notes,
     group_numbers,
     known_columns,
+    own_columns,
     present_rows,
+    renamed_columns,
     slice_names,
     spelling_notes,
 )
 from polareval._record._outside import outside_record
-from polareval._record._problem import HALF, SUMMARY, Metrics, Problem, define, listed
+from polareval._record._problem import HALF, PREDICTION_COLUMNS, SUMMARY, Metrics, Problem, define, listed
 from polareval._record._record import FIT, FITS_SCHEMA, Record
 from polareval._record._unsaved import is_computable, unsaved_function
 
@@ -19,6 +21,7 @@ __all__ = [
     "FIT",
     "FITS_SCHEMA",
     "HALF",
+    "PREDICTION_COLUMNS",
     "SUMMARY",
     "Facts",
     "Metrics",
@@ -33,7 +36,9 @@ __all__ = [
     "known_columns",
     "listed",
     "outside_record",
+    "own_columns",
     "present_rows",
+    "renamed_columns",
     "slice_names",
     "spelling_notes",
     "unsaved_function",

@@ -47,6 +47,7 @@ class Facts:
     rows_split: int  # those among which the folds were drawn
     split: Split
     by: Sequence[str] = ()
+    renamed: Mapping[str, str] = field(default_factory=dict)  # what the predictions call a `by` whose name they use
     features: Sequence[str] | None = None  # None for predictions made elsewhere
     learners: Mapping[str, str] = field(default_factory=dict)  # each model's repr
     needs_threshold: bool = False  # whether the scores lie outside 0 to 1, and were given no threshold

@@ -1,37 +1,47 @@
 """What `evaluate` and `Results.from_predictions` both read off the user's frame."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import polars as pl
 
 from polareval._core import limits
-from polareval._core.columns import Column, Columns, as_list, col, is_text, name_of
-from polareval._core.frames import check_names, checked_select, require, typed
+from polareval._core.columns import Column, Columns, as_list, col, is_text, name_of, values_of
+from polareval._core.frames import check_names, checked_select, free_names, require, typed
 from polareval._core.labels import label_key
 from polareval._core.options import listing
 from polareval._core.rows import Missing, Rows
-from polareval._core.task import Task, values_of
-from polareval._record._problem import PREDICTION_COLUMNS, SUMMARY
+from polareval._core.task import Task
+from polareval._record._problem import PREDICTION_COLUMNS
 from polareval.errors import InputError
 from polareval.split import leave_one_out
+
+
+def own_columns(weighted: bool) -> list[str]:
+    """The names that the predictions keep for themselves."""
+    return [name for name in PREDICTION_COLUMNS if name != "weight" or weighted]
+
+
+def renamed_columns(task: Task, by: Columns, keep: Columns) -> dict[str, str]:
+    """For each `by` column that is named like one of the predictions' own, the name that it has among them."""
+    return free_names(slice_names(by), own_columns(task.weight is not None), slice_names(keep))
 
 
 def known_columns(frame: pl.DataFrame, task: Task, by: Columns = (), keep: Columns = ()) -> pl.DataFrame:
     """`row`, `truth`, `weight` if there is one, and the carried columns."""
     require(frame.columns, by=by, keep=keep)
-    slices = slice_names(by)
+    slices, renamed = slice_names(by), renamed_columns(task, by, keep)
     kept = [column for column in as_list(keep) if not (isinstance(column, str) and column in slices)]
-    taken = [name for name in PREDICTION_COLUMNS if name != "weight" or task.weight is not None]
-    check_names("by", slices, [*taken, *SUMMARY])
-    check_names("keep", [name_of(column) for column in kept], [*taken, *slices])
+    check_names("by", slices, ())
+    check_names("keep", [name_of(column) for column in kept], [*own_columns(task.weight is not None), *slices])
+    carried = {name_of(column): column for column in (*as_list(by), *kept)}
     weights = task.weights(frame)
     return pl.DataFrame(
         [
             pl.Series("row", np.arange(len(frame), dtype=np.int64)),
             task.truth(frame).alias("truth"),
             *([] if weights is None else [weights.alias("weight")]),
-            *(values_of(frame, column).alias(name_of(column)) for column in (*as_list(by), *kept)),
+            *(values_of(frame, column).alias(renamed.get(name, name)) for name, column in carried.items()),
         ]
     )
 
@@ -67,11 +77,12 @@ def slice_names(by: Columns) -> list[str]:
     return [name_of(column) for column in as_list(by)]
 
 
-def check_slices(frame: pl.LazyFrame, by: Sequence[str]) -> None:
+def check_slices(frame: pl.LazyFrame, by: Sequence[str], renamed: Mapping[str, str]) -> None:
     """Raise if a `by` column has more values than a report can show."""
-    require(frame.collect_schema(), by=by)
     for name in by:
-        count = frame.select(col(name).n_unique()).collect().item()
+        column = renamed.get(name, name)
+        require(frame.collect_schema(), by=column)
+        count = frame.select(col(column).n_unique()).collect().item()
         limits.SLICES.check(count, f"by column {name!r} makes {count:,} slices in the report", "Bin it, or use keep.")
 
 

@@ -5,15 +5,22 @@ from dataclasses import replace
 
 import polars as pl
 
-from polareval._core.columns import Column, Columns, Typed, field_at, name_of, sources, titled
+from polareval._core.columns import Column, Columns, Typed, field_at, name_of, sources, values_of
 from polareval._core.frames import Frame, checked_select, to_eager, typed
 from polareval._core.labels import Label, classes_of, implied_positive, label_from_text
 from polareval._core.learner import Classes
 from polareval._core.options import listing
 from polareval._core.rows import Missing, Rows, are_probabilities
-from polareval._core.task import Kind, Task, values_of
+from polareval._core.task import Kind, Task
 from polareval._record._facts import Facts, Split
-from polareval._record._inputs import dropped_notes, group_numbers, known_columns, present_rows, slice_names
+from polareval._record._inputs import (
+    dropped_notes,
+    group_numbers,
+    known_columns,
+    present_rows,
+    renamed_columns,
+    slice_names,
+)
 from polareval._record._predicted_labels import as_labels, holds_labels, label_notes, score_notes, strangers
 from polareval._record._problem import HALF, Metrics, Problem, define
 from polareval._record._record import FITS_SCHEMA, Record
@@ -43,9 +50,11 @@ def _cut(problem: Problem, reached: pl.Expr, truth: pl.Series) -> pl.Expr:
     return pl.when(reached).then(pl.lit(problem.positive, dtype)).otherwise(pl.lit(negative, dtype)).alias("prediction")
 
 
-def _from_scores(values: pl.Series, truth: pl.Series, problem: Problem) -> pl.DataFrame:
+def _from_scores(values: pl.Series, name: str, truth: pl.Series, target: str, problem: Problem) -> pl.DataFrame:
     table = pl.DataFrame({"truth": truth, "score": values})
-    columns = {role: Typed(pl.col(role), s.dtype, role, s.name) for role, s in (("truth", truth), ("score", values))}
+    columns = {
+        role: Typed(pl.col(role), table[role].dtype, role, own) for role, own in (("truth", target), ("score", name))
+    }
     rows = Rows(columns, "raise")
     if problem.classes is None:
         return table.select(prediction=rows["score"].float())
@@ -59,17 +68,17 @@ def _from_scores(values: pl.Series, truth: pl.Series, problem: Problem) -> pl.Da
         )
     class_scores(rows)
     checked_select(table.lazy(), rows, pl.col("truth")).collect()
-    return table.select(_argmax(values, problem))
+    return table.select(_argmax(values, name, problem))
 
 
-def _argmax(values: pl.Series, problem: Problem) -> list[pl.Expr]:
+def _argmax(values: pl.Series, column: str, problem: Problem) -> list[pl.Expr]:
     assert problem.classes is not None
     assert isinstance(values.dtype, pl.Struct)
     dtype = problem.classes.dtype
     labels = {label_from_text(name, dtype): i for i, name in enumerate(values.struct.fields)}
     if None in labels:
         name = values.struct.fields[labels[None]]
-        raise InputError(f"score column {values.name!r} has the field {name!r}, which is no {dtype} label. Rename it.")
+        raise InputError(f"score column {column!r} has the field {name!r}, which is no {dtype} label. Rename it.")
     classes = Classes(pl.Series(list(labels), dtype=dtype).sort(), None)
     shares = [field_at(pl.col("score"), values.dtype, labels[label]).cast(pl.Float64) for label in classes.labels]
     return [classes.choose(shares), classes.proba(shares)]
@@ -105,29 +114,34 @@ def outside_record(
     frame, positions = present_rows(frame, task, [column for _, column in models], missing)
     notes = dropped_notes(given_rows, len(frame))
     known = known_columns(frame, task, by, keep).with_columns(positions)
-    actual = titled(known["truth"], truth)
+    actual, target = task.truth(frame), name_of(truth)
 
     columns = {name: values_of(frame, column) for name, column in models}
+    names = {name: name_of(column) for name, column in models}
     # A threshold says that numbers are scores.
     maybe = {name: values for name, values in columns.items() if threshold is HALF or not values.dtype.is_numeric()}
-    labelled = [name for name, values in maybe.items() if holds_labels(values, actual, task)]
-    notes += [note for name in maybe if name not in labelled for note in score_notes(columns[name], actual, task)]
-    actual, predicted = as_labels(actual, {name: columns[name] for name in labelled})
+    labelled = [name for name, values in maybe.items() if holds_labels(values, names[name], actual, task)]
+    notes += [
+        note for name in maybe if name not in labelled for note in score_notes(columns[name], names[name], actual, task)
+    ]
+    actual, predicted = as_labels(actual, {name: columns[name] for name in labelled}, names, task)
     known = known.with_columns(truth=actual)
     uncut = _unbounded({n: v for n, v in columns.items() if n not in labelled}) if threshold is HALF else None
     ranking = len(labelled) < len(columns)
     many = any(values.dtype == pl.Struct and len(values.struct.fields) > 2 for values in columns.values())
     unseen = [strangers(labels, actual) for labels in predicted.values()]
     # With a third label among the predictions, two classes need no positive one.
-    open_ended = bool(unseen) and positive is None and implied_positive(classes_of(actual)) is None
+    open_ended = bool(unseen) and positive is None and implied_positive(classes_of(actual, target)) is None
     seen = pl.concat([actual, *unseen]) if open_ended and actual.n_unique() > 1 else actual
     problem = define(
         seen, task, metrics, threshold, many=many, ranking=ranking, labels=uncut is None or kind == "regression"
     )
     if open_ended:
-        problem = replace(problem, classes=classes_of(actual))
+        problem = replace(problem, classes=classes_of(actual, target))
     notes += [
-        note for name, labels in predicted.items() for note in label_notes(name, labels, actual, problem.positive)
+        note
+        for name, labels in predicted.items()
+        for note in label_notes(name, labels, actual, target, problem.positive)
     ]
     if problem.positive is None:
         uncut = None
@@ -150,17 +164,20 @@ def outside_record(
         scheme = Predefined(fold, group=group)
         drawn = scheme.first_draw(frame, task)
         folds = drawn.to_series().cast(pl.Int32).alias("fold")
-        design, split = scheme.design(folds.to_frame()), {**split, "fold": values.name}
+        design, split = scheme.design(folds.to_frame()), {**split, "fold": name_of(fold)}
         if count := rows_marked(values, -1).sum():
             notes.append(
-                f"fold column {values.name!r} is -1 on {count:,} rows, which are scored as a fold. "
+                f"fold column {name_of(fold)!r} is -1 on {count:,} rows, which are scored as a fold. "
                 "If -1 marks rows that were only trained on, as in scikit-learn, filter them out first."
             )
     order = folds.to_frame().select(pl.arg_sort_by("fold", maintain_order=True)).to_series()
     known = known.with_columns(folds)[order]
     parts = []
     for name, values in columns.items():
-        outputs = _from_labels(predicted[name], problem) if name in labelled else _from_scores(values, actual, problem)
+        if name in labelled:
+            outputs = _from_labels(predicted[name], problem)
+        else:
+            outputs = _from_scores(values, names[name], actual, target, problem)
         lead = known.select(pl.lit(name).alias("model"), pl.lit(0, pl.Int32).alias("repeat"), "fold", "row", "truth")
         parts.append(lead.hstack([*outputs[order], *known.drop("fold", "row", "truth")]))
     if problem.output == "score" and {part["score"].dtype for part in parts} not in ({pl.Float32()}, {pl.Int64()}):
@@ -176,11 +193,12 @@ def outside_record(
         .select(pl.col(name).cast(dtype) for name, dtype in FITS_SCHEMA.items())
     )
     facts = Facts(
-        target=name_of(truth),
+        target=target,
         rows=given_rows,
         rows_split=len(frame),
         split=Split(split),
         by=slice_names(by),
+        renamed=renamed_columns(task, by, keep),
         needs_threshold=uncut is not None,
     )
     return Record(problem, design, pl.concat(parts).lazy(), fits, facts, groups), notes

@@ -26,6 +26,7 @@ from polareval._record import (
     group_numbers,
     known_columns,
     present_rows,
+    renamed_columns,
     slice_names,
 )
 from polareval._running import Execution, Job, run, run_final, task_for
@@ -152,9 +153,8 @@ def evaluate(
         warn(note)
     job = Job(frame, task, learners, scheme, problem, answers)
     described = {name: repr(model) for name, model in models.items()}
-    record, notes = run(
-        job, known, execution, job.facts(rows=given_rows, by=slice_names(by), learners=described), groups
-    )
+    facts = job.facts(rows=given_rows, by=slice_names(by), renamed=renamed_columns(task, by, keep), learners=described)
+    record, notes = run(job, known, execution, facts, groups)
     statistics = Statistics(record)
     cautions = statistics.cautions()
     for caution in cautions:

@@ -7,10 +7,9 @@ import numpy as np
 import polars as pl
 
 from polareval._core import limits
-from polareval._core.columns import col, is_text
+from polareval._core.columns import col, is_text, values_of
 from polareval._core.features import as_number, conformed
 from polareval._core.learner import Floats
-from polareval._core.task import values_of
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ from typing import Any
 import polars as pl
 
 from polareval import datasets
-from polareval._core.columns import col, sources
-from polareval._core.frames import require
+from polareval._core.columns import Column, col, sources, values_of
+from polareval._core.frames import free_names, require
 from polareval._core.labels import label_from_text, label_text
-from polareval._record import check_slices
+from polareval._record import check_slices, own_columns
 from polareval.experiment import Results, evaluate
 from polareval.metrics import proba
 from polareval.spec._objects import learner_of, metric_of, scheme_of
@@ -40,6 +40,13 @@ def _steering(scheme: Scheme, final_test: object) -> list[str]:
     return [*scheme.columns(), *sources(None if isinstance(stratify, bool) else stratify), *marked]
 
 
+def _kept(data: Data) -> list[Column]:
+    """A spec cannot give an alias, so a column named like one of the predictions' own gets one here."""
+    names = [name for name in data.keep if name not in data.by]
+    free = free_names(names, own_columns(data.weight is not None), data.by)
+    return [col(name).alias(free[name]) if name in free else name for name in names]
+
+
 def run_data(spec: Spec, data: Data, home: Path, **execution: Any) -> tuple[Results, pl.DataFrame]:
     """The results on one of the spec's data sets, and its rows. `execution` says where and how the fits run."""
     metrics = None if spec.metrics is None else [metric_of(entry) for entry in spec.metrics]
@@ -49,10 +56,10 @@ def run_data(spec: Spec, data: Data, home: Path, **execution: Any) -> tuple[Resu
     ids = [*data.group, *sources(scheme.group, getattr(scheme, "key", None))]
     frame = _frame(data, home, _steering(scheme, final_test), ids)
     require(frame.columns, target=data.target)
-    check_slices(frame.lazy(), data.by)
-    truth = frame[data.target]
+    check_slices(frame.lazy(), data.by, {})
+    truth = values_of(frame, data.target)
     options: dict[str, Any] = {"metrics": metrics, "rule": spec.rule, "positive": _positive(data.positive, truth)}
-    options |= {"weight": data.weight, "by": data.by, "keep": data.keep, "kind": data.kind or spec.kind}
+    options |= {"weight": data.weight, "by": data.by, "keep": _kept(data), "kind": data.kind or spec.kind}
     options["missing"] = data.missing
     if spec.threshold is not None:
         options["threshold"] = spec.threshold

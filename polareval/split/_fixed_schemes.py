@@ -36,8 +36,8 @@ class LeaveOneOut(Scheme):
 
 def times_of(frame: pl.DataFrame, order_by: Column) -> pl.Series:
     times = complete(frame, "order_by", order_by)
-    key, checks = in_order(Typed(pl.col("time"), times.dtype, "order_by", times.name), dates_only=True)
-    return times.to_frame("time").select(guarded(key, checks)).to_series().alias(times.name)
+    key, checks = in_order(Typed(pl.col("time"), times.dtype, "order_by", name_of(order_by)), dates_only=True)
+    return times.to_frame("time").select(guarded(key, checks)).to_series()
 
 
 @dataclass(frozen=True)
@@ -61,13 +61,13 @@ class TimeOrdered(Scheme):
             check_whole("gap", self.gap, 0)  # type: ignore[arg-type]
 
     def draw(self, frame: pl.DataFrame, task: Task, repeat: int) -> pl.DataFrame:
-        times = times_of(frame, self.order_by)
+        times, name = times_of(frame, self.order_by), name_of(self.order_by)
         if isinstance(self.gap, timedelta) and not times.dtype.is_temporal():
-            raise InputError(f"gap={self.gap} needs dates, but order_by column {times.name!r} is {times.dtype}.")
+            raise InputError(f"gap={self.gap} needs dates, but order_by column {name!r} is {times.dtype}.")
         count = times.n_unique()
         if count <= self.k:
             raise InputError(
-                f"k={self.k} needs at least {self.k + 1} distinct times, but {times.name!r} has {count}. Lower k."
+                f"k={self.k} needs at least {self.k + 1} distinct times, but {name!r} has {count}. Lower k."
             )
         step = times.rank("dense").cast(pl.Int64) - 1
         size = count // (self.k + 1)
@@ -158,13 +158,13 @@ class Predefined(Scheme):
         return "leave_one_out" if len(self.numbers(drawn)) == drawn["fold"].count() else "folds"
 
     def cautions(self, frame: pl.DataFrame) -> list[str]:
-        values = complete(frame, "fold", self.column)
+        values, name = complete(frame, "fold", self.column), name_of(self.column)
         count = rows_marked(values, -1 if self.train_only is None else self.train_only).sum()
         if self.train_only is None and count:
             return [
-                f"fold column {values.name!r} is -1 on {count:,} rows, which are tested as a fold. "
+                f"fold column {name!r} is -1 on {count:,} rows, which are tested as a fold. "
                 "If -1 marks rows that are only trained on, as in scikit-learn, pass train_only=-1."
             ]
         if self.train_only is not None and not count:
-            return [f"no row of fold column {values.name!r} has train_only={self.train_only!r}, so all are tested."]
+            return [f"no row of fold column {name!r} has train_only={self.train_only!r}, so all are tested."]
         return []

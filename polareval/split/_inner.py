@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from polareval._core.columns import sources
+from polareval._core.columns import name_of, sources
 from polareval._core.task import Task, complete
 from polareval.errors import InputError
 from polareval.split._draws import leave_one_out
@@ -46,10 +46,10 @@ def _latest(frame: pl.DataFrame, task: Task, share: float) -> Fold:
 def held_out(frame: pl.DataFrame, task: Task, size: float | str | pl.Expr, role: str, like: Scheme) -> Fold:
     """The rows that a Boolean column marks, or a share: the latest if the task is ordered, else drawn as `like` does."""
     if isinstance(size, str | pl.Expr):
-        marked = complete(frame, role, size)
+        marked, column = complete(frame, role, size), f"{role} column {name_of(size)!r}"
         if marked.dtype != pl.Boolean or marked.n_unique() < 2:
-            raise InputError(f"{role} column {marked.name!r} must be Boolean, and true on some rows but not on all.")
-        check_groups_whole(frame, task.group, marked, f"{role} column {marked.name!r}")
+            raise InputError(f"{column} must be Boolean, and true on some rows but not on all.")
+        check_groups_whole(frame, task.group, marked, column)
         return Fold(~marked.to_numpy(), marked.to_numpy())
     if task.order_by is not None:
         return _latest(frame, task, size)

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from polareval._core.columns import is_text
+from polareval._core.columns import is_text, values_of
 from polareval._core.labels import Label, label_from_text, label_key, label_text
 from polareval._core.options import listing
 from polareval._core.rows import are_probabilities
@@ -45,7 +45,7 @@ def by_label(prefix: str, columns: list[str], truth: pl.Series) -> dict[str, str
     return chosen
 
 
-def _completing(own: list[pl.Series], others: list[pl.Series]) -> list[str] | None:
+def _completing(own: dict[str, pl.Series], others: dict[str, pl.Series]) -> list[str] | None:
     """The other columns without which `own` would not sum to 1; None if they do not with any."""
 
     def size(gap: pl.Series) -> float:
@@ -54,8 +54,9 @@ def _completing(own: list[pl.Series], others: list[pl.Series]) -> list[str] | No
     def numbers(column: pl.Series) -> pl.Series:
         return column.cast(pl.Float64).fill_nan(None)
 
-    gap = 1 - pl.DataFrame(list(map(numbers, own))).sum_horizontal(ignore_nulls=False)
-    shares = {column.name: numbers(column).fill_null(0) for column in others if are_probabilities(column)}
+    table = pl.DataFrame({str(i): numbers(column) for i, column in enumerate(own.values())})
+    gap = 1 - table.sum_horizontal(ignore_nulls=False)
+    shares = {name: numbers(column).fill_null(0) for name, column in others.items() if are_probabilities(column)}
     start, slack, taken = gap, _ROUNDING * (len(own) + len(shares)) + 1e-6, []
     while fitting := [name for name, share in shares.items() if (share <= gap + slack).all()]:
         name = min(fitting, key=lambda name: size(gap - shares[name]))
@@ -70,12 +71,12 @@ def _completing(own: list[pl.Series], others: list[pl.Series]) -> list[str] | No
 
 def class_columns(data: Data, prefix: str, frame: pl.DataFrame) -> dict[str, str]:
     """A column per class: those named after a label, and any other that the probabilities need to sum to 1."""
-    truth, columns = frame[data.target], prefixed(data, prefix, frame.columns)
+    truth, columns = values_of(frame, data.target), prefixed(data, prefix, frame.columns)
     classes = by_label(prefix, columns, truth)
-    own = [frame[name] for name in classes.values()]
-    if text := [column.name for column in own if not (column.dtype.is_numeric() or column.dtype == pl.Boolean)]:
+    own = {name: values_of(frame, name) for name in classes.values()}
+    if text := [name for name, column in own.items() if not (column.dtype.is_numeric() or column.dtype == pl.Boolean)]:
         raise InputError(f"column {text[0]!r} is named after a class, but holds no numbers. Check the prefix.")
-    others = [frame[name] for name in columns if name not in classes.values() and frame[name].dtype.is_numeric()]
+    others = {name: values_of(frame, name) for name in columns if name not in own and frame[name].dtype.is_numeric()}
     needed = _completing(own, others) if own and others else []
     classes |= {name[len(prefix) :]: name for name in needed or ()}
     if len(classes) < 2:
@@ -86,6 +87,6 @@ def class_columns(data: Data, prefix: str, frame: pl.DataFrame) -> dict[str, str
     if needed is None:
         warn(
             f"the columns {listing(classes.values())} do not sum to 1. They are the only classes, since no label of "
-            f"{truth.name!r} is named by {listing(column.name for column in others)}."
+            f"{data.target!r} is named by {listing(others)}."
         )
     return classes

@@ -7,7 +7,7 @@ from typing import Any, BinaryIO
 
 import polars as pl
 
-from polareval._core.columns import is_text
+from polareval._core.columns import is_text, values_of
 from polareval._core.files import as_path
 from polareval._core.foreign import spelt
 from polareval._core.frames import require, to_training
@@ -106,8 +106,9 @@ def _together(paths: list[Path], frames: list[pl.DataFrame]) -> pl.DataFrame:
             raise InputError(
                 f"only one of {paths[0]} and {path} has the column {listing(sorted(odd))}. Make them alike."
             )
-    columns = [_same_categories([frame[name] for frame in frames]) for name in first.columns]
-    return pl.concat((pl.DataFrame(list(parts)) for parts in zip(*columns, strict=True)), how="vertical_relaxed")
+    columns = [_same_categories([values_of(frame, name) for frame in frames]) for name in first.columns]
+    tables = (pl.DataFrame(dict(zip(first.columns, parts, strict=True))) for parts in zip(*columns, strict=True))
+    return pl.concat(tables, how="vertical_relaxed")
 
 
 def read_data(data: Data, home: Path, steering: list[str], ids: list[str]) -> pl.DataFrame:
@@ -121,22 +122,23 @@ def read_data(data: Data, home: Path, steering: list[str], ids: list[str]) -> pl
     possible = {name for prefix in data.proba.values() for name in prefixed(data, prefix, frame.columns)} - {*wanted}
     used, everything = {*wanted, *possible}, not (data.scores or data.proba or data.features)
     names = [name for name in frame.columns if name not in data.drop and (name in used or everything)]
+    given = {name: values_of(frame, name) for name in frame.columns}
     # An id has no type to speak of, and a kept column is only carried along.
-    texts = [name for name in names if frame[name].dtype == pl.String and name not in (*data.text, *ids, *data.keep)]
-    cells = {name: frame[name] if separators[0] else frame[name].str.strip_chars().replace("", None) for name in texts}
+    texts = [name for name in names if given[name].dtype == pl.String and name not in (*data.text, *ids, *data.keep)]
+    cells = {name: given[name] if separators[0] else given[name].str.strip_chars().replace("", None) for name in texts}
     decimal = data.decimal or decimal_mark(list(cells.values()), separators[0])
     values = {
-        name: typed_values(column, decimal, data.decimal is not None)
+        name: typed_values(column, name, decimal, data.decimal is not None)
         for name, column in cells.items()
         if name not in possible
     }
-    values |= {name: frame[name] for name in set(ids) & set(names) - set(data.text)}
+    values |= {name: given[name] for name in set(ids) & set(names) - set(data.text)}
     for name in sorted(values, key=lambda name: name != data.target):
         if values[name].dtype == pl.String:
-            truth = values.get(data.target, frame[data.target])
+            truth = values.get(data.target, given[data.target])
             like = truth if name in data.named_scores.values() and truth.dtype == pl.String else None
-            values[name] = one_spelling(values[name], is_target=name == data.target, like=like)
-    truth = values.get(data.target, frame[data.target])
+            values[name] = one_spelling(values[name], name, is_target=name == data.target, like=like)
+    truth = values.get(data.target, given[data.target])
     classes = {
         name
         for prefix in data.proba.values()
@@ -144,8 +146,8 @@ def read_data(data: Data, home: Path, steering: list[str], ids: list[str]) -> pl
     }
     for name in (name for name in cells if name in possible):
         try:
-            values[name] = typed_values(cells[name], decimal, data.decimal is not None)
+            values[name] = typed_values(cells[name], name, decimal, data.decimal is not None)
         except InputError:
             if name in classes:  # any other column only happens to start with the prefix
                 raise
-    return pl.DataFrame([values.get(name, frame[name]) for name in names])
+    return pl.DataFrame({name: values.get(name, given[name]) for name in names})

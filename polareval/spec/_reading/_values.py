@@ -53,7 +53,7 @@ def decimal_mark(columns: list[pl.Series], separator: str | None) -> Decimal | N
     return marks[0] if len(marks) == 1 else "." if not marks and separator != ";" else None
 
 
-def _numbers(cells: pl.Series, decimal: Decimal | None, forced: bool) -> pl.Series | None:
+def _numbers(cells: pl.Series, name: str, decimal: Decimal | None, forced: bool) -> pl.Series | None:
     """None if the column is not one of numbers."""
     whole = cells.cast(pl.Int64, strict=False)
     if whole.null_count() == cells.null_count():
@@ -68,7 +68,7 @@ def _numbers(cells: pl.Series, decimal: Decimal | None, forced: bool) -> pl.Seri
     if len(fitting) == 2 and decimal is None and not fitting["."].equals(fitting[","]):
         example = cells.filter(fitting["."] != fitting[","])[0]
         raise InputError(
-            f"in column {cells.name!r}, {example!r} could have a decimal mark or a thousands mark. "
+            f"in column {name!r}, {example!r} could have a decimal mark or a thousands mark. "
             "Name the decimal mark: decimal in a spec, or --decimal."
         )
     if fitting:
@@ -82,20 +82,20 @@ def _numbers(cells: pl.Series, decimal: Decimal | None, forced: bool) -> pl.Seri
     units = cells.str.extract(r"^[-+]?\d[\d.,]* ?([^\d\s]{1,8})$")
     if units.count() == cells.count() and units.drop_nulls().n_unique() == 1 and cells.n_unique() > _FEW:
         raise InputError(
-            f"column {cells.name!r} holds numbers with a unit, such as {cells.drop_nulls()[0]!r}. "
-            f"Move the unit to the header. {_as_text(cells.name)}"
+            f"column {name!r} holds numbers with a unit, such as {cells.drop_nulls()[0]!r}. "
+            f"Move the unit to the header. {_as_text(name)}"
         )
     if cells.str.contains(_NUMBER_LIKE).sum() * 2 > cells.count() and not cells.str.contains(_DATE_LIKE).any():
         values = min(readings.values(), key=pl.Series.null_count)
         row = (values.is_null() & cells.is_not_null()).arg_max() or 0
         raise InputError(
-            f"column {cells.name!r} holds numbers, but also {cells[row]!r} in data row {row + 1:,}. "
-            f"Correct that cell, or empty it if the value is missing. {_as_text(cells.name)}"
+            f"column {name!r} holds numbers, but also {cells[row]!r} in data row {row + 1:,}. "
+            f"Correct that cell, or empty it if the value is missing. {_as_text(name)}"
         )
     return None
 
 
-def _dates(cells: pl.Series) -> pl.Series | None:
+def _dates(cells: pl.Series, name: str) -> pl.Series | None:
     distinct = cells.drop_nulls().unique(maintain_order=True)
     if distinct.str.contains(_DATE_LIKE).sum() * 2 <= len(distinct):
         return None
@@ -114,25 +114,25 @@ def _dates(cells: pl.Series) -> pl.Series | None:
     if not readings or not all(reading.equals(readings[0]) for reading in readings):
         cause = "could have the day or the month first" if readings else "are not all valid and spelt one way"
         raise InputError(
-            f"the dates in column {cells.name!r}, such as {distinct[0]!r}, {cause}. Write them as 2024-01-31. {_as_text(cells.name)}"
+            f"the dates in column {name!r}, such as {distinct[0]!r}, {cause}. Write them as 2024-01-31. {_as_text(name)}"
         )
     return cells.replace_strict(distinct, readings[0], default=None)
 
 
-def typed_values(cells: pl.Series, decimal: Decimal | None, forced: bool) -> pl.Series:
+def typed_values(cells: pl.Series, name: str, decimal: Decimal | None, forced: bool) -> pl.Series:
     """The column in the type that all its cells spell, or unchanged if it is text."""
     values = _prepared(cells)
     if not values.count():
         return values.cast(pl.Float64)
-    if (numbers := _numbers(values, decimal, forced)) is not None:
+    if (numbers := _numbers(values, name, decimal, forced)) is not None:
         return numbers
     if values.str.contains("(?i)^(true|false)$").all():
         return values.str.to_lowercase() == "true"
-    dates = _dates(values)
+    dates = _dates(values, name)
     return cells if dates is None else dates
 
 
-def one_spelling(cells: pl.Series, *, is_target: bool, like: pl.Series | None = None) -> pl.Series:
+def one_spelling(cells: pl.Series, name: str, *, is_target: bool, like: pl.Series | None = None) -> pl.Series:
     """Labels that differ only in letter case or spaces, in the spelling of `like` or else their commonest."""
     counts = cells.drop_nulls().alias("label").value_counts().sort("count", "label", descending=[True, False])
     spellings = (
@@ -142,11 +142,9 @@ def one_spelling(cells: pl.Series, *, is_target: bool, like: pl.Series | None = 
     if marks := table.filter(pl.col("key").is_in(_SURELY_MISSING))["label"].to_list():
         if is_target:
             raise InputError(
-                f"column {cells.name!r} holds {marks[0]!r}, which looks like a missing label. Remove those rows. {_as_text(cells.name)}"
+                f"column {name!r} holds {marks[0]!r}, which looks like a missing label. Remove those rows. {_as_text(name)}"
             )
-        warn(
-            f"column {cells.name!r} holds {marks[0]!r}, which is kept as a category. Empty those cells if they are missing."
-        )
+        warn(f"column {name!r} holds {marks[0]!r}, which is kept as a category. Empty those cells if they are missing.")
     chosen = pl.col("label").first().over("key").str.normalize("NFC")
     changed = (
         table.with_columns(chosen=chosen)
@@ -155,7 +153,7 @@ def one_spelling(cells: pl.Series, *, is_target: bool, like: pl.Series | None = 
     )
     if len(changed):
         warn(
-            f"in column {cells.name!r}, {changed['label'][0]!r} is read as {changed['chosen'][0]!r}: "
+            f"in column {name!r}, {changed['label'][0]!r} is read as {changed['chosen'][0]!r}: "
             f"labels that differ only in letter case or spaces are one. To keep them apart, list the column under text."
         )
     return cells.replace(changed["label"], changed["chosen"]) if len(changed) else cells
