@@ -211,8 +211,8 @@ TAKEN = ["method", "metric", "estimate", "rows", "model", "score", "fold", "row"
 
 
 def test_slices_named_like_result_columns(cli, tmp_path):
-    slices = {name: (pl.col("id") // (i + 1) % 2) for i, name in enumerate(TAKEN)}
-    frame = ROLES.select("y", "p", "other", w="weight", f="fold").with_row_index("id").with_columns(**slices)
+    slices = {name: pl.int_range(120) // (i + 1) % 2 for i, name in enumerate(TAKEN)}
+    frame = ROLES.select("y", "p", "other", w="weight", f="fold").with_columns(**slices)
     frame.write_csv(tmp_path / "in.csv")
     flags = ["--truth", "y", "--positive", "bad", "--score", "p", "--score", "other", "--fold", "f", "--weight", "w"]
     code, _, err = cli("score", "in.csv", *flags, *(f"--by={name}" for name in TAKEN), "--out", "out")
