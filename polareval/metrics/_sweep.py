@@ -119,9 +119,9 @@ def on_sides(share: Callable[[Side, Side], pl.Expr], rows: Rows, ranked: ClassSc
     return bind(share(positives, negatives).clip(0, 1), **fields)
 
 
-def _corners(side: Side) -> pl.Expr:
+def _corners(side: Side, at: pl.Expr, above: pl.Expr) -> pl.Expr:
     """A list of the side's weight above each cut and then at it, from the highest cut down, between 0 and all."""
-    pairs = pl.concat_arr(side.past(pl.field("cuts"), "left"), side.past(pl.field("cuts"), "right"))
+    pairs = pl.concat_arr(at, above)
     # Not `concat_list`, which fails on a struct's fields in a group-by.
     from_nothing = pairs.arr.explode().drop_nulls().extend_constant(0.0, 1).reverse()
     return from_nothing.extend_constant(None, 1).fill_null(side.whole).implode()
@@ -130,10 +130,15 @@ def _corners(side: Side) -> pl.Expr:
 def on_sweep(formula: Callable[[Sweep], pl.Expr], rows: Rows, ranked: ClassScore, weight: pl.Expr | None) -> pl.Expr:
     positives, negatives, fields = _sorted(rows, ranked, weight)
     scores, tp, fp = pl.field("positives").explode(), pl.field("tp"), pl.field("fp")
+    cuts, hits = pl.field("cuts"), pl.field("hits").explode()
     return (
         pl.struct(value.alias(name) for name, value in fields.items())
         .struct.with_fields(cuts=scores.filter(scores.ne_missing(scores.shift())).implode())
-        .struct.with_fields(tp=_corners(positives), fp=_corners(negatives))
+        .struct.with_fields(hits=positives.past(cuts, "left").implode())
+        .struct.with_fields(
+            tp=_corners(positives, hits, hits.shift(-1, fill_value=0.0)),
+            fp=_corners(negatives, negatives.past(cuts, "left"), negatives.past(cuts, "right")),
+        )
         .struct.with_fields(result=formula(Sweep(tp.explode(), fp.explode(), tp.list.last(), fp.list.last())))
         .struct.field("result")
     )
