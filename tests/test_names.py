@@ -249,3 +249,11 @@ def test_an_underscore_never_takes_another_columns_name():
     assert predictions["fold__"].to_list() == FRAME["weight"].to_list()
     assert predictions["fold_"].to_list() == FRAME["group"].to_list()
     assert results.summary(by="fold")["fold"].unique().sort().to_list() == [1, 2, 3]
+
+
+@pytest.mark.parametrize("name", ["^x$", "*"])
+@pytest.mark.parametrize(("column", "positive"), [("y", None), ("y", "good"), ("number", None), ("one", None)])
+def test_an_error_about_the_classes_spells_the_name(name, column, positive):
+    frame = FRAME.with_columns(one=1).rename({column: name})
+    with pytest.raises(pe.InputError, match=re.escape(repr(name))):
+        pe.Results.from_predictions(frame, name, "other", positive=positive)

@@ -44,9 +44,9 @@ def sortable(values: pl.Expr, dtype: pl.DataType) -> pl.Expr:
     return values.cast(pl.String) if isinstance(dtype, pl.Categorical) else values
 
 
-def classes_of(labels: pl.Series, name: str | None = None) -> pl.Series:
+def classes_of(labels: pl.Series, name: str) -> pl.Series:
     """The labels that occur, in class order. Refuses what looks like a quantity. `name` is the column's, for errors."""
-    column = f"target column {name or labels.name!r}"
+    column = f"target column {name!r}"
     if labels.dtype.is_nested() or labels.dtype in (pl.Object, pl.Duration, pl.Binary):
         raise InputError(f"{column} is {labels.dtype}, which cannot hold classes. Cast it.")
     fix = "If it is a continuous target, pass kind='regression'."
@@ -103,20 +103,18 @@ def implied_positive(classes: pl.Series) -> Label | None:
     return None
 
 
-def find_positive(classes: pl.Series, positive: Label, name: str | None = None) -> Label:
+def find_positive(classes: pl.Series, positive: Label, name: str) -> Label:
     """The class that `positive` names, in the classes' own type."""
     labels = classes.to_list()
     if plain(positive) not in labels:
-        raise InputError(
-            f"no row of column {name or classes.name!r} has positive={positive!r}. Its labels are {listing(labels, 20)}."
-        )
+        raise InputError(f"no row of column {name!r} has positive={positive!r}. Its labels are {listing(labels, 20)}.")
     return labels[labels.index(plain(positive))]
 
 
-def unknown_positive(classes: pl.Series, name: str | None = None) -> InputError:
+def unknown_positive(classes: pl.Series, name: str) -> InputError:
     options = " or ".join(f"positive={label!r}" for label in classes[:4])
     return InputError(
-        f"truth column {name or classes.name!r} holds {listing(classes)}, so the positive class is unknown. Pass {options}."
+        f"truth column {name!r} holds {listing(classes)}, so the positive class is unknown. Pass {options}."
     )
 
 

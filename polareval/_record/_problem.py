@@ -7,6 +7,7 @@ from typing import TypeAlias
 
 import polars as pl
 
+from polareval._core.columns import name_of
 from polareval._core.labels import Label, classes_of, find_positive, implied_positive, label_text, unknown_positive
 from polareval._core.options import is_number
 from polareval._core.task import Task
@@ -34,6 +35,7 @@ class Problem:
     threshold: float
     metrics: tuple[Metric, ...]
     weighted: bool
+    target: str  # the name of the user's column, for messages
 
     @property
     def output(self) -> str:
@@ -85,13 +87,13 @@ class Problem:
             and implied_positive(self.classes) is None
             and _needs_positive(metric)
         ):
-            raise unknown_positive(self.classes)
+            raise unknown_positive(self.classes, self.target)
         one_against_rest = self.positive is not None and (self.reads(metric) == "score" or len(self.classes) > 2)
         if one_against_rest and metric.options.get("positive", self.positive) != self.positive:
             raise InputError(f"metric {metric.name!r} names another positive class than {self.positive!r}. Use one.")
         if metric.builtin:
             if "positive" in metric.options:
-                find_positive(self.classes, metric.options["positive"])
+                find_positive(self.classes, metric.options["positive"], self.target)
             trial = pl.DataFrame({"truth": self.classes, "prediction": self.classes})
             try:
                 trial.with_columns(score=0.5, proba=self._even, weight=1.0).select(self.measure(metric))
@@ -136,11 +138,13 @@ def _needs_positive(metric: Metric) -> bool:
     return bool(metric.builtin) or metric.needs != "label"
 
 
-def _defaults(classes: pl.Series | None, positive: Label | None, ranking: bool, labels: bool) -> list[Metric]:
+def _defaults(
+    classes: pl.Series | None, target: str, positive: Label | None, ranking: bool, labels: bool
+) -> list[Metric]:
     if classes is None:
         return [get("rmse"), get("mae"), get("r2")]
     if positive is None and len(classes) == 2 and implied_positive(classes) is None:
-        raise unknown_positive(classes)
+        raise unknown_positive(classes, target)
     on_labels = [get("balanced_accuracy"), get("accuracy")] if labels else []
     if positive is None:
         return [
@@ -167,15 +171,16 @@ def define(
     """
     if not is_number(threshold):
         raise InputError(f"threshold={threshold!r} cannot be used. Pass a number.")
+    target = name_of(task.target)
     classes = positive = None
     if task.kind == "classification":
-        classes = classes_of(truth)
-        positive = implied_positive(classes) if task.positive is None else find_positive(classes, task.positive)
+        classes = classes_of(truth, target)
+        positive = implied_positive(classes) if task.positive is None else find_positive(classes, task.positive, target)
         positive = None if many and task.positive is None else positive
         if len(classes) < 2:
-            raise InputError(f"target column {truth.name!r} holds only {classes[0]!r}. It needs at least two classes.")
+            raise InputError(f"target column {target!r} holds only {classes[0]!r}. It needs at least two classes.")
     if metrics is None:
-        chosen = _defaults(classes, positive, ranking, labels)
+        chosen = _defaults(classes, target, positive, ranking, labels)
     else:
         chosen = [get(metric) for metric in listed(metrics)]
     name, count = Counter(metric.name for metric in chosen).most_common(1)[0]
@@ -183,7 +188,7 @@ def define(
         raise InputError(
             f"two metrics are named {name!r}. Rename one: pe.metrics.get(..., name=...), or alias in a spec."
         )
-    problem = Problem(classes, positive, float(threshold), (), task.weight is not None)
+    problem = Problem(classes, positive, float(threshold), (), task.weight is not None, target)
     for metric in chosen:
         problem.check(metric)
         if not metric.builtin:

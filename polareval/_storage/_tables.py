@@ -95,11 +95,13 @@ def load_findings(folder: Path) -> Findings:
         dtype = tables["predictions"]["truth"].dtype
         classes, positive = manifest["classes"], manifest["positive"]
         if classes is not None:
-            classes = pl.Series(manifest["facts"]["target"], [label_from_text(t, dtype) for t in classes], dtype)
+            classes = pl.Series("values", [label_from_text(t, dtype) for t in classes], dtype)
         positive = None if positive is None else label_from_text(positive, dtype)
         metrics = tuple(_metric_from(entry) for entry in manifest["metrics"])
         record = Record(
-            Problem(classes, positive, manifest["threshold"], metrics, manifest["weighted"]),
+            Problem(
+                classes, positive, manifest["threshold"], metrics, manifest["weighted"], manifest["facts"]["target"]
+            ),
             manifest["design"],
             tables["predictions"].lazy(),
             tables["fits"],

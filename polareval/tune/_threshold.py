@@ -6,6 +6,7 @@ from typing import Any
 
 import polars as pl
 
+from polareval._core.columns import name_of
 from polareval._core.labels import classes_of, find_positive, implied_positive, unknown_positive
 from polareval._core.learner import BaseLearner, Classes, Wrapper
 from polareval._core.task import Task
@@ -61,10 +62,11 @@ class Threshold(BaseLearner[FittedThreshold]):
     def _fit(self, frame: pl.DataFrame, task: Task) -> FittedThreshold:
         if task.kind == "regression":
             raise InputError("Threshold needs classes, but the task is regression. Use the learner without it.")
-        classes = classes_of(task.truth(frame)) if task.classes is None else task.classes
-        positive = implied_positive(classes) if task.positive is None else find_positive(classes, task.positive)
+        target = name_of(task.target)
+        classes = classes_of(task.truth(frame), target) if task.classes is None else task.classes
+        positive = implied_positive(classes) if task.positive is None else find_positive(classes, task.positive, target)
         if positive is None:
-            raise unknown_positive(classes)
+            raise unknown_positive(classes, target)
         task = replace(task, positive=positive)
         threshold = self._chosen(frame, task)
         return FittedThreshold(fit_model(self.learner, frame, task), Classes(classes, positive, threshold))
