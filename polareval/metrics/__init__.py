@@ -23,6 +23,7 @@ from polareval.metrics._scores import proba
 
 # For the other layers. Only what `__all__` lists is public.
 # isort: split
+from polareval.metrics._bins import calibration_bin as calibration_bin
 from polareval.metrics._counts import NAMES as NAMES
 from polareval.metrics._counts import Counts as Counts
 from polareval.metrics._expression import measure as measure
