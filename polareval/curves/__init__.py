@@ -7,6 +7,8 @@ from polareval.curves._thresholds import best_threshold, pr, roc, sweep
 
 # For the other layers. Only what `__all__` lists is public.
 # isort: split
-from polareval.curves._thresholds import threshold_objective as threshold_objective
+from polareval.curves._criteria import SubjectTo as SubjectTo
+from polareval.curves._criteria import threshold_constraints as threshold_constraints
+from polareval.curves._criteria import threshold_objective as threshold_objective
 
 __all__ = ["areas", "best_threshold", "calibration", "confusion_matrix", "per_class", "pr", "roc", "sweep"]

@@ -9,10 +9,10 @@ from polareval._core.frames import Frame, like
 from polareval._core.labels import Label
 from polareval._core.rows import Missing
 from polareval.curves._counting import FP, NEGATIVES, POSITIVES, TP, at_every_score, at_thresholds
+from polareval.curves._criteria import ROUNDING, SubjectTo, shared_positive, threshold_constraints, threshold_objective
 from polareval.curves._scored import scored
 from polareval.curves._typing import curve
-from polareval.errors import InputError
-from polareval.metrics import NAMES, Metric, OnCounts, criterion, formula_of, get
+from polareval.metrics import NAMES, Metric, criterion, formula_of, get
 
 _RATES = {
     "precision": formula_of(get("precision")),
@@ -89,31 +89,10 @@ def pr(
     return like(frame, rows.by.restore(at_every_score(rows).with_columns(**_RATES)))
 
 
-def threshold_objective(metric: str | Metric) -> tuple[pl.Expr, bool]:
-    """A binary label metric as a formula on a sweep's columns, and whether higher is better."""
-    metric = criterion(metric)
-    if metric.needs != "label" or "average" in metric.options or "threshold" in metric.options:
-        raise InputError(
-            f"metric {metric.name!r} cannot choose a threshold. "
-            "Pass a binary label metric such as 'f_score', 'mcc' or 'cost', or 'youden'."
-        )
-    if isinstance(metric.form, OnCounts):
-        return formula_of(metric), metric.higher_is_better
-    if not metric.takes("weight"):
-        raise InputError(
-            f"metric {metric.name!r} is tried on weighted confusion counts. Give its function a weight= argument."
-        )
-    # Any label metric is a function of four weighted rows, one per cell of the confusion matrix.
-    cells = pl.concat_list(
-        pl.struct(truth=pl.lit(truth), prediction=pl.lit(prediction), weight=pl.col(name).cast(pl.Float64))
-        for name, truth, prediction in (("tp", 1, 1), ("fp", 0, 1), ("fn", 1, 0), ("tn", 0, 0))
-    )
-    field = pl.element().struct.field
-    value = metric(field("truth") == 1, field("prediction") == 1, weight=field("weight"))
-    objective = cells.list.eval(value).list.first()
-    with metric.explained():
-        pl.DataFrame(dict.fromkeys(NAMES, 1)).select(objective)
-    return objective, metric.higher_is_better
+def _is_best(merit: pl.Expr, keys: list[str]) -> pl.Expr:
+    """Whether a row has its group's highest merit. Where none has a merit, all do."""
+    best = within(merit.max(), keys)
+    return (merit >= best - ROUNDING * best.abs()).fill_null(best.is_null())
 
 
 @curve
@@ -123,35 +102,62 @@ def best_threshold(
     score: Column,
     *,
     metric: str | Metric = "f_score",
+    subject_to: SubjectTo | None = None,
     positive: Label | None = None,
     by: Columns = None,
     weight: Column | None = None,
     missing: Missing = "raise",
 ) -> pl.DataFrame | pl.LazyFrame:
-    """The `sweep` row with the best `value` of a binary label metric, or of `"youden"`, per group.
+    """The `sweep` row with the best `value` of a binary label metric, per group, within any bounds on other metrics.
 
-    Of equally good thresholds the highest wins. If predicting no row positive is best of all, the threshold is
-    infinite.
+    Of equally good thresholds, the one that clears a one-sided bound by most wins, and then the highest. If predicting
+    no row positive is best of all, the threshold is infinite.
+
+    Arguments:
+        frame: The predictions.
+        truth: The true labels.
+        score: Higher means more likely positive.
+        metric: The label metric to make best, such as `"f_score"`, `"youden"` or a `Metric`.
+        subject_to: From label metrics, or their names, to `(least, most)`. None leaves an end open, and a value on a
+            bound meets it.
+        positive: The positive class, unless the truth is Boolean or 0/1.
+        by: Columns whose groups each get a threshold.
+        weight: How much each row counts.
+        missing: `"drop"` leaves out rows with a null or NaN.
+
+    Returns:
+        A row per group, with the columns of `sweep` and `value`. They are null where no threshold meets the bounds.
+
+    Examples:
+        >>> import polareval as pe
+        >>> frame = pl.DataFrame({"y": [1, 0, 1, 0, 0], "s": [0.9, 0.7, 0.6, 0.3, 0.1]})
+        >>> best = pe.curves.best_threshold(frame, "y", "s", metric="precision", subject_to={"recall": (0.8, None)})
+        >>> best.select("threshold", "recall", "value").row(0)
+        (0.6, 1.0, 0.666...)
     """
     objective, higher_is_better = threshold_objective(metric)
-    own = criterion(metric).options.get("positive")
-    if None not in (own, positive) and own != positive:
-        raise InputError(
-            f"the metric has positive={own!r}, but the scores are for {positive!r}. Use one positive class."
-        )
-    positive = own if positive is None else positive
+    constraints = threshold_constraints(subject_to)
+    positive = shared_positive([criterion(metric), *(each.metric for each in constraints)], positive)
     rows = scored(frame, truth, score, positive, by, weight, missing, results=(*_SWEEP, "value"))
     keys, counts = rows.by.keys, at_every_score(rows)
     tp, fp, fn, tn = (pl.col(name).first() for name in NAMES)
     nothing = rows.by.aggregate(counts, pl.col("threshold").first(), tp=tp * 0, fp=fp * 0, fn=tp + fn, tn=fp + tn)
     nothing = nothing.filter(pl.col("threshold") < float("inf")).with_columns(threshold=float("inf"))
-    merit = pl.col("value") * (1 if higher_is_better else -1)
-    best = within(merit.max(), keys)
-    as_good = (merit >= best - 1e-12 * best.abs()).fill_null(best.is_null())
-    candidates = pl.concat([counts, nothing]).with_columns(value=objective).filter(as_good)
+    candidates = pl.concat([counts, nothing]).with_columns(value=objective)
+    merits = [pl.col("value") * (1 if higher_is_better else -1)]
+    met = pl.col("met")
+    if constraints:
+        # A group with no allowed threshold keeps its rows, so that one of them can be emptied for the result.
+        candidates = candidates.with_columns(met=pl.all_horizontal(each.met for each in constraints))
+        candidates = candidates.filter(met | ~within(met.any(), keys))
+        merits += [each.room for each in constraints if each.room is not None]
+    for merit in merits:
+        candidates = candidates.with_columns(merit=merit).filter(_is_best(pl.col("merit"), keys))
     first = (
         candidates.unique(keys, keep="first", maintain_order=True).sort(keys, nulls_last=True)
         if keys
         else candidates.head(1)
     )
+    if constraints:
+        first = first.with_columns(pl.when(met).then(pl.col("threshold", *NAMES, "value")).name.keep())
     return like(frame, rows.by.restore(first.with_columns(**_RATES)))
