@@ -89,7 +89,8 @@ def score(
     weight: Annotated[str | None, _option("COLUMN", "Each row's weight.")] = None,
     by: Annotated[list[str] | None, _option("COLUMN", "Slice the report by it. May be repeated.")] = None,
     metric: Annotated[
-        list[str] | None, _option("NAME", "A metric; the first picks the winner. May be repeated.")
+        list[str] | None,
+        _option("NAME", "A metric, or NAME:OPTION=VALUE,...; the first picks the winner. May be repeated."),
     ] = None,
     kind: Annotated[str, _option("KIND", "classification (the default) or regression.")] = "classification",
     missing: Annotated[str, _option("WHAT", "raise (the default), or drop the rows that lack a value.")] = "raise",

@@ -8,11 +8,12 @@ import polars as pl
 from polareval._analysis._method import method_of
 from polareval._analysis._selection import Rule, Selection, select
 from polareval._analysis._statistics import Statistics
-from polareval._core.columns import Columns
+from polareval._core.columns import Columns, sources
 from polareval._core.learner import Model
 from polareval._core.options import check_share
 from polareval._core.warn import warn
 from polareval._record import Metrics, Record, listed
+from polareval.errors import InputError
 from polareval.metrics import Metric
 
 
@@ -54,6 +55,11 @@ class Findings:
     def metric(self, wanted: str | Metric | None) -> Metric:
         """The first metric, one of the run's by name, or any other that fits the problem."""
         metric = self.record.problem.metric(wanted)
+        if absent := [name for name in sources(list(metric.columns.values())) if name not in self.record.columns]:
+            raise InputError(
+                f"metric {metric.name!r} reads the column {absent[0]!r}, which was not carried into the results. "
+                "Name the metric in the run, or the column in by= or keep=."
+            )
         for note in self.statistics.bias([] if metric in self.metrics else [metric]):
             warn(note)
         return metric

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from polareval._core.columns import col
 from polareval._record import Record
 from polareval.metrics import Metric
 
@@ -13,7 +14,11 @@ _TRUTHS = 100  # a regression target is stood in for by this many quantiles
 def _no_information(record: Record, metric: Metric, rows: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
     """The metric when every prediction is paired with every truth."""
     column, mass = record.problem.reads(metric), pl.col("weight").sum() if record.problem.weighted else pl.len()
-    truths = rows.group_by(*keys, "truth").agg(share=mass.cast(pl.Float64)).filter(pl.col("share") > 0)
+    weight = pl.col("weight") if record.problem.weighted else pl.lit(1.0)
+    # A cost goes with the truth, and enters by its mean in each class.
+    amounts = {name: (col(amount) * weight).sum() / mass for name, amount in metric.columns.items()}
+    metric = metric.with_columns_as(str)
+    truths = rows.group_by(*keys, "truth").agg(share=mass.cast(pl.Float64), **amounts).filter(pl.col("share") > 0)
     if record.problem.classes is None:
         share = pl.col("share")
         quantile = (share.cum_sum() / share.sum() * _TRUTHS).floor().over(keys, order_by="truth")

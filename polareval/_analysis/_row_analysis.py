@@ -7,7 +7,7 @@ from functools import cached_property
 import polars as pl
 
 from polareval._analysis._method import row_method
-from polareval._core.columns import sources
+from polareval._core.columns import col, sources
 from polareval._record import Record
 from polareval.compare import delong_pairs, mcnemar_pairs, pair_table, resampled_pairs
 from polareval.errors import InputError
@@ -40,7 +40,8 @@ class RowAnalysis:
 
     def _sample(self, slices: Sequence[pl.Expr], only: pl.DataFrame | None) -> Sample:
         record, problem = self.record, self.record.problem
-        table = record.side_by_side(problem.reads(self.metric), *slices, *problem.known_columns)
+        amounts = [col(column).alias(option) for option, column in self.metric.columns.items()]
+        table = record.side_by_side(problem.reads(self.metric), *slices, *problem.known_columns, *amounts)
         if (units := record.units(table["row"])) is not None:
             table = table.with_columns(group=units)
         table = table.drop("row", *(["repeat", "fold"] if record.pooled else []))

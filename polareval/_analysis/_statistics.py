@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import polars as pl
 
@@ -95,14 +95,24 @@ class Statistics:
         record, problem = self.record, self.record.problem
         columns = [*by.keys, "row", *problem.known_columns]
         own = used.filter(pl.col("model") == record.models[place])
+        if record.facts.split.scheme == "kfold":  # each repeat tests the same rows
+            own = own.filter(pl.col("repeat") == 0)
         table = own.select(*columns, pl.col(problem.reads(metric)).alias("0")).collect(engine="in-memory")
-        if (units := record.units(table["row"])) is not None:
+        once = record.facts.split.scheme == "kfold" and record.groups is None
+        if not once and (units := record.units(table["row"])) is not None:
             table = table.with_columns(group=units)
         return Sample(table, by.keys, 1, problem.positive)
 
     def _counted(self, rows: pl.LazyFrame, by: By) -> pl.DataFrame:
         count = pl.col("row").n_unique() if self.record.repeated else pl.len()
         return rows.group_by(*by.keys, "model").agg(rows=count.cast(pl.Int64)).collect()
+
+    @cached_property
+    def _all_counted(self) -> pl.DataFrame:
+        rows = self.record.tested()
+        if self.record.facts.split.scheme == "kfold" and not self.record.failed:
+            return rows.filter(pl.col("repeat") == 0).group_by("model").agg(rows=pl.len().cast(pl.Int64)).collect()
+        return self._counted(rows, self._by(None, SUMMARY))
 
     def _estimates(self, metric: Metric, level: float, by: By) -> pl.DataFrame:
         analysis = self._analysis(metric, by.exprs)
@@ -118,7 +128,8 @@ class Statistics:
         table = widened(table, by.keys, partial(self._model_rows, used, metric, by), metric, level).with_columns(
             method=pl.when(FLAT).then(pl.format("{}; no spread, so {}", "method", stand_in)).otherwise("method")
         )
-        counts, on = self._counted(used, by), [*by.keys, "model"]
+        whole = not by.keys and (isinstance(analysis, RowAnalysis) or analysis.unscored.is_empty())
+        counts, on = self._all_counted if whole else self._counted(used, by), [*by.keys, "model"]
         if table["estimate"].has_nulls():
             # Without an estimate, `rows` counts the rows that gave none.
             counts = pl.concat([counts, self._counted(self.record.tested(by.exprs), by)]).unique(on, keep="first")

@@ -54,9 +54,9 @@ def conformed(frame: pl.DataFrame, trained: Mapping[str, pl.DataType]) -> pl.Dat
 def spread_of(values: pl.Expr, ddof: int) -> pl.Expr:
     """The standard deviation of finite floats; null where they differ by rounding alone, as 0.3 and 0.1 + 0.2 do."""
     # Dividing by a power of two changes no digit, and keeps the squares from overflowing.
-    unit = 2 ** values.abs().max().log(2).floor()
-    scaled = values / unit
-    return pl.when(scaled.max() - scaled.min() > ROUNDING).then(scaled.std(ddof) * unit).fill_nan(None)
+    low, high = values.min(), values.max()
+    unit = 2 ** pl.max_horizontal(-low, high).log(2).floor()
+    return pl.when(high / unit - low / unit > ROUNDING).then((values / unit).std(ddof) * unit).fill_nan(None)
 
 
 def as_number(name: str, dtype: pl.DataType) -> pl.Expr:

@@ -75,6 +75,12 @@ class Rows:
         self.refuse(is_no_probability(values, column.dtype), message, values)
         return values.clip(0, 1)
 
+    def amount(self, column: Typed) -> pl.Expr:
+        values = column.float()
+        message = f"{column} holds {VALUES}. Costs must be finite and not negative."
+        self.refuse((values < 0) | values.is_infinite(), message, values)
+        return values
+
     def count(self, where: pl.Expr | None = None) -> pl.Expr:
         """The weight of the rows, or of those `where` holds, as Float64."""
         flag = self.keep if where is None else self.kept(where)

@@ -135,6 +135,11 @@ def complete(frame: pl.DataFrame, role: str, column: Column) -> pl.Series:
     return values
 
 
+def untouched(name: str) -> str:
+    """The name under which a pipeline keeps a cost column that its steps may change as a feature."""
+    return f"__untouched {name}"
+
+
 def as_task(task: Task | Column) -> Task:
     return task if isinstance(task, Task) else Task(task)
 

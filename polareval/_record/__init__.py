@@ -13,7 +13,16 @@ from polareval._record._inputs import (
     spelling_notes,
 )
 from polareval._record._outside import outside_record
-from polareval._record._problem import HALF, PREDICTION_COLUMNS, SUMMARY, Metrics, Problem, define, listed
+from polareval._record._problem import (
+    HALF,
+    PREDICTION_COLUMNS,
+    SUMMARY,
+    Metrics,
+    Problem,
+    define,
+    listed,
+    metric_columns,
+)
 from polareval._record._record import FIT, FITS_SCHEMA, Record
 from polareval._record._unsaved import is_computable, unsaved_function
 
@@ -35,6 +44,7 @@ __all__ = [
     "is_computable",
     "known_columns",
     "listed",
+    "metric_columns",
     "outside_record",
     "own_columns",
     "present_rows",

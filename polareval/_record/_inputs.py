@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from polareval._core import limits
-from polareval._core.columns import Column, Columns, as_list, col, is_text, name_of, values_of
+from polareval._core.columns import Column, Columns, as_list, col, is_text, name_of, sources, values_of
 from polareval._core.frames import check_names, checked_select, free_names, require, typed
 from polareval._core.labels import label_key
 from polareval._core.options import listing
@@ -27,14 +27,21 @@ def renamed_columns(task: Task, by: Columns, keep: Columns) -> dict[str, str]:
     return free_names(slice_names(by), own_columns(task.weight is not None), slice_names(keep))
 
 
-def known_columns(frame: pl.DataFrame, task: Task, by: Columns = (), keep: Columns = ()) -> pl.DataFrame:
-    """`row`, `truth`, `weight` if there is one, and the carried columns."""
+def known_columns(
+    frame: pl.DataFrame, task: Task, by: Columns = (), keep: Columns = (), costs: Columns = ()
+) -> pl.DataFrame:
+    """`row`, `truth`, `weight` if there is one, and the carried columns: `by`, `keep`, and those that `costs` read."""
     require(frame.columns, by=by, keep=keep)
     slices, renamed = slice_names(by), renamed_columns(task, by, keep)
     kept = [column for column in as_list(keep) if not (isinstance(column, str) and column in slices)]
     check_names("by", slices, ())
     check_names("keep", [name_of(column) for column in kept], [*own_columns(task.weight is not None), *slices])
     carried = {name_of(column): column for column in (*as_list(by), *kept)}
+    for name in sources(costs):
+        if name in own_columns(task.weight is not None) and not (name == "weight" and sources(task.weight) == [name]):
+            raise InputError(f"cost column {name!r} has the name of a column of the predictions. Rename it.")
+        if name != "weight" or task.weight is None:
+            carried.setdefault(name, name)
     weights = task.weights(frame)
     return pl.DataFrame(
         [
@@ -47,12 +54,16 @@ def known_columns(frame: pl.DataFrame, task: Task, by: Columns = (), keep: Colum
 
 
 def present_rows(
-    frame: pl.DataFrame, task: Task, scores: list[Column], missing: Missing
+    frame: pl.DataFrame, task: Task, scores: list[Column], missing: Missing, costs: Sequence[Column] = ()
 ) -> tuple[pl.DataFrame, pl.Series]:
-    """The rows that have truth, weight and scores, and their positions. Those of weight 0 stay."""
+    """The rows that have truth, weight, scores and costs, and their positions. Those of weight 0 stay."""
     roles = [("target", task.target), *(("score", score) for score in scores)]
     roles += [] if task.weight is None else [("weight", task.weight)]
+    roles += [("cost", column) for column in costs]
     rows = Rows({str(i): typed(frame, *role) for i, role in enumerate(roles)}, missing)
+    for column in rows.columns.values():
+        if column.role == "cost":
+            rows.amount(column)
     positions = checked_select(frame.lazy(), rows, row=pl.int_range(pl.len())).collect(engine="in-memory")["row"]
     if positions.is_empty():
         raise InputError("every row lacks a value, so none is left. Check the target, weight and score columns.")

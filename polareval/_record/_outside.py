@@ -22,7 +22,7 @@ from polareval._record._inputs import (
     slice_names,
 )
 from polareval._record._predicted_labels import as_labels, holds_labels, label_notes, score_notes, strangers
-from polareval._record._problem import HALF, Metrics, Problem, define
+from polareval._record._problem import HALF, Metrics, Problem, define, metric_columns
 from polareval._record._record import FITS_SCHEMA, Record
 from polareval.compare import named
 from polareval.errors import InputError
@@ -106,14 +106,15 @@ def outside_record(
     missing: Missing,
 ) -> tuple[Record, list[str]]:
     models = named(scores, least=1)  # type: ignore[arg-type]
-    frame = to_eager(frame, sources(truth, fold, group, weight, by, keep, [column for _, column in models]))
+    costs = metric_columns(metrics)
+    frame = to_eager(frame, sources(truth, fold, group, weight, by, keep, costs, [column for _, column in models]))
     if len(dict(models)) < len(models):
         raise InputError("two score columns have the same name. Pass a mapping from model names to columns.")
     task = Task(truth, features=(), positive=positive, weight=weight, group=group, kind=kind).resolved(frame)
     groups, given_rows = group_numbers(frame, group), len(frame)
-    frame, positions = present_rows(frame, task, [column for _, column in models], missing)
+    frame, positions = present_rows(frame, task, [column for _, column in models], missing, costs)
     notes = dropped_notes(given_rows, len(frame))
-    known = known_columns(frame, task, by, keep).with_columns(positions)
+    known = known_columns(frame, task, by, keep, costs).with_columns(positions)
     actual, target = task.truth(frame), name_of(truth)
 
     columns = {name: values_of(frame, column) for name, column in models}

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import polars as pl
 
-from polareval._core.columns import name_of
+from polareval._core.columns import Column, name_of
 from polareval._core.labels import Label, classes_of, find_positive, implied_positive, label_text, unknown_positive
 from polareval._core.options import is_number
 from polareval._core.task import Task
@@ -95,8 +95,9 @@ class Problem:
             if "positive" in metric.options:
                 find_positive(self.classes, metric.options["positive"], self.target)
             trial = pl.DataFrame({"truth": self.classes, "prediction": self.classes})
+            plain = metric.with_columns_as(lambda _: 1)
             try:
-                trial.with_columns(score=0.5, proba=self._even, weight=1.0).select(self.measure(metric))
+                trial.with_columns(score=0.5, proba=self._even, weight=1.0).select(self.measure(plain))
             except InputError as error:
                 fix = (
                     f"Give it options with pe.metrics.get({metric.builtin!r}, ...), or in a spec {{ name = ..., ... }}."
@@ -128,6 +129,11 @@ def listed(metrics: str | Metric | Sequence[str | Metric]) -> list[str | Metric]
     if isinstance(metrics, list | tuple) and not metrics:
         raise InputError("metrics is empty. Name at least one, or leave it out for the defaults.")
     return list(metrics) if isinstance(metrics, Sequence) and not isinstance(metrics, str) else [metrics]
+
+
+def metric_columns(metrics: Metrics) -> list[Column]:
+    """The columns that the metrics read besides truth, output and weight."""
+    return [] if metrics is None else [column for each in listed(metrics) for column in get(each).columns.values()]
 
 
 def _needs_positive(metric: Metric) -> bool:

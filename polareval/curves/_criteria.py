@@ -10,7 +10,7 @@ import polars as pl
 from polareval._core.labels import Label
 from polareval._core.options import is_number
 from polareval.errors import InputError
-from polareval.metrics import NAMES, Metric, OnCounts, criterion, formula_of
+from polareval.metrics import NAMES, Metric, OnCounts, criterion, formula_of, mean_amount
 
 # From a metric, or its name, to its least and greatest value. A Mapping's type of key cannot be a union of choices.
 SubjectTo: TypeAlias = Mapping[Any, Sequence[float | None]]
@@ -18,7 +18,10 @@ ROUNDING = 1e-12  # values that differ by less than this share are equal
 
 
 def threshold_objective(metric: str | Metric) -> tuple[pl.Expr, bool]:
-    """A binary label metric as a formula on a sweep's columns, and whether higher is better."""
+    """A binary label metric as a formula on a sweep's columns, and whether higher is better.
+
+    For an option that is a column, it reads that column's total over its count's rows, under the option's name.
+    """
     metric = criterion(metric)
     if metric.needs != "label" or "average" in metric.options or "threshold" in metric.options:
         raise InputError(
@@ -26,7 +29,8 @@ def threshold_objective(metric: str | Metric) -> tuple[pl.Expr, bool]:
             "Pass a binary label metric such as 'f_score', 'mcc' or 'cost', or 'youden'."
         )
     if isinstance(metric.form, OnCounts):
-        return formula_of(metric), metric.higher_is_better
+        means = {name: mean_amount(pl.col(name), pl.col(metric.form.per_row[name])) for name in metric.columns}
+        return formula_of(metric, **means), metric.higher_is_better
     if not metric.takes("weight"):
         raise InputError(
             f"metric {metric.name!r} is tried on weighted confusion counts. Give its function a weight= argument."
@@ -69,6 +73,8 @@ class Constraint:
 
 def _constraint(name: str | Metric, bounds: object) -> Constraint:
     metric = criterion(name)
+    if metric.columns:
+        raise InputError(f"metric {metric.name!r} reads a column, so it cannot be a bound. Make it the metric instead.")
     value, _ = threshold_objective(metric)
     given = f"subject_to has {bounds!r} for {metric.name!r}"
     if not isinstance(bounds, tuple | list) or len(bounds) != 2 or not all(b is None or is_number(b) for b in bounds):

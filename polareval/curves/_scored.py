@@ -1,6 +1,6 @@
 """The checked rows that every curve starts from."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 import polars as pl
@@ -42,15 +42,17 @@ def scored(
     *,
     results: Collection[str],
     probability: bool = False,
+    costs: Mapping[str, Column] | None = None,
 ) -> Scored:
     frame = to_polars(frame)
-    rows = rows_of(frame, missing, {"truth": truth, "score": score, "weight": weight})
+    rows = rows_of(frame, missing, {"truth": truth, "score": score, "weight": weight, **(costs or {})})
     groups = By(frame, by, results)
     binary = binary_score(rows, positive)
     columns = {
         "actual": binary.actual,
         "score": rows.probability(binary.score) if probability else binary.score.number(),
     }
+    columns |= {name: rows.amount(rows[name]) for name in costs or ()}
     if rows.weight is not None:
         columns["weight"] = rows.weight
     unchecked = (

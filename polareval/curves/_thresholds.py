@@ -1,6 +1,6 @@
 """Curves over the threshold. Rows run from the highest threshold down, and `by` columns come first."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import polars as pl
 
@@ -10,7 +10,7 @@ from polareval._core.labels import Label
 from polareval._core.rows import Missing
 from polareval.curves._counting import FP, NEGATIVES, POSITIVES, TP, at_every_score, at_thresholds
 from polareval.curves._criteria import ROUNDING, SubjectTo, shared_positive, threshold_constraints, threshold_objective
-from polareval.curves._scored import scored
+from polareval.curves._scored import ACTUAL, SCORE, Scored, scored
 from polareval.curves._typing import curve
 from polareval.metrics import NAMES, Metric, criterion, formula_of, get
 
@@ -95,6 +95,24 @@ def _is_best(merit: pl.Expr, keys: list[str]) -> pl.Expr:
     return (merit >= best - ROUNDING * best.abs()).fill_null(best.is_null())
 
 
+def _with_amounts(counts: pl.LazyFrame, rows: Scored, cells: Mapping[str, str]) -> pl.LazyFrame:
+    """At each threshold, the total of each column over the rows of its cell, which is `fp` or `fn`."""
+    keys, amounts = rows.by.keys, pl.col(list(cells))
+    own = {name: (pl.col(name) * rows.mass(ACTUAL if cell == "fn" else ~ACTUAL)).sum() for name, cell in cells.items()}
+    steps = rows.query.group_by(*keys, SCORE.cast(pl.Float64).alias("threshold")).agg(**own)
+    falling = (
+        counts.with_row_index("place")
+        .join(steps, on=[*keys, "threshold"], how="left", nulls_equal=True)
+        .sort("threshold", descending=True)
+        .with_columns(amounts.fill_null(0.0))
+    )
+    totals = (
+        pl.col(name).cum_sum(reverse=True).shift(-1, fill_value=0.0) if cell == "fn" else pl.col(name).cum_sum()
+        for name, cell in cells.items()
+    )
+    return falling.with_columns(within(total, keys) for total in totals).sort("place").drop("place")
+
+
 @curve
 def best_threshold(
     frame: Frame,
@@ -136,14 +154,17 @@ def best_threshold(
         (0.6, 1.0, 0.666...)
     """
     objective, higher_is_better = threshold_objective(metric)
-    constraints = threshold_constraints(subject_to)
+    constraints, costs = threshold_constraints(subject_to), criterion(metric).columns
     positive = shared_positive([criterion(metric), *(each.metric for each in constraints)], positive)
-    rows = scored(frame, truth, score, positive, by, weight, missing, results=(*_SWEEP, "value"))
+    rows = scored(frame, truth, score, positive, by, weight, missing, results=(*_SWEEP, "value"), costs=costs)
     keys, counts = rows.by.keys, at_every_score(rows)
     tp, fp, fn, tn = (pl.col(name).first() for name in NAMES)
     nothing = rows.by.aggregate(counts, pl.col("threshold").first(), tp=tp * 0, fp=fp * 0, fn=tp + fn, tn=fp + tn)
     nothing = nothing.filter(pl.col("threshold") < float("inf")).with_columns(threshold=float("inf"))
-    candidates = pl.concat([counts, nothing]).with_columns(value=objective)
+    candidates = pl.concat([counts, nothing])
+    if costs:
+        candidates = _with_amounts(candidates, rows, {name: criterion(metric).form.per_row[name] for name in costs})
+    candidates = candidates.with_columns(value=objective)
     merits = [pl.col("value") * (1 if higher_is_better else -1)]
     met = pl.col("met")
     if constraints:

@@ -25,6 +25,7 @@ from polareval._record import (
     dropped_notes,
     group_numbers,
     known_columns,
+    metric_columns,
     present_rows,
     renamed_columns,
     slice_names,
@@ -125,10 +126,11 @@ def evaluate(
     marked = final_test if isinstance(final_test, str | pl.Expr) else None
     if final_test is not None and marked is None:
         check_share("final_test", final_test)  # type: ignore[arg-type]
-    frame, task = task.read(frame, [*scheme.columns(), *sources(keep, marked)], sources(by))
+    costs = metric_columns(metrics)
+    frame, task = task.read(frame, [*scheme.columns(), *sources(keep, marked)], sources(by, costs))
     groups = group_numbers(frame, scheme.group)
-    given_rows, (frame, positions) = len(frame), present_rows(frame, task, [], missing)
-    known = known_columns(frame, task, by, keep).with_columns(positions)
+    given_rows, (frame, positions) = len(frame), present_rows(frame, task, [], missing, costs)
+    known = known_columns(frame, task, by, keep, costs).with_columns(positions)
     answers, (task, computed) = answers_of(task), by_name(task)
     frame = frame.with_columns(computed)
     truth = task.truth(frame)

@@ -32,6 +32,7 @@ from polareval.metrics import (
     cells_of,
     class_scores,
     has_classes,
+    mean_amount,
     reaches,
 )
 
@@ -151,9 +152,12 @@ def _of_counts(units: _Units, rows: Rows, metric: Metric, form: OnCounts, positi
             return None
         # The metric treats the classes alike, so either can be the positive one.
         actual, predicted = actual == actual.first(), predicted == actual.first()
-    sums = _sums(units, cells_of(actual, predicted))
-    result = form.formula(Counts(*map(pl.col, NAMES)), **metric.settings)
-    return Recount(lambda counts: _applied(result, NAMES, np.einsum("tu,ur->tr", sums, counts)), len(sums))
+    terms, settings = dict(zip(NAMES, cells_of(actual, predicted), strict=True)), metric.settings
+    for name in metric.columns:
+        terms[name] = terms[form.per_row[name]] * pl.col(name).cast(pl.Float64)
+        settings[name] = mean_amount(pl.col(name), pl.col(form.per_row[name]))
+    sums, result = _sums(units, list(terms.values())), form.formula(Counts(*map(pl.col, NAMES)), **settings)
+    return Recount(lambda counts: _applied(result, list(terms), np.einsum("tu,ur->tr", sums, counts)), len(sums))
 
 
 def _of_variance(units: _Units, miss: pl.Expr, truth: pl.Expr) -> Recount:

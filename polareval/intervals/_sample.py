@@ -16,7 +16,10 @@ from polareval.split import leave_one_out
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """`table` has the `keys`, `truth`, a column per model ("0", "1", ...), and `weight` and `group` if given."""
+    """`table` has the `keys`, `truth`, a column per model ("0", "1", ...), and `weight` and `group` if given.
+
+    A metric's options that are columns lie there under the options' names.
+    """
 
     table: pl.DataFrame
     keys: Sequence[str]
@@ -28,7 +31,9 @@ class Sample:
         return [str(i) for i in range(self.models)]
 
     def measure(self, metric: Metric, column: str) -> pl.Expr:
-        return metric("truth", column, positive=self.positive, weight="weight" if "weight" in self.table else None)
+        return metric.with_columns_as(str)(
+            "truth", column, positive=self.positive, weight="weight" if "weight" in self.table else None
+        )
 
     def of_model(self, place: int) -> "Sample":
         others = [column for column in self.columns if column != str(place)]
@@ -72,7 +77,9 @@ def sample_of(
     require(frame.columns, group=group)
     role = "prediction" if metric.needs in ("label", "value") else "score"
     outputs = {str(i): typed(frame, role, column) for i, column in enumerate(models)}
-    rows = Rows({**rows_of(frame, missing, {"truth": truth, "weight": weight}).columns, **outputs}, missing)
+    rows = Rows(
+        {**rows_of(frame, missing, {"truth": truth, "weight": weight, **metric.columns}).columns, **outputs}, missing
+    )
     columns = {name: column.expr for name, column in rows.columns.items()}
     if rows.weight is not None:
         columns["weight"] = rows.weight

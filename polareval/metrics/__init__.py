@@ -32,6 +32,7 @@ from polareval.metrics._forms import OnMeans as OnMeans
 from polareval.metrics._forms import OnThresholds as OnThresholds
 from polareval.metrics._forms import OnVariance as OnVariance
 from polareval.metrics._forms import cells_of as cells_of
+from polareval.metrics._forms import mean_amount as mean_amount
 from polareval.metrics._native import formula_of as formula_of
 from polareval.metrics._predictions import as_stored as as_stored
 from polareval.metrics._predictions import comparable as comparable

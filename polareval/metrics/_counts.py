@@ -70,8 +70,8 @@ def f_score(counts: Counts, beta: float = 1) -> pl.Expr:
     )
 
 
-def cost(counts: Counts, false_positive: float = 1, false_negative: float = 1) -> pl.Expr:
-    return ratio(float(false_positive) * counts.fp + float(false_negative) * counts.fn, counts.total)
+def cost(counts: Counts, false_positive: float | pl.Expr = 1, false_negative: float | pl.Expr = 1) -> pl.Expr:
+    return ratio(counts.fp * false_positive + counts.fn * false_negative, counts.total)
 
 
 def mcc(counts: Counts) -> pl.Expr:

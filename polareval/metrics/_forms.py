@@ -3,8 +3,8 @@
 A formula also gets the metric's settings: its function's own keyword arguments, such as `beta`, unless they are None.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import polars as pl
@@ -13,7 +13,7 @@ from polareval._core.columns import ratio
 from polareval._core.labels import Label
 from polareval._core.rows import Rows
 from polareval.metrics import _classes
-from polareval.metrics._counts import Counts
+from polareval.metrics._counts import NAMES, Counts
 from polareval.metrics._predictions import comparable, predicted_positive
 from polareval.metrics._scores import ClassScore
 from polareval.metrics._sweep import Tuned, on_sides, on_sweep
@@ -28,10 +28,13 @@ class Form:
     Attributes:
         trials: The rows of which the metric is a share, for Wilson's interval. `"classes"` is each class apart.
         equals: The statistic with a test of its own that the metric is, when it has no settings.
+        per_row: The settings that may be columns, each with the count whose rows it applies to. The formula gets the
+            column's mean over those rows.
     """
 
     trials: Trials | None = None
     equals: Literal["auc", "share_right", "share_wrong"] | None = None
+    per_row: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -63,7 +66,16 @@ class OnCounts(Form):
         if self.any_classes and dtype != pl.Boolean:
             return self.any_classes(rows, actual, predicted, dtype, **settings)
         # These are not bound as struct fields, which would keep a group-by from streaming.
-        return self.formula(Counts(*map(rows.count, cells_of(actual, predicted))), **settings)
+        cells = dict(zip(NAMES, cells_of(actual, predicted), strict=True))
+        for name, cell in self.per_row.items():
+            if name in rows.columns:
+                total = rows.total(pl.when(cells[cell]).then(rows.amount(rows[name])))
+                settings[name] = mean_amount(total, rows.count(cells[cell]))
+        return self.formula(Counts(*map(rows.count, cells.values())), **settings)
+
+
+def mean_amount(total: pl.Expr, count: pl.Expr) -> pl.Expr:
+    return ratio(total, count).fill_null(0.0)
 
 
 def cells_of(actual: pl.Expr, predicted: pl.Expr) -> list[pl.Expr]:

@@ -206,21 +206,27 @@ def f_score(
     return on_counts(f_score, truth, prediction, positive, threshold, weight, missing, average=average, beta=beta)
 
 
-@builtin("label", (0, math.inf), OnCounts(_counts.cost), higher_is_better=False)
+@builtin(
+    "label",
+    (0, math.inf),
+    OnCounts(_counts.cost, per_row={"false_positive": "fp", "false_negative": "fn"}),
+    higher_is_better=False,
+)
 def cost(
     truth: Column,
     prediction: Column,
     *,
-    false_positive: float = 1,
-    false_negative: float = 1,
+    false_positive: float | Column = 1,
+    false_negative: float | Column = 1,
     positive: Label | None = None,
     threshold: Threshold = None,
     weight: Column | None = None,
     missing: Missing = "raise",
 ) -> pl.Expr:
-    """The mean cost per row, given the cost of each kind of error."""
-    check_number("false_positive", false_positive)
-    check_number("false_negative", false_negative)
+    """The mean cost per row, given the cost of each kind of error: a number, or a column such as the amount lent."""
+    for name, amount in (("false_positive", false_positive), ("false_negative", false_negative)):
+        if not isinstance(amount, str | pl.Expr):
+            check_number(name, amount)
     return on_counts(
         cost,
         truth,

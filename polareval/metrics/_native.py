@@ -28,9 +28,9 @@ def _form(function: _Function, kind: type[_Form]) -> _Form:
     return form
 
 
-def formula_of(metric: Metric) -> pl.Expr:
-    """A metric that is declared on the four counts, on the columns `tp, fp, fn, tn`."""
-    return _form(metric.function, OnCounts).formula(COLUMNS, **metric.settings)
+def formula_of(metric: Metric, **settings: pl.Expr) -> pl.Expr:
+    """A metric that is declared on the four counts, on the columns `tp, fp, fn, tn`. `settings` replace its own."""
+    return _form(metric.function, OnCounts).formula(COLUMNS, **{**metric.settings, **settings})
 
 
 def on_counts(
@@ -60,9 +60,9 @@ def on_counts(
             cut = pl.lit(threshold, pl.Float64)
         return form.value(rows, positive, cut, average, **given(settings))
 
-    return measure(
-        function.__name__, value, missing, truth=truth, prediction=prediction, threshold=cut_column, weight=weight
-    )
+    columns = {name: settings[name] for name in form.per_row if isinstance(settings[name], str | pl.Expr)}
+    columns |= {"threshold": cut_column, "weight": weight}
+    return measure(function.__name__, value, missing, truth=truth, prediction=prediction, **columns)
 
 
 def on_thresholds(

@@ -14,6 +14,7 @@ from polareval._core.guards import Check, guarded
 from polareval._core.labels import Label
 from polareval._core.options import check_choice, suggestion
 from polareval.errors import InputError
+from polareval.metrics._arrays import OnArrays
 from polareval.metrics._forms import Form
 from polareval.metrics._names import metric_suggestion
 
@@ -44,6 +45,51 @@ class Metric:
         check_choice("needs", self.needs, ("label", "score", "probability", "value"))
         if not isinstance(self.name, str) or not callable(self.function):
             raise InputError("Metric takes a name and then a function of (truth, prediction) that gives an expression.")
+
+    @classmethod
+    def from_function(
+        cls, name: str, function: Callable[..., Any], *, needs: Needs, higher_is_better: bool = True
+    ) -> "Metric":
+        """A metric from a `function(y_true, y_pred)` on NumPy arrays, such as any of scikit-learn's.
+
+        With a positive class, `y_true` is Boolean, and so are predicted labels. Scores for many classes come as a matrix
+        with a column per sorted label. Weights go as `sample_weight`.
+
+        Arguments:
+            name: What the metric is called in results.
+            function: Returns one number. It is called for every fold, slice and resample.
+            needs: What `y_pred` is: `"label"`, `"score"`, `"probability"` or `"value"`.
+            higher_is_better: False for a loss.
+
+        Returns:
+            A metric to pass wherever one is named.
+
+        Examples:
+            >>> import polareval as pe
+            >>> worst = pe.Metric.from_function("worst", lambda y, guess: abs(y - guess).max(), needs="value")
+            >>> pl.DataFrame({"y": [1.0, 2.0], "guess": [1.5, 4.0]}).select(worst("y", "guess")).item()
+            2.0
+        """
+        if not callable(function):
+            raise InputError("from_function takes a name and then a function of (y_true, y_pred).")
+        return cls(name, OnArrays(name, function, needs), needs=needs, higher_is_better=higher_is_better)
+
+    @property
+    def columns(self) -> dict[str, Column]:
+        """The options that are columns, such as the amount that an error costs."""
+        options = {name: self.options.get(name) for name in self.form.per_row}
+        return {name: value for name, value in options.items() if isinstance(value, str | pl.Expr)}
+
+    def with_columns_as(self, value: Callable[[str], Any]) -> "Metric":
+        """This metric with `value(option)` in place of each option that is a column."""
+        return replace(self, options={**self.options, **{name: value(name) for name in self.columns}})
+
+    def __eq__(self, other: object) -> bool:
+        def state(metric: Metric) -> object:
+            options = {name: str(v) if isinstance(v, pl.Expr) else v for name, v in metric.options.items()}
+            return {**vars(metric), "options": options}  # `==` on an expression gives no answer
+
+        return isinstance(other, Metric) and state(self) == state(other)
 
     @property
     def builtin(self) -> str | None:

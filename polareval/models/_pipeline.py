@@ -9,7 +9,7 @@ import polars as pl
 from polareval._core.columns import as_list, col, name_of, sources
 from polareval._core.door import fitted, fresh, new_rows_after, outputs_of, training_rows_after
 from polareval._core.learner import BaseLearner, Wrapper
-from polareval._core.task import Task, by_name
+from polareval._core.task import Task, by_name, untouched
 from polareval._core.warn import warn
 from polareval.errors import InputError
 from polareval.models._adapting import as_learner, fit_model, fits_frames
@@ -75,6 +75,8 @@ class Pipeline(BaseLearner[FittedPipeline]):
                     frame.with_columns(copies),
                     replace(task, **{role: names if role == "group" else names[0]}),
                 )
+        costs = [name for name in Walk.of(self.learner).cost_columns if name in task.feature_names]
+        frame = frame.with_columns(col(name).alias(untouched(name)) for name in costs if untouched(name) not in frame)
         for place, step in enumerate(self.steps):
             if hasattr(step, "balance"):
                 frame, task = fresh(step).balance(frame, task)

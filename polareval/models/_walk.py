@@ -10,7 +10,9 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+from polareval._core.columns import sources
 from polareval._core.door import is_ours
+from polareval.metrics import Metric
 
 _GRIDS = ("grid", "param_grid", "param_distributions", "search_spaces")
 _HGB_ROWS = 10_000  # beyond this, early_stopping="auto" holds rows out
@@ -160,6 +162,12 @@ class Walk:
             return found[0]
         tried = self.named("early_stopping", "probability")
         return self.parts[0].name if any(option.value is True for option in tried) else None
+
+    @property
+    def cost_columns(self) -> list[str]:
+        """The columns that the metrics of its searches read."""
+        metrics = (option.value for option in self.named("metric") if isinstance(option.value, Metric))
+        return list(dict.fromkeys(sources([column for metric in metrics for column in metric.columns.values()])))
 
     @property
     def picks_by_type(self) -> bool:

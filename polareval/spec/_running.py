@@ -9,9 +9,11 @@ from polareval import datasets
 from polareval._core.columns import Column, col, sources, values_of
 from polareval._core.frames import free_names, require
 from polareval._core.labels import label_from_text, label_text
-from polareval._record import check_slices, own_columns
+from polareval._record import check_slices, metric_columns, own_columns
 from polareval.experiment import Results, evaluate
 from polareval.metrics import proba
+from polareval.models import Walk
+from polareval.spec._metric_text import as_tables
 from polareval.spec._objects import learner_of, metric_of, scheme_of
 from polareval.spec._reading import class_columns, read_data, spelt_as_in
 from polareval.spec._schema import Data, Spec
@@ -49,12 +51,13 @@ def _kept(data: Data) -> list[Column]:
 
 def run_data(spec: Spec, data: Data, home: Path, **execution: Any) -> tuple[Results, pl.DataFrame]:
     """The results on one of the spec's data sets, and its rows. `execution` says where and how the fits run."""
-    metrics = None if spec.metrics is None else [metric_of(entry) for entry in spec.metrics]
+    metrics = None if spec.metrics is None else [metric_of(entry) for entry in as_tables(spec.metrics)]
     first = metrics[0] if metrics else None
     models = {name: learner_of(name, model, first, spec.rule) for name, model in spec.models.items()}
     scheme, final_test = scheme_of(spec.split), spec.final_test if data.final_test is None else data.final_test
     ids = [*data.group, *sources(scheme.group, getattr(scheme, "key", None))]
-    frame = _frame(data, home, _steering(scheme, final_test), ids)
+    costs = [*sources(metric_columns(metrics)), *Walk.of(list(models.values())).cost_columns]
+    frame = _frame(data, home, [*_steering(scheme, final_test), *costs], ids)
     require(frame.columns, target=data.target)
     check_slices(frame.lazy(), data.by, {})
     truth = values_of(frame, data.target)

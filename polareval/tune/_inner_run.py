@@ -1,14 +1,16 @@
 """A cross-validation inside a fit, on the training rows alone."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import polars as pl
 
+from polareval._core.columns import Column, col, sources
+from polareval._core.frames import require
 from polareval._core.learner import Learner
-from polareval._core.task import Task
-from polareval._record import Metrics, Problem, Record, define, group_numbers, known_columns
+from polareval._core.task import Task, untouched
+from polareval._record import Metrics, Problem, Record, define, group_numbers, known_columns, metric_columns
 from polareval._running import Execution, Job, run
 from polareval.models import as_learner
 from polareval.split import Scheme, inner_scheme
@@ -25,9 +27,23 @@ def too_rare_to_split(frame: pl.DataFrame, task: Task) -> bool:
     return task.kind == "classification" and (task.truth(frame).unique_counts() > 1).sum() < 2
 
 
+def _known(frame: pl.DataFrame, task: Task, costs: Sequence[Column]) -> pl.DataFrame:
+    frame = frame.with_columns(
+        col(untouched(name)).alias(name) for name in set(sources(costs)) if untouched(name) in frame
+    )
+    require(frame.columns, cost=costs)
+    return known_columns(frame, task, costs=costs)
+
+
 def inner_run(
-    frame: pl.DataFrame, task: Task, learners: Mapping[str, Any], split: Scheme | None, metric: Metrics
+    frame: pl.DataFrame,
+    task: Task,
+    learners: Mapping[str, Any],
+    split: Scheme | None,
+    metric: Metrics,
+    costs: Sequence[Column] = (),
 ) -> Record:
+    """The record carries the columns that `metric` and `costs` read."""
     problem_of(frame, task, metric)  # a continuous target is refused before it is stratified by
     scheme = inner_scheme(split, frame, task)
     pooled = scheme.design(scheme.first_draw(frame, task)) == "leave_one_out"
@@ -35,4 +51,10 @@ def inner_run(
     task = replace(task, positive=problem.positive, classes=problem.classes, group=scheme.group)
     fitting: dict[str, Learner] = {name: as_learner(learner) for name, learner in learners.items()}
     job = Job(frame, task, fitting, scheme, replace(problem, metrics=problem.metrics[:1]))
-    return run(job, known_columns(frame, task), Execution(), job.facts(), group_numbers(frame, scheme.group))[0]
+    return run(
+        job,
+        _known(frame, task, [*metric_columns(metric), *costs]),
+        Execution(),
+        job.facts(),
+        group_numbers(frame, scheme.group),
+    )[0]

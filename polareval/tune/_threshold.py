@@ -75,7 +75,8 @@ class Threshold(BaseLearner[FittedThreshold]):
         if too_rare_to_split(frame, task):
             warn(f"a class has too few training rows to choose a threshold by, so it stays {task.threshold:g}.")
             return float(task.threshold)
-        record = inner_run(frame, task, {"inner": self.learner}, self.split, "accuracy")
+        costs = list(self.metric.columns.values()) if isinstance(self.metric, Metric) else []
+        record = inner_run(frame, task, {"inner": self.learner}, self.split, "accuracy", costs)
         weight = "weight" if record.problem.weighted else None
         best = best_threshold(
             record.predictions, "truth", "score", metric=self.metric, positive=task.positive, weight=weight

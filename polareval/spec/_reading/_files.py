@@ -112,7 +112,7 @@ def _together(paths: list[Path], frames: list[pl.DataFrame]) -> pl.DataFrame:
 
 
 def read_data(data: Data, home: Path, steering: list[str], ids: list[str]) -> pl.DataFrame:
-    """Only the columns in use are typed, so a stray note in another does no harm. `steering` columns guide the split."""
+    """Only the columns in use are typed, so a stray note in another does no harm. `steering` columns guide the split, or are costs."""
     wanted, paths = [*data.named, *steering], _paths(str(data.path), home)
     stated = (data.target, data.weight, data.fold, *data.named_scores.values(), *data.keep, *ids, *steering)
     roles = [name for name in stated if name is not None]
@@ -124,7 +124,8 @@ def read_data(data: Data, home: Path, steering: list[str], ids: list[str]) -> pl
     names = [name for name in frame.columns if name not in data.drop and (name in used or everything)]
     given = {name: values_of(frame, name) for name in frame.columns}
     # An id has no type to speak of, and a kept column is only carried along.
-    texts = [name for name in names if given[name].dtype == pl.String and name not in (*data.text, *ids, *data.keep)]
+    untyped = {*data.text, *ids, *(name for name in data.keep if name not in steering)}
+    texts = [name for name in names if given[name].dtype == pl.String and name not in untyped]
     cells = {name: given[name] if separators[0] else given[name].str.strip_chars().replace("", None) for name in texts}
     decimal = data.decimal or decimal_mark(list(cells.values()), separators[0])
     values = {
