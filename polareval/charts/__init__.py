@@ -4,9 +4,9 @@ A `by` column keeps its name as a field if that is a plain word, so `.facet("reg
 `_by1` and so on. The user's names show as titles either way.
 """
 
-from polareval.charts._curves import calibration, pr, roc, thresholds
+from polareval.charts._curves import calibration, gains, net_benefit, pr, roc, thresholds
 from polareval.charts._estimates import critical_difference, differences, summary, tuning
-from polareval.charts._grids import codebook, confusion_matrix, folds, missing
+from polareval.charts._grids import codebook, confusion_matrix, drift, folds, missing
 from polareval.charts._tree import tree
 
 # For the other layers. Only what `__all__` lists is public.
@@ -21,8 +21,11 @@ __all__ = [
     "confusion_matrix",
     "critical_difference",
     "differences",
+    "drift",
     "folds",
+    "gains",
     "missing",
+    "net_benefit",
     "pr",
     "roc",
     "summary",

@@ -7,7 +7,7 @@ import altair as alt
 import polars as pl
 
 from polareval._core.columns import Columns
-from polareval._core.frames import Frame
+from polareval._core.frames import Frame, to_eager
 from polareval.charts._data import GREY, Series, base, layered, once, thinned, tip
 
 _UNIT = alt.Scale(domain=[0, 1])
@@ -32,12 +32,42 @@ def _line(series: Series, palette: Collection[str] | None, x: Any, y: Any, tips:
     ]
 
 
+def _bounds(table: pl.DataFrame, last: str) -> tuple[str, ...]:
+    """`lower` and `upper`, if they come after the column `last`. Before it they would be the user's groups."""
+    after = table.columns[table.columns.index(last) :] if last in table.columns else []
+    return ("lower", "upper") if {"lower", "upper"} <= set(after) else ()
+
+
 def roc(frame: Frame, *, by: Columns = None, palette: Collection[str] | None = None) -> alt.LayerChart:
-    """ROC curves, with the chance line. `palette` lists every series name, to keep colours when some are absent."""
-    series = Series.of(frame, by, ("threshold", "fpr", "tpr"), "curves.roc")
+    """ROC curves, with the chance line, and with a band where the frame has `lower` and `upper`.
+
+    Arguments:
+        frame: What `curves.roc` or `intervals.roc` returned.
+        by: The columns that tell the curves apart. By default, those before the result's own.
+        palette: Every series name, to keep the colours when some are absent.
+
+    Returns:
+        An Altair chart.
+
+    Examples:
+        >>> import polareval as pe
+        >>> frame = pl.DataFrame({"y": [1, 0, 1, 0, 0], "s": [0.9, 0.7, 0.6, 0.3, 0.1]})
+        >>> chart = pe.charts.roc(pe.curves.roc(frame, "y", "s"))
+    """
+    table = to_eager(frame)
+    bounds = _bounds(table, "tpr")
+    cut = ("threshold",) if "threshold" in table.columns or not bounds else ()
+    columns = (*cut, "fpr", "tpr", *bounds)
+    series = Series.of(table, by, columns, "curves.roc")
     x, y = _rate(alt.X, "fpr", "False positive rate"), _rate(alt.Y, "tpr", "True positive rate")
-    chart = base(thinned(series.table, pl.col("fpr"), pl.col("tpr")))
-    return layered(chart, _diagonal(), *_line(series, palette, x, y, [tip("threshold"), tip("fpr"), tip("tpr")]))
+    layers, points = _line(series, palette, x, y, [*map(tip, columns)]), series.table
+    if bounds:
+        band = alt.Chart().mark_area(opacity=0.2)
+        lower = _rate(alt.Y, "lower", "True positive rate")
+        layers.insert(0, band.encode(x=x, y=lower.stack(None), y2="upper:Q", color=series.colour(palette)))
+        points = points.sort("fpr", "tpr")  # a band's rates are the user's own, in any order
+    chart = base(thinned(points, *map(pl.col, ("fpr", "tpr", *bounds))))
+    return layered(chart, _diagonal(), *layers)
 
 
 def _break_even_points(curve: pl.DataFrame) -> pl.DataFrame:
@@ -101,11 +131,105 @@ def thresholds(frame: Frame, *, by: Columns = None) -> Any:
 
 
 def calibration(frame: Frame, *, by: Columns = None, palette: Collection[str] | None = None) -> alt.LayerChart:
-    """The share of positives against the mean score, per bin. A calibrated model follows the diagonal."""
-    series = Series.of(frame, by, ("bin", "score", "observed", "count"), "curves.calibration")
+    """The share of positives against the mean score, per bin, with any bounds. Calibrated scores follow the diagonal.
+
+    Arguments:
+        frame: What `curves.calibration` returned.
+        by: The columns that tell the curves apart. By default, those before the result's own.
+        palette: Every series name, to keep the colours when some are absent.
+
+    Returns:
+        An Altair chart.
+
+    Examples:
+        >>> import polareval as pe
+        >>> frame = pl.DataFrame({"y": [1, 0, 1, 0, 0], "s": [0.9, 0.7, 0.6, 0.3, 0.1]})
+        >>> chart = pe.charts.calibration(pe.curves.calibration(frame, "y", "s", bins=2, level=0.95))
+    """
+    table = to_eager(frame)
+    bounds = _bounds(table, "count")
+    series = Series.of(table, by, ("bin", "score", "observed", "count", *bounds), "curves.calibration")
     x, y = _rate(alt.X, "score", "Mean score"), _rate(alt.Y, "observed", "Share of positives")
     marks = alt.Chart().encode(x=x, y=y, color=series.colour(palette))
     size = alt.Size("count:Q", scale=alt.Scale(type="sqrt", range=[12, 140]), legend=None)
-    tips = [*series.tips(), tip("score"), tip("observed"), tip("count", format=",.6~r")]
-    points = marks.mark_circle(opacity=1).encode(size=size, tooltip=tips)
-    return layered(base(series.table), _diagonal(), marks.mark_line(strokeWidth=1.5), points)
+    tips = [*series.tips(), *map(tip, ("score", "observed", *bounds)), tip("count", format=",.6~r")]
+    layers = [marks.mark_line(strokeWidth=1.5), marks.mark_circle(opacity=1).encode(size=size, tooltip=tips)]
+    if bounds:
+        bars = marks.mark_rule(strokeWidth=1.5, opacity=0.45)
+        layers.insert(0, bars.encode(y=_rate(alt.Y, "lower", "Share of positives"), y2="upper:Q"))
+    return layered(base(series.table), _diagonal(), *layers)
+
+
+def gains(frame: Frame, *, by: Columns = None, palette: Collection[str] | None = None) -> alt.LayerChart:
+    """The share of positives found against the share of rows taken from the top. A random pick follows the diagonal.
+
+    Arguments:
+        frame: What `curves.gains` returned.
+        by: The columns that tell the curves apart. By default, those before the result's own.
+        palette: Every series name, to keep the colours when some are absent.
+
+    Returns:
+        An Altair chart.
+
+    Examples:
+        >>> import polareval as pe
+        >>> frame = pl.DataFrame({"y": [1, 0, 1, 0, 0], "s": [0.9, 0.7, 0.6, 0.3, 0.1]})
+        >>> chart = pe.charts.gains(pe.curves.gains(frame, "y", "s", bins=5))
+    """
+    shown = ("share", "threshold", "rate", "gain", "lift")
+    series = Series.of(frame, by, ("bin", *shown), "curves.gains")
+    origins = series.table.unique("series", maintain_order=True).select(
+        *series.fields, "series", pl.col("share", "gain") * 0
+    )
+    table = pl.concat([origins, series.table], how="diagonal").sort("share", maintain_order=True)
+    x = _rate(alt.X, "share", "Share of rows, highest scores first")
+    y = _rate(alt.Y, "gain", "Share of positives found")
+    chart = base(thinned(table, pl.col("share"), pl.col("gain")))
+    return layered(chart, _diagonal(), *_line(series, palette, x, y, [*map(tip, shown)]))
+
+
+def net_benefit(frame: Frame, *, by: Columns = None, palette: Collection[str] | None = None) -> alt.LayerChart:
+    """Decision curves, with the lines for treating all and treating none. The highest line is the best policy.
+
+    The axis ends a little below 0, since a policy there is worse than doing nothing.
+
+    Arguments:
+        frame: What `curves.net_benefit` returned.
+        by: The columns that tell the curves apart. By default, those before the result's own.
+        palette: Every series name, to keep the colours when some are absent.
+
+    Returns:
+        An Altair chart.
+
+    Examples:
+        >>> import polareval as pe
+        >>> frame = pl.DataFrame({"y": [1, 0, 1, 0, 0], "s": [0.9, 0.7, 0.6, 0.3, 0.1]})
+        >>> chart = pe.charts.net_benefit(pe.curves.net_benefit(frame, "y", "s"))
+    """
+    columns = ("threshold", "net_benefit", "treat_all")
+    series = Series.of(frame, by, columns, "curves.net_benefit")
+    table, benefit, treat_all = series.table, pl.col("net_benefit"), pl.col("treat_all")
+    top = table.select(pl.max_horizontal(benefit, treat_all, 0).max()).item() or 0.1
+    scale = alt.Scale(domain=[-0.2 * top, 1.05 * top], nice=False)
+    x = alt.X("threshold:Q", title="Threshold: the risk at which to act", scale=alt.Scale(zero=False))
+    y = alt.Y("net_benefit:Q", title="Net benefit", scale=scale)
+    dashes = alt.Scale(domain=["by the score", "all", "none"], range=[[1, 0], [5, 3], [1, 3]])
+    dash = alt.StrokeDash("_policy:N", title="Treat", scale=dashes, legend=alt.Legend(orient="top", titleOrient="left"))
+
+    def policy(name: str, layer: alt.Chart) -> alt.Chart:
+        return layer.transform_calculate(_policy=repr(name)).encode(strokeDash=dash)
+
+    # Models on the same rows share one line for treating all. Groups of other rows each have their own.
+    shared = table.select(((treat_all.max() - treat_all.min()).over("threshold") < 1e-9).all()).item()
+    everyone = alt.Chart().mark_line(strokeWidth=1.2, clip=True)
+    everyone = everyone.encode(
+        x=x,
+        y=alt.Y("treat_all:Q", title="Net benefit", scale=scale),
+        color=alt.value(GREY) if shared else series.colour(palette),
+    )
+    nobody = once().mark_rule(color=GREY, strokeWidth=1.2).encode(y=alt.datum(0))
+    line, points = _line(series, palette, x, y, [*map(tip, columns)], clip=True)
+    # Where there is one threshold there is no line, so its point shows.
+    points = points.mark_circle(size=60, opacity=int(table["threshold"].n_unique() == 1), aria=False, clip=True)
+    chart = base(table.sort("threshold", maintain_order=True).with_columns(step=pl.int_range(pl.len())))
+    return layered(chart, policy("none", nobody), policy("all", everyone), policy("by the score", line), points)

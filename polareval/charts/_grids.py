@@ -1,4 +1,4 @@
-"""Charts of tables: confusion counts, missing values, folds and code books."""
+"""Charts of tables: confusion counts, missing values, drift, folds and code books."""
 
 from typing import Any
 
@@ -10,6 +10,7 @@ from polareval._core.frames import Frame
 from polareval.charts._data import PALETTE, ROW, WIDTH, Series, base, checked, layered, rows_axis, text, tip
 
 _ROWS, _FOLDS = 150, 30  # drawn by `folds`
+_SHIFTS = {"under 0.1": "#B7C4D1", "0.1 to 0.25": PALETTE[1], "over 0.25": "#882255"}  # the customary bands of PSI
 _NUMBERED = 12  # classes, beyond which a count does not fit in its cell
 
 
@@ -58,6 +59,39 @@ def missing(frame: Frame) -> alt.LayerChart:
             x=alt.X("share:Q", title="Share missing", axis=alt.Axis(format="~%", tickCount=5)),
             y=rows_axis("column", table, "Column"),
             tooltip=[tip("column", kind="N"), tip("missing", format=","), tip("share", format=".1%")],
+        )
+    )
+    return layered(base(table), bars, height=ROW)
+
+
+def drift(frame: Frame) -> alt.LayerChart:
+    """Each column's population stability index, highest first, shaded by the customary limits of 0.1 and 0.25.
+
+    Arguments:
+        frame: What `compare.drift` returned. Columns before its own are groups, and become part of a bar's name.
+
+    Returns:
+        An Altair chart.
+
+    Examples:
+        >>> import polareval as pe
+        >>> shifts = pl.DataFrame({"column": ["age"], "psi": [0.3], "ks": [0.2], "p_value": [0.001]})
+        >>> chart = pe.charts.drift(shifts)
+    """
+    series = Series.of(frame, None, ("column", "psi", "ks", "p_value"), "compare.drift")
+    psi, (small, moderate, large) = pl.col("psi"), map(pl.lit, _SHIFTS)
+    table = series.table.sort(psi, descending=True, nulls_last=True, maintain_order=True).with_columns(
+        name=pl.concat_str("series", "column", separator=": ") if series.fields else "column",
+        shift=pl.when(psi < 0.1).then(small).when(psi <= 0.25).then(moderate).when(psi > 0.25).then(large),
+    )
+    bars = (
+        alt.Chart()
+        .mark_bar()
+        .encode(
+            x=alt.X("psi:Q", title="Population stability index (PSI)", axis=alt.Axis(tickCount=5)),
+            y=rows_axis("name", table, "Column"),
+            color=_fill("shift", "PSI", _SHIFTS),
+            tooltip=[tip("name", "column", "N"), *map(tip, ("psi", "ks", "p_value"))],
         )
     )
     return layered(base(table), bars, height=ROW)

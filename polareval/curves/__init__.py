@@ -3,6 +3,7 @@
 from polareval.curves._areas import areas
 from polareval.curves._calibration import calibration
 from polareval.curves._confusion import confusion_matrix, per_class
+from polareval.curves._decisions import gains, net_benefit
 from polareval.curves._thresholds import best_threshold, pr, roc, sweep
 
 # For the other layers. Only what `__all__` lists is public.
@@ -11,4 +12,15 @@ from polareval.curves._criteria import SubjectTo as SubjectTo
 from polareval.curves._criteria import threshold_constraints as threshold_constraints
 from polareval.curves._criteria import threshold_objective as threshold_objective
 
-__all__ = ["areas", "best_threshold", "calibration", "confusion_matrix", "per_class", "pr", "roc", "sweep"]
+__all__ = [
+    "areas",
+    "best_threshold",
+    "calibration",
+    "confusion_matrix",
+    "gains",
+    "net_benefit",
+    "per_class",
+    "pr",
+    "roc",
+    "sweep",
+]

@@ -1,15 +1,41 @@
 """The calibration curve."""
 
+from typing import Literal
+
 import polars as pl
 
-from polareval._core.columns import Column, Columns, share_of
+from polareval._core.columns import Column, Columns, within
 from polareval._core.frames import Frame, like
 from polareval._core.labels import Label
-from polareval._core.options import check_whole
+from polareval._core.options import check_choice, check_share, check_whole
 from polareval._core.rows import Missing
-from polareval.curves._scored import ACTUAL, SCORE, scored
+from polareval.curves._criteria import ROUNDING
+from polareval.curves._scored import ACTUAL, SCORE, Scored, scored
 from polareval.curves._typing import curve
-from polareval.metrics import as_stored
+from polareval.intervals import wilson
+from polareval.metrics import calibration_bin
+
+
+def _equal_counts(rows: Scored, bins: int) -> pl.LazyFrame:
+    """Edge k is the interpolated quantile at place k (n - 1) / bins. Ties take the place of their first row."""
+    keys, mass = rows.by.keys, rows.mass(ACTUAL.is_not_null())
+    below = pl.when(SCORE.ne_missing(SCORE.shift())).then(mass.cum_sum().shift(fill_value=0)).forward_fill()
+    # A weight below 1 is no count of rows, so the lightest row stands for one.
+    last_place = mass.sum() - mass.min().clip(upper_bound=1)
+    edges_below = (below / last_place * bins * (1 - ROUNDING)).fill_nan(0).ceil() - 1
+    return rows.query.sort("score").with_columns(bin=within(edges_below, keys).clip(0, bins - 1).cast(pl.Int32))
+
+
+def _effective_rows() -> pl.Expr:
+    """How many rows of equal weight would tell a bin's share as surely. Without weights, its rows.
+
+    Kish's count is too high where the rarer class weighs more, so the one from the share's own variance caps it.
+    """
+    share, total = pl.col("observed"), pl.col("count").cast(pl.Float64)
+    positives, negatives = pl.col("positive_squares"), pl.col("negative_squares")
+    variance = (positives * (1 - share) ** 2 + negatives * share**2) / total**2
+    mixed = (share > 0) & (share < 1) & (negatives > 0)
+    return pl.min_horizontal(total**2 / (positives + negatives), pl.when(mixed).then(share * (1 - share) / variance))
 
 
 @curve
@@ -19,37 +45,60 @@ def calibration(
     score: Column,
     *,
     bins: int = 10,
+    strategy: Literal["uniform", "quantile"] = "uniform",
+    level: float | None = None,
     positive: Label | None = None,
     by: Columns = None,
     weight: Column | None = None,
     missing: Missing = "raise",
 ) -> pl.DataFrame | pl.LazyFrame:
-    """`bin, score, observed, count`: the mean score and the share of positives in each equal-width bin that has rows.
+    """`bin, score, observed, count`: the mean score and the share of positives in each bin that has rows.
 
-    Bins are numbered from 0 and hold their upper edge. With weights, `count` is their sum.
+    Arguments:
+        frame: The predictions.
+        truth: The true labels.
+        score: The probability of the positive class.
+        bins: How many bins. They are numbered from 0 and hold their upper edge.
+        strategy: `"uniform"` bins are equally wide. `"quantile"` bins hold about equally many rows; tied scores stay
+            together, so some bins may be empty.
+        level: Adds `lower` and `upper`, Wilson's interval for `observed`. It takes the rows to be independent, and
+            counts rows of unequal weight as fewer.
+        positive: The positive class, unless the truth is Boolean or 0/1.
+        by: Columns whose groups each get a curve.
+        weight: How much each row counts. `count` is then the sum of the weights.
+        missing: `"drop"` leaves out rows with a null or NaN.
+
+    Returns:
+        A row per bin, from the highest down.
+
+    Examples:
+        >>> import polareval as pe
+        >>> frame = pl.DataFrame({"y": [1, 0, 0, 0], "s": [0.4, 0.3, 0.2, 0.1]})
+        >>> table = pe.curves.calibration(frame, "y", "s", bins=2, strategy="quantile", level=0.95)
+        >>> table.select("bin", "observed", pl.col("lower", "upper").round(2)).rows()
+        [(1, 0.5, 0.09, 0.91), (0, 0.0, 0.0, 0.66)]
     """
     check_whole("bins", bins, 1)
-    rows = scored(
-        frame,
-        truth,
-        score,
-        positive,
-        by,
-        weight,
-        missing,
-        results=("bin", "score", "observed", "count"),
-        probability=True,
-    )
-    keys, mass = rows.by.keys, rows.mass(ACTUAL.is_not_null())
-    # The product can round across an edge, so the edge itself has the last word.
-    near = (SCORE * bins).round()
-    edge = as_stored(share_of(near, pl.lit(float(bins))), rows.dtype)
-    number = (near - (edge >= SCORE).cast(pl.Float64)).clip(0, bins - 1).cast(pl.Int32)
+    check_choice("strategy", strategy, ("uniform", "quantile"))
+    results = ["bin", "score", "observed", "count"]
+    if level is not None:
+        check_share("level", level)
+        results += ["lower", "upper"]
+    rows = scored(frame, truth, score, positive, by, weight, missing, results=results, probability=True)
+    keys, mass, count = rows.by.keys, rows.mass(ACTUAL.is_not_null()), pl.col("count")
+    if strategy == "uniform":
+        binned = rows.query.with_columns(bin=calibration_bin(SCORE, bins, rows.dtype))
+    else:
+        binned = _equal_counts(rows, bins)
     table = (
-        rows.query.with_columns(bin=number, score=SCORE * mass, observed=rows.mass(ACTUAL), count=mass)
+        binned.with_columns(score=SCORE * mass, observed=rows.mass(ACTUAL), count=mass)
+        .with_columns(positive_squares=rows.mass(ACTUAL) ** 2, negative_squares=rows.mass(~ACTUAL) ** 2)
         .group_by(*keys, "bin")
-        .agg(pl.col("score", "observed", "count").sum())
-        .with_columns(pl.col("score", "observed") / pl.col("count"))
+        .agg(pl.col("score", "observed", "count", "positive_squares", "negative_squares").sum())
+        .with_columns(pl.col("score", "observed") / count)
         .sort(*keys, "bin", descending=[False] * len(keys) + [True], nulls_last=True)
     )
+    if level is not None:
+        lower, upper = wilson(pl.col("observed").clip(0, 1), _effective_rows(), level)
+        table = table.with_columns(lower=lower, upper=upper)
     return like(frame, rows.by.restore(table))

@@ -73,12 +73,16 @@ def at_every_score(rows: Scored, finish: Callable[[pl.LazyFrame], pl.LazyFrame] 
     return rows.query.map_batches(count, schema=schema)
 
 
-def at_thresholds(rows: Scored, thresholds: float | Iterable[float]) -> pl.LazyFrame:
-    """Counts each row once, into the step between two thresholds, so memory does not grow with the rows."""
+def as_cuts(thresholds: float | Iterable[float]) -> pl.Series:
+    """The argument `thresholds`: checked, distinct and rising."""
     given = list(thresholds) if isinstance(thresholds, Iterable) else [thresholds]
     if not given or not all(is_number(value) for value in given):
         raise InputError(f"thresholds={thresholds!r} cannot be used. Pass one or more numbers, none of them NaN.")
-    cuts = pl.Series("threshold", [float(value) for value in given]).unique().sort()
+    return pl.Series("threshold", [float(value) for value in given]).unique().sort()
+
+
+def at_thresholds(rows: Scored, cuts: pl.Series) -> pl.LazyFrame:
+    """Counts each row once, into the step between two of `as_cuts`, so memory does not grow with the rows."""
     edges, keys = pl.select(as_stored(pl.lit(cuts), rows.dtype)).to_series(), rows.by.keys
     # Polars does not know that a search in a constant is row by row, and would hold every score for it.
     reached = SCORE.cast(pl.Float64).map_batches(

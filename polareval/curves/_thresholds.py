@@ -8,7 +8,7 @@ from polareval._core.columns import Column, Columns, share_of, within
 from polareval._core.frames import Frame, like
 from polareval._core.labels import Label
 from polareval._core.rows import Missing
-from polareval.curves._counting import FP, NEGATIVES, POSITIVES, TP, at_every_score, at_thresholds
+from polareval.curves._counting import FP, NEGATIVES, POSITIVES, TP, as_cuts, at_every_score, at_thresholds
 from polareval.curves._criteria import ROUNDING, SubjectTo, shared_positive, threshold_constraints, threshold_objective
 from polareval.curves._scored import ACTUAL, SCORE, Scored, scored
 from polareval.curves._typing import curve
@@ -44,7 +44,7 @@ def sweep(
     [(0.8, 1, 0, 0.666...), (0.5, 2, 1, 0.8)]
     """
     rows = scored(frame, truth, score, positive, by, weight, missing, results=_SWEEP)
-    counts = at_every_score(rows) if thresholds is None else at_thresholds(rows, thresholds)
+    counts = at_every_score(rows) if thresholds is None else at_thresholds(rows, as_cuts(thresholds))
     return like(frame, rows.by.restore(counts.with_columns(**_RATES)))
 
 

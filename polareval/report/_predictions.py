@@ -7,7 +7,6 @@ import polars as pl
 
 from polareval import charts, curves
 from polareval._core.options import listing, quoted
-from polareval._core.rows import are_probabilities
 from polareval.charts import base, layered, tip
 from polareval.report._page import Figure, Section, Table
 from polareval.report._view import View
@@ -101,12 +100,38 @@ def classes(view: View) -> Section | None:
     )
 
 
-def calibration(view: View) -> Section | None:
-    if view.record.problem.positive is None or not are_probabilities(view.predictions["score"]):
+def gains(view: View) -> Section | None:
+    if view.record.problem.positive is None:
         return None
-    chart = charts.calibration(view.curve(curves.calibration), palette=view.results.models)
-    text = "If scores are probabilities, the points follow the diagonal. Larger points hold more rows."
+    table, winner = view.curve(curves.gains), view.leaders[0]
+    text = f"How many of the positives are found by taking the highest scores first. {view.scope}"
+    figure = Figure("Gains; the dashed line is a random pick", charts.gains(table, palette=view.results.models))
+    deciles = Table.of(table.filter(model=winner).drop("model"), f"The deciles of {winner}, as a table")
+    return Section("Gains", text, [figure], [deciles])
+
+
+def calibration(view: View) -> Section | None:
+    if not view.has_probabilities:
+        return None
+    level = 0.95 if view.independent else None
+    chart = charts.calibration(view.curve(curves.calibration, level=level), palette=view.results.models)
+    text = "If scores are probabilities, the points follow the diagonal. Larger points hold more rows. "
+    if level is None:
+        text += "There are no intervals, because rows are grouped or tested more than once."
+    else:
+        text += "The bars are 95% intervals."
     return Section("Calibration", text, [Figure("Observed against predicted", chart)])
+
+
+def decision_curve(view: View) -> Section | None:
+    if not view.has_probabilities:
+        return None
+    chart = charts.net_benefit(view.curve(curves.net_benefit), palette=view.results.models)
+    text = (
+        "Net benefit is the true positives per row, less the false positives at the price that the threshold implies. "
+        "A model is worth using at the thresholds where it lies above treating all and treating none."
+    )
+    return Section("Decision curve", text, [Figure("Net benefit; higher is better", chart)])
 
 
 def residuals(view: View) -> Section | None:

@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from polareval._analysis import Findings, eligible
+from polareval._core.rows import are_probabilities
 from polareval._record import Record
 
 DRAWN = 8  # models per chart of curves
@@ -42,6 +43,17 @@ class View:
     @property
     def weight(self) -> str | None:
         return "weight" if self.record.problem.weighted else None
+
+    @cached_property
+    def has_probabilities(self) -> bool:
+        """Whether the scores can be read as the probability of a positive class."""
+        return self.record.problem.positive is not None and are_probabilities(self.predictions["score"])
+
+    @property
+    def independent(self) -> bool:
+        """Whether each of a model's `predictions` is fresh evidence: no row is tested twice, and none are grouped."""
+        rows = self.predictions.filter(pl.col("model") == self.leaders[0])["row"]
+        return self.record.groups is None and rows.n_unique() == len(rows)
 
     def curve(self, function: Any, **options: Any) -> pl.DataFrame:
         """A curve per leader. One model at a time is faster and smaller than all at once."""

@@ -42,8 +42,9 @@ def test_any_name_is_drawn_as_that_text(name):
     made = [
         *(
             getattr(charts, kind)(getattr(curves, kind)(frame, "y", "good", by=name), by=name)
-            for kind in ("roc", "pr", "calibration")
+            for kind in ("roc", "pr", "calibration", "gains", "net_benefit")
         ),
+        charts.drift(pl.DataFrame({"column": [name, "b"], "psi": [0.3, 0.05], "ks": None, "p_value": 0.1})),
         charts.thresholds(curves.sweep(frame, "y", "good", by=name), by=name),
         charts.confusion_matrix(curves.confusion_matrix(labels, "truth", "region", by=name), by=name),
         charts.summary(results.summary()),
@@ -64,6 +65,48 @@ def test_any_name_is_drawn_as_that_text(name):
 def test_a_line_per_group_whatever_the_column_is_called():
     marks, _ = drawn(charts.roc(curves.roc(FRAME.rename({"region": "auc.val"}), "y", "good", by="auc.val")))
     assert len({mark.get("stroke") for mark in marks if mark.get("d", "").count("L") > 10}) == 2
+
+
+def encodings(chart):
+    return [layer["encoding"] for layer in chart.to_dict()["layer"]]
+
+
+def test_bounds_are_drawn_when_the_frame_has_them():
+    band = pl.DataFrame({"fpr": [0.5, 0.1, 1], "tpr": [0.8, 0.4, 1], "lower": [0.7, 0.2, 1], "upper": [0.9, 0.6, 1]})
+    chart = charts.roc(pl.concat(band.select(pl.lit(name).alias("model"), pl.all()) for name in "ab"))
+    assert data_of(chart).filter(model="a").sort("step").select(band.columns).equals(band.sort("fpr"))
+    assert sum(mark.get("opacity") == "0.2" for mark in drawn(chart)[0]) == 2
+    plain, bounded = (curves.calibration(FRAME, "y", "good", level=level) for level in (None, 0.9))
+    assert len(drawn(charts.calibration(bounded))[0]) == len(drawn(charts.calibration(plain))[0]) + len(plain)
+
+
+@pytest.mark.parametrize("kind", ["roc", "calibration"])
+def test_groups_called_lower_and_upper_are_no_bounds(kind):
+    frame = FRAME.with_columns(lower="region", upper=1)
+    chart = getattr(charts, kind)(getattr(curves, kind)(frame, "y", "good", by=["lower", "upper"]))
+    assert data_of(chart)["series"].n_unique() == 2
+    assert not any(each.get("y2", {}).get("field") for each in encodings(chart))
+
+
+def test_gains_start_at_the_origin():
+    table = curves.gains(FRAME, "y", "good", bins=4)
+    points = data_of(charts.gains(table)).sort("step").select("share", "gain").to_numpy()
+    assert points == pytest.approx(np.r_[[[0, 0]], table.select("share", "gain").to_numpy()])
+
+
+def test_treating_all_has_a_line_per_prevalence():
+    models = FRAME.unpivot(["good", "poor"], index="y")
+    same, other = (
+        curves.net_benefit(models, "y", "value", by="variable"),
+        curves.net_benefit(FRAME, "y", "good", by="g"),
+    )
+    assert ["field" in encodings(charts.net_benefit(table))[1]["color"] for table in (same, other)] == [False, True]
+
+
+def test_drift_puts_the_largest_shift_first():
+    shifts = pl.DataFrame({"column": list("abcd"), "psi": [0.05, None, 0.3, 0.1], "ks": None, "p_value": 0.5})
+    rows = data_of(charts.drift(shifts)).select("name", "shift").rows()
+    assert rows == [("c", "over 0.25"), ("d", "0.1 to 0.25"), ("a", "under 0.1"), ("b", None)]
 
 
 def test_markup_stays_text_in_html(tmp_path):

@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import polars as pl
 import pytest
@@ -15,7 +17,11 @@ Y = rng.random(400) < 0.3
 D = {"y": Y, "smooth": (rng.random(400) + Y * 0.5) / 1.5, "w": rng.random(400), "g": rng.integers(0, 3, 400)}
 D |= {"tied": D["smooth"].round(1), "t": rng.choice(list("abc"), 400), "p": rng.choice(list("abd"), 400)}
 FRAME = pl.DataFrame(D).with_columns(pl.col("g").replace(2, None))
-VERBS = [curves.sweep, curves.roc, curves.pr, curves.calibration, curves.areas, curves.best_threshold]
+VERBS = [curves.sweep, curves.roc, curves.pr, curves.calibration, curves.areas, curves.best_threshold, curves.gains]
+VERBS += [
+    partial(curves.calibration, strategy="quantile", level=0.9),
+    partial(curves.best_threshold, subject_to={"recall": (0.9, None)}),
+]
 weights = pytest.mark.parametrize("weight", [None, "w"])
 
 
@@ -98,7 +104,9 @@ def test_an_enum_sets_the_class_order():
 
 @weights
 @pytest.mark.parametrize("score", ["smooth", "tied"])
-@pytest.mark.parametrize("verb", [*VERBS, lambda *a, **k: curves.sweep(*a, thresholds=[0.2, 0.6], **k)])
+@pytest.mark.parametrize(
+    "verb", [*VERBS, curves.net_benefit, lambda *a, **k: curves.sweep(*a, thresholds=[0.2, 0.6], **k)]
+)
 def test_a_group_equals_that_group_alone(verb, score, weight):
     grouped = verb(FRAME, "y", score, by="g", weight=weight)
     assert grouped["g"].unique(maintain_order=True).to_list() == [0, 1, None]

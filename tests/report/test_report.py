@@ -70,8 +70,8 @@ def opened(browser, path, width):
 @pytest.mark.parametrize(
     ("run", "sections"),
     [
-        (binary, {"Final test", "Curves", "Threshold", "Calibration", "Slices", "Tuning"}),
-        (unbounded, {"Curves", "Threshold"}),
+        (binary, {"Final test", "Curves", "Threshold", "Gains", "Calibration", "Decision curve", "Slices", "Tuning"}),
+        (unbounded, {"Curves", "Threshold", "Gains"}),
         (multiclass, {"Classes", "Curves", "Slices"}),
         (regression, {"Predictions"}),
     ],
@@ -112,6 +112,17 @@ def test_several_data_sets(browser, cli, tmp_path):
         "What was run",
     ]
     assert pe.load(tmp_path / "out" / "species").models == ["baseline", "tree", "logistic"]
+
+
+@pytest.mark.parametrize(
+    ("split", "drawn"),
+    [(pe.split.KFold(2, repeats=2), True), (pe.split.KFold(2, group="g"), False), (pe.split.Holdout(repeats=3), False)],
+)
+def test_calibration_has_bounds_only_for_independent_rows(split, drawn, tmp_path):
+    results = pe.evaluate(FRAME, "y", {"a": Column("good")}, split=split)
+    page = results.report(tmp_path / "report.html").read_text(encoding="utf-8")
+    section = page.partition("<h2>Calibration</h2>")[2].partition("</section>")[0]
+    assert ('"upper"' in section) == ("95% intervals" in section) == drawn
 
 
 def test_notebook():
