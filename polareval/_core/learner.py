@@ -1,23 +1,26 @@
 """What a learner and a fitted model are, and the base classes of the built-in ones."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Generic, Protocol, Self, TypeVar
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from polareval._core.columns import Column, name_of
-from polareval._core.door import answers_of, outputs_of, shares_of, without_answers
+from polareval._core.columns import Column, name_of, values_of
+from polareval._core.door import answers_of, is_ours, outputs_of, shares_of, without_answers
 from polareval._core.frames import Frame, require, to_eager
-from polareval._core.labels import Label, classes_of, find_positive, label_text, sortable
-from polareval._core.options import listing
+from polareval._core.labels import Label, classes_of, find_positive, implied_positive, label_text, sortable
+from polareval._core.options import is_number, listing
 from polareval._core.task import Task, as_task
 from polareval._core.warn import warn
+from polareval.errors import InputError
 
 Floats = NDArray[np.float64]
+ABOVE_ONE = math.nextafter(1, 2)  # the threshold that no probability reaches
 
 
 class Model(Protocol):
@@ -25,6 +28,9 @@ class Model(Protocol):
 
     Three attributes are optional. `threshold`, unless None, says that the model cuts its scores itself. `params` is
     what tuning chose. `has_probabilities = False` says that `proba` only ranks.
+
+    A built-in model's `threshold` is the cut that it uses, also where that is the task's, and `with_threshold(t)` is
+    a copy that cuts at `t`.
     """
 
     def predict(self, frame: Frame) -> Any: ...
@@ -44,6 +50,8 @@ class BaseLearner(ABC, Generic[Fitted]):
         """A new model fitted on `frame`. `task` is a `Task`, or just the target's name."""
         frame, task = as_task(task).read(frame, reserved_by(self))
         model = self._fit(frame, task)
+        if isinstance(model, Wrapper) and not is_ours(model.model):
+            model = replace(model, inner_classes=_classes_to_cut(frame, task))
         return replace(model, answers=answers_of(task)) if isinstance(model, Outer) else model
 
     @abstractmethod
@@ -58,11 +66,12 @@ def reserved_by(learner: object) -> Sequence[str]:
 
 @dataclass(frozen=True, eq=False)
 class Classes:
-    """The classes of a training set, in class order."""
+    """The classes of a training set, in class order. A `fixed` threshold is the model's own, and not the task's."""
 
     labels: pl.Series
     positive: Label | None
     threshold: float = 0.5
+    fixed: bool = False
 
     @classmethod
     def of(cls, truth: pl.Series, task: Task) -> "Classes":
@@ -80,6 +89,34 @@ class Classes:
     @property
     def fields(self) -> list[str]:
         return [label_text(label) for label in self.labels]
+
+    @property
+    def cut_class(self) -> Label | None:
+        """The class whose share a threshold cuts: the positive one, which for 0/1 or Boolean classes goes unsaid."""
+        if len(self) < 2:
+            return None
+        return implied_positive(self.labels) if self.positive is None else self.positive
+
+    @property
+    def cut(self) -> float | None:
+        """The share of `cut_class` at which `choose` turns."""
+        if self.cut_class is None:
+            return None
+        return 0.5 if self.positive is None else float(self.threshold)
+
+    def cut_at(self, threshold: float, *, bounded: bool = True) -> "Classes":
+        """These classes with a fixed threshold. `bounded` says that the scores run from 0 to 1."""
+        if len(self) < 2:
+            raise no_threshold(f"it was fitted on the one class {listing(self.labels)}. Fit it on two or more.")
+        if self.cut_class is None:
+            raise no_threshold(
+                f"none of its classes {listing(self.labels)} is the positive one, so the likeliest wins. "
+                "Fit it with pe.Task(target, positive=...)."
+            )
+        if not is_number(threshold) or (bounded and not 0 <= threshold <= ABOVE_ONE):
+            scale = " from 0 to 1, the range of the model's scores" if bounded else ""
+            raise InputError(f"threshold={threshold!r} cannot be used. Pass a number{scale}.")
+        return Classes(self.labels, self.cut_class, float(threshold), fixed=True)
 
     def codes(self, truth: pl.Series) -> NDArray[np.intp]:
         """Each label's place among the classes."""
@@ -118,6 +155,72 @@ class Classes:
         return outputs.select(share.alias(str(i)) for i, share in enumerate(self.shares(outputs))).to_numpy()
 
 
+def _classes_to_cut(frame: pl.DataFrame, task: Task) -> Classes | None:
+    """The classes of a task that has a positive one. The target of any other need not hold classes at all."""
+    if task.kind == "regression":
+        return None
+    labels = values_of(frame, task.target).drop_nulls().unique()
+    positive = implied_positive(labels) if task.positive is None else task.positive
+    if positive is None or positive not in labels.to_list():
+        return None
+    labels = labels.sort() if task.classes is None else task.classes
+    return Classes(labels, find_positive(labels, positive, name_of(task.target)))
+
+
+def no_threshold(reason: str) -> InputError:
+    return InputError(f"the model has no threshold to move: {reason}")
+
+
+def own_threshold_of(model: object) -> float | None:
+    """The cut that a model insists on, so that a run takes its labels as they are. None if it leaves that to the task."""
+    return getattr(model, "own_threshold" if is_ours(model) else "threshold", None)
+
+
+class Cutting:
+    """A fitted model that turns scores into labels by its `classes`, which are None in regression."""
+
+    classes: Classes | None
+
+    @property
+    def _why_uncut(self) -> str | None:
+        """Why its labels come from no threshold, even with a positive class."""
+        return None
+
+    @property
+    def threshold(self) -> float | None:
+        """The score of the positive class from which that class is predicted; None if no such cut decides."""
+        return None if self.classes is None or self._why_uncut else self.classes.cut
+
+    @property
+    def own_threshold(self) -> float | None:
+        return self.classes.threshold if self.classes is not None and self.classes.fixed else None
+
+    def with_threshold(self, threshold: float) -> Self:
+        """A copy that predicts the positive class where its score reaches `threshold`. Nothing is fitted again.
+
+        Arguments:
+            threshold: The cut, on the scale of `proba`.
+
+        Returns:
+            A model with the same scores. This one stays as it is.
+
+        Examples:
+            >>> import polareval as pe
+            >>> rows = pl.DataFrame({"late": [0, 0, 0, 1]})
+            >>> model = pe.models.Baseline().fit(rows, "late")
+            >>> model.threshold, model.with_threshold(0.2).predict(rows)["prediction"][0]
+            (0.5, 1)
+        """
+        return replace(self, classes=self._cut_at(threshold))  # type: ignore[type-var]
+
+    def _cut_at(self, threshold: float) -> Classes:
+        if self.classes is None:
+            raise no_threshold("it knows no classes, as in regression. Fit a classifier.")
+        if reason := self._why_uncut:
+            raise no_threshold(reason)
+        return self.classes.cut_at(threshold)
+
+
 class BaseModel(ABC):
     def predict(self, frame: Frame) -> pl.DataFrame:
         """The frame plus `prediction` and, for classes, `proba`: a struct with a field per class."""
@@ -141,10 +244,27 @@ class Wrapper(Outer):
     """A fitted model around another, whose threshold and chosen parameters it passes on."""
 
     model: Model
+    # For a user's model, which cannot be asked for its classes.
+    inner_classes: Classes | None = field(default=None, kw_only=True, repr=False)
 
     @property
     def threshold(self) -> float | None:
         return getattr(self.model, "threshold", None)
+
+    @property
+    def own_threshold(self) -> float | None:
+        return own_threshold_of(self.model)
+
+    def with_threshold(self, threshold: float) -> Self:
+        """A copy that predicts the positive class where its score reaches `threshold`. Nothing is fitted again."""
+        if hasattr(self.model, "with_threshold"):
+            return replace(self, model=self.model.with_threshold(threshold))
+        if self.inner_classes is None:
+            raise no_threshold(
+                f"its {type(self.model).__name__} was fitted without a positive class. "
+                "Fit a classifier with pe.Task(target, positive=...)."
+            )
+        return replace(self, model=Recut(self.model, self.inner_classes).with_threshold(threshold))
 
     @property
     def params(self) -> dict[str, Any]:
@@ -158,8 +278,30 @@ class Wrapper(Outer):
         return outputs_of(self.model, frame)
 
 
+def innermost(model: Model) -> Model:
+    return innermost(model.model) if isinstance(model, Wrapper) else model
+
+
 @dataclass(frozen=True, eq=False)
-class Committee(Outer):
+class Recut(Cutting, Wrapper):
+    """Another model's scores, cut at a threshold of its own."""
+
+    classes: Classes
+
+    @property
+    def own_threshold(self) -> float:
+        return self.classes.threshold
+
+    def _cut_at(self, threshold: float) -> Classes:
+        return self.classes.cut_at(threshold, bounded=self.has_probabilities or is_ours(innermost(self)))
+
+    def _outputs(self, frame: pl.DataFrame) -> pl.DataFrame:
+        outputs = super()._outputs(frame)
+        return outputs.with_columns(self.classes.choose(self.classes.shares(outputs)))
+
+
+@dataclass(frozen=True, eq=False)
+class Committee(Cutting, Outer):
     """A fitted model that combines several."""
 
     models: Sequence[Model]

@@ -13,7 +13,7 @@ import polars as pl
 from polareval._core.columns import name_of
 from polareval._core.door import answers_of, fitted, outputs_of, predicted_labels, without_answers
 from polareval._core.labels import label_text, plain
-from polareval._core.learner import Classes, Learner, Model, params_of, reserved_by
+from polareval._core.learner import Classes, Learner, Model, own_threshold_of, params_of, reserved_by
 from polareval._core.task import Task
 from polareval._core.warn import recorded
 from polareval._record import Facts, Problem, Split
@@ -63,13 +63,13 @@ def predictions_of(model: Model, frame: pl.DataFrame, problem: Problem) -> pl.Da
     if wanting and not ("proba" in outputs and getattr(model, "has_probabilities", True)):
         raise InputError(
             f"the model gives no probabilities, which metric {wanting[0]!r} needs. "
-            "Calibrate it, for instance with CalibratedClassifierCV, or drop that metric."
+            'Wrap its learner in pe.tune.Calibrated (calibrate = "sigmoid" in a spec), or drop that metric.'
         )
     classes = Classes(problem.classes, problem.positive, problem.threshold)
     shares = classes.shares(outputs)
     if getattr(model, "has_probabilities", True):
         shares = [share.clip(0, 1) for share in shares]  # rounding can take them a step past
-    if problem.positive is None or getattr(model, "threshold", None) is not None:
+    if problem.positive is None or own_threshold_of(model) is not None:
         prediction = pl.lit(predicted_labels(outputs, problem.classes))
     else:
         prediction = classes.choose(shares)

@@ -8,7 +8,7 @@ import polars as pl
 
 from polareval._core import limits
 from polareval._core.door import outputs_of
-from polareval._core.learner import BaseLearner, Committee, Floats
+from polareval._core.learner import BaseLearner, Committee, Floats, own_threshold_of
 from polareval._core.options import check_whole
 from polareval._core.random import Stream
 from polareval._core.task import Task, by_name
@@ -58,6 +58,6 @@ class BalancedEnsemble(BaseLearner[FittedEnsemble]):
             pieces.append(np.array_split(each[Stream.of(self.seed, "ensemble", i).permutation(len(each))], count))
         samples = (np.sort(np.concatenate([cuts[part % len(cuts)] for cuts in pieces])) for part in range(parts))
         models = [fit_model(self.learner, frame[sample], task) for sample in samples]
-        if getattr(models[0], "threshold", None) is not None:
+        if own_threshold_of(models[0]) is not None:
             raise InputError("the vote would ignore the members' thresholds. Use Threshold(BalancedEnsemble(learner)).")
         return FittedEnsemble(models, classes)

@@ -13,6 +13,8 @@ from polareval.models._adapting import fit_model as fit_model
 from polareval.models._class_options import labels_named as labels_named
 from polareval.models._encoding import OneHot as OneHot
 from polareval.models._preparation import seeded_copy as seeded_copy
+from polareval.models._sklearn import gives_margins as gives_margins
+from polareval.models._sklearn import margins_of as margins_of
 from polareval.models._walk import Walk as Walk
 
 __all__ = ["Baseline", "Impute", "Learner", "Model", "Pipeline", "Scale", "Sklearn"]

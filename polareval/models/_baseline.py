@@ -1,17 +1,24 @@
 """The model to beat: it ignores the features."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import polars as pl
 
-from polareval._core.learner import BaseLearner, BaseModel, Classes
+from polareval._core.learner import BaseLearner, BaseModel, Classes, Cutting
 from polareval._core.task import Task
 
 
 @dataclass(frozen=True, eq=False)
-class FittedBaseline(BaseModel):
+class FittedBaseline(Cutting, BaseModel):
     answer: pl.DataFrame
+    classes: Classes | None = None
+
+    def with_threshold(self, threshold: float) -> Self:
+        """A copy that predicts the positive class if its prior reaches `threshold`."""
+        classes = self._cut_at(threshold)
+        return replace(self, answer=classes.outputs(classes.share_matrix(self.answer)), classes=classes)
 
     def _outputs(self, frame: pl.DataFrame) -> pl.DataFrame:
         return self.answer[np.zeros(len(frame), dtype=np.uint32)]
@@ -28,4 +35,4 @@ class Baseline(BaseLearner[FittedBaseline]):
             return FittedBaseline(pl.DataFrame({"prediction": [np.average(truth.cast(pl.Float64), weights=mass)]}))
         classes = Classes.of(truth, task)
         totals = np.bincount(classes.codes(truth), mass, len(classes))
-        return FittedBaseline(classes.outputs((totals / totals.sum())[None]))
+        return FittedBaseline(classes.outputs((totals / totals.sum())[None]), classes)

@@ -9,7 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from polareval._core.columns import col
-from polareval._core.learner import BaseLearner, BaseModel, Classes, Floats
+from polareval._core.learner import BaseLearner, BaseModel, Classes, Cutting, Floats, Model, innermost
 from polareval._core.options import check_choice
 from polareval._core.task import Task
 from polareval.errors import InputError
@@ -28,8 +28,26 @@ def _squash(margins: Floats) -> Floats:
     return powers / powers.sum(axis=1, keepdims=True)
 
 
+def margins_of(shares: Floats) -> Floats:
+    """The margins between two classes that were squashed into these shares."""
+    return np.tan(np.pi * (shares - 0.5))
+
+
+def gives_margins(model: Model) -> bool:
+    """Whether a model's scores are the squashed margins between two classes."""
+    inner = innermost(model)
+    if getattr(model, "has_probabilities", True) or not isinstance(inner, FittedSklearn):
+        return False
+    return hasattr(inner.estimator, "decision_function") and len(inner.classes or ()) == 2
+
+
+def _cut_of(decider: Any) -> Any:
+    """The cut of one of scikit-learn's threshold wrappers: a probability, a margin or "auto"."""
+    return getattr(decider, "best_threshold_", getattr(decider, "threshold", None))
+
+
 @dataclass(frozen=True, eq=False)
-class FittedSklearn(BaseModel):
+class FittedSklearn(Cutting, BaseModel):
     """`estimator` is the fitted clone."""
 
     estimator: Any
@@ -44,13 +62,50 @@ class FittedSklearn(BaseModel):
         return hasattr(self.estimator, "predict_proba")
 
     @property
-    def threshold(self) -> Any:
-        """The cut of scikit-learn's own threshold wrappers."""
-        for decider in deciders(self.estimator):
-            if hasattr(decider, "response_method"):
-                cut = getattr(decider, "best_threshold_", getattr(decider, "threshold", None))
-                return 0.5 if cut == "auto" else cut
+    def _cutter(self) -> Any:
+        """The threshold wrapper of scikit-learn's that decides the labels, if one does."""
+        if self.classes is None or self.classes.fixed:
+            return None
+        found = next((each for each in deciders(self.estimator) if hasattr(each, "response_method")), None)
+        return None if _cut_of(found) is None else found
+
+    @property
+    def _why_uncut(self) -> str | None:
+        name = type(self.estimator).__name__
+        if self.has_probabilities:
+            return None
+        if not hasattr(self.estimator, "decision_function"):
+            return f"{name} gives labels and no scores. Use an estimator with predict_proba or decision_function."
+        if len(self.classes or ()) > 2:
+            return f"among more than two classes, {name} picks the widest margin. Wrap it in pe.tune.Calibrated."
         return None
+
+    @property
+    def own_threshold(self) -> float | None:
+        if (cutter := self._cutter) is None:
+            return super().own_threshold
+        return 0.5 if _cut_of(cutter) == "auto" else _cut_of(cutter)
+
+    @property
+    def threshold(self) -> float | None:
+        """The cut on the scale of `proba`. None for an estimator that has probabilities but cuts its margins."""
+        if (cutter := self._cutter) is None or self.classes is None:
+            return super().threshold
+        if self.has_probabilities and cutter.response_method == "decision_function":
+            return None
+        cut = _cut_of(cutter)
+        if cut == "auto":
+            return 0.5
+        share = float(cut if self.has_probabilities else _squash(np.array([cut]))[0, 1])
+        # A tuned cut is for the class that its scorer takes as positive.
+        named = (
+            cutter._curve_scorer._get_pos_label()
+            if hasattr(cutter, "_curve_scorer")
+            else getattr(cutter, "pos_label", None)
+        )
+        side = 1 if named is None else list(cutter.classes_).index(named)
+        label = self.classes.labels[int(self._places(self.estimator.classes_)[side])]
+        return share if self.classes.cut_class in (None, label) else 1 - share
 
     def inputs(self, frame: pl.DataFrame) -> Any:
         if self.encoding is not None:
@@ -87,7 +142,7 @@ class FittedSklearn(BaseModel):
         else:
             shares[np.arange(len(frame)), self._places(self.estimator.predict(inputs))] = 1
         outputs = self.classes.outputs(shares)
-        if self.threshold is None and (self.has_probabilities or len(self.classes) <= 2):
+        if self._cutter is None and (self.has_probabilities or len(self.classes) <= 2):
             return outputs
         return outputs.with_columns(prediction=self.classes.labels.gather(self._places(self.estimator.predict(inputs))))
 

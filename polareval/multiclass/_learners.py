@@ -10,7 +10,7 @@ from polareval._core.columns import name_of
 from polareval._core.door import outputs_of, predicted_labels
 from polareval._core.frames import Frame
 from polareval._core.labels import label_text
-from polareval._core.learner import BaseLearner, Classes, Committee, Floats, Model
+from polareval._core.learner import BaseLearner, Classes, Committee, Floats, Model, own_threshold_of
 from polareval._core.options import check_choice, check_whole, listing
 from polareval._core.task import Task, by_name
 from polareval.errors import InputError
@@ -25,7 +25,7 @@ _SIDES = Classes(pl.Series([0, 1]), 1)  # what each classifier is trained on
 def _log_odds(model: Model, frame: pl.DataFrame) -> Floats:
     """0 at the model's threshold. Unlike probabilities, these keep apart two classifiers that are both nearly sure."""
     outputs = outputs_of(model, frame)
-    share, cut = _SIDES.share_matrix(outputs)[:, 1], getattr(model, "threshold", None)
+    share, cut = _SIDES.share_matrix(outputs)[:, 1], own_threshold_of(model)
     odds = np.log(np.maximum(share, 1e-300)) - np.log(np.maximum(1 - share, 1e-300))
     if cut is None:
         return odds
@@ -39,6 +39,12 @@ class FittedCode(Committee):
 
     book: pl.DataFrame
     distance: Distance
+
+    @property
+    def _why_uncut(self) -> str | None:
+        if len(self.classes) <= 2:
+            return None
+        return "among more than two classes, a code book decides by decoding. Wrap the learner in pe.tune.Threshold."
 
     def _outputs(self, frame: pl.DataFrame) -> pl.DataFrame:
         if not self.models:
@@ -58,6 +64,8 @@ class FittedCode(Committee):
         # Decoding has the last word: where it disagrees, its winner trades places with the likeliest class.
         top = shares.argmax(axis=1)
         shares[rows, top], shares[rows, winner] = shares[rows, winner], shares[rows, top]
+        if len(self.classes) == 2 and self.classes.positive is not None:
+            return self.classes.outputs(shares)
         return self.classes.outputs(shares).with_columns(prediction=self.classes.labels.gather(winner))
 
 

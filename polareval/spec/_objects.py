@@ -122,14 +122,39 @@ def _prepared(name: str, model: Model, learner: Any) -> Any:
     return models.Pipeline(steps, learner) if steps else learner
 
 
+def _bounds(table: Any, where: str) -> dict[str, tuple[Any, Any]]:
+    """TOML has no None, so an open end is left out of `{ low, high }`, or is infinite in `[low, high]`."""
+    example = "as in subject_to = { recall = { low = 0.8 } }"
+    if not isinstance(table, dict):
+        raise InputError(f"in {where}, subject_to is {table!r}. Give a table of metrics and their bounds, {example}.")
+    bounds = {}
+    for name, entry in table.items():
+        if isinstance(entry, dict) and entry and set(entry) <= {"low", "high"}:
+            low, high = entry.get("low"), entry.get("high")
+        elif isinstance(entry, list) and len(entry) == 2:
+            low, high = entry
+        else:
+            raise InputError(f"in {where}, the bounds of {name!r} are {entry!r}. Give low, high or both, {example}.")
+        bounds[name] = (low, high)
+    return bounds
+
+
+def _with_threshold(learner: Any, table: Mapping[str, Any], where: str) -> tune.Threshold:
+    entry = {"metric": "f_score", **table}
+    bounds = _bounds(entry.pop("subject_to"), where) if "subject_to" in entry else None
+    by_name = len(entry) == 1 and metrics.is_criterion(entry["metric"])
+    return tune.Threshold(learner, metric=entry["metric"] if by_name else metric_of(entry, "metric"), subject_to=bounds)
+
+
 def learner_of(name: str, model: Model, metric: metrics.Metric | None, rule: Rule) -> Any:
-    """From the inside out: the learner, its code book, its steps, its grid search and its threshold."""
+    """From the inside out: the learner, its code book, its steps, its calibration, its grid search and its threshold."""
     learner = construct(_learner_class(model.learner), model.params, f"[models.{name}] params")
     learner = _prepared(name, model, learner)
+    if model.calibrate is not None:
+        options = {"method": model.calibrate} if isinstance(model.calibrate, str) else model.calibrate
+        learner = construct(tune.Calibrated, {**options, "learner": learner}, f"[models.{name}] calibrate")
     if model.grid is not None:
         learner = tune.Tuned(learner, _grid(model.grid), metric=metric, rule=rule)
     if model.threshold is not None:
-        entry = {"metric": "f_score", **model.threshold}
-        by_name = len(entry) == 1 and metrics.is_criterion(entry["metric"])
-        learner = tune.Threshold(learner, metric=entry["metric"] if by_name else metric_of(entry, "metric"))
+        learner = _with_threshold(learner, model.threshold, f"[models.{name}] threshold")
     return learner

@@ -93,6 +93,7 @@ class Model(_Table):
     scale: bool = False
     balance: str | dict[str, Any] | None = None
     multiclass: str | dict[str, Any] | None = None
+    calibrate: str | dict[str, Any] | None = None
     grid: dict[str, Any] | None = None
     threshold: dict[str, Any] | None = None
 

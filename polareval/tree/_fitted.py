@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -45,6 +45,19 @@ class FittedTree:
 
     def __repr__(self) -> str:
         return f"FittedTree(nodes={self._tree.size}, leaves={(self._tree.feature == LEAF).sum()})"
+
+    @property
+    def threshold(self) -> float | None:
+        """The probability of the positive class from which that class is predicted; None without such a class."""
+        return self._classes.cut
+
+    @property
+    def own_threshold(self) -> float | None:
+        return self.threshold if self._classes.fixed else None
+
+    def with_threshold(self, threshold: float) -> Self:
+        """A copy that predicts the positive class where its probability reaches `threshold`. The splits stay."""
+        return replace(self, _classes=self._classes.cut_at(threshold))
 
     def _shares(self, tree: Nodes, values: Floats) -> Floats:
         distributions, shares = tree.distributions(), np.zeros((values.shape[1], len(self._classes)))

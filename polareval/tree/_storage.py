@@ -55,6 +55,8 @@ def save(
         },
         "pruning_log": log.to_dict(as_series=False),
     }
+    if classes.fixed:
+        document["fixed_threshold"] = True
     write_text(path, json.dumps(document, ensure_ascii=False, allow_nan=False) + "\n")
 
 
@@ -83,9 +85,8 @@ def load(path: Path, log_schema: Mapping[str, Any]) -> tuple[Nodes, list[Feature
             name, *arguments = document["label_type"]
             dtype, positive = _TYPES[name](*arguments), document["positive"]
             labels = pl.Series([label_from_text(text, dtype) for text in document["classes"]], dtype=dtype)
-            classes = Classes(
-                labels, None if positive is None else label_from_text(positive, dtype), document["threshold"]
-            )
+            positive = None if positive is None else label_from_text(positive, dtype)
+            classes = Classes(labels, positive, document["threshold"], document.get("fixed_threshold", False))
             features = [Feature(**entry) for entry in document["features"]]
             log = pl.DataFrame(document["pruning_log"], log_schema)
             return _nodes(document["nodes"], features, len(labels)), features, classes, document["criterion"], log

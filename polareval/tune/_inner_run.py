@@ -42,13 +42,20 @@ def inner_run(
     split: Scheme | None,
     metric: Metrics,
     costs: Sequence[Column] = (),
+    *,
+    every_class: bool = False,
 ) -> Record:
-    """The record carries the columns that `metric` and `costs` read."""
+    """The record carries the columns that `metric` and `costs` read.
+
+    With `every_class`, it holds `proba` even where one class is positive.
+    """
     problem_of(frame, task, metric)  # a continuous target is refused before it is stratified by
     scheme = inner_scheme(split, frame, task)
     pooled = scheme.design(scheme.first_draw(frame, task)) == "leave_one_out"
     problem = problem_of(frame, task, metric, ranking=not pooled)
     task = replace(task, positive=problem.positive, classes=problem.classes, group=scheme.group)
+    if every_class:
+        problem = replace(problem, positive=None)
     fitting: dict[str, Learner] = {name: as_learner(learner) for name, learner in learners.items()}
     job = Job(frame, task, fitting, scheme, replace(problem, metrics=problem.metrics[:1]))
     return run(

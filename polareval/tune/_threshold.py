@@ -8,10 +8,10 @@ import polars as pl
 
 from polareval._core.columns import name_of
 from polareval._core.labels import classes_of, find_positive, implied_positive, unknown_positive
-from polareval._core.learner import BaseLearner, Classes, Wrapper
+from polareval._core.learner import ABOVE_ONE, BaseLearner, Classes, Recut
 from polareval._core.task import Task
 from polareval._core.warn import warn
-from polareval.curves import best_threshold, threshold_objective
+from polareval.curves import SubjectTo, best_threshold, threshold_constraints, threshold_objective
 from polareval.errors import InputError
 from polareval.metrics import Metric
 from polareval.models import as_learner, fit_model
@@ -20,10 +20,8 @@ from polareval.tune._inner_run import inner_run, too_rare_to_split
 
 
 @dataclass(frozen=True, eq=False)
-class FittedThreshold(Wrapper):
+class FittedThreshold(Recut):
     """`model` is fitted on all the training rows, and its scores are cut at `threshold`."""
-
-    classes: Classes
 
     @property
     def threshold(self) -> float:
@@ -33,25 +31,41 @@ class FittedThreshold(Wrapper):
     def params(self) -> dict[str, Any]:
         return {**super().params, "threshold": self.threshold}
 
-    def _outputs(self, frame: pl.DataFrame) -> pl.DataFrame:
-        outputs = super()._outputs(frame)
-        return outputs.with_columns(self.classes.choose(self.classes.shares(outputs)))
-
 
 @dataclass(frozen=True)
 class Threshold(BaseLearner[FittedThreshold]):
-    """Picks the threshold that is best for a label metric, or `"youden"`, on out-of-fold scores inside `fit`."""
+    """Picks the threshold that is best for a label metric, or `"youden"`, on out-of-fold scores inside `fit`.
+
+    Arguments:
+        learner: Any learner of classes.
+        metric: What the threshold is to be best for.
+        split: The folds that give the scores; by default five. Groups and time order are the task's.
+        subject_to: Bounds that the threshold must meet on those scores, as in `curves.best_threshold`:
+            `{"recall": (0.8, None)}`. If no threshold does, `fit` raises an error.
+
+    Returns:
+        A learner. Its fitted model has the cut as `threshold`.
+
+    Examples:
+        >>> import polareval as pe
+        >>> rows = pl.DataFrame({"days": range(40), "late": [0] * 30 + [1] * 10})
+        >>> careful = pe.tune.Threshold(pe.models.Baseline(), metric="precision", subject_to={"recall": (0.9, None)})
+        >>> careful.fit(rows, "late").threshold
+        0.25
+    """
 
     learner: Any
     _: KW_ONLY
     metric: str | Metric = "f_score"
     split: Scheme | None = None
+    subject_to: SubjectTo | None = None
 
     splits_inside = True
 
     def __post_init__(self) -> None:
         as_learner(self.learner)
         threshold_objective(self.metric)
+        threshold_constraints(self.subject_to)
         if self.split is not None:
             as_scheme(self.split)
 
@@ -73,12 +87,34 @@ class Threshold(BaseLearner[FittedThreshold]):
 
     def _chosen(self, frame: pl.DataFrame, task: Task) -> float:
         if too_rare_to_split(frame, task):
+            if self.subject_to:
+                raise InputError(
+                    f"a class has too few training rows to find a threshold that meets subject_to={self.subject_to!r}. "
+                    "Add rows of that class, or leave the bounds out."
+                )
             warn(f"a class has too few training rows to choose a threshold by, so it stays {task.threshold:g}.")
             return float(task.threshold)
-        costs = list(self.metric.columns.values()) if isinstance(self.metric, Metric) else []
+        measured = [metric for metric in (self.metric, *(self.subject_to or ())) if isinstance(metric, Metric)]
+        costs = [column for metric in measured for column in metric.columns.values()]
         record = inner_run(frame, task, {"inner": self.learner}, self.split, "accuracy", costs)
         weight = "weight" if record.problem.weighted else None
         best = best_threshold(
-            record.predictions, "truth", "score", metric=self.metric, positive=task.positive, weight=weight
+            record.predictions,
+            "truth",
+            "score",
+            metric=self.metric,
+            positive=task.positive,
+            weight=weight,
+            subject_to=self.subject_to,
         )
-        return min(best.collect()["threshold"].item(), math.nextafter(1, 2))
+        threshold: float | None = best.collect()["threshold"].item()
+        if threshold is None:
+            raise InputError(
+                f"no threshold meets subject_to={self.subject_to!r} on the out-of-fold scores of the training rows. "
+                "Loosen the bounds, or use a better learner."
+            )
+        if threshold < math.inf:
+            return threshold
+        # No row is to be positive. Scores that only rank may pass 1.
+        highest = record.predictions.select(pl.col("score").max()).collect().item()
+        return ABOVE_ONE if highest <= 1 else math.inf

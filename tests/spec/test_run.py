@@ -95,3 +95,29 @@ def test_bad_input_exits_2(run_spec, tmp_path, old, new, message):
     assert code == 2
     assert message in err
     assert not (tmp_path / "out" / "manifest.json").exists()
+
+
+@pytest.mark.parametrize("bounds", ["{ low = 0.9 }", "[0.9, inf]"])
+def test_a_spec_calibrates_and_then_cuts_within_bounds(run_spec, tmp_path, bounds):
+    from sklearn.naive_bayes import GaussianNB
+
+    keys = f"calibrate = 'isotonic'\nthreshold = {{ metric = 'precision', subject_to = {{ recall = {bounds} }} }}"
+    assert run_spec(SPEC.replace("k = 3", "k = 2") + keys)[0] == 0
+    calibrated = pe.tune.Calibrated(GaussianNB(), method="isotonic")
+    learner = pe.tune.Threshold(calibrated, metric="precision", subject_to={"recall": (0.9, None)})
+    want = pe.evaluate(scored_rows().drop("id"), "y", {"m": learner}, split=pe.split.KFold(2))
+    assert pe.load(tmp_path / "out").scores.equals(want.scores)
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ("calibrate = 'platt'", "sigmoid"),
+        ("threshold = { subject_to = { recall = 0.8 } }", "Give low, high or both"),
+        ("threshold = { subject_to = 'recall' }", "Give a table"),
+    ],
+)
+def test_a_bad_calibration_or_bound_is_explained(run_spec, keys, message):
+    code, _, errors = run_spec(SPEC + keys)
+    assert code == 2
+    assert message in errors

@@ -185,3 +185,20 @@ def test_an_argument_that_a_candidate_would_lose_is_refused():
     assert grid(Hiding(), rate=[2])["rate=2"].rate == 2
     with pytest.raises(pe.InputError, match="does not keep its argument 'depth'"):
         grid(Hiding(depth=5), rate=[2])
+
+
+def test_a_threshold_is_the_best_of_those_that_meet_the_bounds():
+    y, score = FRAME["y"].to_numpy(), FRAME["good"].to_numpy()
+    allowed = [cut for cut in score if (score[y == 1] >= cut).mean() >= 0.9]
+    learner = Threshold(Column("good"), metric="precision", subject_to={"recall": (0.9, None)})
+    assert learner.fit(FRAME, "y").threshold == max(allowed, key=lambda cut: (y[score >= cut].mean(), cut))
+
+
+def test_bounds_that_cannot_be_met_are_an_error():
+    learner = Threshold(Column("poor"), subject_to={"recall": (0.99, None), "precision": (0.99, None)})
+    with pytest.raises(pe.InputError, match="no threshold meets subject_to"):
+        learner.fit(FRAME, "y")
+    with pytest.raises(pe.InputError, match="too few training rows"):
+        learner.fit(FRAME.with_columns(y=(pl.col("id") == 0).cast(pl.Int64)), "y")
+    with pytest.raises(pe.InputError, match="recal"):
+        Threshold(Column("poor"), subject_to={"recal": (0.9, None)})
