@@ -73,6 +73,68 @@ for suffix, shape in SHAPES.items():
     workload(f"Whole ROC curve, 5M{suffix}", **shape)(whole_curve)
 
 
+CUTS = {
+    "KS": pe.metrics.get("ks"),
+    "Partial AUC": pe.metrics.get("roc_auc", max_fpr=0.1),
+    "Recall at 90% specificity": pe.metrics.get("recall_at", specificity=0.9),
+}
+
+
+def at_a_cut(metric, rows=ROWS):
+    from scipy import stats
+    from sklearn import metrics
+
+    frame = scores(rows)
+    y, s = frame["y"].to_numpy(), frame["s"].to_numpy()
+
+    def recall_at():
+        fpr, tpr, _ = metrics.roc_curve(y, s, drop_intermediate=False)
+        return tpr[fpr <= 0.1].max()
+
+    peers = {
+        "ks": {"scipy": lambda: stats.ks_2samp(s[y], s[~y]).statistic},
+        "roc_auc": {"scikit-learn": lambda: metrics.roc_auc_score(y, s, max_fpr=0.1)},
+        "recall_at": {"scikit-learn": recall_at},
+    }
+    return Race({OURS: lambda: frame.select(metric("y", "s")).item(), **peers[metric.name]}, 3)
+
+
+def bootstrap_at_a_cut(metric):
+    frame = scores(100_000)
+    return Race(
+        {
+            OURS: lambda: pe.intervals.bootstrap(frame, "y", "s", metric=metric),
+            "our AUC bootstrap": lambda: pe.intervals.bootstrap(frame, "y", "s"),
+        },
+        0.5,
+        lambda table: table.select(pl.col("estimate").is_between("lower", "upper")).item(),  # the metrics differ
+        rounds=2,
+    )
+
+
+for title, metric in CUTS.items():
+    workload(f"{title}, 5M", metric=metric)(at_a_cut)
+    workload(f"{title}, bootstrap, 100k x 1,000", metric=metric)(bootstrap_at_a_cut)
+
+
+@workload("NDCG, 100,000 queries x 50")
+def ndcg(queries=100_000):
+    from sklearn import metrics
+
+    rng = np.random.default_rng(0)
+    grades = rng.integers(0, 4, (queries, 50))
+    s = rng.normal(size=grades.shape) + grades / 2
+    frame = pl.DataFrame({"query": np.repeat(np.arange(queries), 50), "grade": grades.ravel(), "s": s.ravel()})
+    return Race(
+        {
+            OURS: lambda: frame.group_by("query").agg(pe.metrics.ndcg("grade", "s"))["ndcg"].mean(),
+            "scikit-learn": lambda: metrics.ndcg_score(grades, s),
+        },
+        5,
+        rounds=2,
+    )
+
+
 @workload("Five label metrics, 5M, four classes", kind="classes")
 @workload("Five label metrics, 5M, text", kind="text")
 @workload("Five label metrics, 5M, 0/1", kind="integer")

@@ -93,7 +93,7 @@ def _swept(units: _Units, ranked: ClassScore, formula: Callable[[Sweep], pl.Expr
     size = int(step.max()) + 1
     matrix = units.matrix(np.where(actual, step, size + step), 2 * size, units.weight)
     tp, fp = pl.col("tp"), pl.col("fp")
-    result = formula(Sweep(tp, fp, tp.last(), fp.last())).cast(pl.Float64)
+    result = formula(Sweep(tp, fp, tp.last(), fp.last(), resampled=True)).cast(pl.Float64)
 
     def value(counts: Floats) -> Floats:
         steps = np.ascontiguousarray((matrix @ counts).T).reshape(-1, 2, size)

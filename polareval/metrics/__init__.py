@@ -1,5 +1,6 @@
 """Metrics as native Polars expressions. Each reduces to one value in `select`, `group_by().agg` and `over`."""
 
+from polareval.metrics._kappa import kappa
 from polareval.metrics._labels import (
     accuracy,
     balanced_accuracy,
@@ -9,16 +10,18 @@ from polareval.metrics._labels import (
     f_score,
     false_positive_rate,
     g_mean,
-    kappa,
     mcc,
     precision,
     recall,
     specificity,
 )
-from polareval.metrics._probability import brier, log_loss
-from polareval.metrics._ranking import average_precision, break_even, roc_auc, top_k_accuracy
+from polareval.metrics._operating import lift, precision_at, recall_at, specificity_at
+from polareval.metrics._probability import brier, ece, log_loss
+from polareval.metrics._ranking import average_precision, break_even, gini, ks, roc_auc, top_k_accuracy
+from polareval.metrics._rates import npv, positive_rate, sensitivity, youden
 from polareval.metrics._registry import Metric, get
-from polareval.metrics._regression import mae, mse, r2, rmse
+from polareval.metrics._regression import mae, mape, median_absolute_error, mse, pinball, poisson_deviance, r2, rmse
+from polareval.metrics._retrieval import ndcg, reciprocal_rank
 from polareval.metrics._scores import proba
 
 # For the other layers. Only what `__all__` lists is public.
@@ -56,22 +59,39 @@ __all__ = [
     "brier",
     "confusion",
     "cost",
+    "ece",
     "error_rate",
     "f_score",
     "false_positive_rate",
     "g_mean",
     "get",
+    "gini",
     "kappa",
+    "ks",
+    "lift",
     "log_loss",
     "mae",
+    "mape",
     "mcc",
+    "median_absolute_error",
     "mse",
+    "ndcg",
+    "npv",
+    "pinball",
+    "poisson_deviance",
+    "positive_rate",
     "precision",
+    "precision_at",
     "proba",
     "r2",
     "recall",
+    "recall_at",
+    "reciprocal_rank",
     "rmse",
     "roc_auc",
+    "sensitivity",
     "specificity",
+    "specificity_at",
     "top_k_accuracy",
+    "youden",
 ]

@@ -40,7 +40,7 @@ def class_table(rows: Rows, truth: pl.Expr, prediction: pl.Expr, dtype: pl.DataT
         columns = [(count if name == total else pl.lit(0.0)).alias(name) for name in _TOTALS]
         entries = pl.concat_list(*tallies, _tally(rows, label, where, dtype))
         parts.append(entries.list.eval(pl.struct(_LABEL, *columns)))
-    merged = pl.struct(values.sum().over(_LABEL) for values in (_HITS, _MISSED, _MISTAKEN))
+    merged = pl.struct(_LABEL, *(values.sum().over(_LABEL) for values in (_HITS, _MISSED, _MISTAKEN)))
     table = pl.concat_list(parts).list.eval(merged.filter(_LABEL.is_first_distinct()))
     return table.list.filter(_ACTUAL + _PREDICTED > 0)
 
@@ -84,3 +84,21 @@ def mcc(table: pl.Expr) -> pl.Expr:
 
 def kappa(table: pl.Expr) -> pl.Expr:
     return bind(ratio(_agreement(), _disagreement(_ACTUAL, _PREDICTED)), table=table)
+
+
+def _in_order(table: pl.Expr, terms: pl.Expr) -> pl.Expr:
+    return table.list.eval(pl.element().sort_by(_LABEL)).list.eval(terms).list.sum()
+
+
+def distance_by_chance(table: pl.Expr) -> pl.Expr:
+    """The total distance between numeric truths and predictions, were they paired at random."""
+    # The gap below a class is crossed by each pair with one member under it and the other not.
+    upward = _ACTUAL.cum_sum().shift() * _PREDICTED.cum_sum(reverse=True)
+    downward = _PREDICTED.cum_sum().shift() * _ACTUAL.cum_sum(reverse=True)
+    return _in_order(table, _LABEL.diff() * (upward + downward) / _ACTUAL.sum())
+
+
+def squared_distance_by_chance(table: pl.Expr) -> pl.Expr:
+    place = _LABEL - _LABEL.first()
+    mean_prediction = (place * _PREDICTED).sum() / _PREDICTED.sum()
+    return _in_order(table, (_ACTUAL + _PREDICTED) * (place - mean_prediction) ** 2)

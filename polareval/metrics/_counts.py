@@ -49,6 +49,14 @@ def false_positive_rate(counts: Counts) -> pl.Expr:
     return ratio(counts.fp, counts.tn + counts.fp)
 
 
+def npv(counts: Counts) -> pl.Expr:
+    return ratio(counts.tn, counts.tn + counts.fn)
+
+
+def positive_rate(counts: Counts) -> pl.Expr:
+    return ratio(counts.tp + counts.fp, counts.total)
+
+
 def balanced_accuracy(counts: Counts) -> pl.Expr:
     return pl.mean_horizontal(recall(counts), specificity(counts))
 

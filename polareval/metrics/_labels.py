@@ -97,20 +97,6 @@ def mcc(
     return on_counts(mcc, truth, prediction, positive, threshold, weight, missing)
 
 
-@builtin("label", (-1, 1), OnCounts(_counts.kappa, _on_class_table(_classes.kappa), trials="classes"))
-def kappa(
-    truth: Column,
-    prediction: Column,
-    *,
-    positive: Label | None = None,
-    threshold: Threshold = None,
-    weight: Column | None = None,
-    missing: Missing = "raise",
-) -> pl.Expr:
-    """Cohen's kappa: agreement beyond chance, as a share of the most there could be."""
-    return on_counts(kappa, truth, prediction, positive, threshold, weight, missing)
-
-
 @builtin("label", (0, 1), OnCounts(_counts.g_mean, trials="classes"))
 def g_mean(
     truth: Column,
@@ -238,20 +224,6 @@ def cost(
         false_positive=false_positive,
         false_negative=false_negative,
     )
-
-
-@builtin("label", (-1, 1), OnCounts(_counts.youden, trials="classes"), public=False)
-def youden(
-    truth: Column,
-    prediction: Column,
-    *,
-    positive: Label | None = None,
-    threshold: Threshold = None,
-    weight: Column | None = None,
-    missing: Missing = "raise",
-) -> pl.Expr:
-    """Recall less the false positive rate."""
-    return on_counts(youden, truth, prediction, positive, threshold, weight, missing)
 
 
 def confusion(

@@ -9,22 +9,34 @@ _OTHER_NAMES = {
     "accuracy": ("acc",),
     "average_precision": ("ap", "prauc", "aucpr", "auprc"),
     "brier": ("brierloss",),
+    "ece": ("expectedcalibrationerror",),
     "error_rate": ("error", "zerooneloss"),
     "f_score": ("f", "f1", "f2", "fbeta", "fmeasure", "dice"),
     "false_positive_rate": ("fpr", "fallout"),
+    "gini": ("accuracyratio", "somersd"),
     "kappa": ("cohenkappa",),
+    "ks": ("kolmogorovsmirnov", "ksstatistic"),
     "log_loss": ("crossentropy", "nll"),
     "mae": ("meanabsoluteerror",),
+    "mape": ("meanabsolutepercentageerror",),
     "mcc": ("matthewscorrcoef", "phi"),
+    "median_absolute_error": ("medae",),
     "mse": ("meansquarederror",),
+    "npv": ("negativepredictivevalue",),
+    "pinball": ("meanpinballloss", "pinballloss", "quantileloss"),
+    "poisson_deviance": ("meanpoissondeviance",),
+    "positive_rate": ("selectionrate",),
     "precision": ("ppv", "positivepredictivevalue"),
     "r2": ("rsq", "rsquared"),
-    "recall": ("sensitivity", "sens", "tpr", "truepositiverate", "hitrate"),
+    "recall": ("tpr", "truepositiverate", "hitrate"),
+    "reciprocal_rank": ("mrr",),
     "rmse": ("rootmeansquarederror",),
     "roc_auc": ("auc", "auroc", "aucroc", "roc", "cstatistic"),
+    "sensitivity": ("sens",),
     "specificity": ("spec", "tnr", "truenegativerate", "selectivity"),
+    "youden": ("youdenj", "jindex", "informedness"),
 }
-_OTHER_MEASURES = ("mape", "mase", "msle", "rmsle", "rmspe", "medae")
+_OTHER_MEASURES = ("mase", "msle", "rmsle", "rmspe", "smape", "wmape", "wape", "mdape", "map", "dcg")
 
 
 def metric_suggestion(name: object, known: Collection[str]) -> str:

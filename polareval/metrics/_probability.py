@@ -8,7 +8,9 @@ import polars as pl
 from polareval._core.columns import Column
 from polareval._core.guards import VALUES
 from polareval._core.labels import Label
+from polareval._core.options import check_whole
 from polareval._core.rows import Missing, Rows
+from polareval.metrics._bins import calibration_bin
 from polareval.metrics._forms import OnMeans
 from polareval.metrics._native import on_means
 from polareval.metrics._registry import builtin
@@ -45,6 +47,17 @@ def _squared_miss(rows: Rows, positive: Label | None = None) -> list[pl.Expr]:
     return [miss / 2 if len(classes) == 2 else miss]
 
 
+def _gaps_by_bin(rows: Rows, bins: int, positive: Label | None = None) -> list[pl.Expr]:
+    binary = binary_score(rows, positive)
+    probability = rows.probability(binary.score)
+    gap, own = binary.actual.cast(pl.Float64) - probability, calibration_bin(probability, bins, binary.score.dtype)
+    return [pl.when(own == number).then(gap).otherwise(0.0) for number in range(bins)]
+
+
+def _total_gap(*gaps: pl.Expr) -> pl.Expr:
+    return pl.sum_horizontal((gap.abs() for gap in gaps), ignore_nulls=False)
+
+
 @builtin("probability", (0, math.inf), OnMeans(_surprise), higher_is_better=False)
 def log_loss(
     truth: Column,
@@ -69,3 +82,36 @@ def brier(
 ) -> pl.Expr:
     """The mean squared error of the probabilities: from 0 to 1 for two classes, and from 0 to 2 for more."""
     return on_means(brier, truth, score, weight, missing, positive=positive)
+
+
+@builtin("probability", (0, 1), OnMeans(_gaps_by_bin, _total_gap), higher_is_better=False)
+def ece(
+    truth: Column,
+    score: Column,
+    *,
+    bins: int = 10,
+    positive: Label | None = None,
+    weight: Column | None = None,
+    missing: Missing = "raise",
+) -> pl.Expr:
+    """The expected calibration error: the mean gap between a bin's probabilities and its share of positives.
+
+    Arguments:
+        truth: The true labels.
+        score: The probability of the positive class.
+        bins: The number of equal-width bins, which are those of `curves.calibration`. A bin holds its upper edge.
+        positive: The positive label, unless truth is Boolean or 0/1.
+        weight: How many rows each row counts as.
+        missing: `"drop"` leaves out rows with a null or NaN, which otherwise raise.
+
+    Returns:
+        One number per group, in which each bin counts by its rows; null without rows.
+
+    Examples:
+        >>> import polareval as pe
+        >>> frame = pl.DataFrame({"rain": [0, 0, 1, 1], "chance": [0.25, 0.25, 0.75, 0.75]})
+        >>> frame.select(pe.metrics.ece("rain", "chance")).item()
+        0.25
+    """
+    check_whole("bins", bins, 1)
+    return on_means(ece, truth, score, weight, missing, positive=positive, bins=bins)

@@ -8,17 +8,35 @@ from polareval._core.columns import Column, bind, ratio
 from polareval._core.labels import Label
 from polareval._core.options import check_choice, check_whole
 from polareval._core.rows import Missing, Rows
+from polareval.errors import InputError
 from polareval.metrics import _counts, _tuned
 from polareval.metrics._forms import OnMeans, OnThresholds
 from polareval.metrics._native import on_means, on_thresholds
+from polareval.metrics._operating import check_part
 from polareval.metrics._registry import builtin
 from polareval.metrics._scores import class_scores, own_score
 from polareval.metrics._sweep import Sweep
 
 
-def _roc_auc(sweep: Sweep) -> pl.Expr:
+def _partial_auc(sweep: Sweep, max_fpr: float) -> pl.Expr:
+    limit, start, width = max_fpr * sweep.negatives, sweep.fp.shift(), sweep.fp.diff()
+    inside = ((limit - start) / width).fill_nan(0).clip(0, 1)
+    # Each step's rise adds a strip to the area, from the middle of its part inside the limit up to the limit.
+    strips = sweep.tp.diff() * inside * (limit - start - inside * width / 2)
+    height, by_chance = ratio(strips.sum(), sweep.positives * limit), max_fpr / 2
+    return ((1 + (height - by_chance) / (1 - by_chance)) / 2).clip(0, 1)
+
+
+def _roc_auc(sweep: Sweep, max_fpr: float | None = None) -> pl.Expr:
+    if max_fpr is not None:
+        return _partial_auc(sweep, float(max_fpr))
     inversions = (sweep.tp.diff() * (sweep.fp - sweep.fp.diff() / 2)).sum()
     return 1 - ratio(inversions, sweep.positives * sweep.negatives)
+
+
+def _ks(sweep: Sweep) -> pl.Expr:
+    gaps = sweep.tp * sweep.negatives - sweep.fp * sweep.positives
+    return ratio(gaps.abs().max(), sweep.positives * sweep.negatives)
 
 
 def _average_precision(sweep: Sweep) -> pl.Expr:
@@ -36,12 +54,15 @@ def roc_auc(
     *,
     positive: Label | None = None,
     average: Literal["macro", "weighted", "hand_till"] | None = None,
+    max_fpr: float | None = None,
     weight: Column | None = None,
     missing: Missing = "raise",
 ) -> pl.Expr:
     """The chance that a positive outscores a negative, ties counting half; null with one class.
 
     A struct of scores is averaged over the classes that occur in truth, by default with `"macro"`.
+    With `max_fpr` it is the area up to that false positive rate, scaled so that guessing gives 0.5 and a flawless
+    ranking 1 (McClish, 1989).
 
     >>> import polareval as pe
     >>> frame = pl.DataFrame({"shop": list("aaabbb"), "y": [1, 0, 0, 1, 1, 0], "s": [0.9, 0.7, 0.6, 0.3, 0.1, 0.2]})
@@ -58,7 +79,11 @@ def roc_auc(
     """
     if average is not None:
         check_choice("average", average, ("macro", "weighted", "hand_till"))
-    return on_thresholds(roc_auc, truth, score, positive, weight, missing, average=average)
+    if max_fpr is not None:
+        check_part("max_fpr", max_fpr)
+        if average == "hand_till":
+            raise InputError("average='hand_till' has no partial area. With max_fpr, pass 'macro' or 'weighted'.")
+    return on_thresholds(roc_auc, truth, score, positive, weight, missing, average=average, max_fpr=max_fpr)
 
 
 @builtin(
@@ -108,3 +133,65 @@ def top_k_accuracy(
     """The share of rows whose class is among the `k` highest scores. A tie goes to the earlier class."""
     check_whole("k", k, 1)
     return on_means(top_k_accuracy, truth, score, weight, missing, k=k)
+
+
+@builtin("score", (-1, 1), OnThresholds(lambda sweep: 2 * _roc_auc(sweep) - 1, _tuned.GINI, trials="classes"))
+def gini(
+    truth: Column,
+    score: Column,
+    *,
+    positive: Label | None = None,
+    weight: Column | None = None,
+    missing: Missing = "raise",
+) -> pl.Expr:
+    """The Gini coefficient, or accuracy ratio: twice the ROC AUC, less 1.
+
+    Arguments:
+        truth: The true labels.
+        score: Higher means more likely positive.
+        positive: The positive label, unless truth is Boolean or 0/1.
+        weight: How many rows each row counts as.
+        missing: `"drop"` leaves out rows with a null or NaN, which otherwise raise.
+
+    Returns:
+        One number per group, 0 for guessing and 1 for a flawless ranking; null with one class.
+
+    Examples:
+        >>> import polareval as pe
+        >>> frame = pl.DataFrame({"bad": [1, 0, 1, 0], "score": [0.9, 0.6, 0.4, 0.1]})
+        >>> frame.select(pe.metrics.gini("bad", "score")).item()
+        0.5
+    """
+    return on_thresholds(gini, truth, score, positive, weight, missing)
+
+
+@builtin("score", (0, 1), OnThresholds(_ks, _tuned.KS, trials="classes"))
+def ks(
+    truth: Column,
+    score: Column,
+    *,
+    positive: Label | None = None,
+    weight: Column | None = None,
+    missing: Missing = "raise",
+) -> pl.Expr:
+    """The Kolmogorov-Smirnov statistic: the largest gap between the two classes' distributions of scores.
+
+    The gap counts in either direction, so scores that rank backwards have the same value.
+
+    Arguments:
+        truth: The true labels.
+        score: Higher means more likely positive.
+        positive: The positive label, unless truth is Boolean or 0/1.
+        weight: How many rows each row counts as.
+        missing: `"drop"` leaves out rows with a null or NaN, which otherwise raise.
+
+    Returns:
+        One number per group; null with one class.
+
+    Examples:
+        >>> import polareval as pe
+        >>> frame = pl.DataFrame({"bad": [1, 0, 1, 0], "score": [0.9, 0.6, 0.4, 0.1]})
+        >>> frame.select(pe.metrics.ks("bad", "score")).item()
+        0.5
+    """
+    return on_thresholds(ks, truth, score, positive, weight, missing)

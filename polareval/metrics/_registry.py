@@ -170,15 +170,14 @@ BUILTINS: dict[str, Metric] = {}  # those that `get` knows
 
 
 def builtin(
-    needs: Needs, bounds: tuple[float, float], form: Form, *, higher_is_better: bool = True, public: bool = True
+    needs: Needs, bounds: tuple[float, float], form: Form, *, higher_is_better: bool = True
 ) -> Callable[[_Function], _Function]:
-    """Declare a function as the built-in metric of its name. One that is not `public` can only choose a threshold."""
+    """Declare a function as the built-in metric of its name."""
 
     def declare(function: _Function) -> _Function:
         metric = Metric(function.__name__, function, needs=needs, higher_is_better=higher_is_better, bounds=bounds)
         DECLARED[metric.name] = Declaration(metric, form)
-        if public:
-            BUILTINS[metric.name] = metric
+        BUILTINS[metric.name] = metric
         return function
 
     return declare

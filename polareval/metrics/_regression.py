@@ -4,10 +4,12 @@ import math
 
 import polars as pl
 
-from polareval._core.columns import Column, ratio
+from polareval._core.columns import Column, bind, ratio
+from polareval._core.guards import VALUES
+from polareval._core.options import check_number
 from polareval._core.rows import Missing, Rows
 from polareval.metrics._expression import measure
-from polareval.metrics._forms import OnMeans, OnVariance
+from polareval.metrics._forms import Form, OnMeans, OnVariance
 from polareval.metrics._native import on_means
 from polareval.metrics._registry import builtin
 
@@ -81,3 +83,140 @@ def r2(truth: Column, prediction: Column, *, weight: Column | None = None, missi
         return 1 - ratio(rows.total(_squared_error(rows)), rows.count()) / _unless_zero(_variance(rows))
 
     return measure("r2", formula, missing, truth=truth, prediction=prediction, weight=weight)
+
+
+def _relative_error(rows: Rows) -> list[pl.Expr]:
+    """Each row's error as a share of its truth, and whether it has no such share."""
+    truth = rows["truth"].float()
+    return [ratio(_residual(rows), truth).abs().fill_null(0.0), truth == 0]
+
+
+def _unless_any(mean: pl.Expr, undefined: pl.Expr) -> pl.Expr:
+    return pl.when(undefined == 0).then(mean)
+
+
+def _pinball(rows: Rows, quantile: float) -> list[pl.Expr]:
+    residual = _residual(rows)
+    return [pl.max_horizontal(float(quantile) * residual, (float(quantile) - 1) * residual)]
+
+
+def _poisson_deviance(rows: Rows) -> list[pl.Expr]:
+    count, rate = rows["truth"].float(), rows["prediction"].float()
+    rows.refuse(count < 0, f"{rows['truth']} holds {VALUES}. poisson_deviance needs counts of 0 or more.", count)
+    fix = "poisson_deviance needs predictions above 0: use a model with a log link, or clip them."
+    rows.refuse(rate <= 0, f"{rows['prediction']} holds {VALUES}. {fix}", rate)
+    surprise = pl.when(count > 0).then(count * (count / rate).log()).otherwise(0.0)
+    return [2 * (surprise - _residual(rows)).clip(lower_bound=0)]
+
+
+def _median_error(rows: Rows) -> pl.Expr:
+    error = rows.only(_residual(rows).abs())
+    if rows.weight is None:
+        return error.median()
+    weights = rows.only(rows.weight).sort_by(error, nulls_last=True)
+    errors, reached = pl.field("errors").explode(), pl.field("reached").explode()
+    half = pl.field("reached").list.max() / 2
+    # Where half the weight ends between two errors, up to rounding, the median lies midway.
+    lower, upper = (errors.filter(reached >= half * slack).first() for slack in (1 - 1e-12, 1 + 1e-12))
+    return bind((lower + upper) / 2, errors=error.sort(nulls_last=True).implode(), reached=weights.cum_sum().implode())
+
+
+@builtin("value", (0, math.inf), OnMeans(_relative_error, _unless_any), higher_is_better=False)
+def mape(truth: Column, prediction: Column, *, weight: Column | None = None, missing: Missing = "raise") -> pl.Expr:
+    """The mean absolute error relative to truth, as a fraction: 0.25 is 25%.
+
+    Arguments:
+        truth: The true values.
+        prediction: The predicted values.
+        weight: How many rows each row counts as.
+        missing: `"drop"` leaves out rows with a null or NaN, which otherwise raise.
+
+    Returns:
+        One number per group; null when a truth is 0.
+
+    Examples:
+        >>> import polareval as pe
+        >>> frame = pl.DataFrame({"sold": [2, 4, 8, 16], "forecast": [3, 4, 6, 20]})
+        >>> frame.select(pe.metrics.mape("sold", "forecast")).item()
+        0.25
+    """
+    return on_means(mape, truth, prediction, weight, missing)
+
+
+@builtin("value", (0, math.inf), Form(), higher_is_better=False)
+def median_absolute_error(
+    truth: Column, prediction: Column, *, weight: Column | None = None, missing: Missing = "raise"
+) -> pl.Expr:
+    """The median of the absolute errors, which a few wild ones do not move.
+
+    Arguments:
+        truth: The true values.
+        prediction: The predicted values.
+        weight: How many rows each row counts as.
+        missing: `"drop"` leaves out rows with a null or NaN, which otherwise raise.
+
+    Returns:
+        One number per group; null without rows.
+
+    Examples:
+        >>> import polareval as pe
+        >>> frame = pl.DataFrame({"sold": [2, 4, 8, 16], "forecast": [3, 4, 6, 20]})
+        >>> frame.select(pe.metrics.median_absolute_error("sold", "forecast")).item()
+        1.5
+    """
+    return measure("median_absolute_error", _median_error, missing, truth=truth, prediction=prediction, weight=weight)
+
+
+@builtin("value", (0, math.inf), OnMeans(_pinball), higher_is_better=False)
+def pinball(
+    truth: Column,
+    prediction: Column,
+    *,
+    quantile: float = 0.5,
+    weight: Column | None = None,
+    missing: Missing = "raise",
+) -> pl.Expr:
+    """The mean pinball loss, which is least for predictions of the given quantile.
+
+    Arguments:
+        truth: The true values.
+        prediction: The predicted values.
+        quantile: The quantile that is predicted. A unit too low costs `quantile`, and a unit too high the rest of 1.
+        weight: How many rows each row counts as.
+        missing: `"drop"` leaves out rows with a null or NaN, which otherwise raise.
+
+    Returns:
+        One number per group, at `quantile=0.5` half of `mae`; null without rows.
+
+    Examples:
+        >>> import polareval as pe
+        >>> frame = pl.DataFrame({"sold": [2, 4, 8, 16], "forecast": [3, 4, 6, 20]})
+        >>> frame.select(pe.metrics.pinball("sold", "forecast", quantile=0.75)).item()
+        0.6875
+    """
+    check_number("quantile", quantile, 0, 1)
+    return on_means(pinball, truth, prediction, weight, missing, quantile=quantile)
+
+
+@builtin("value", (0, math.inf), OnMeans(_poisson_deviance), higher_is_better=False)
+def poisson_deviance(
+    truth: Column, prediction: Column, *, weight: Column | None = None, missing: Missing = "raise"
+) -> pl.Expr:
+    """The mean Poisson deviance, for predictions of counts or rates.
+
+    Arguments:
+        truth: The true counts or rates, 0 or more.
+        prediction: Their predicted means, above 0.
+        weight: How many rows each row counts as.
+        missing: `"drop"` leaves out rows with a null or NaN, which otherwise raise.
+
+    Returns:
+        One number per group; null without rows.
+
+    Examples:
+        >>> import polareval as pe
+        >>> frame = pl.DataFrame({"claims": [0, 2], "expected": [0.5, 2.0]})
+        >>> frame.select(pe.metrics.poisson_deviance("claims", "expected")).item()
+        0.5
+    """
+    return on_means(poisson_deviance, truth, prediction, weight, missing)

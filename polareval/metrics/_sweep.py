@@ -29,6 +29,7 @@ class Sweep:
     fp: pl.Expr
     positives: pl.Expr
     negatives: pl.Expr
+    resampled: bool = False
 
     @property
     def counts(self) -> Counts:
@@ -84,6 +85,18 @@ class Side:
     def above(self) -> pl.Expr:
         return self.past(pl.field("positives"), "right")
 
+    @property
+    def running(self) -> pl.Expr:
+        """For each of this side's scores, its weight and that of all later ones. Ties are not merged."""
+        if self.weighted:
+            return self._weights.explode().cum_sum(reverse=True)
+        return pl.field(self.name).explode().cum_count(reverse=True).cast(pl.Float64)
+
+    @property
+    def each(self) -> pl.Expr:
+        """The weight of each of this side's scores."""
+        return self._weights.explode() if self.weighted else pl.lit(1.0)
+
     def mean(self, values: pl.Expr) -> pl.Expr:
         return ratio(total(values * self._weights.explode() if self.weighted else values), self.weight)
 
@@ -100,7 +113,7 @@ class Steps:
 
 @dataclass(frozen=True)
 class Tuned:
-    """A formula for a share, rewritten for speed: on the sorted positives and negatives, and on resamples."""
+    """A formula, rewritten for speed: on the sorted positives and negatives, and on resamples."""
 
     expression: Callable[[Side, Side], pl.Expr]
     resampled: Callable[[Steps], Floats]
@@ -114,9 +127,11 @@ def _sorted(rows: Rows, ranked: ClassScore, weight: pl.Expr | None) -> tuple[Sid
     return positives, negatives, fields | negatives.fields(score, weight, rows.kept(~ranked.actual))
 
 
-def on_sides(share: Callable[[Side, Side], pl.Expr], rows: Rows, ranked: ClassScore, weight: pl.Expr | None) -> pl.Expr:
+def on_sides(
+    formula: Callable[[Side, Side], pl.Expr], rows: Rows, ranked: ClassScore, weight: pl.Expr | None
+) -> pl.Expr:
     positives, negatives, fields = _sorted(rows, ranked, weight)
-    return bind(share(positives, negatives).clip(0, 1), **fields)
+    return bind(formula(positives, negatives), **fields)
 
 
 def _corners(side: Side, at: pl.Expr, above: pl.Expr) -> pl.Expr:

@@ -9,17 +9,25 @@ from polareval.metrics._sweep import Side, Steps, Tuned
 
 
 def _roc_auc(positives: Side, negatives: Side) -> pl.Expr:
-    return 1 - ratio(positives.mean(negatives.reaching + negatives.above), 2 * negatives.weight)
+    return (1 - ratio(positives.mean(negatives.reaching + negatives.above), 2 * negatives.weight)).clip(0, 1)
 
 
 def _average_precision(positives: Side, negatives: Side) -> pl.Expr:
-    return positives.mean(1 / (1 + negatives.reaching / positives.reaching))
+    return positives.mean(1 / (1 + negatives.reaching / positives.reaching)).clip(0, 1)
 
 
 def _break_even(positives: Side, negatives: Side) -> pl.Expr:
     above = positives.above + negatives.above
     tied = positives.reaching + negatives.reaching - above
-    return positives.mean(((positives.weight - above) / tied).fill_nan(0).clip(0, 1))
+    return positives.mean(((positives.weight - above) / tied).fill_nan(0).clip(0, 1)).clip(0, 1)
+
+
+def _ks(positives: Side, negatives: Side) -> pl.Expr:
+    # Within a tie the running weight falls short of the gap at the tie's end, so it cannot raise the largest.
+    tp, odds = positives.running, ratio(positives.whole, negatives.whole)
+    ahead = tp - negatives.reaching * odds
+    behind = negatives.above * odds - (tp - positives.each)
+    return ratio(pl.max_horizontal(ahead.max(), behind.max()), positives.whole).clip(0, 1)
 
 
 def _mean(steps: Steps, credit: Floats) -> Floats:
@@ -42,6 +50,16 @@ def _resampled_break_even(steps: Steps) -> Floats:
     return _mean(steps, np.clip(room / tie + 1, 0, 1))
 
 
+def _resampled_ks(steps: Steps) -> Floats:
+    tp = np.cumsum(steps.hits, axis=0)
+    odds = tp[-1] / steps.negatives
+    ahead = tp - steps.fp * odds
+    arriving = steps.hits if steps.tied is None else steps.hits - steps.tied * odds
+    return np.maximum(ahead.max(axis=0), (arriving - ahead).max(axis=0)) / np.where(steps.negatives > 0, tp[-1], np.nan)
+
+
 ROC_AUC = Tuned(_roc_auc, _resampled_roc_auc)
+GINI = Tuned(lambda *sides: 2 * _roc_auc(*sides) - 1, lambda steps: 2 * _resampled_roc_auc(steps) - 1)
+KS = Tuned(_ks, _resampled_ks)
 AVERAGE_PRECISION = Tuned(_average_precision, _resampled_average_precision)
 BREAK_EVEN = Tuned(_break_even, _resampled_break_even)

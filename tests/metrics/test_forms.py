@@ -105,7 +105,7 @@ def test_a_declared_label_metric_chooses_a_threshold_and_counts_its_own_trials()
 
 
 @pytest.mark.parametrize("weight", [None, "w"])
-@pytest.mark.parametrize("name", ["roc_auc", "average_precision", "break_even"])
+@pytest.mark.parametrize("name", ["roc_auc", "average_precision", "break_even", "gini", "ks"])
 def test_a_tuned_route_equals_its_formula(name, weight, monkeypatch):
     metric = pe.metrics.get(name)
     # Groups of a few rows have ties, and some have one class.

@@ -18,14 +18,31 @@ FRAMES = st.lists(ROW, min_size=1, max_size=25).map(
         y=pl.col("class") == 1,
         p=pl.col("guess") == 1,
         s=pl.col("level") / 8,
+        rate=pl.col("guess") + 0.5,
         proba=pe.metrics.proba({0: pl.col("level") / 16, 1: 0.75 - pl.col("level") / 16, 2: pl.lit(0.25)}),
     )
 )
 
 
+BOUNDS = {
+    "recall_at": [{"specificity": 0.5}, {"precision": 0.5}, {"k": 3}],
+    "precision_at": [{"recall": 0.5}, {"share": 0.3}],
+    "specificity_at": [{"recall": 0.5}],
+}
+
+
 def variants():
+    for name, choices in {**BOUNDS, "roc_auc": [{"max_fpr": 0.3}]}.items():
+        for options in choices:
+            yield f"{name}-{next(iter(options))}", pe.metrics.get(name, **options), ("y", "s")
+    for ordinal in ("linear", "quadratic"):
+        yield f"kappa-{ordinal}", pe.metrics.get("kappa", ordinal=ordinal), ("class", "guess")
+    yield "ndcg-graded", pe.metrics.get("ndcg", k=3), ("class", "s")
+    yield "mape-no-zeros", pe.metrics.get("mape"), ("rate", "s")
     for name, metric in BUILTINS.items():
-        if name != "top_k_accuracy":
+        if name == "poisson_deviance":
+            yield name, metric, ("class", "rate")
+        elif name not in ("top_k_accuracy", *BOUNDS):
             yield name, metric, ("y", "p") if metric.needs == "label" else ("y", "s")
         if name in ("accuracy", "error_rate", "balanced_accuracy", "mcc", "kappa"):
             yield f"{name}-many", metric, ("class", "guess")
@@ -87,7 +104,7 @@ def test_dropping_missing_rows_equals_deleting_them(metric, columns, frame):
 @every_metric
 def test_an_empty_frame_gives_null(metric, columns):
     schema = {"class": pl.Int64, "guess": pl.Int64, "y": pl.Boolean, "p": pl.Boolean, "s": pl.Float64}
-    empty = pl.DataFrame(schema={**schema, "proba": pl.Struct(dict.fromkeys("012", pl.Float64))})
+    empty = pl.DataFrame(schema={**schema, "rate": pl.Float64, "proba": pl.Struct(dict.fromkeys("012", pl.Float64))})
     assert empty.select(metric(*columns)).to_series().to_list() == [None]
 
 
@@ -104,7 +121,15 @@ def test_counts_are_not_negative_and_add_up(frame):
 
 @given(frame=FRAMES)
 def test_a_rising_change_of_scores_leaves_rankings_alone(frame):
-    for metric in (pe.metrics.roc_auc, pe.metrics.average_precision, pe.metrics.break_even):
+    for metric in (
+        pe.metrics.roc_auc,
+        pe.metrics.average_precision,
+        pe.metrics.break_even,
+        pe.metrics.ks,
+        pe.metrics.lift,
+        pe.metrics.ndcg,
+        pe.metrics.reciprocal_rank,
+    ):
         changed = frame.select(metric("y", pl.col("s").exp() * 1e6 - 7)).item()
         assert same(changed, frame.select(metric("y", "s")).item())
 
@@ -113,8 +138,10 @@ def test_thread_count_changes_no_metric_and_no_fold():
     program = """
 import polars as pl, polareval as pe
 from polareval.metrics._registry import BUILTINS
-frame = pl.select(s=pl.int_range(300_000) * 7919 % 1009 / 1009, y=pl.int_range(300_000) % 7 < 2).lazy()
-metrics = [m("y", pl.col("s") > 0.5 if m.needs == "label" else "s") for m in BUILTINS.values() if m.name[:3] != "top"]
+frame = pl.select(s=(pl.int_range(300_000) * 7919 % 1009 + 1) / 1010, y=pl.int_range(300_000) % 7 < 2).lazy()
+bounds = {"recall_at": {"specificity": 0.9}, "precision_at": {"k": 100}, "specificity_at": {"recall": 0.9}}
+chosen = [pe.metrics.get(name, **bounds.get(name, {})) for name in BUILTINS if name != "top_k_accuracy"]
+metrics = [m("y", pl.col("s") > 0.5 if m.needs == "label" else "s") for m in chosen]
 print(frame.select(*(m.round(10) for m in metrics), pe.split.kfold(stratify="y").dot(pl.int_range(pl.len()))).collect().row(0))
 """
     outputs = {

@@ -97,13 +97,14 @@ def test_a_probability_one_step_past_a_bound(dtype):
 @pytest.mark.parametrize(
     ("name", "meant"),
     [
-        ("sensitivity", "recall"),
+        ("tpr", "recall"),
+        ("mrr", "reciprocal_rank"),
         ("TNR", "specificity"),
         ("f1_score", "f_score"),
         ("neg_mean_squared_error", "mse"),
         ("acuracy", "accuracy"),
         ("false_negative_rate", None),
-        ("mape", None),
+        ("smape", None),
     ],
 )
 def test_a_suggestion_is_the_same_measure(name, meant):
