@@ -94,8 +94,7 @@ class Threshold(BaseLearner[FittedThreshold]):
                 )
             warn(f"a class has too few training rows to choose a threshold by, so it stays {task.threshold:g}.")
             return float(task.threshold)
-        measured = [metric for metric in (self.metric, *(self.subject_to or ())) if isinstance(metric, Metric)]
-        costs = [column for metric in measured for column in metric.columns.values()]
+        costs = list(self.metric.columns.values()) if isinstance(self.metric, Metric) else []
         record = inner_run(frame, task, {"inner": self.learner}, self.split, "accuracy", costs)
         weight = "weight" if record.problem.weighted else None
         best = best_threshold(
