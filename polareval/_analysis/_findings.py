@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from polareval._analysis._method import method_of
-from polareval._analysis._selection import Rule, Selection, select
+from polareval._analysis._selection import Rule, Selection, choose, select
 from polareval._analysis._statistics import Statistics
 from polareval._core.columns import Columns, sources
 from polareval._core.learner import Model
-from polareval._core.options import check_share
+from polareval._core.options import check_choice, check_share
 from polareval._core.warn import warn
 from polareval._record import Metrics, Record, listed
 from polareval.errors import InputError
@@ -70,6 +70,17 @@ class Findings:
 
     def compare(self, metric: str | Metric | None = None, *, by: Columns = None, level: float = 0.95) -> pl.DataFrame:
         return self.statistics.compare(self.metric(metric), by, level).clone()
+
+    def gaps(
+        self, between: Columns, metric: str | Metric | None, model: str | None, by: Columns, level: float
+    ) -> pl.DataFrame:
+        if model is None:
+            first = self.metrics[0]
+            model = choose(self.statistics.estimates(first), first, self.rule)[0]
+        check_choice("model", model, self.models)
+        if model in self.record.failed:
+            raise InputError(f"model {model!r} failed in some fits, so its test rows are incomplete. Name another.")
+        return self.statistics.gaps(self.metric(metric), model, between, by, level)
 
     def select(self, metric: str | Metric | None = None, *, rule: Rule | None = None, alpha: float = 0.05) -> Selection:
         check_share("alpha", alpha)

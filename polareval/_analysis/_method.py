@@ -56,6 +56,13 @@ def fold_method(record: Record) -> Method:
     return Method("corrected_t", "approximate" if record.design == "time_ordered" else None)
 
 
+def pooling_caveat(record: Record) -> str | None:
+    """What to say of a method that takes the record's test rows as one set."""
+    if record.pooled:
+        return "approximate" if record.design == "leave_one_out" else None
+    return f"pooled {'out-of-bag rows' if record.design == 'bootstrap' else 'folds'}, approximate"
+
+
 def row_method(record: Record, metric: Metric, rows: int) -> Method:
     """For one set of that many test rows. Under folds, that is a slice whose folds are pooled."""
     grouped, problem = record.groups is not None, record.problem
@@ -66,11 +73,7 @@ def row_method(record: Record, metric: Metric, rows: int) -> Method:
         test = "delong"
     elif equals in ("share_right", "share_wrong"):
         test = "mcnemar"
-    if record.pooled:
-        return Method(test, "approximate" if record.design == "leave_one_out" else None, grouped)
-    return Method(
-        test, f"pooled {'out-of-bag rows' if record.design == 'bootstrap' else 'folds'}, approximate", grouped
-    )
+    return Method(test, pooling_caveat(record), grouped)
 
 
 def method_of(record: Record, metric: Metric) -> Method:

@@ -14,13 +14,31 @@ from polareval.errors import InputError
 from polareval.intervals import Resampled, Sample, delong_estimates, replicate, resampled_estimates, wilson
 from polareval.metrics import Metric
 
-_RESAMPLES = 1_000
+RESAMPLES = 1_000
 _NUMBERS = ("difference", "lower", "upper", "statistic", "p_value", "freedom")
 
 
 def differing_columns(slices: Sequence[pl.Expr]) -> set[str]:
     """The columns that the slices read, and that differ between models."""
     return {"model", "prediction", "score", "proba"} & set(sources(slices))
+
+
+def _amounts(metric: Metric) -> list[pl.Expr]:
+    return [col(column).alias(option) for option, column in metric.columns.items()]
+
+
+def pooled_rows(record: Record, model: str, metric: Metric, slices: Sequence[pl.Expr]) -> Sample:
+    """One model's test rows from all folds. A row's repeats are one unit, and share its weight where they can."""
+    problem = record.problem
+    output = pl.col(problem.reads(metric)).alias("0")
+    table = record.of_model(model, *slices, *problem.known_columns, *_amounts(metric), output)
+    if problem.weighted:
+        table = table.filter(pl.col("weight") > 0)
+    if (units := record.units(table["row"])) is not None:
+        table = table.with_columns(group=units)
+    if record.repeated and metric.builtin and metric.takes("weight"):
+        table = table.with_columns(weight=(pl.col("weight") if problem.weighted else 1.0) / pl.len().over("row"))
+    return Sample(table, [expr.meta.output_name() for expr in slices], 1, problem.positive)
 
 
 class RowAnalysis:
@@ -40,7 +58,7 @@ class RowAnalysis:
 
     def _sample(self, slices: Sequence[pl.Expr], only: pl.DataFrame | None) -> Sample:
         record, problem = self.record, self.record.problem
-        amounts = [col(column).alias(option) for option, column in self.metric.columns.items()]
+        amounts = _amounts(self.metric)
         table = record.side_by_side(problem.reads(self.metric), *slices, *problem.known_columns, *amounts)
         if (units := record.units(table["row"])) is not None:
             table = table.with_columns(group=units)
@@ -56,7 +74,7 @@ class RowAnalysis:
     @cached_property
     def _resampled(self) -> Resampled:
         def resamples(rows: Sample) -> int | None:
-            return None if self.test == "jackknife" and len(rows.table) > 1_000 else _RESAMPLES
+            return None if self.test == "jackknife" and len(rows.table) > 1_000 else RESAMPLES
 
         seed = self.record.facts.split.seed
         return [(keys, replicate(rows, self.metric, resamples(rows), seed)) for keys, rows in self.sample.slices()]

@@ -7,13 +7,14 @@ from functools import cached_property, partial
 import polars as pl
 
 from polareval._analysis._fold_analysis import FoldAnalysis
-from polareval._analysis._row_analysis import RowAnalysis
+from polareval._analysis._method import pooling_caveat
+from polareval._analysis._row_analysis import RESAMPLES, RowAnalysis, pooled_rows
 from polareval._analysis._slice_analysis import SliceAnalysis
-from polareval._core.columns import Columns, as_list, col, name_of, sources
+from polareval._core.columns import Column, Columns, as_list, col, name_of, sources
 from polareval._core.frames import By, free_names
 from polareval._core.options import check_share, listing, quoted, suggestion
 from polareval._record import FIT, PREDICTION_COLUMNS, SUMMARY, Record, spelling_notes
-from polareval.compare import PAIRWISE, name_of_test, pairwise, widened_pairs
+from polareval.compare import GAPS, PAIRWISE, between_columns, gaps_of, name_of_test, pairwise, widened_pairs
 from polareval.errors import InputError
 from polareval.intervals import FLAT, Sample, widened
 from polareval.metrics import Metric
@@ -46,15 +47,18 @@ class Statistics:
                 self._summaries[metric.name, known.level] = known.estimates.filter(own)
                 self._comparisons[metric.name, known.level] = known.comparisons.filter(own).drop("metric")
 
-    def _analysis(self, metric: Metric, slices: Sequence[pl.Expr] = ()) -> Analysis:
-        record, kept = self.record, not slices and metric in self.record.problem.metrics
-        if kept and metric.name in self._analyses:
-            return self._analyses[metric.name]
-        if record.facts.needs_threshold and record.problem.reads(metric) == "prediction":
+    def _check_threshold(self, metric: Metric) -> None:
+        if self.record.facts.needs_threshold and self.record.problem.reads(metric) == "prediction":
             raise InputError(
                 f"the scores lie outside [0, 1], so 0.5 is no threshold for metric {metric.name!r}. "
                 f"Give it one: pe.metrics.get({metric.name!r}, threshold=...)."
             )
+
+    def _analysis(self, metric: Metric, slices: Sequence[pl.Expr] = ()) -> Analysis:
+        record, kept = self.record, not slices and metric in self.record.problem.metrics
+        if kept and metric.name in self._analyses:
+            return self._analyses[metric.name]
+        self._check_threshold(metric)
         analysis: Analysis
         if record.pooled:
             analysis = RowAnalysis(record, metric, slices)
@@ -67,22 +71,24 @@ class Statistics:
             self._analyses[metric.name] = analysis
         return analysis
 
-    def _by(self, by: Columns, results: Sequence[str]) -> By:
-        """The slices. A name means the carried column, and gains an underscore if one of `results` has it."""
+    def _carried(self, role: str, wanted: Columns, results: Sequence[str]) -> list[Column]:
+        """A name means the carried column, and gains an underscore if one of `results` has it."""
         columns, renamed = self.record.columns, self.record.facts.renamed
-        for name in sources(by):
+        for name in sources(wanted):
             if name not in columns and name not in renamed:
                 raise InputError(
-                    f"by column {name!r} was not carried into the results. Name it in by= or keep= of evaluate or "
+                    f"{role} column {name!r} was not carried into the results. Name it in by= or keep= of evaluate or "
                     f"from_predictions. {suggestion(name, columns)}"
                 )
         carried = {name: name for name in columns if name not in PREDICTION_COLUMNS} | dict(renamed)
-        free = free_names([name_of(column) for column in as_list(by)], results)
-        slices = [
+        free = free_names([name_of(column) for column in as_list(wanted)], results)
+        return [
             col(carried[name]).alias(free.get(name, name)) if isinstance(name, str) and name in carried else name
-            for name in as_list(by)
+            for name in as_list(wanted)
         ]
-        return By(self.record.predictions, slices, results)
+
+    def _by(self, by: Columns, results: Sequence[str]) -> By:
+        return By(self.record.predictions, self._carried("by", by, results), results)
 
     def _used(self, analysis: Analysis, by: By) -> pl.LazyFrame:
         """The predictions that the estimates rest on."""
@@ -168,6 +174,17 @@ class Statistics:
         if kept:
             self._comparisons[metric.name, level] = table
         return table
+
+    def gaps(self, metric: Metric, model: str, between: Columns, by: Columns, level: float) -> pl.DataFrame:
+        """One model's slices against each other, on its test rows from all folds together."""
+        check_share("level", level)
+        self._check_threshold(metric)
+        record, within = self.record, self._by(by, GAPS)
+        exprs, names = between_columns(record.predictions, self._carried("between", between, ()))
+        sample = pooled_rows(record, model, metric, [*within.exprs, *exprs])
+        table = gaps_of(sample, metric, within, names, resamples=RESAMPLES, seed=record.facts.split.seed, level=level)
+        caveat = pooling_caveat(record)
+        return table if caveat is None else table.with_columns(pl.col("test") + f" ({caveat})")
 
     def cautions(self) -> list[str]:
         """What a reader must know about failed fits and undefined scores."""

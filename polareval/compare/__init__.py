@@ -6,12 +6,17 @@ p_value` (two-sided) and `p_adjusted` (Holm, over all rows of the result).
 
 from polareval.compare._data_sets import friedman, nemenyi, ranks, wilcoxon
 from polareval.compare._dominance import dominates
+from polareval.compare._drift import drift
 from polareval.compare._folds import corrected_t, five_by_two
+from polareval.compare._gaps import gaps
 from polareval.compare._rows import bootstrap, delong, mcnemar
 
 # For the other layers. Only what `__all__` lists is public.
 # isort: split
 from polareval.compare._folds import corrected_mean as corrected_mean
+from polareval.compare._gaps import GAPS as GAPS
+from polareval.compare._gaps import between_columns as between_columns
+from polareval.compare._gaps import gaps_of as gaps_of
 from polareval.compare._no_spread import name_of_test as name_of_test
 from polareval.compare._no_spread import widened_pairs as widened_pairs
 from polareval.compare._pairs import PAIRWISE as PAIRWISE
@@ -30,8 +35,10 @@ __all__ = [
     "corrected_t",
     "delong",
     "dominates",
+    "drift",
     "five_by_two",
     "friedman",
+    "gaps",
     "mcnemar",
     "nemenyi",
     "ranks",

@@ -100,6 +100,37 @@ class Results:
             )
         return self._findings.compare(metric, by=by, level=level)
 
+    def gaps(
+        self,
+        between: Columns,
+        metric: str | Metric | None = None,
+        *,
+        model: str | None = None,
+        by: Columns = None,
+        level: float = 0.95,
+    ) -> pl.DataFrame:
+        """Whether a model does better in one slice of the test rows than in another, as in `compare.gaps`.
+
+        The folds are pooled, with the run's weights and groups. A row that was tested several times counts once.
+
+        Arguments:
+            between: The carried column, or columns, whose slices are compared.
+            metric: Any metric that fits the target. The default is the run's first.
+            model: The default is the winner.
+            by: Carried columns within whose slices the gaps are taken.
+            level: How often an interval holds the true difference.
+
+        Returns:
+            A row per pair of slices: the pairwise columns, then `estimate_a, estimate_b, ratio`.
+
+        Examples:
+            >>> frame = pl.DataFrame({"y": [0, 0, 1, 1] * 2, "s": [1, 2, 3, 4, 1, 3, 2, 4], "site": list("AAAABBBB")})
+            >>> results = Results.from_predictions(frame, "y", "s", metrics="roc_auc", by="site")
+            >>> results.gaps("site").select("a", "b", "difference").row(0)
+            ('A', 'B', 0.25)
+        """
+        return findings_of(self).gaps(between, metric, model, by, level)
+
     def select(self, metric: str | Metric | None = None, *, rule: Rule | None = None, alpha: float = 0.05) -> Selection:
         """The winner, the models that tie with it, and the reason."""
         return findings_of(self).select(metric, rule=rule, alpha=alpha)

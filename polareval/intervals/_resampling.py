@@ -1,14 +1,16 @@
 """Every model's metric on the same resamples of the test rows: the bootstrap, and a jackknife for very many rows."""
 
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from polareval._core.learner import Floats
 from polareval._core.random import Stream
-from polareval.intervals._recount import recount
+from polareval.intervals._recount import Recount, recount
 from polareval.intervals._sample import Sample
 from polareval.metrics import Metric
 
@@ -67,29 +69,39 @@ class Replicates:
         return float(lower), float(upper)
 
 
-def replicate(sample: Sample, metric: Metric, resamples: int | None, seed: int) -> Replicates:
-    """The bootstrap of one slice or, with `resamples=None`, the jackknife that leaves out each of some random blocks."""
-    table, stream = sample.table, Stream.of(seed, "resample")
-    with metric.explained():
-        estimates = table.select(sample.measure(metric, column).alias(column) for column in sample.columns).to_numpy()[
-            0
-        ]
+def units_of(sample: Sample) -> tuple[NDArray[np.intp], int]:
+    """The number of each row's group, or of the row itself, and how many there are."""
+    table = sample.table
     unit = (table["group"].rank("dense") - 1).to_numpy().astype(np.intp) if "group" in table else np.arange(len(table))
-    units = int(unit.max()) + 1
-    if resamples is None:
-        unit, units = (stream.permutation(units) % BLOCKS)[unit], min(units, BLOCKS)
-    recounts = [recount(sample, metric, column, unit, units) for column in sample.columns]
+    return unit, int(unit.max()) + 1
+
+
+def on_resamples(recounts: Sequence[Recount], units: int, resamples: int | None, seed: int) -> Floats:
+    """The recounts' values, with a column per resample or, with `resamples=None`, per unit that is left out."""
+    stream = Stream.of(seed, "resample")
     total, step = resamples or units, max(1, _CHUNK // max(units, *(each.cells for each in recounts)))
 
     def chunk(start: int) -> Floats:
         these = range(start, min(start + step, total))
         counts = drawn_counts(stream, units, these) if resamples else 1 - np.eye(units)[:, these]
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-            return np.array([each.value(counts) for each in recounts])
+            return np.vstack([each.value(counts) for each in recounts])
 
-    with metric.explained(), ThreadPoolExecutor(min(_THREADS, pl.thread_pool_size())) as threads:
-        values = np.hstack(list(threads.map(chunk, range(0, total, step))))
-    return Replicates(estimates, values, units, resamples is None)
+    with ThreadPoolExecutor(min(_THREADS, pl.thread_pool_size())) as threads:
+        return np.hstack(list(threads.map(chunk, range(0, total, step))))
+
+
+def replicate(sample: Sample, metric: Metric, resamples: int | None, seed: int) -> Replicates:
+    """The bootstrap of one slice or, with `resamples=None`, the jackknife that leaves out each of some random blocks."""
+    with metric.explained():
+        estimates = sample.table.select(sample.measure(metric, column).alias(column) for column in sample.columns)
+    unit, units = units_of(sample)
+    if resamples is None:
+        unit, units = (Stream.of(seed, "resample").permutation(units) % BLOCKS)[unit], min(units, BLOCKS)
+    recounts = [recount(sample, metric, column, unit, units) for column in sample.columns]
+    with metric.explained():
+        values = on_resamples(recounts, units, resamples, seed)
+    return Replicates(estimates.to_numpy()[0], values, units, resamples is None)
 
 
 Resampled = list[tuple[list[pl.Expr], Replicates]]

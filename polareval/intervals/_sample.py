@@ -3,11 +3,13 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
 import polars as pl
 
 from polareval._core.columns import Column, Columns, as_list
 from polareval._core.frames import By, Frame, checked_select, require, rows_of, to_eager, typed
 from polareval._core.labels import Label
+from polareval._core.learner import Floats
 from polareval._core.rows import Missing, Rows
 from polareval.errors import InputError
 from polareval.metrics import Metric
@@ -29,6 +31,12 @@ class Sample:
     @property
     def columns(self) -> list[str]:
         return [str(i) for i in range(self.models)]
+
+    @property
+    def weights(self) -> Floats:
+        """Each row's weight as a share of the largest."""
+        weights = self.table["weight"].to_numpy() if "weight" in self.table else np.ones(len(self.table))
+        return weights / weights.max()
 
     def measure(self, metric: Metric, column: str) -> pl.Expr:
         return metric.with_columns_as(str)(
@@ -56,6 +64,17 @@ class Sample:
                 [pl.lit(groups[key][i : i + 1]).first() for key in self.keys],
                 replace(self, table=self.table[rows], keys=()),
             )
+
+
+def in_order(tables: Sequence[pl.DataFrame], keys: Sequence[str]) -> pl.LazyFrame:
+    """The slices' tables as one, sorted by slice."""
+    whole = pl.concat(tables).lazy()
+    return whole.sort(keys, nulls_last=True, maintain_order=True) if keys else whole
+
+
+def as_text(keys: Sequence[pl.Expr]) -> pl.Expr:
+    """A slice's name."""
+    return pl.concat_str((key.cast(pl.String).fill_null("null") for key in keys), separator=", ")
 
 
 def sample_of(

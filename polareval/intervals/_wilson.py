@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 import polars as pl
 
 from polareval._core.frames import rows_of
+from polareval._core.learner import Floats
 from polareval.intervals._sample import Sample
 from polareval.metrics import Metric, predicted_positive
 
@@ -24,6 +25,12 @@ def wilson(share: pl.Expr, trials: pl.Expr, level: float) -> tuple[pl.Expr, pl.E
     z = normal_reach(level)
     centre, reach = share * trials + z * z / 2, z * (share * (1 - share) * trials + z * z / 4).sqrt()
     return ((centre - reach) / (trials + z * z)).clip(0, share), ((centre + reach) / (trials + z * z)).clip(share, 1)
+
+
+def effective_size(weights: Floats) -> float:
+    """How many units of equal weight are as precise as these (Kish, 1965)."""
+    shares = weights / weights.max()
+    return float(shares.sum() ** 2 / (shares @ shares))
 
 
 def span_of(metric: Metric) -> float:

@@ -1,12 +1,9 @@
-"""How often each scheme's test calls two equally good models different. Run `python -m benchmarks.calibration`.
+"""How often each scheme's test calls two equally good models different.
 
 Two features carry the same signal. Each model fits a linear discriminant on one of them plus five noise features of its
 own, so both vary with their training rows and neither is better. For power, the second feature's signal is halved.
 """
 
-import argparse
-import multiprocessing
-import os
 import warnings
 from dataclasses import dataclass
 
@@ -89,31 +86,15 @@ def covers(seed, positives):
     return [table["lower"].item() <= truth <= table["upper"].item() for table in intervals]
 
 
-def main():
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.calibration", description=__doc__)
-    parser.add_argument("words", nargs="*", help="run only the rows whose name holds one of these")
-    parser.add_argument("--sets", type=int, default=1000, help="simulated data sets per row")
-    options = parser.parse_args()
-    os.environ["POLARS_MAX_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
-    with multiprocessing.get_context("spawn").Pool() as pool:
-        print("| Scheme | Test | Called different | Plain paired t | Power |\n" + "|---" * 5 + "|")
-        for name in SCHEMES:
-            if not options.words or any(word in name for word in options.words):
-                tests, ours, plain = zip(
-                    *pool.starmap(trial, [(name, s, (1, 1)) for s in range(options.sets)]), strict=True
-                )
-                power = [
-                    hit for _, hit, _ in pool.starmap(trial, [(name, s, (1, 0.5)) for s in range(options.sets // 5)])
-                ]
-                print(
-                    f"| {name} | {tests[0]} | {np.mean(ours):.3f} | {np.mean(plain):.3f} | {np.mean(power):.2f} |",
-                    flush=True,
-                )
-        print("\n| Positives | DeLong covers | Bootstrap covers |\n|---|---|---|")
+def run(study):
+    if names := study.chosen("schemes", SCHEMES):
+        study.header("Scheme", "Test", "Called different", "Plain paired t", "Power")
+    for name in names:
+        tests, ours, plain = zip(*study.map(trial, [(name, s, (1, 1)) for s in range(study.sets)]), strict=True)
+        power = [hit for _, hit, _ in study.map(trial, [(name, s, (1, 0.5)) for s in range(study.sets // 5)])]
+        study.row(name, tests[0], f"{np.mean(ours):.3f}", f"{np.mean(plain):.3f}", f"{np.mean(power):.2f}")
+    if names or study.chosen("schemes", ["AUC interval"]):
+        study.header("Positives", "DeLong covers", "Bootstrap covers")
         for positives in (0.5, 0.1):
-            shares = np.mean(pool.starmap(covers, [(seed, positives) for seed in range(2 * options.sets)]), axis=0)
-            print(f"| {positives:.0%} | {shares[0]:.1%} | {shares[1]:.1%} |")
-
-
-if __name__ == "__main__":
-    main()
+            shares = np.mean(study.map(covers, [(seed, positives) for seed in range(2 * study.sets)]), axis=0)
+            study.row(f"{positives:.0%}", f"{shares[0]:.1%}", f"{shares[1]:.1%}")

@@ -1,0 +1,245 @@
+"""How well predicted probabilities match what happened, as a table of figures with intervals."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from polareval._core.columns import Column, Columns, name_of
+from polareval._core.frames import Frame
+from polareval._core.labels import Label
+from polareval._core.learner import Floats
+from polareval._core.options import check_share, listing
+from polareval._core.rows import Missing
+from polareval._core.warn import warn
+from polareval.intervals import _logistic
+from polareval.intervals._binary import two_classes
+from polareval.intervals._resampling import units_of
+from polareval.intervals._sample import Sample, as_text, in_order, sample_of
+from polareval.intervals._wilson import LOWER, UPPER, effective_size, has_no_width, normal_reach, wilson
+from polareval.metrics import Metric, get
+
+_SCHEMA = {"metric": pl.String, "estimate": pl.Float64, "lower": pl.Float64, "upper": pl.Float64}
+_MOST_UNCERTAIN = 0.25
+
+
+class _Figure(NamedTuple):
+    estimate: float | None = None
+    lower: float | None = None
+    upper: float | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class _Outcomes:
+    """One slice. `weight` has a mean of 1, and `unit` numbers the independent rows or groups from 0."""
+
+    actual: Floats
+    score: Floats
+    weight: Floats
+    unit: NDArray[np.intp]
+    level: float
+
+    @classmethod
+    def of(cls, sample: Sample, level: float) -> "_Outcomes":
+        actual, score = (sample.table[name].cast(pl.Float64).clip(0, 1).to_numpy() for name in ("truth", "0"))
+        weight = sample.weights
+        return cls(actual, score, weight / weight.mean(), units_of(sample)[0], level)
+
+    @property
+    def units(self) -> int:
+        return int(self.unit.max()) + 1
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the rows are independent and weigh the same."""
+        return self.units == len(self.unit) and bool(np.ptp(self.weight) == 0)
+
+    def mean(self, values: Floats) -> float:
+        return float(np.average(values, weights=self.weight))
+
+    def reach(self, influence: Floats) -> float:
+        """Half the t interval of an estimate whose error is the sum of `influence`. NaN for one unit."""
+        from scipy import special
+
+        if self.units < 2:
+            return np.nan
+        error = np.sqrt(self.units * np.bincount(self.unit, influence).var(ddof=1))
+        return float(special.stdtrit(self.units - 1, (1 + self.level) / 2) * error)
+
+    def reach_of_mean(self, values: Floats) -> float:
+        return self.reach(self.weight * (values - self.mean(values)) / len(values))
+
+    def rate_bounds(self) -> tuple[float, float]:
+        """Wilson's interval for the share of positives, on as many plain rows as would be equally precise."""
+        rate, trials = self.mean(self.actual), effective_size(np.bincount(self.unit, self.weight))
+        if not self.is_plain and not (reach := self.reach_of_mean(self.actual)) < 1e-12:
+            trials = rate * (1 - rate) * (normal_reach(self.level) / reach) ** 2
+        if np.isnan(trials):
+            return np.nan, np.nan
+        lower, upper = wilson(pl.lit(rate), pl.lit(trials), self.level)
+        return pl.select(lower=lower, upper=upper).row(0)
+
+    def figure(self, fit: _logistic.Coefficient) -> _Figure:
+        reach = normal_reach(self.level) * np.sqrt(fit.variance) if self.is_plain else self.reach(fit.influence)
+        return _Figure(fit.estimate, fit.estimate - reach, fit.estimate + reach)
+
+
+def _line(sample: Sample, level: float) -> tuple[_Figure, _Figure, str | None]:
+    """The intercept, the slope, and why either is null."""
+    from scipy import special
+
+    if sample.table["truth"].n_unique() < 2:
+        cause = "intercept and slope are null, because the rows with a score between 0 and 1 lack a class"
+        return _Figure(), _Figure(), f"{cause}. Check positive=, or add rows."
+    rows = _Outcomes.of(sample, level)
+    logit = special.logit(rows.score)
+    intercept = rows.figure(_logistic.intercept(logit, rows.actual, rows.weight))
+    if np.ptp(logit) <= 1e-9:
+        return intercept, _Figure(), "slope is null, because the scores are all the same."
+    if _logistic.separates(logit, rows.actual == 1):
+        cause = "slope is null, because the scores separate the classes perfectly, which no finite slope fits"
+        return intercept, _Figure(), f"{cause}. Add rows, or look for a leak."
+    return intercept, rows.figure(_logistic.slope(logit, rows.actual, rows.weight)), None
+
+
+def _observed_over_expected(rows: _Outcomes) -> _Figure:
+    observed, expected = rows.mean(rows.actual), rows.mean(rows.score)
+    if expected == 0:
+        return _Figure()
+    estimate = observed / expected
+    if 0 < observed < 1 and not (reach := rows.reach_of_mean(rows.actual / observed - rows.score / expected)) < 1e-12:
+        with np.errstate(over="ignore"):
+            return _Figure(estimate, estimate * np.exp(-reach), min(estimate * np.exp(reach), 1 / expected))
+    lower, upper = rows.rate_bounds()
+    return _Figure(estimate, lower / expected, upper / expected)
+
+
+def _uncertainty(rows: _Outcomes) -> _Figure:
+    rate, (lower, upper) = rows.mean(rows.actual), rows.rate_bounds()
+    ends = lower * (1 - lower), upper * (1 - upper)
+    return _Figure(rate * (1 - rate), min(ends), _MOST_UNCERTAIN if lower <= 0.5 <= upper else max(ends))
+
+
+def _recalibrated(rows: _Outcomes) -> Floats:
+    """Each row's probability by isotonic regression, in which tied scores stay together."""
+    from scipy import optimize
+
+    tie = np.unique(rows.score, return_inverse=True)[1]
+    mass = np.bincount(tie, rows.weight)
+    return optimize.isotonic_regression(np.bincount(tie, rows.weight * rows.actual) / mass, weights=mass).x[tie]
+
+
+def _discrimination(rows: _Outcomes, best: Floats) -> _Figure:
+    if np.ptp(best) == 0:
+        return _Figure(0.0)
+    rate, miss = rows.mean(rows.actual), rows.actual - best
+    estimate, reach = rows.mean((best - rate) ** 2), rows.reach_of_mean((rows.actual - rate) ** 2 - miss**2)
+    if not reach > 1e-12:
+        return _Figure(estimate)
+    # Each step of the isotonic fit gains the variance of its own mean by chance alone.
+    cells = pl.DataFrame({"step": best, "unit": rows.unit, "miss": rows.weight * miss, "mass": rows.weight})
+    per_unit = cells.group_by("step", "unit", maintain_order=True).sum()
+    chance = per_unit.select((pl.col("miss") ** 2 / pl.col("mass").sum().over("step")).sum()).item() / len(best)
+    # The spread grows with the true value, so the upper bound is taken on the scale of the square root.
+    upper = (estimate + reach / 2) ** 2 / estimate
+    return _Figure(estimate, max(estimate - chance - reach, 0), min(upper, _MOST_UNCERTAIN))
+
+
+def _figures(sample: Sample, ece: Metric, level: float) -> tuple[pl.DataFrame, str | None]:
+    rows = _Outcomes.of(sample, level)
+    inner = sample.table.filter(pl.col("0").is_between(0, 1, closed="none"))
+    intercept, slope, caution = _line(Sample(inner, (), 1, None), level)
+    best = _recalibrated(rows)
+    figures = {
+        "intercept": intercept,
+        "slope": slope,
+        "observed_over_expected": _observed_over_expected(rows),
+        "ece": _Figure(sample.table.select(sample.measure(ece, "0")).item()),
+        "miscalibration": _Figure(max(rows.mean((rows.actual - rows.score) ** 2 - (rows.actual - best) ** 2), 0)),
+        "discrimination": _discrimination(rows, best),
+        "uncertainty": _uncertainty(rows),
+    }
+    table = pl.DataFrame([(name, *figure) for name, figure in figures.items()], _SCHEMA, orient="row").fill_nan(None)
+    has_width = ~has_no_width("estimate", 0.01) & LOWER.is_not_null() & UPPER.is_not_null()
+    return table.with_columns(pl.when(has_width).then(pl.col("lower", "upper"))), caution
+
+
+def _warn_of_certain_scores(sample: Sample, score: Column) -> None:
+    certain = sample.table.filter(~pl.col("0").is_between(0, 1, closed="none"))
+    if len(certain):
+        wrong = certain.select(((pl.col("0") > 0) != pl.col("truth")).sum()).item()
+        warn(
+            f"score column {name_of(score)!r} is exactly 0 or 1 in {len(certain):,} of {len(sample.table):,} rows, "
+            f"{wrong:,} of them wrongly. These have no logit, so intercept and slope leave them out. "
+            "To count them, clip the scores, as with .clip(0.001, 0.999)."
+        )
+
+
+def calibration(
+    frame: Frame,
+    truth: Column,
+    score: Column,
+    *,
+    bins: int = 10,
+    positive: Label | None = None,
+    weight: Column | None = None,
+    by: Columns = None,
+    group: Columns = None,
+    level: float = 0.95,
+    missing: Missing = "raise",
+) -> pl.DataFrame:
+    """`metric, estimate, lower, upper`: calibration intercept and slope, observed over expected, ECE, Brier parts.
+
+    Arguments:
+        frame: The test rows.
+        truth: The true labels.
+        score: The probability of the positive class, from 0 to 1.
+        bins: The number of equal-width bins for `ece`.
+        positive: The positive label, unless truth is Boolean or 0/1.
+        weight: Row weights. The intervals count rows or groups, never weight.
+        by: Columns whose slices each get a table.
+        group: Columns that mark rows which belong together. The intervals are then cluster-robust.
+        level: How often an interval holds the true value.
+        missing: `"drop"` leaves out rows with a null or NaN.
+
+    Returns:
+        The rows `intercept` (in the large; ideally 0), `slope` (1), `observed_over_expected` (1), `ece` (0), and
+        `miscalibration`, `discrimination` and `uncertainty`, of which the Brier score is the first, less the second,
+        plus the third. `ece` and `miscalibration` have no bounds. Where the scores separate the classes, the slope is
+        null, with a warning. Scores of exactly 0 or 1 are left out of intercept and slope, with a warning.
+
+    Examples:
+        >>> import polareval as pe
+        >>> frame = pl.DataFrame({"ill": [1, 0, 0, 0, 1, 1, 1, 0], "risk": [0.1] * 4 + [0.9] * 4})
+        >>> table = pe.intervals.calibration(frame, "ill", "risk")
+        >>> table.filter(metric="slope")["estimate"].round(2).item()
+        0.5
+    """
+    check_share("level", level)
+    ece = get("ece", bins=bins)
+    sample, slices = sample_of(
+        frame,
+        truth,
+        [score],
+        ece,
+        positive=positive,
+        by=by,
+        missing=missing,
+        results=_SCHEMA,
+        weight=weight,
+        group=group,
+    )
+    sample = two_classes(sample, truth, score, probability=True)
+    _warn_of_certain_scores(sample, score)
+    tables = []
+    cautions: dict[str, list[str]] = {}
+    for keys, rows in sample.slices():
+        table, caution = _figures(rows, ece, level)
+        tables.append(table.with_columns(keys))
+        if caution:
+            cautions.setdefault(caution, []).append(pl.select(as_text(keys)).item() if keys else "")
+    for caution, places in sorted(cautions.items()):
+        warn(f"where {listing(slices.names)} is {listing(sorted(places))}, {caution}" if slices.keys else caution)
+    return slices.restore(in_order(tables, slices.keys)).collect()

@@ -1,0 +1,141 @@
+"""A pointwise band around the ROC curve."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import polars as pl
+
+from polareval._core.columns import Column, Columns
+from polareval._core.frames import Frame
+from polareval._core.labels import Label
+from polareval._core.learner import Floats
+from polareval._core.options import check_number, check_share, check_whole
+from polareval._core.rows import Missing
+from polareval.errors import InputError
+from polareval.intervals._binary import two_classes
+from polareval.intervals._recount import Recount
+from polareval.intervals._resampling import Replicates, on_resamples, units_of
+from polareval.intervals._sample import Sample, in_order, sample_of
+from polareval.intervals._wilson import LOWER, UPPER, effective_size, has_no_width, wilson
+from polareval.metrics import get
+
+_RESULTS = ("fpr", "tpr", "lower", "upper")
+_ROUNDING = 1e-12  # so that 1 - 0.9 reaches a corner of the curve at 0.1
+
+
+def _grid(fpr: float | Iterable[float] | None) -> Floats:
+    if fpr is None:
+        return np.arange(101) / 100
+    rates = list(fpr) if isinstance(fpr, Iterable) and not isinstance(fpr, str) else [fpr]
+    if not rates:
+        raise InputError("fpr is empty. List false positive rates from 0 to 1, or leave it out.")
+    for rate in rates:
+        check_number("fpr", rate, 0, 1)  # type: ignore[arg-type]
+    return np.array(rates, dtype=np.float64)
+
+
+def _heights(sample: Sample, grid: Floats) -> Recount:
+    """The curve's height at each rate of the grid, as a row per rate."""
+    from scipy import sparse
+
+    (unit, units), actual, score = units_of(sample), sample.table["truth"].to_numpy(), sample.table["0"].to_numpy()
+    # A step is a positive's score, or the negatives between two of those. The first and the last are empty.
+    tops = np.unique(score[actual])
+    step = np.unique(-np.searchsorted(tops, score, "left") - np.searchsorted(tops, score, "right"), return_inverse=True)
+    size = len(step[0]) + 2
+    matrix = sparse.csr_array((sample.weights, (step[1] + 1 + size * ~actual, unit)), shape=(2 * size, units))
+
+    def value(counts: Floats) -> Floats:
+        totals = np.ascontiguousarray((matrix @ counts).T).reshape(-1, 2, size).cumsum(axis=2)
+        tpr, fpr = (totals / totals[:, :, -1:]).transpose(1, 0, 2)
+        after = np.array([np.searchsorted(rates, grid + _ROUNDING, "right") for rates in fpr]).clip(1, size - 1)
+        x0, x1, y0, y1 = (np.take_along_axis(rates, at, 1) for rates in (fpr, tpr) for at in (after - 1, after))
+        along = np.where(x1 == x0, 0, (grid - x0) / (x1 - x0)).clip(0, 1)
+        return (y0 + along * (y1 - y0)).T
+
+    return Recount(value, max(2 * size, len(grid)))
+
+
+def _band(sample: Sample, grid: Floats, resamples: int, seed: int, level: float) -> pl.DataFrame:
+    heights, (unit, units) = _heights(sample, grid), units_of(sample)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        estimates = heights.value(np.ones((units, 1)))[:, 0]
+    replicates = Replicates(estimates, on_resamples([heights], units, resamples, seed), units, False)
+    rows = [(rate, estimates[i], *replicates.interval(i, level)) for i, rate in enumerate(grid)]
+    table = pl.DataFrame(rows, dict.fromkeys(_RESULTS, pl.Float64), orient="row").fill_nan(None)
+    if table["lower"].has_nulls():
+        return table
+    actual, weights = sample.table["truth"].to_numpy(), sample.weights
+    positives, negatives = effective_size(weights[actual]), effective_size(weights[~actual])
+    independent = effective_size(np.bincount(unit, weights * actual))
+    # Resamples spread too little near a height of 0 or 1, so the band is never narrower than Wilson's interval.
+    low, high = wilson(pl.col("tpr"), pl.when(has_no_width("tpr", 1)).then(independent).otherwise(positives), level)
+    # Where the true threshold may well lie beyond every negative seen, the rows give no bound on that side.
+    rate, tail = pl.col("fpr"), (1 - level) / 2
+    return table.with_columns(
+        lower=pl.when((1 - rate) ** negatives > tail).then(0.0).otherwise(pl.min_horizontal(LOWER, low)),
+        upper=pl.when(rate**negatives > tail).then(1.0).otherwise(pl.max_horizontal(UPPER, high)),
+    )
+
+
+def roc(
+    frame: Frame,
+    truth: Column,
+    score: Column,
+    *,
+    fpr: float | Iterable[float] | None = None,
+    resamples: int = 1000,
+    positive: Label | None = None,
+    weight: Column | None = None,
+    by: Columns = None,
+    group: Columns = None,
+    seed: int = 0,
+    level: float = 0.95,
+    missing: Missing = "raise",
+) -> pl.DataFrame:
+    """`fpr, tpr, lower, upper`: the ROC curve at fixed false positive rates, with a pointwise bootstrap band.
+
+    Arguments:
+        frame: The test rows.
+        truth: The true labels.
+        score: Higher means more likely positive.
+        fpr: The false positive rates at which to read the curve. The default is 0, 0.01, ..., 1.
+        resamples: How often the rows are resampled.
+        positive: The positive label, unless truth is Boolean or 0/1.
+        weight: Row weights. The band counts rows or groups, never weight.
+        by: Columns whose slices each get a band.
+        group: Columns that mark rows which belong together. Whole groups are resampled.
+        seed: Fixes the resamples.
+        level: How often the band holds the true curve at one rate, not at all rates at once.
+        missing: `"drop"` leaves out rows with a null or NaN.
+
+    Returns:
+        A row per rate, in the order given. Across tied scores the curve is a straight line. `tpr` is null with one
+        class, and the bounds are null when over a quarter of the resamples lack a class.
+
+    Examples:
+        >>> import polareval as pe
+        >>> frame = pl.DataFrame({"ill": [0, 0, 1, 0, 1, 1] * 20, "marker": [1, 2, 3, 4, 5, 6] * 20})
+        >>> pe.intervals.roc(frame, "ill", "marker", fpr=[0.1, 0.5])["tpr"].round(2).to_list()
+        [0.67, 1.0]
+    """
+    check_whole("resamples", resamples, 2)
+    check_share("level", level)
+    grid = _grid(fpr)
+    sample, slices = sample_of(
+        frame,
+        truth,
+        [score],
+        get("roc_auc"),
+        positive=positive,
+        by=by,
+        missing=missing,
+        results=_RESULTS,
+        weight=weight,
+        group=group,
+    )
+    bands = [
+        _band(rows, grid, resamples, seed, level).with_columns(keys)
+        for keys, rows in two_classes(sample, truth, score).slices()
+    ]
+    return slices.restore(in_order(bands, slices.keys)).collect()
