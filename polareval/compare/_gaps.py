@@ -44,7 +44,7 @@ def _tested(errors: SliceErrors, names: list[str], metric: Metric, level: float)
     def toward(side_a: str, side_b: str) -> pl.DataFrame:
         x, y = pl.col(f"{side_a}_a"), pl.col(f"{side_b}_b")
         error = (x**2 + y**2 - 2 * pl.col("rho") * x * y).clip(lower_bound=0).sqrt()
-        welch = (x**2 + y**2) ** 2 / (x**4 / (pl.col("units_a") - 1) + y**4 / (pl.col("units_b") - 1))
+        welch = (x**2 + y**2) ** 2 / (x**4 / pl.col("freedom_a") + y**4 / pl.col("freedom_b"))
         # Where neither slice can err this way, the difference is at the end of its range.
         freedom = welch.fill_nan(1).clip(1, max(errors.units - 1, 1))
         spread = pl.when(error > 1e-6 * (x + y)).then(error).when(error.is_not_null()).then(0.0)

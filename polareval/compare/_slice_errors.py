@@ -23,12 +23,14 @@ from polareval.intervals import (
 )
 from polareval.metrics import Metric
 
+SEEN = pl.col("seen")  # the rows or groups in the smallest set that the metric rests on, such as the positives
+_FEW = 20  # with fewer rows in a class, DeLong's plain test raises too many false alarms
 _SHAPE_LEVEL = 0.95  # Wilson's bounds are read at one level, so that p-values do not depend on `level`
 
 
 @dataclass(frozen=True, eq=False)
 class SliceErrors:
-    """`table` has `estimate, down, up, units` per slice: `down` and `up` are the standard errors to either side."""
+    """`table` has `estimate, down, up, freedom` per slice: `down` and `up` are the standard errors to either side."""
 
     table: pl.DataFrame
     correlation: Floats
@@ -54,26 +56,22 @@ def _among(rows: Sample, metric: Metric, own: NDArray[np.intp]) -> Recount:
     return Recount(value, inner.cells)
 
 
-def _sided(table: pl.DataFrame, parts: Sequence[Sample], metric: Metric, always: bool) -> pl.DataFrame:
+def _sided(table: pl.DataFrame, metric: Metric, skewed: pl.Expr) -> pl.DataFrame:
     """Add `down` and `up`. A share errs further toward the middle of its range, as in Wilson's interval (Newcombe, 1998).
 
-    Unless `always`, that holds only for a slice without spread.
+    That is applied to the slices that are `skewed` or have no spread.
     """
     low, span, error = metric.bounds[0], span_of(metric), pl.col("error")
     flat = error <= 1e-10 * pl.col("estimate").abs().clip(lower_bound=span)
     if not span or metric.form.trials is None:
         spread = pl.when(flat).then(0.0).otherwise(error)
         return table.with_columns(down=spread, up=spread)
-    seen = [
-        trials_of([0], rows.of_model, metric)["trials"].max() if is_flat else None
-        for rows, is_flat in zip(parts, table.select(flat).to_series(), strict=True)
-    ]
     share = ((pl.col("estimate") - low) / span).clip(0, 1)
-    trials = pl.when(flat).then(pl.Series(seen, dtype=pl.Float64)).otherwise(share * (1 - share) * (span / error) ** 2)
+    trials = pl.when(flat).then(SEEN).otherwise(share * (1 - share) * (span / error) ** 2)
     (lower, upper), scale = wilson(share, trials, _SHAPE_LEVEL), span / normal_reach(_SHAPE_LEVEL)
     sides = {"down": (share - lower) * scale, "up": (upper - share) * scale}
     return table.with_columns(
-        pl.when(error.is_not_null()).then(pl.when(flat | always).then(side).otherwise(error)).alias(name)
+        pl.when(error.is_not_null()).then(pl.when(flat | skewed).then(side).otherwise(error)).alias(name)
         for name, side in sides.items()
     )
 
@@ -93,11 +91,14 @@ def slice_errors(sample: Sample, metric: Metric, resamples: int, seed: int) -> S
     parts = [replace(sample, table=table) for table in tables]
     own = [table["__unit"].to_numpy() for table in tables]
     held = [np.unique(each) for each in own]
-    sizes = pl.Series("units", [len(each) for each in held], pl.Float64)
+    sliced = replace(sample, keys=["slice"])
+    seen = trials_of([0], sliced.of_model, metric).select("slice", seen="trials")
+    sizes = numbered.group_by("slice").agg(units=pl.col("__unit").n_unique()).join(seen, on="slice", how="left")
+    sizes, count = sizes.sort("slice"), pl.col("units")
     if fits_delong(sample, metric):
-        table = delong_estimates(replace(sample, keys=["slice"]), _SHAPE_LEVEL).sort("slice")
-        table = _sided(table.select("estimate", sizes, error="standard_error"), parts, metric, always=False)
-        return SliceErrors(table, np.zeros((len(parts), len(parts))), units)
+        table = delong_estimates(sliced, _SHAPE_LEVEL).sort("slice").select("estimate", error="standard_error")
+        table = table.hstack(sizes).with_columns(freedom=pl.when(SEEN < _FEW).then(SEEN).otherwise(count) - 1)
+        return SliceErrors(_sided(table, metric, SEEN < _FEW), np.zeros((len(parts), len(parts))), units)
     with metric.explained():
         estimates = pl.concat(rows.table.select(estimate=rows.measure(metric, "0")) for rows in parts)
         values = on_resamples(
@@ -105,5 +106,7 @@ def slice_errors(sample: Sample, metric: Metric, resamples: int, seed: int) -> S
         )
     centres = estimates.to_series().to_numpy()
     errors = [Replicates(centres, values, len(each), False).standard_error(values[i]) for i, each in enumerate(held)]
-    table = estimates.with_columns(sizes, error=pl.Series(errors, dtype=pl.Float64))
-    return SliceErrors(_sided(table, parts, metric, always=True), _correlation(values, held, units), units)
+    table = estimates.hstack(sizes).with_columns(
+        error=pl.Series(errors, dtype=pl.Float64), freedom=SEEN.fill_null(count) - 1
+    )
+    return SliceErrors(_sided(table, metric, pl.lit(True)), _correlation(values, held, units), units)

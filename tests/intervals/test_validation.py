@@ -62,7 +62,9 @@ def test_weights_groups_and_slices(verb):
     weighted = verb(frame, "y", "p", weight="w")
     assert_frame_equal(weighted[:, :2], verb(repeated, "y", "p")[:, :2])
     assert_frame_equal(weighted, verb(frame, "y", "p", weight=pl.col("w") * 1000))
-    assert_frame_equal(weighted[:, 2:], verb(repeated, "y", "p", group="id")[:, 2:], abs_tol=0.04)
+    width = (pl.col("upper") - pl.col("lower")).mean()
+    copies = verb(pl.concat([frame] * 4), "y", "p", group="id")
+    assert copies.select(width).item() == pytest.approx(verb(frame, "y", "p").select(width).item(), rel=0.1)
     sliced = verb(frame.to_pandas(), "y", "p", by=(pl.col("id") % 2).alias("*"))
     assert_frame_equal(sliced[len(sliced) // 2 :, 1:], verb(frame.filter(pl.col("id") % 2 == 1), "y", "p"))
 
