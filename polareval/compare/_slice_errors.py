@@ -80,7 +80,7 @@ def _correlation(values: Floats, held: Sequence[NDArray[np.intp]], units: int) -
     """Between the slices' estimates, over the resamples. It is 0 unless a group spans slices."""
     if sum(map(len, held)) == units:
         return np.zeros((len(held), len(held)))
-    return np.ma.corrcoef(np.ma.masked_invalid(values)).filled(0).clip(-1, 1)
+    return np.ma.corrcoef(np.ma.masked_invalid(values)).filled(0).clip(-1, 1)  # type: ignore[no-untyped-call]
 
 
 def slice_errors(sample: Sample, metric: Metric, resamples: int, seed: int) -> SliceErrors:

@@ -73,7 +73,7 @@ class _Outcomes:
 
     def rate_bounds(self) -> tuple[float, float]:
         """Wilson's interval for the share of positives, on as many plain rows as would be equally precise."""
-        rate, trials = self.mean(self.actual), effective_size(np.bincount(self.unit, self.weight))
+        rate, trials = self.mean(self.actual), effective_size(np.bincount(self.unit, self.weight).astype(float))
         if not self.is_plain and not (reach := self.reach_of_mean(self.actual)) < 1e-12:
             trials = rate * (1 - rate) * (normal_reach(self.level) / reach) ** 2
         if np.isnan(trials):

@@ -30,7 +30,7 @@ def _grid(fpr: float | Iterable[float] | None) -> Floats:
     if not rates:
         raise InputError("fpr is empty. List false positive rates from 0 to 1, or leave it out.")
     for rate in rates:
-        check_number("fpr", rate, 0, 1)  # type: ignore[arg-type]
+        check_number("fpr", rate, 0, 1)
     return np.array(rates, dtype=np.float64)
 
 
@@ -67,7 +67,7 @@ def _band(sample: Sample, grid: Floats, resamples: int, seed: int, level: float)
         return table
     actual, weights = sample.table["truth"].to_numpy(), sample.weights
     positives, negatives = effective_size(weights[actual]), effective_size(weights[~actual])
-    independent = effective_size(np.bincount(unit, weights * actual))
+    independent = effective_size(np.bincount(unit, weights * actual).astype(float))
     # Resamples spread too little near a height of 0 or 1, so the band is never narrower than Wilson's interval.
     low, high = wilson(pl.col("tpr"), pl.when(has_no_width("tpr", 1)).then(independent).otherwise(positives), level)
     # Where the true threshold may well lie beyond every negative seen, the rows give no bound on that side.
