@@ -169,3 +169,13 @@ def test_drift_names_bad_input():
     ):
         with pytest.raises(pe.InputError, match=message):
             pe.compare.drift(old, new, **options)
+
+
+def test_gaps_in_a_cost_that_is_a_column(diabetes):
+    cost = pe.metrics.get("cost", false_positive=1, false_negative="mass", threshold=140)
+    results = pe.Results.from_predictions(diabetes, "class", "plas", metrics=cost, by="older", **SICK)
+    table = pe.compare.gaps(diabetes, "class", "plas", between="older", metric=cost, **SICK)
+    assert_frame_equal(results.gaps("older"), table)
+    sick, flagged = pl.col("class") == "tested_positive", pl.col("plas") >= 140
+    loss = (sick & ~flagged) * pl.col("mass") + (~sick & flagged)
+    assert table["estimate_b"].item() == pytest.approx(diabetes.filter(OLDER).select(loss.mean()).item())

@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 from scipy import special, stats
+from sklearn.isotonic import IsotonicRegression
 
 import polareval as pe
 
@@ -78,7 +79,13 @@ def test_calibration_agrees_with_rms_and_corp(reference, methods, name):
         centre, reach = line[theirs], Z * line[f"{theirs}_se"]
         assert found[ours] == pytest.approx([centre, centre - reach, centre + reach], abs=1e-6)
     parts = methods["brier_decomposition"][name]["values"]
-    assert [found[part][0] for part in FIGURES[4:]] == pytest.approx([parts["MCB"], parts["DSC"], parts["UNC"]])
+    corp = [parts["MCB"], parts["DSC"], parts["UNC"]]
+    if name == "hpc_VF":  # the reference ties scores within 1e-15 of each other, which here hold a positive
+        rows = arguments[0].select(y=(pl.col("obs") == "VF").cast(float), p="VF", rank=pl.col("VF").rank("dense"))
+        y, p, rank = rows.to_numpy().T
+        least = np.mean((y - IsotonicRegression().fit_transform(rank, y)) ** 2)
+        corp[:2] = np.mean((y - p) ** 2) - least, y.var() - least
+    assert [found[part][0] for part in FIGURES[4:]] == pytest.approx(corp)
     assert found["ece"] == [pytest.approx(methods["ece"][name]["values"]["ece"]), None, None]
     assert found["miscalibration"][1:] == [None, None]
     frame, truth, score = arguments
