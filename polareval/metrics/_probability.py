@@ -5,12 +5,13 @@ import sys
 
 import polars as pl
 
-from polareval._core.columns import Column
+from polareval._core.columns import Column, bind, ratio
 from polareval._core.guards import VALUES
 from polareval._core.labels import Label
 from polareval._core.options import check_whole
 from polareval._core.rows import Missing, Rows
 from polareval.metrics._bins import calibration_bin
+from polareval.metrics._expression import measure, total
 from polareval.metrics._forms import OnMeans
 from polareval.metrics._native import on_means
 from polareval.metrics._registry import builtin
@@ -47,11 +48,27 @@ def _squared_miss(rows: Rows, positive: Label | None = None) -> list[pl.Expr]:
     return [miss / 2 if len(classes) == 2 else miss]
 
 
-def _gaps_by_bin(rows: Rows, bins: int, positive: Label | None = None) -> list[pl.Expr]:
+def _binned_gap(rows: Rows, bins: int, positive: Label | None) -> tuple[pl.Expr, pl.Expr]:
+    """Each row's outcome less its probability, and its bin."""
     binary = binary_score(rows, positive)
     probability = rows.probability(binary.score)
-    gap, own = binary.actual.cast(pl.Float64) - probability, calibration_bin(probability, bins, binary.score.dtype)
+    return binary.actual.cast(pl.Float64) - probability, calibration_bin(probability, bins, binary.score.dtype)
+
+
+def _gaps_by_bin(rows: Rows, bins: int, positive: Label | None = None) -> list[pl.Expr]:
+    gap, own = _binned_gap(rows, bins, positive)
     return [pl.when(own == number).then(gap).otherwise(0.0) for number in range(bins)]
+
+
+def _ece(rows: Rows, bins: int, positive: Label | None) -> pl.Expr:
+    """The declared formula by one sort, where a mean per bin would take a pass over the rows for each."""
+    gap, own = _binned_gap(rows, bins, positive)
+    gap = rows.only(gap if rows.weight is None else gap * rows.weight).fill_null(0.0)
+    numbers, gaps = pl.field("numbers").explode(), pl.field("gaps").explode()
+    in_order = numbers.sort()
+    running = gaps.sort_by(numbers).cum_sum().filter(in_order.ne_missing(in_order.shift(-1)))
+    per_bin = running - running.shift(fill_value=0.0)
+    return ratio(bind(total(per_bin.abs()), numbers=own.fill_null(0).implode(), gaps=gap.implode()), rows.count())
 
 
 def _total_gap(*gaps: pl.Expr) -> pl.Expr:
@@ -114,4 +131,4 @@ def ece(
         0.25
     """
     check_whole("bins", bins, 1)
-    return on_means(ece, truth, score, weight, missing, positive=positive, bins=bins)
+    return measure("ece", lambda rows: _ece(rows, bins, positive), missing, truth=truth, score=score, weight=weight)
