@@ -16,10 +16,15 @@ past, recent = loans.head(4000), loans.tail(2000).with_columns(pl.col("debt") + 
 loss = pe.metrics.get("cost", false_negative="amount", false_positive=300, name="loss")
 scorecard = pe.tune.Calibrated(pe.models.Pipeline([pe.models.Scale()], LogisticRegression()))
 policy = pe.tune.Threshold(scorecard, metric=loss, subject_to={"positive_rate": (None, 0.2)})  # decline at most a fifth
-results = pe.evaluate(past, "default", {"policy": policy}, metrics=["gini", "ks", "lift", loss], by="city", split=pe.split.Holdout())
+results = pe.evaluate(
+    past, "default", {"policy": policy}, metrics=["gini", "ks", "lift", loss], by="city", split=pe.split.Holdout()
+)
 
 scored = results.predictions
-deciles, drift = pe.curves.gains(scored, "truth", "score"), pe.compare.drift(past.drop("default"), recent.drop("default"))
+deciles, drift = (
+    pe.curves.gains(scored, "truth", "score"),
+    pe.compare.drift(past.drop("default"), recent.drop("default")),
+)
 print(results.summary(), deciles, results.fits["params"], results.gaps("city", "positive_rate"), drift)
 print(pe.intervals.calibration(scored, "truth", "score"))
 chart = (pe.charts.gains(deciles) | pe.charts.drift(drift)).resolve_scale(color="independent")

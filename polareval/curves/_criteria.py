@@ -10,7 +10,7 @@ import polars as pl
 from polareval._core.labels import Label
 from polareval._core.options import is_number
 from polareval.errors import InputError
-from polareval.metrics import NAMES, Metric, OnCounts, criterion, formula_of, mean_amount
+from polareval.metrics import NAMES, Metric, OnCounts, formula_of, get, mean_amount
 
 # From a metric, or its name, to its least and greatest value. A Mapping's type of key cannot be a union of choices.
 SubjectTo: TypeAlias = Mapping[Any, Sequence[float | None]]
@@ -22,11 +22,11 @@ def threshold_objective(metric: str | Metric) -> tuple[pl.Expr, bool]:
 
     For an option that is a column, it reads that column's total over its count's rows, under the option's name.
     """
-    metric = criterion(metric)
+    metric = get(metric)
     if metric.needs != "label" or "average" in metric.options or "threshold" in metric.options:
         raise InputError(
             f"metric {metric.name!r} cannot choose a threshold. "
-            "Pass a binary label metric such as 'f_score', 'mcc' or 'cost', or 'youden'."
+            "Pass a binary label metric such as 'f_score', 'youden' or 'cost'."
         )
     if isinstance(metric.form, OnCounts):
         means = {name: mean_amount(pl.col(name), pl.col(metric.form.per_row[name])) for name in metric.columns}
@@ -72,7 +72,7 @@ class Constraint:
 
 
 def _constraint(name: str | Metric, bounds: object) -> Constraint:
-    metric = criterion(name)
+    metric = get(name)
     if metric.columns:
         raise InputError(f"metric {metric.name!r} reads a column, so it cannot be a bound. Make it the metric instead.")
     value, _ = threshold_objective(metric)

@@ -12,7 +12,7 @@ from polareval.curves._counting import FP, NEGATIVES, POSITIVES, TP, as_cuts, at
 from polareval.curves._criteria import ROUNDING, SubjectTo, shared_positive, threshold_constraints, threshold_objective
 from polareval.curves._scored import ACTUAL, SCORE, Scored, scored
 from polareval.curves._typing import curve
-from polareval.metrics import NAMES, Metric, criterion, formula_of, get
+from polareval.metrics import NAMES, Metric, formula_of, get
 
 _RATES = {
     "precision": formula_of(get("precision")),
@@ -154,8 +154,8 @@ def best_threshold(
         (0.6, 1.0, 0.666...)
     """
     objective, higher_is_better = threshold_objective(metric)
-    constraints, costs = threshold_constraints(subject_to), criterion(metric).columns
-    positive = shared_positive([criterion(metric), *(each.metric for each in constraints)], positive)
+    constraints, costs = threshold_constraints(subject_to), get(metric).columns
+    positive = shared_positive([get(metric), *(each.metric for each in constraints)], positive)
     rows = scored(frame, truth, score, positive, by, weight, missing, results=(*_SWEEP, "value"), costs=costs)
     keys, counts = rows.by.keys, at_every_score(rows)
     tp, fp, fn, tn = (pl.col(name).first() for name in NAMES)
@@ -163,7 +163,7 @@ def best_threshold(
     nothing = nothing.filter(pl.col("threshold") < float("inf")).with_columns(threshold=float("inf"))
     candidates = pl.concat([counts, nothing])
     if costs:
-        candidates = _with_amounts(candidates, rows, {name: criterion(metric).form.per_row[name] for name in costs})
+        candidates = _with_amounts(candidates, rows, {name: get(metric).form.per_row[name] for name in costs})
     candidates = candidates.with_columns(value=objective)
     merits = [pl.col("value") * (1 if higher_is_better else -1)]
     met = pl.col("met")

@@ -41,8 +41,6 @@ from polareval.metrics._predictions import as_stored as as_stored
 from polareval.metrics._predictions import comparable as comparable
 from polareval.metrics._predictions import predicted_positive as predicted_positive
 from polareval.metrics._predictions import reaches as reaches
-from polareval.metrics._registry import criterion as criterion
-from polareval.metrics._registry import is_criterion as is_criterion
 from polareval.metrics._scores import ClassScore as ClassScore
 from polareval.metrics._scores import binary_score as binary_score
 from polareval.metrics._scores import class_scores as class_scores

@@ -187,16 +187,6 @@ def given(settings: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in settings.items() if value is not None}
 
 
-def is_criterion(name: object) -> bool:
-    """Whether `name` is that of a metric that can only choose a threshold."""
-    return isinstance(name, str) and name in DECLARED and name not in BUILTINS
-
-
-def criterion(metric: str | Metric) -> Metric:
-    """`get`, which also knows the metrics that can only choose a threshold."""
-    return DECLARED[str(metric)].metric if is_criterion(metric) else get(metric)
-
-
 def get(metric: str | Metric, /, *, name: str | None = None, **options: Any) -> Metric:
     """A `Metric` from a built-in's name, with options and a name of your own.
 

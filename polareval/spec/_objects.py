@@ -142,8 +142,7 @@ def _bounds(table: Any, where: str) -> dict[str, tuple[Any, Any]]:
 def _with_threshold(learner: Any, table: Mapping[str, Any], where: str) -> tune.Threshold:
     entry = {"metric": "f_score", **table}
     bounds = _bounds(entry.pop("subject_to"), where) if "subject_to" in entry else None
-    by_name = len(entry) == 1 and metrics.is_criterion(entry["metric"])
-    return tune.Threshold(learner, metric=entry["metric"] if by_name else metric_of(entry, "metric"), subject_to=bounds)
+    return tune.Threshold(learner, metric=metric_of(entry, "metric"), subject_to=bounds)
 
 
 def learner_of(name: str, model: Model, metric: metrics.Metric | None, rule: Rule) -> Any:

@@ -34,7 +34,7 @@ class FittedThreshold(Recut):
 
 @dataclass(frozen=True)
 class Threshold(BaseLearner[FittedThreshold]):
-    """Picks the threshold that is best for a label metric, or `"youden"`, on out-of-fold scores inside `fit`.
+    """Picks the threshold that is best for a label metric on out-of-fold scores inside `fit`.
 
     Arguments:
         learner: Any learner of classes.
