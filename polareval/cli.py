@@ -10,6 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from polareval._core.files import as_path
+from polareval._core.options import check_number
 from polareval._core.version import __version__
 from polareval._running import EVERY_MODEL_FAILED, dask_client, describe
 from polareval._storage import load_any
@@ -32,6 +33,9 @@ def _option(metavar: str, help: str, *names: str) -> Any:
 Out = Annotated[
     Path | None, _option("DIR", "Folder for the results and report.html. Default: results/ and the file's name.")
 ]
+
+
+Margin = Annotated[float | None, _option("D", "The least difference in the first metric that matters.")]
 
 
 def _print_version(wanted: bool) -> None:
@@ -60,6 +64,7 @@ def run(
         int | None, _option("N", "Processes to fit in; -1 for one per core. Default: the spec's, or 1.")
     ] = None,
     scheduler: Annotated[str | None, _option("ADDRESS", "Fit on the Dask cluster of this scheduler.")] = None,
+    margin: Margin = None,
     save_model: Annotated[bool, typer.Option("--save-model", help="Also pickle the winner as model.pkl.")] = False,
 ) -> None:
     """Run the experiment that a spec describes. An interrupted run resumes by itself.
@@ -68,6 +73,9 @@ def run(
     """
     spec = as_path(spec)
     described, out = read_spec(spec), as_path(out or Path("results") / spec.stem)
+    if margin is not None:
+        check_number("margin", margin)
+        described = described.model_copy(update={"margin": margin})
     with nullcontext() if scheduler is None else dask_client(scheduler) as client:
         run_into(described, spec.parent, out, save_model=save_model, jobs=jobs, executor=client)
 
@@ -92,6 +100,8 @@ def score(
         list[str] | None,
         _option("NAME", "A metric, or NAME:OPTION=VALUE,...; the first picks the winner. May be repeated."),
     ] = None,
+    margin: Margin = None,
+    variance: Annotated[str, _option("FROM", "With --fold: folds (the default), or rows, which is sharper.")] = "folds",
     kind: Annotated[str, _option("KIND", "classification (the default) or regression.")] = "classification",
     missing: Annotated[str, _option("WHAT", "raise (the default), or drop the rows that lack a value.")] = "raise",
     separator: Annotated[str | None, _option("C", "Between cells, if not a comma, semicolon, tab or bar.")] = None,
@@ -116,7 +126,8 @@ def score(
     names = None if columns is None else ",".join(columns).split(",")
     reading = {"separator": separator, "encoding": encoding, "decimal": decimal, "text": text, "columns": names}
     given = {key: value for key, value in {**data, **flags, **reading}.items() if value is not None}
-    spec = spec_of({"data": given, "metrics": metric, "threshold": threshold, "kind": kind}, "the flags")
+    options = {"metrics": metric, "threshold": threshold, "kind": kind, "margin": margin, "variance": variance}
+    spec = spec_of({"data": given, **options}, "the flags")
     run_into(spec, Path(), as_path(out or Path("results") / (Path(file).stem.strip("*?") or "scores")))
 
 

@@ -2,6 +2,7 @@
 
 from polareval._analysis._data_sets import DataSets, estimates_table
 from polareval._analysis._findings import Final, Findings, final_of
+from polareval._analysis._outlook import outlook
 from polareval._analysis._selection import Rule, Selection, check_rule, choose, eligible
 from polareval._analysis._statistics import Known, Statistics
 
@@ -18,4 +19,5 @@ __all__ = [
     "eligible",
     "estimates_table",
     "final_of",
+    "outlook",
 ]

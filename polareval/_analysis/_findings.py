@@ -1,16 +1,19 @@
 """All that is known of one comparison. `Results` is its public face; the report and the storage read it."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from statistics import NormalDist
 
 import polars as pl
 
 from polareval._analysis._method import method_of
+from polareval._analysis._ranking import ranking, winners_curse
 from polareval._analysis._selection import Rule, Selection, choose, select
 from polareval._analysis._statistics import Statistics
 from polareval._core.columns import Columns, sources
 from polareval._core.learner import Model
-from polareval._core.options import check_choice, check_share
+from polareval._core.options import check_choice, check_number, check_share, check_whole
 from polareval._core.warn import warn
 from polareval._record import Metrics, Record, listed
 from polareval.errors import InputError
@@ -39,6 +42,7 @@ class Findings:
     rule: Rule
     warnings: Sequence[str]
     final: Final | None = None
+    margin: float | None = None  # the least difference that matters, if a spec or a flag gave one
 
     @property
     def record(self) -> Record:
@@ -68,8 +72,57 @@ class Findings:
         wanted = self.metrics if metrics is None else listed(metrics)
         return self.statistics.summary([self.metric(each) for each in wanted], by, level)
 
-    def compare(self, metric: str | Metric | None = None, *, by: Columns = None, level: float = 0.95) -> pl.DataFrame:
-        return self.statistics.compare(self.metric(metric), by, level).clone()
+    def _check_rivals(self) -> None:
+        if len(self.models) < 2:
+            raise InputError(
+                f"a comparison needs at least 2 models, but {self.models[0]!r} is the only one. Add another."
+            )
+
+    def compare(
+        self,
+        metric: str | Metric | None = None,
+        *,
+        by: Columns = None,
+        level: float = 0.95,
+        against: str | None = None,
+        margin: float | None = None,
+    ) -> pl.DataFrame:
+        self._check_rivals()
+        if against is not None:
+            check_choice("against", against, self.models)
+        if margin is not None:
+            check_number("margin", margin)
+        return self.statistics.compare(self.metric(metric), by, level, against, margin).clone()
+
+    def ranking(
+        self, metric: str | Metric | None = None, *, level: float = 0.95, resamples: int = 1000, seed: int = 0
+    ) -> pl.DataFrame:
+        check_whole("resamples", resamples, 2)
+        chosen, statistics = self.metric(metric), self.statistics
+        summary, pairs = statistics.estimates(chosen, level), statistics.compare(chosen)
+        return ranking(summary, pairs, statistics.draws(chosen, resamples, seed), chosen, level)
+
+    def winners_curse(
+        self, metric: str | Metric | None = None, *, level: float = 0.95, resamples: int = 1000, seed: int = 0
+    ) -> pl.DataFrame:
+        check_whole("resamples", resamples, 2)
+        chosen, statistics = self.metric(metric), self.statistics
+        summary = statistics.estimates(chosen, level)
+        resampled, spread = (draw(chosen, resamples, seed) for draw in (statistics.in_and_out, statistics.draws))
+        return winners_curse(summary, resampled, spread, chosen, self.rule, level)
+
+    def rows_needed(self, difference: float, metric: str | Metric | None, power: float, alpha: float) -> pl.DataFrame:
+        self._check_rivals()
+        check_number("difference", difference, -math.inf)
+        check_share("power", power)
+        check_share("alpha", alpha)
+        if difference == 0 or power <= alpha / 2:
+            raise InputError("no number of rows shows a difference of 0, or has a power below alpha. Pass larger ones.")
+        reach = NormalDist().inv_cdf(1 - alpha / 2) + NormalDist().inv_cdf(power)
+        rows = pl.col("rows") * (reach * pl.col("standard_error") / difference) ** 2
+        return self.statistics.errors(self.metric(metric)).select(
+            "a", "b", rows=rows.ceil().cast(pl.Int64, strict=False)
+        )
 
     def gaps(
         self, between: Columns, metric: str | Metric | None, model: str | None, by: Columns, level: float

@@ -8,7 +8,7 @@ import polars as pl
 from polareval._record import Record
 from polareval.metrics import Metric
 
-Test = Literal["corrected_t", "delong", "mcnemar", "bootstrap", "jackknife"]
+Test = Literal["corrected_t", "delong", "mcnemar", "bootstrap", "jackknife", "rows"]
 BOOTSTRAP_ROWS = 50_000  # beyond this the block jackknife stands in, at a small fraction of the cost
 _INTERVALS: dict[Test, str] = {
     "corrected_t": "corrected t",
@@ -16,6 +16,7 @@ _INTERVALS: dict[Test, str] = {
     "mcnemar": "Wilson interval, McNemar test",
     "bootstrap": "paired bootstrap",
     "jackknife": "block jackknife, in place of the bootstrap",
+    "rows": "doubled variance of resampled rows",
 }
 _IN_PROSE: dict[Test, str] = {
     "corrected_t": "the corrected t test",
@@ -23,6 +24,7 @@ _IN_PROSE: dict[Test, str] = {
     "mcnemar": "McNemar's test",
     "bootstrap": "the paired bootstrap",
     "jackknife": "the paired block jackknife",
+    "rows": "the doubled variance of resampled rows",
 }
 
 
@@ -41,9 +43,13 @@ class Method:
         return self._with_caveat(self.test)
 
     @property
+    def _of_groups(self) -> str:
+        return ", in groups" if self.test == "rows" else " of groups"
+
+    @property
     def interval_name(self) -> str:
         """For the column `method`."""
-        return self._with_caveat(_INTERVALS[self.test] + (" of groups" if self.of_groups else ""))
+        return self._with_caveat(_INTERVALS[self.test] + (self._of_groups if self.of_groups else ""))
 
     @property
     def in_prose(self) -> str:
@@ -51,9 +57,10 @@ class Method:
 
 
 def fold_method(record: Record) -> Method:
+    caveat = "approximate" if record.design == "time_ordered" else None
     if (estimator := record.facts.split.estimator) != "out_of_bag":
-        return Method("corrected_t", f"{estimator}, approximate")
-    return Method("corrected_t", "approximate" if record.design == "time_ordered" else None)
+        caveat = f"{estimator}, approximate"
+    return Method("rows", caveat, record.groups is not None) if record.doubled else Method("corrected_t", caveat)
 
 
 def pooling_caveat(record: Record) -> str | None:
@@ -66,6 +73,8 @@ def pooling_caveat(record: Record) -> str | None:
 def row_method(record: Record, metric: Metric, rows: int) -> Method:
     """For one set of that many test rows. Under folds, that is a slice whose folds are pooled."""
     grouped, problem = record.groups is not None, record.problem
+    if record.doubled:
+        return Method("rows", pooling_caveat(record), grouped)
     simple = not (record.design == "leave_one_out" or grouped or record.repeated or problem.weighted)
     test: Test = "jackknife" if rows > BOOTSTRAP_ROWS else "bootstrap"
     equals = metric.form.equals if simple and metric.builtin and not metric.settings else None

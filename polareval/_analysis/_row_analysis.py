@@ -5,13 +5,25 @@ from collections.abc import Sequence
 from functools import cached_property
 
 import polars as pl
+import polars.selectors as cs
 
-from polareval._analysis._method import row_method
+from polareval._analysis._method import BOOTSTRAP_ROWS, row_method
+from polareval._analysis._ranking import Draws
 from polareval._core.columns import col, sources
 from polareval._record import Record
 from polareval.compare import delong_pairs, mcnemar_pairs, pair_table, resampled_pairs
 from polareval.errors import InputError
-from polareval.intervals import Resampled, Sample, delong_estimates, replicate, resampled_estimates, wilson
+from polareval.intervals import (
+    PART,
+    Replicates,
+    Resampled,
+    Sample,
+    delong_estimates,
+    in_and_out,
+    replicate,
+    resampled_estimates,
+    wilson,
+)
 from polareval.metrics import Metric
 
 RESAMPLES = 1_000
@@ -42,16 +54,26 @@ def pooled_rows(record: Record, model: str, metric: Metric, slices: Sequence[pl.
 
 
 class RowAnalysis:
-    """One metric's statistics, in the tables that `FoldAnalysis` gives. `only` lists slices whose folds are pooled."""
+    """One metric's statistics, in the tables that `FoldAnalysis` gives. `only` lists slices whose folds are pooled.
+
+    With `by_fold`, what is resampled is the mean over the folds.
+    """
 
     def __init__(
-        self, record: Record, metric: Metric, slices: Sequence[pl.Expr], only: pl.DataFrame | None = None
+        self,
+        record: Record,
+        metric: Metric,
+        slices: Sequence[pl.Expr],
+        only: pl.DataFrame | None = None,
+        *,
+        by_fold: bool = False,
     ) -> None:
         if own := differing_columns(slices):
             raise InputError(f"by reads {own.pop()!r}, which differs between models. Slice by a carried column.")
         self.record, self.metric = record, metric
         self.names = record.succeeded
         self.keys = [expr.meta.output_name() for expr in slices]
+        self.by_fold = by_fold
         self.sample = self._sample(slices, only)
         self.method = row_method(record, metric, len(self.sample.table))
         self.test = self.method.test
@@ -62,6 +84,8 @@ class RowAnalysis:
         table = record.side_by_side(problem.reads(self.metric), *slices, *problem.known_columns, *amounts)
         if (units := record.units(table["row"])) is not None:
             table = table.with_columns(group=units)
+        if self.by_fold:
+            table = table.with_columns(pl.struct("repeat", "fold").rle_id().alias(PART))
         table = table.drop("row", *(["repeat", "fold"] if record.pooled else []))
         if only is not None:
             table = table.join(only, on=self.keys, how="semi", nulls_equal=True, maintain_order="left")
@@ -72,12 +96,44 @@ class RowAnalysis:
         )
 
     @cached_property
-    def _resampled(self) -> Resampled:
-        def resamples(rows: Sample) -> int | None:
-            return None if self.test == "jackknife" and len(rows.table) > 1_000 else RESAMPLES
+    def _is_large(self) -> bool:
+        """Whether the jackknife stands in. Under the row variance, a row's repeats count once."""
+        repeats = self.record.fits["repeat"].n_unique() if self.record.doubled else 1
+        return len(self.sample.table) > BOOTSTRAP_ROWS * repeats
 
+    def _replicate(self, rows: Sample, resamples: int, seed: int) -> Replicates:
+        jackknife = self._is_large and len(rows.table) > 1_000
+        return replicate(rows, self.metric, None if jackknife else resamples, seed, 2 if self.record.doubled else 1)
+
+    @cached_property
+    def _resampled(self) -> Resampled:
         seed = self.record.facts.split.seed
-        return [(keys, replicate(rows, self.metric, resamples(rows), seed)) for keys, rows in self.sample.slices()]
+        return [(keys, self._replicate(rows, RESAMPLES, seed)) for keys, rows in self.sample.slices()]
+
+    def draws(self, resamples: int, seed: int) -> Draws:
+        usual = (resamples, seed) == (RESAMPLES, self.record.facts.split.seed)
+        replicates = self._resampled[0][1] if usual else self._replicate(self.sample, resamples, seed)
+        return Draws(self.names, replicates.moves(resamples, seed))
+
+    def in_and_out(self, resamples: int, seed: int) -> Draws:
+        return Draws(self.names, *in_and_out(self.sample, self.metric, resamples, seed))
+
+    def errors(self) -> pl.DataFrame:
+        """The keys, and `i, standard_error, freedom`."""
+        return self._for_all_models(resampled_estimates(self._resampled, 0.95), self._models).select(
+            *self.keys, "i", "standard_error", "freedom"
+        )
+
+    def pair_errors(self) -> pl.DataFrame:
+        """The keys, and `i, j, standard_error, freedom`."""
+        table = resampled_pairs(self._resampled, self.names, 0.95).select(
+            *self.keys, "i", "j", "standard_error", "freedom"
+        )
+        return self._for_all_models(table, pair_table(self.record.models).select("i", "j"))
+
+    @property
+    def _models(self) -> pl.DataFrame:
+        return pl.DataFrame({"i": range(len(self.record.models))})
 
     def _wilson(self, level: float) -> pl.DataFrame:
         sample = self.sample
@@ -109,7 +165,7 @@ class RowAnalysis:
             table = self._wilson(level)
         else:
             table = resampled_estimates(self._resampled, level)
-        table = self._for_all_models(table, pl.DataFrame({"i": range(len(self.record.models))})).with_columns(
+        table = self._for_all_models(table, self._models).with_columns(
             complete=pl.col("estimate").is_not_null(),
             method=pl.lit(self.method.interval_name),
         )
@@ -126,9 +182,13 @@ class RowAnalysis:
         elif self.test == "delong":
             table = delong_pairs(self.sample, self.names, level)
         elif self.test == "mcnemar":
-            table = mcnemar_pairs(self.sample, self.names, self.metric, level).with_columns(freedom=math.inf)
+            table = mcnemar_pairs(self.sample, self.names, self.metric, level).with_columns(
+                freedom=math.inf, signed=False
+            )
             if self.metric.form.equals == "share_wrong":
                 table = table.with_columns(-pl.col("difference"), lower=-pl.col("upper"), upper=-pl.col("lower"))
         else:
             table = resampled_pairs(self._resampled, self.names, level)
-        return self._for_all_models(table.select(*self.keys, "i", "j", *_NUMBERS), grid)
+        return self._for_all_models(
+            table.select(*self.keys, "i", "j", *_NUMBERS, cs.by_name("signed", require_all=False)), grid
+        )

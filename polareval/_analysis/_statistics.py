@@ -8,13 +8,26 @@ import polars as pl
 
 from polareval._analysis._fold_analysis import FoldAnalysis
 from polareval._analysis._method import pooling_caveat
+from polareval._analysis._ranking import Draws
 from polareval._analysis._row_analysis import RESAMPLES, RowAnalysis, pooled_rows
 from polareval._analysis._slice_analysis import SliceAnalysis
 from polareval._core.columns import Column, Columns, as_list, col, name_of, sources
 from polareval._core.frames import By, free_names
 from polareval._core.options import check_share, listing, quoted, suggestion
 from polareval._record import FIT, PREDICTION_COLUMNS, SUMMARY, Record, spelling_notes
-from polareval.compare import GAPS, PAIRWISE, between_columns, gaps_of, name_of_test, pairwise, widened_pairs
+from polareval.compare import (
+    GAPS,
+    MARGIN,
+    PAIRWISE,
+    between_columns,
+    gaps_of,
+    implied_error,
+    name_of_test,
+    pairwise,
+    widened_pairs,
+    with_margin,
+    with_second,
+)
 from polareval.errors import InputError
 from polareval.intervals import FLAT, Sample, widened
 from polareval.metrics import Metric
@@ -161,19 +174,54 @@ class Statistics:
         ordered = pl.concat(tables).sort(*slices.keys, "i", nulls_last=True, maintain_order=True)
         return slices.restore(ordered.lazy()).collect()
 
-    def compare(self, metric: Metric, by: Columns = None, level: float = 0.95) -> pl.DataFrame:
-        check_share("level", level)
-        slices = self._by(by, PAIRWISE)
-        kept = not slices.keys and metric in self.record.problem.metrics
-        if kept and (metric.name, level) in self._comparisons:
-            return self._comparisons[metric.name, level]
+    def _pairs(self, metric: Metric, slices: By, level: float) -> pl.DataFrame:
         analysis = self._analysis(metric, slices.exprs)
         rows = partial(self._model_rows, self._used(analysis, slices), metric, slices)
-        pairs = widened_pairs(analysis.pairs(level), slices.keys, rows, metric, level)
+        return widened_pairs(analysis.pairs(level), slices.keys, rows, metric, level)
+
+    def compare(
+        self,
+        metric: Metric,
+        by: Columns = None,
+        level: float = 0.95,
+        against: str | None = None,
+        margin: float | None = None,
+    ) -> pl.DataFrame:
+        check_share("level", level)
+        slices = self._by(by, PAIRWISE if margin is None else (*PAIRWISE, *MARGIN))
+        kept = not slices.keys and metric in self.record.problem.metrics and against is None and margin is None
+        if kept and (metric.name, level) in self._comparisons:
+            return self._comparisons[metric.name, level]
+        pairs = self._pairs(metric, slices, level)
+        if against is not None:
+            pairs = with_second(pairs, against)
+        if margin is not None:
+            pairs = with_margin(pairs, margin, metric.higher_is_better, level)
         table = pairwise(pairs, name_of_test(pl.col("test")), slices)
         if kept:
             self._comparisons[metric.name, level] = table
         return table
+
+    def errors(self, metric: Metric) -> pl.DataFrame:
+        """`a, b, standard_error` of each difference, and the `rows` that it rests on."""
+        pairs = self._pairs(metric, self._by(None, PAIRWISE), 0.95).sort("i", "j")
+        rows = pl.lit(self.estimates(metric)["rows"])
+        shared = (
+            pl.col("rows") if "rows" in pairs else pl.min_horizontal(rows.gather(pl.col("i")), rows.gather(pl.col("j")))
+        )
+        return pairs.select("a", "b", standard_error=implied_error(pairs, 0.95), rows=shared)
+
+    def _whole(self, metric: Metric) -> FoldAnalysis | RowAnalysis:
+        analysis = self._analysis(metric)
+        assert not isinstance(analysis, SliceAnalysis)
+        return analysis
+
+    def draws(self, metric: Metric, resamples: int, seed: int) -> Draws:
+        """Resamples of the estimates, with the variance that `compare` uses."""
+        return self._whole(metric).draws(resamples, seed)
+
+    def in_and_out(self, metric: Metric, resamples: int, seed: int) -> Draws:
+        return self._whole(metric).in_and_out(resamples, seed)
 
     def gaps(self, metric: Metric, model: str, between: Columns, by: Columns, level: float) -> pl.DataFrame:
         """One model's slices against each other, on its test rows from all folds together."""

@@ -1,6 +1,6 @@
 """What was predicted for which row, and how the rows were split."""
 
-from polareval._record._facts import Facts, Split
+from polareval._record._facts import Facts, Split, Variance
 from polareval._record._inputs import (
     check_slices,
     dropped_notes,
@@ -37,6 +37,7 @@ __all__ = [
     "Problem",
     "Record",
     "Split",
+    "Variance",
     "check_slices",
     "define",
     "dropped_notes",

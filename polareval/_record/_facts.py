@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import polars as pl
 
 from polareval._core.version import __version__
+
+Variance = Literal["folds", "rows"]
 
 
 @dataclass(frozen=True)
@@ -50,5 +52,6 @@ class Facts:
     renamed: Mapping[str, str] = field(default_factory=dict)  # what the predictions call a `by` whose name they use
     features: Sequence[str] | None = None  # None for predictions made elsewhere
     learners: Mapping[str, str] = field(default_factory=dict)  # each model's repr
+    variance: Variance = "folds"
     needs_threshold: bool = False  # whether the scores lie outside 0 to 1, and were given no threshold
     versions: Mapping[str, str] = field(default_factory=_versions)

@@ -12,7 +12,7 @@ from polareval._core.learner import Classes
 from polareval._core.options import listing
 from polareval._core.rows import Missing, Rows, are_probabilities
 from polareval._core.task import Kind, Task
-from polareval._record._facts import Facts, Split
+from polareval._record._facts import Facts, Split, Variance
 from polareval._record._inputs import (
     dropped_notes,
     group_numbers,
@@ -104,6 +104,7 @@ def outside_record(
     keep: Columns,
     kind: Kind,
     missing: Missing,
+    variance: Variance,
 ) -> tuple[Record, list[str]]:
     models = named(scores, least=1)  # type: ignore[arg-type]
     costs = metric_columns(metrics)
@@ -201,5 +202,6 @@ def outside_record(
         by=slice_names(by),
         renamed=renamed_columns(task, by, keep),
         needs_threshold=uncut is not None,
+        variance=variance,
     )
     return Record(problem, design, pl.concat(parts).lazy(), fits, facts, groups), notes

@@ -61,6 +61,11 @@ class Record:
         return self.design in ("single", "leave_one_out")
 
     @property
+    def doubled(self) -> bool:
+        """Whether the variance is twice that of the rows. In one hold-out no test row trains a model, so never there."""
+        return self.facts.variance == "rows" and self.design != "single"
+
+    @property
     def test_train_ratio(self) -> float:
         test, train = self.fits["test_rows"].sum(), self.fits["train_rows"].sum()
         distinct = self.facts.rows_split * len(self.fits) - test if self.design == "bootstrap" else train

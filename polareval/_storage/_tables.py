@@ -63,6 +63,7 @@ def save_findings(folder: Path, format: str, saved: Findings, model: bytes | Non
     contents = {
         "design": record.design,
         "rule": saved.rule,
+        "margin": saved.margin,
         "classes": None if problem.classes is None else problem.fields,
         "positive": None if problem.positive is None else label_text(problem.positive),
         "threshold": problem.threshold,
@@ -113,6 +114,6 @@ def load_findings(folder: Path) -> Findings:
         final = None
         if manifest["final"] is not None:
             final = Final(manifest["final"], None, tables["final_summary"], tables["final_predictions"])
-        return Findings(statistics, manifest["rule"], manifest["warnings"], final)
+        return Findings(statistics, manifest["rule"], manifest["warnings"], final, manifest.get("margin"))
     except (KeyError, TypeError) as error:
         raise InputError(f"{folder / _folder.MANIFEST} is damaged ({error!r}). Save the results again.") from None

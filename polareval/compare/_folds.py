@@ -9,6 +9,7 @@ from polareval._core.columns import Columns
 from polareval._core.frames import Frame
 from polareval._core.options import check_choice, check_number, check_share
 from polareval._core.rows import Missing
+from polareval.compare._margin import MARGIN, with_margin
 from polareval.compare._no_spread import name_of_test, without_certainty
 from polareval.compare._pairs import PAIRWISE, Models, pairwise, with_t_interval, with_t_test
 from polareval.compare._stored import differences, stored
@@ -31,6 +32,8 @@ def corrected_t(
     models: Models,
     *,
     test_train_ratio: float,
+    margin: float | None = None,
+    higher_is_better: bool = True,
     by: Columns = None,
     level: float = 0.95,
     missing: Missing = "raise",
@@ -38,6 +41,7 @@ def corrected_t(
     """The paired t test on a row per fold, corrected for the overlap of training sets (Nadeau and Bengio).
 
     `test_train_ratio` is test rows over training rows: 1/9 for ten folds. With 0 this is the plain paired t test.
+    `margin`, the least difference that matters, adds `p_a_better, p_equivalent, p_b_better, verdict` (Benavoli's correlated t).
 
     >>> import polareval as pe
     >>> folds = pl.DataFrame({"new": [0.83, 0.81, 0.84, 0.80, 0.82], "old": [0.8] * 5})
@@ -46,12 +50,17 @@ def corrected_t(
     """
     check_number("test_train_ratio", test_train_ratio)
     check_share("level", level)
-    scores = stored(frame, models, by, missing, PAIRWISE)
+    if margin is not None:
+        check_number("margin", margin)
+    scores = stored(frame, models, by, missing, PAIRWISE if margin is None else (*PAIRWISE, *MARGIN))
     scores.need(2, "folds", "the corrected t test")
     keys = scores.by.keys
     gaps = differences(scores.long, scores.names, keys)
     means = corrected_mean(gaps, [*keys, "i", "j", "a", "b"], test_train_ratio, "difference")
-    return pairwise(without_certainty(with_t_test(means, level)), name_of_test("corrected_t"), scores.by)
+    table = without_certainty(with_t_test(means, level))
+    if margin is not None:
+        table = with_margin(table, margin, higher_is_better, level)
+    return pairwise(table, name_of_test("corrected_t"), scores.by)
 
 
 def five_by_two(

@@ -59,6 +59,22 @@ def with_t_interval(table: pl.DataFrame, centre: str, level: float) -> pl.DataFr
     return table.with_columns(lower=pl.col(centre) - reach, upper=pl.col(centre) + reach)
 
 
+def with_second(table: pl.DataFrame, name: str) -> pl.DataFrame:
+    """The pairs that hold the model `name`, with it as `b`."""
+    signed = pl.col("signed").fill_null(True) if "signed" in table else pl.lit(True)  # McNemar's statistic is a count
+    turned = table.filter(a=name).with_columns(
+        (0 - DIFFERENCE).alias("difference"),
+        i="j",
+        j="i",
+        a="b",
+        b="a",
+        lower=-pl.col("upper"),
+        upper=-pl.col("lower"),
+        statistic=pl.when(signed).then(0 - pl.col("statistic")).otherwise("statistic"),
+    )
+    return pl.concat([table.filter(b=name), turned])
+
+
 def pairwise(table: pl.DataFrame, test: str | pl.Expr, by: By) -> pl.DataFrame:
     """The finished frame, from one with the private `by` columns, `i, j, a, b` and the test's numbers."""
     table = table.sort(*by.keys, "i", "j", nulls_last=True)

@@ -13,7 +13,7 @@ from polareval._core.files import PathLike
 from polareval._core.frames import Frame, require, to_training
 from polareval._core.labels import Label
 from polareval._core.learner import Learner, Model, reserved_by
-from polareval._core.options import check_share, quoted
+from polareval._core.options import check_choice, check_share, quoted
 from polareval._core.rows import Missing
 from polareval._core.task import Kind, Task, by_name
 from polareval._core.warn import warn
@@ -21,6 +21,7 @@ from polareval._record import (
     HALF,
     Metrics,
     Problem,
+    Variance,
     define,
     dropped_notes,
     group_numbers,
@@ -97,6 +98,7 @@ def evaluate(
     kind: Kind = "classification",
     final_test: float | Column | None = None,
     missing: Missing = "raise",
+    variance: Variance = "folds",
     jobs: int = 1,
     executor: Any = None,
     checkpoint: PathLike | None = None,
@@ -107,6 +109,9 @@ def evaluate(
     The first metric and `rule` fix the winner. `by` columns are carried into the predictions and stay features;
     `keep` columns are carried and are not features. `final_test`, a share or a Boolean column, sets rows aside on
     which only the refitted winner is scored.
+
+    `variance="rows"` makes intervals and tests from twice the variance of resampled rows, which is sharper on one round
+    of folds and safer on repeats than the default, the corrected t on the folds' scores.
 
     Fits run in `jobs` processes, or on an `executor` or Dask client. Those kept in the folder `checkpoint` are not done
     again. By default there is a `progress` bar on terminals and in notebooks.
@@ -119,6 +124,7 @@ def evaluate(
     learners = _learners(models)
     scheme = as_scheme(KFold() if split is None else split)
     check_rule(rule)
+    check_choice("variance", variance, ("folds", "rows"))
     execution = Execution(jobs, executor, checkpoint, progress)
     roles: dict[str, Any] = {"group": scheme.group, "order_by": getattr(scheme, "order_by", None)}
     roles["gap"] = getattr(scheme, "gap", 0)
@@ -155,7 +161,13 @@ def evaluate(
         warn(note)
     job = Job(frame, task, learners, scheme, problem, answers)
     described = {name: repr(model) for name, model in models.items()}
-    facts = job.facts(rows=given_rows, by=slice_names(by), renamed=renamed_columns(task, by, keep), learners=described)
+    facts = job.facts(
+        rows=given_rows,
+        by=slice_names(by),
+        renamed=renamed_columns(task, by, keep),
+        learners=described,
+        variance=variance,
+    )
     record, notes = run(job, known, execution, facts, groups)
     statistics = Statistics(record)
     cautions = statistics.cautions()

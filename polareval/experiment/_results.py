@@ -16,7 +16,7 @@ from polareval._core.learner import Model
 from polareval._core.options import check_choice
 from polareval._core.task import Kind
 from polareval._core.warn import warn
-from polareval._record import HALF, Metrics, outside_record
+from polareval._record import HALF, Metrics, Variance, outside_record
 from polareval._storage import load_findings, save_findings
 from polareval.errors import InputError
 from polareval.metrics import Metric
@@ -49,15 +49,18 @@ class Results:
         kind: Kind = "classification",
         missing: Literal["raise", "drop"] = "raise",
         rule: Rule = "best",
+        variance: Variance = "folds",
     ) -> "Results":
         """Compare models made elsewhere. `scores` lists a column per model, or maps names to columns.
 
         A score is a number for two classes, a struct for more, and the predicted value for regression; a column of
-        labels is taken as predicted labels. `fold` says that the rows are out-of-fold predictions.
+        labels is taken as predicted labels. `fold` says that the rows are out-of-fold predictions, and `variance`
+        how their intervals are then made, as in `evaluate`.
         """
         check_rule(rule)
+        check_choice("variance", variance, ("folds", "rows"))
         record, notes = outside_record(
-            frame, truth, scores, metrics, positive, threshold, fold, group, weight, by, keep, kind, missing
+            frame, truth, scores, metrics, positive, threshold, fold, group, weight, by, keep, kind, missing, variance
         )
         statistics = Statistics(record)
         notes += statistics.cautions()
@@ -92,13 +95,108 @@ class Results:
         """`model, metric, estimate, lower, upper, method, folds, rows`, per slice if `by` names carried columns."""
         return self._findings.summary(by, metrics=metrics, level=level)
 
-    def compare(self, metric: str | Metric | None = None, *, by: Columns = None, level: float = 0.95) -> pl.DataFrame:
-        """A row per pair of models, by the test that fits how the rows were split."""
-        if len(self.models) < 2:
-            raise InputError(
-                f"a comparison needs at least 2 models, but {self.models[0]!r} is the only one. Add another."
-            )
-        return self._findings.compare(metric, by=by, level=level)
+    def compare(
+        self,
+        metric: str | Metric | None = None,
+        *,
+        by: Columns = None,
+        level: float = 0.95,
+        against: str | None = None,
+        margin: float | None = None,
+    ) -> pl.DataFrame:
+        """A row per pair of models, by the test that fits how the rows were split.
+
+        Arguments:
+            metric: By default the run's first.
+            by: Carried columns, for a comparison within each slice.
+            level: Of the intervals, and the probability that a `verdict` needs.
+            against: A model, such as the champion. Only its pairs are given and adjusted for, with it as `b`.
+            margin: The least difference that matters. It adds `p_a_better, p_equivalent, p_b_better` and `verdict`,
+                which is `"a"`, `"b"`, `"equivalent"` or `"undecided"`.
+
+        Returns:
+            `a, b, test, difference, lower, upper, statistic, p_value, p_adjusted`. The difference is a minus b.
+
+        Examples:
+            >>> import polareval as pe
+            >>> markers = ["mean_texture", "worst_radius"]
+            >>> results = pe.Results.from_predictions(pe.datasets.breast_cancer(), "diagnosis", markers, positive="malignant")
+            >>> results.compare(against="mean_texture", margin=0.05).select("a", "verdict").row(0)
+            ('worst_radius', 'a')
+        """
+        return self._findings.compare(metric, by=by, level=level, against=against, margin=margin)
+
+    def ranking(
+        self, metric: str | Metric | None = None, *, level: float = 0.95, resamples: int = 1000, seed: int = 0
+    ) -> pl.DataFrame:
+        """The models, best first, with the ranks that they could truly have and how often each comes out best.
+
+        Arguments:
+            metric: By default the run's first.
+            level: Of the intervals. The rank bounds hold for all models at once with this probability.
+            resamples: How many resamples `p_best` is counted on.
+            seed: Of those resamples.
+
+        Returns:
+            `model, estimate, lower, upper, rank, rank_lower, rank_upper, p_best`. `p_best` is the share of resamples
+            that a model wins, ties shared. A model that cannot win comes last, without a rank.
+
+        Examples:
+            >>> import polareval as pe
+            >>> markers = ["mean_texture", "worst_radius"]
+            >>> results = pe.Results.from_predictions(pe.datasets.breast_cancer(), "diagnosis", markers, positive="malignant")
+            >>> results.ranking().select("model", "rank_lower", "rank_upper", "p_best").rows()
+            [('worst_radius', 1, 1, 1.0), ('mean_texture', 2, 2, 0.0)]
+        """
+        return self._findings.ranking(metric, level=level, resamples=resamples, seed=seed)
+
+    def rows_needed(
+        self, difference: float, metric: str | Metric | None = None, *, power: float = 0.8, alpha: float = 0.05
+    ) -> pl.DataFrame:
+        """How many test rows, or items, would show a true difference of that size between each pair of models.
+
+        Arguments:
+            difference: In the metric's units.
+            metric: By default the run's first.
+            power: The wanted chance that the test shows it.
+            alpha: Of that test.
+
+        Returns:
+            `a, b, rows`. It assumes rows like these, split in the same way.
+
+        Examples:
+            >>> import polareval as pe
+            >>> markers = ["mean_radius", "worst_radius"]
+            >>> results = pe.Results.from_predictions(pe.datasets.breast_cancer(), "diagnosis", markers, positive="malignant")
+            >>> 1000 < results.rows_needed(0.01)["rows"].item() < 2000
+            True
+        """
+        return self._findings.rows_needed(difference, metric, power, alpha)
+
+    def winners_curse(
+        self, metric: str | Metric | None = None, *, level: float = 0.95, resamples: int = 1000, seed: int = 0
+    ) -> pl.DataFrame:
+        """The score to expect from the winner, allowing for its having been chosen on these rows. Nothing is refitted.
+
+        The choice is made on each resample of the predictions, and scored on the rows that the resample leaves out.
+
+        Arguments:
+            metric: By default the run's first.
+            level: Of the interval.
+            resamples: How often the choice is made.
+            seed: Of the resamples.
+
+        Returns:
+            One row: `model, metric, estimate, corrected, lower, upper`. The bounds are those of `corrected`.
+
+        Examples:
+            >>> import polareval as pe
+            >>> markers = ["worst_area", "worst_radius", "worst_perimeter", "worst_concave_points"]
+            >>> results = pe.Results.from_predictions(pe.datasets.breast_cancer(), "diagnosis", markers, positive="malignant")
+            >>> results.winners_curse().select("model", pl.col("corrected") < pl.col("estimate")).row(0)
+            ('worst_perimeter', True)
+        """
+        return findings_of(self).winners_curse(metric, level=level, resamples=resamples, seed=seed)
 
     def gaps(
         self,

@@ -11,13 +11,16 @@ from polareval.intervals._delong import mean_and_error as mean_and_error
 from polareval.intervals._delong import placements as placements
 from polareval.intervals._delong import sides_of as sides_of
 from polareval.intervals._intervals import with_threshold as with_threshold
+from polareval.intervals._parts import PART as PART
 from polareval.intervals._recount import Recount as Recount
 from polareval.intervals._recount import recount as recount
 from polareval.intervals._resampling import Replicates as Replicates
 from polareval.intervals._resampling import Resampled as Resampled
+from polareval.intervals._resampling import in_and_out as in_and_out
 from polareval.intervals._resampling import on_resamples as on_resamples
 from polareval.intervals._resampling import replicate as replicate
 from polareval.intervals._resampling import resampled_estimates as resampled_estimates
+from polareval.intervals._resampling import t_draws as t_draws
 from polareval.intervals._resampling import units_of as units_of
 from polareval.intervals._sample import Sample as Sample
 from polareval.intervals._sample import as_text as as_text

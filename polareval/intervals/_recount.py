@@ -202,7 +202,9 @@ def _by_expression(units: _Units, sample: Sample, metric: Metric, column: str) -
         if metric.builtin:
             long = long.with_columns(pl.Series("weight", totals[picks]))
         values = long.lazy().group_by("resample").agg(value=measure).collect(engine="in-memory")
-        return values.sort("resample")["value"].to_numpy()
+        found = np.full(counts.shape[1], np.nan)  # a resample can miss every row of a fold
+        found[values["resample"]] = values["value"].to_numpy()
+        return found
 
     return Recount(value, len(cells))
 

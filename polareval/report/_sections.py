@@ -6,6 +6,7 @@ from collections import Counter
 import polars as pl
 
 from polareval import charts
+from polareval._analysis import outlook
 from polareval._core.columns import values_of
 from polareval._core.options import listing, quoted
 from polareval._record import is_computable
@@ -27,7 +28,7 @@ def verdict(view: View) -> Verdict:
     if rivals:
         others = rivals[0] if len(rivals) == 1 else f"{len(rivals)} other models"
         headline = f"{selection.model} wins, in a statistical tie with {others}"
-    return Verdict(headline, selection.reason, results.warnings)
+    return Verdict(headline, " ".join([selection.reason, *outlook(results)]), results.warnings)
 
 
 def summary(view: View) -> Section:

@@ -1,12 +1,13 @@
 """Running a spec into a folder, and what the terminal shows of it."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from polareval._analysis import DataSets, Findings
+from polareval._analysis import DataSets, Findings, outlook
 from polareval._core.files import as_path
 from polareval._running import discard_checkpoint
 from polareval._storage import check_can_save, folder_names, save_findings, save_ranking, writing
@@ -53,7 +54,7 @@ def present(results: Findings | DataSets, folder: Path) -> None:
         if results.final:
             print("Final test:")
             _show(results.final.summary)
-        print(printable(results.select()))
+        print(printable("\n".join([str(results.select()), *outlook(results)])))
     print(printable(f"Results and report: {write_report(results, folder / _REPORT)}"))
 
 
@@ -90,7 +91,7 @@ def run_into(
         results, frame = run_data(
             spec, data, home, jobs=jobs, executor=executor, checkpoint=checkpoint, progress=spec.progress
         )
-        findings = findings_of(results)
+        findings = replace(findings_of(results), margin=spec.margin)
         model = _winner(results, frame) if save_model else None
         with writing(folder):  # the report belongs to the same run as the tables
             save_findings(folder, "parquet", findings, model)

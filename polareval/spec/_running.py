@@ -63,7 +63,7 @@ def run_data(spec: Spec, data: Data, home: Path, **execution: Any) -> tuple[Resu
     truth = values_of(frame, data.target)
     options: dict[str, Any] = {"metrics": metrics, "rule": spec.rule, "positive": _positive(data.positive, truth)}
     options |= {"weight": data.weight, "by": data.by, "keep": _kept(data), "kind": data.kind or spec.kind}
-    options["missing"] = data.missing
+    options |= {"missing": data.missing, "variance": spec.variance}
     if spec.threshold is not None:
         options["threshold"] = spec.threshold
     if models:

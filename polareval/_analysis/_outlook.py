@@ -1,0 +1,48 @@
+"""The questions that follow a verdict, answered in plain words."""
+
+import polars as pl
+
+from polareval._analysis._findings import Findings
+from polareval._analysis._method import BOOTSTRAP_ROWS
+from polareval._core.options import listing, quoted
+from polareval._record import is_computable
+
+_SHOWN = 5  # models whose share of the wins is spelt out
+
+
+def _shares(ranking: pl.DataFrame) -> str:
+    likely = ranking.filter(pl.col("p_best") >= 0.005).sort("p_best", descending=True, maintain_order=True).head(_SHOWN)
+    parts = [f"{quoted(name)} in {share:.0%}" for name, share in likely.select("model", "p_best").rows()]
+    rest = 1 - float(likely["p_best"].sum())
+    if len(likely) < ranking["rank"].count():
+        parts.append(f"another model in {rest:.0%}" if rest >= 0.005 else "any other model in under 1%")
+    return f"Over resamples, the best is {', '.join(parts)}."
+
+
+def _margin(findings: Findings, winner: str) -> str:
+    pairs = findings.compare(against=winner, margin=findings.margin)
+    words = {"b": "better than", "equivalent": "as good as", "a": "worse than", "undecided": "undecided against"}
+    found = [f"{word} {listing(names)}" for key, word in words.items() if len(names := pairs.filter(verdict=key)["a"])]
+    return f"With a margin of {findings.margin:g} as the least difference that matters, {quoted(winner)} is {', and '.join(found)}."
+
+
+def _expectation(findings: Findings) -> str | None:
+    model, metric, _, corrected, lower, upper = findings.winners_curse().row(0)
+    if corrected is None:
+        return None
+    interval = "" if lower is None else f" (95% interval {lower:.4g} to {upper:.4g})"
+    return f"Allowing for its having been chosen, expect {metric} of {corrected:.4g}{interval} from {quoted(model)}."
+
+
+def outlook(findings: Findings) -> list[str]:
+    """How often each model comes out best, whether the gaps matter, and what score to expect from the winner."""
+    if not is_computable(findings.metrics[0]) or (ranking := findings.ranking())["p_best"].count() < 2:
+        return []
+    sentences = [_shares(ranking)]
+    if findings.margin is not None:
+        sentences.append(_margin(findings, findings.select().model))
+    # A final test says it better, and on very many rows the correction is slight and slow.
+    cheap = findings.record.facts.rows_split <= BOOTSTRAP_ROWS
+    if findings.final is None and cheap and (expected := _expectation(findings)):
+        sentences.append(expected)
+    return sentences
