@@ -35,7 +35,7 @@ print(results.summary(), pe.intervals.calibration(*scored), results.gaps("large"
 band, benefit = pe.intervals.roc(*scored), pe.curves.net_benefit(*scored)
 bins = pe.curves.calibration(*scored, bins=5, strategy="quantile", level=0.95)
 chart = (pe.charts.roc(band) | pe.charts.calibration(bins) | pe.charts.net_benefit(benefit)).resolve_scale(
-    color="independent"
+    color="independent", strokeDash="independent"
 )
 
 if __name__ == "__main__":

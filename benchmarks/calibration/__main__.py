@@ -1,4 +1,4 @@
-"""Measure error rates on simulated data. The studies are schemes, coverage and gaps."""
+"""Measure error rates on simulated data. The studies are schemes, panel, curse, needed, coverage and gaps."""
 
 import argparse
 import itertools
@@ -6,10 +6,10 @@ import multiprocessing
 import os
 from contextlib import ExitStack
 
-from benchmarks.calibration import coverage, gaps, schemes
+from benchmarks.calibration import claims, coverage, gaps, panel, schemes
 from benchmarks.calibration.study import Study
 
-STUDIES = (schemes, coverage, gaps)
+STUDIES = (schemes, panel, claims, coverage, gaps)
 
 
 def main():
@@ -17,6 +17,7 @@ def main():
     parser.add_argument("words", nargs="*", help="run only the studies, tables or rows whose name holds one of these")
     parser.add_argument("--sets", type=int, default=1000, help="simulated data sets per row")
     parser.add_argument("--workers", type=int, help="processes; the default is one per core")
+    parser.add_argument("--seed", type=int, default=0, help="the first seed of the panel, curse and needed studies")
     options = parser.parse_args()
     os.environ["POLARS_MAX_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
     with ExitStack() as stack:
@@ -24,7 +25,7 @@ def main():
         if options.workers != 1:
             starmap = stack.enter_context(multiprocessing.get_context("spawn").Pool(options.workers)).starmap
         for module in STUDIES:
-            module.run(Study(options.words, options.sets, starmap))
+            module.run(Study(options.words, options.sets, starmap, options.seed))
 
 
 if __name__ == "__main__":

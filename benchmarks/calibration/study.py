@@ -15,6 +15,7 @@ class Study:
     words: list[str]
     sets: int
     starmap: Callable
+    first_seed: int = 0
 
     def chosen(self, table, rows):
         return [row for row in rows if not self.words or any(word in f"{table}: {row}" for word in self.words)]
