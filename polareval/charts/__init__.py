@@ -5,7 +5,7 @@ A `by` column keeps its name as a field if that is a plain word, so `.facet("reg
 """
 
 from polareval.charts._curves import calibration, gains, net_benefit, pr, roc, thresholds
-from polareval.charts._estimates import critical_difference, differences, summary, tuning
+from polareval.charts._estimates import critical_difference, differences, ranking, summary, tuning
 from polareval.charts._grids import codebook, confusion_matrix, drift, folds, missing
 from polareval.charts._tree import tree
 
@@ -27,6 +27,7 @@ __all__ = [
     "missing",
     "net_benefit",
     "pr",
+    "ranking",
     "roc",
     "summary",
     "thresholds",

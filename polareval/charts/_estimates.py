@@ -10,6 +10,7 @@ from polareval._core.columns import Column, col, name_of
 from polareval._core.frames import Frame, require
 from polareval.charts._data import (
     GREY,
+    PALETTE,
     ROW,
     Series,
     base,
@@ -93,6 +94,39 @@ def summary(frame: Frame, *, x: Column | None = None, palette: Collection[str] |
     facet = alt.Facet("metric:N", title=None, sort=metrics, header=alt.Header(labelFontWeight="bold", labelFontSize=12))
     panels = chart.facet(facet, columns=2)
     return panels.resolve_scale(x="independent") if x is None else panels.resolve_scale(y="independent")
+
+
+def ranking(frame: Frame, *, palette: Collection[str] | None = None) -> alt.LayerChart:
+    """The models, best first, each with its interval, the ranks that it could have, and how often it is the best.
+
+    Arguments:
+        frame: What `Results.ranking` returns.
+        palette: Every model's name, to keep colours the same in charts that lack some.
+
+    Returns:
+        An Altair chart.
+
+    Examples:
+        >>> import polareval as pe
+        >>> markers = ["mean_texture", "worst_radius"]
+        >>> results = pe.Results.from_predictions(pe.datasets.breast_cancer(), "diagnosis", markers, positive="malignant")
+        >>> pe.charts.ranking(results.ranking()).data["ranks"].to_list()
+        ['rank 1, best in 100%', 'rank 2']
+    """
+    columns = ("model", *_NUMBERS, "rank_lower", "rank_upper", "p_best")
+    low, high, share = pl.col("rank_lower"), pl.col("rank_upper"), (100 * pl.col("p_best")).round().cast(pl.Int64)
+    ranks = pl.when(low == high).then(pl.format("rank {}", low)).otherwise(pl.format("rank {} to {}", low, high))
+    best = pl.when(share > 0).then(pl.format(", best in {}%", share)).otherwise(pl.lit(""))
+    table = checked(frame, columns, "Results.ranking").select(*columns, ranks=(ranks + best).fill_null("cannot win"))
+    names = [*table["model"], *(palette or ())]
+    tips = [tip("model", kind="N"), *map(tip, _NUMBERS), tip("ranks", kind="N")]
+    rows = alt.Chart().encode(y=rows_axis("model", table, "Model"), tooltip=tips)
+    # Colours that repeat would suggest kinship, so many models share one.
+    color = colour("model", "Model", names, legend=False) if len(set(names)) <= len(PALETTE) else alt.value(PALETTE[0])
+    notes = rows.mark_text(align="left", dx=8, color="#55606E").encode(x=alt.value("width"), text="ranks:N")
+    return layered(
+        base(table), *_with_interval(rows.encode(color=color), "x", "estimate", "Estimate"), notes, height=ROW
+    )
 
 
 def differences(frame: Frame, *, alpha: float = 0.05) -> alt.LayerChart:
