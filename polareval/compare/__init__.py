@@ -9,6 +9,7 @@ from polareval.compare._dominance import dominates
 from polareval.compare._drift import drift
 from polareval.compare._folds import corrected_t, five_by_two
 from polareval.compare._gaps import gaps
+from polareval.compare._joint import delong_joint
 from polareval.compare._rows import bootstrap, delong, mcnemar
 
 # For the other layers. Only what `__all__` lists is public.
@@ -38,6 +39,7 @@ __all__ = [
     "bootstrap",
     "corrected_t",
     "delong",
+    "delong_joint",
     "dominates",
     "drift",
     "five_by_two",
