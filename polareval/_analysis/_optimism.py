@@ -1,4 +1,4 @@
-"""The .632 and .632+ estimators (Efron and Tibshirani, 1997), for any metric."""
+"""The .632 and .632+ estimators (Efron and Tibshirani, 1997) and Harrell's optimism correction, for any metric."""
 
 from collections.abc import Sequence
 
@@ -7,6 +7,7 @@ import polars as pl
 from polareval._core.columns import col
 from polareval._record import Record
 from polareval.metrics import Metric
+from polareval.split import DRAWS
 
 _TRUTHS = 100  # a regression target is stood in for by this many quantiles
 
@@ -32,6 +33,15 @@ def _no_information(record: Record, metric: Metric, rows: pl.DataFrame, keys: li
     return outputs.join(truths, on=keys, nulls_equal=True).group_by(keys).agg(chance=value)
 
 
+def _optimism(record: Record, metric: Metric, rows: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
+    """The mean, over the resamples' fits, of the score on the resample less the score on all rows."""
+    fit, value = [*keys, "repeat"], record.problem.measure(metric)
+    copies = pl.int_range(pl.len()).repeat_by(DRAWS).filter(pl.col(DRAWS) > 0).explode()
+    drawn = rows[rows.select(copies).to_series()].group_by(fit).agg(drawn=value)
+    both = drawn.join(rows.group_by(fit).agg(whole=value), on=fit, nulls_equal=True)
+    return both.sort("repeat").group_by(keys).agg(optimism=(pl.col("drawn") - pl.col("whole")).mean())
+
+
 def corrected_for_pessimism(
     long: pl.DataFrame, record: Record, metric: Metric, slices: Sequence[pl.Expr], estimator: str
 ) -> pl.DataFrame:
@@ -39,10 +49,14 @@ def corrected_for_pessimism(
     assert record.apparent is not None
     keys = [*(expr.meta.output_name() for expr in slices), "model"]
     rows = record.apparent.with_columns(slices)
+    rows, resamples = rows.filter(pl.col("repeat") < 0), rows.filter(pl.col("repeat") >= 0)
     anchors = rows.group_by(keys).agg(apparent=record.problem.measure(metric))
     out_of_bag, apparent = pl.col("value").mean().over(keys), pl.col("apparent")
     estimate = 0.368 * apparent + 0.632 * out_of_bag
-    if estimator == ".632+":
+    if estimator == "optimism":
+        anchors = anchors.join(_optimism(record, metric, resamples, keys), on=keys, nulls_equal=True)
+        estimate = apparent - pl.col("optimism")
+    elif estimator == ".632+":
         anchors = anchors.join(_no_information(record, metric, rows, keys), on=keys, nulls_equal=True)
         sign, chance = (1 if metric.higher_is_better else -1), pl.col("chance")
         no_worse_than_chance = sign * pl.max_horizontal(sign * out_of_bag, sign * chance)

@@ -21,7 +21,7 @@ from polareval._running._settings import applied, changed_settings
 from polareval.errors import InputError
 from polareval.split import Fold, Scheme
 
-ALL_ROWS = -1  # the repeat of a fit that trains and tests on every row, which the .632 estimators need
+ALL_ROWS = -1  # the repeat of a fit that trains and tests on every row, for the apparent score
 _COPY_OF = "__copy_of"
 
 
@@ -96,6 +96,10 @@ class Job:
     settings: Mapping[str, Any] = field(default_factory=changed_settings)
     _drawn: tuple[int, pl.DataFrame] | None = field(default=None, repr=False)
 
+    @property
+    def estimator(self) -> str:
+        return getattr(self.scheme, "estimator", "out_of_bag")
+
     def drawn(self, repeat: int) -> pl.DataFrame:
         held = self._drawn
         if held is None or held[0] != repeat:
@@ -130,12 +134,13 @@ class Job:
         if fold.train.dtype != bool and task.group is None:
             # The copies of a row are one group, so that no split inside the learner parts them.
             train, task = train.with_columns(pl.Series(_COPY_OF, rows)), replace(task, group=_COPY_OF)
+        asked = self.frame if self.estimator == "optimism" else self.frame[fold.test_rows()]
         outputs = params = failure = None
         start = time.perf_counter()
         with recorded() as caught, applied(self.settings):
             try:
                 model = fitted(learner, train, task, "predict")
-                outputs = predictions_of(model, self.unanswered(self.frame[fold.test_rows()]), self.problem)
+                outputs = predictions_of(model, self.unanswered(asked), self.problem)
                 params = chosen_params(model)
             except Exception as error:
                 failure = error

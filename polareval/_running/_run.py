@@ -9,7 +9,9 @@ from polareval._core.warn import warn
 from polareval._record import FITS_SCHEMA, Facts, Record
 from polareval._running._execution import Execution
 from polareval._running._job import ALL_ROWS, Job, Key, Outcome
+from polareval._running._memorising import memorising_notes
 from polareval.errors import InputError
+from polareval.split import DRAWS
 
 EVERY_MODEL_FAILED = "Every model failed. This is the first error, from model"
 
@@ -35,7 +37,7 @@ def _folds(job: Job) -> list[tuple[int, int]]:
     folds = [fold for fold in folds if job.fold(*fold).test.any()]
     if len(folds) < 2:
         raise InputError("the bootstrap draws leave no rows out of bag. Add rows or groups, or raise repeats.")
-    return folds if getattr(job.scheme, "estimator", "out_of_bag") == "out_of_bag" else [*folds, (ALL_ROWS, 0)]
+    return folds if job.estimator == "out_of_bag" else [*folds, (ALL_ROWS, 0)]
 
 
 def _raise_if_all_failed(job: Job, outcomes: Mapping[Key, Outcome]) -> None:
@@ -55,19 +57,29 @@ def run(
     outcomes = {key: finished[key] for model in job.learners for key in (Key(model, *fold) for fold in folds)}
     _raise_if_all_failed(job, outcomes)
 
-    tested, trained = {}, {}
+    optimism = job.estimator == "optimism"
+    tested, trained, draws = {}, {}, {}
     for fold in folds:
         sides = job.fold(*fold)
         tested[fold], trained[fold] = known[sides.test_rows()], int(sides.train.sum())
+        if optimism:
+            draws[fold] = pl.Series(DRAWS, sides.train).cast(pl.UInt32)
     parts: list[pl.DataFrame] = []
     apparent: list[pl.DataFrame] = []
     fits = []
     for key, outcome in outcomes.items():
         fold = (key.repeat, key.fold)
-        if outcome.outputs is not None:
+        if outcome.outputs is not None and optimism:  # such a fit predicts every row
+            rows = prediction_rows(key, known, outcome.outputs)
+            apparent.append(rows.with_columns(draws[fold]))
+            if key.repeat != ALL_ROWS:
+                parts.append(rows.filter(draws[fold] == 0))
+        elif outcome.outputs is not None:
             (apparent if key.repeat == ALL_ROWS else parts).append(prediction_rows(key, tested[fold], outcome.outputs))
         elif key.repeat == ALL_ROWS:
-            warn(f"model {quoted(key.model)} failed on all rows, so it has no .632 estimate: {outcome.error!r}")
+            warn(
+                f"model {quoted(key.model)} failed on all rows, so it has no {job.estimator} estimate: {outcome.error!r}"
+            )
         if key.repeat != ALL_ROWS:
             fits.append((*key, trained[fold], len(tested[fold]), outcome.seconds, outcome.params, outcome.error_text))
 
@@ -85,4 +97,9 @@ def run(
         groups,
         pl.concat(apparent) if apparent else None,
     )
-    return record, [message for _, message in notes]
+    flattered = []
+    if optimism and record.apparent is not None:
+        flattered = memorising_notes(record, record.apparent.filter(repeat=ALL_ROWS))
+    for message in flattered:
+        warn(message)
+    return record, [message for _, message in notes] + flattered

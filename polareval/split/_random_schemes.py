@@ -12,6 +12,8 @@ from polareval.split._draws import bootstrap, check_test_size, holdout, kfold, l
 from polareval.split._scheme import Design, Fold, Shuffled
 from polareval.split._units import draw
 
+DRAWS = "__draws"  # beside a resample's predictions for all rows: how often it drew each
+
 
 @dataclass(frozen=True)
 class KFold(Shuffled):
@@ -57,18 +59,19 @@ class Holdout(Shuffled):
 class Bootstrap(Shuffled):
     """Train on n rows, or groups, drawn with replacement, and test on those never drawn.
 
-    The out-of-bag estimate is pessimistic; `estimator=".632"` and `".632+"` correct it.
+    The out-of-bag estimate is pessimistic; `estimator=".632"` and `".632+"` correct it. `"optimism"` is Harrell's
+    correction: the apparent score, less the mean of (score on the resample - score on all rows).
     """
 
     name = "bootstrap"
     repeats: int = 100
     _: KW_ONLY
-    estimator: Literal["out_of_bag", ".632", ".632+"] = "out_of_bag"
+    estimator: Literal["out_of_bag", ".632", ".632+", "optimism"] = "out_of_bag"
 
     def __post_init__(self) -> None:
         super().__post_init__()
         check_whole("repeats", self.repeats, 2)
-        check_choice("estimator", self.estimator, ("out_of_bag", ".632", ".632+"))
+        check_choice("estimator", self.estimator, ("out_of_bag", ".632", ".632+", "optimism"))
 
     def draw(self, frame: pl.DataFrame, task: Task, repeat: int) -> pl.DataFrame:
         options = self.options(task, repeat)
