@@ -20,7 +20,7 @@ from polareval import (
 from polareval._core.task import Task
 from polareval._core.version import __version__
 from polareval.errors import InputError, PolarevalError, PolarevalWarning
-from polareval.experiment import Final, Results, Selection, evaluate, load, table
+from polareval.experiment import Final, Results, Selection, combine, evaluate, load, table
 from polareval.metrics import Metric
 
 if TYPE_CHECKING:
@@ -46,6 +46,7 @@ __all__ = [
     "__version__",
     "balance",
     "charts",
+    "combine",
     "compare",
     "curves",
     "datasets",
