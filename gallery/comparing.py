@@ -1,4 +1,4 @@
-"""Three models on the same folds: their estimates, and which differences are real."""
+"""Three models on the same folds: their ranks, and which differences are real."""
 
 from pathlib import Path
 
@@ -12,8 +12,10 @@ models = {
     "bayes": GaussianNB(),
     "logistic": pe.models.Pipeline([pe.models.Scale()], LogisticRegression()),
 }
-results = pe.evaluate(pe.datasets.breast_cancer(), "diagnosis", models, positive="malignant", metrics="roc_auc")
-chart = pe.charts.summary(results.summary()) & pe.charts.differences(results.compare())
+results = pe.evaluate(
+    pe.datasets.breast_cancer(), "diagnosis", models, positive="malignant", metrics="roc_auc", variance="rows"
+)
+chart = pe.charts.ranking(results.ranking()) & pe.charts.differences(results.compare())
 
 if __name__ == "__main__":
     chart.save(Path(__file__).with_suffix(".png"), scale_factor=1.5)
