@@ -37,7 +37,7 @@ class Record:
     fits: pl.DataFrame
     facts: Facts
     groups: pl.Series | None = None  # a number per input row, if rows are grouped
-    apparent: pl.DataFrame | None = None  # predictions for the training rows, for the .632 estimators
+    apparent: pl.DataFrame | None = None  # predictions of the fit on all rows and, for optimism, of each resample's fit
 
     @cached_property
     def columns(self) -> list[str]:
