@@ -1,5 +1,6 @@
 """Intervals and tests."""
 
+import numpy as np
 import polars as pl
 
 import polareval as pe
@@ -46,3 +47,17 @@ def paired_delong():
         },
         0.2,
     )
+
+
+@workload("from_scores and ranking, 100 models x 20k items in 500 groups")
+def leaderboard():
+    random = np.random.default_rng(0)
+    model, item = np.divmod(np.arange(2_000_000), 20_000)
+    score = model / 100 + random.normal(size=500)[item % 500] + random.normal(size=len(item))
+    frame = pl.DataFrame({"model": model, "item": item, "topic": item % 500, "score": score})
+    frame = frame.filter(random.random(len(item)) > 0.08).cast({"model": pl.String, "item": pl.String})
+
+    def ranked():
+        return pe.Results.from_scores(frame, "score", model="model", item="item", group="topic").ranking()["estimate"]
+
+    return Race({OURS: ranked}, rounds=1)

@@ -15,7 +15,7 @@ from polareval._core.version import __version__
 from polareval._running import EVERY_MODEL_FAILED, dask_client, describe
 from polareval._storage import load_any
 from polareval.errors import InputError, PolarevalError
-from polareval.spec import present, printable, read_spec, run_into, spec_of
+from polareval.spec import data_of, present, printable, rank_into, read_spec, run_into, spec_of
 
 app = typer.Typer(
     add_completion=False,
@@ -36,6 +36,15 @@ Out = Annotated[
 
 
 Margin = Annotated[float | None, _option("D", "The least difference in the first metric that matters.")]
+File = Annotated[str, typer.Argument(help="CSV, TSV, Parquet or Arrow; a quoted glob reads several.")]
+By = Annotated[list[str] | None, _option("COLUMN", "Slice the report by it. May be repeated.")]
+Separator = Annotated[str | None, _option("C", "Between cells, if not a comma, semicolon, tab or bar.")]
+Encoding = Annotated[str, _option("NAME", "Of the file's text. Default: utf-8.")]
+Decimal = Annotated[str | None, _option("MARK", "'.' or ',', where the file leaves it in doubt.")]
+
+
+def _folder_for(file: str, out: Path | None) -> Path:
+    return as_path(out or Path("results") / (Path(file).stem.strip("*?") or "scores"))
 
 
 def _print_version(wanted: bool) -> None:
@@ -82,7 +91,7 @@ def run(
 
 @app.command()
 def score(
-    file: Annotated[str, typer.Argument(help="CSV, TSV, Parquet or Arrow; a quoted glob reads several.")],
+    file: File,
     truth: Annotated[str, _option("COLUMN", "The true labels or values.")],
     score: Annotated[
         list[str] | None, _option("COLUMN", "A model's scores, labels or values. Repeat it for each model.")
@@ -95,7 +104,7 @@ def score(
     fold: Annotated[str | None, _option("COLUMN", "Each row's fold, if these are out-of-fold predictions.")] = None,
     group: Annotated[list[str] | None, _option("COLUMN", "Rows that share it are not independent.")] = None,
     weight: Annotated[str | None, _option("COLUMN", "Each row's weight.")] = None,
-    by: Annotated[list[str] | None, _option("COLUMN", "Slice the report by it. May be repeated.")] = None,
+    by: By = None,
     metric: Annotated[
         list[str] | None,
         _option("NAME", "A metric, or NAME:OPTION=VALUE,...; the first picks the winner. May be repeated."),
@@ -104,9 +113,9 @@ def score(
     variance: Annotated[str, _option("FROM", "With --fold: folds (the default), or rows, which is sharper.")] = "folds",
     kind: Annotated[str, _option("KIND", "classification (the default) or regression.")] = "classification",
     missing: Annotated[str, _option("WHAT", "raise (the default), or drop the rows that lack a value.")] = "raise",
-    separator: Annotated[str | None, _option("C", "Between cells, if not a comma, semicolon, tab or bar.")] = None,
-    encoding: Annotated[str, _option("NAME", "Of the file's text. Default: utf-8.")] = "utf-8",
-    decimal: Annotated[str | None, _option("MARK", "'.' or ',', where the file leaves it in doubt.")] = None,
+    separator: Separator = None,
+    encoding: Encoding = "utf-8",
+    decimal: Decimal = None,
     text: Annotated[list[str] | None, _option("COLUMN", "Read it as text, exactly as it is written.")] = None,
     columns: Annotated[
         list[str] | None, _option("A,B,...", "The names of all the columns, for a file without a header.")
@@ -128,7 +137,33 @@ def score(
     given = {key: value for key, value in {**data, **flags, **reading}.items() if value is not None}
     options = {"metrics": metric, "threshold": threshold, "kind": kind, "margin": margin, "variance": variance}
     spec = spec_of({"data": given, **options}, "the flags")
-    run_into(spec, Path(), as_path(out or Path("results") / (Path(file).stem.strip("*?") or "scores")))
+    run_into(spec, Path(), _folder_for(file, out))
+
+
+@app.command()
+def rank(
+    file: File,
+    score: Annotated[str, _option("COLUMN", "A model's score on an item.")],
+    model: Annotated[str, _option("COLUMN", "Whose score it is.")],
+    item: Annotated[str, _option("COLUMN", "The question, task or query that was scored.")],
+    group: Annotated[list[str] | None, _option("COLUMN", "Items that share it are not independent.")] = None,
+    by: By = None,
+    lower_is_better: Annotated[bool, typer.Option("--lower-is-better", help="For an error or a cost.")] = False,
+    margin: Margin = None,
+    separator: Separator = None,
+    encoding: Encoding = "utf-8",
+    decimal: Decimal = None,
+    out: Out = None,
+) -> None:
+    """Rank models from a long file of one score per model and item.
+
+    Example: polareval rank graded.csv --score correct --model system --item question --group topic
+    """
+    if margin is not None:
+        check_number("margin", margin)
+    reading = {"separator": separator, "encoding": encoding, "decimal": decimal}
+    data = data_of({"path": file, "target": score, "group": group or [], "by": by or [], **reading}, "the flags")
+    rank_into(data, model, item, _folder_for(file, out), higher_is_better=not lower_is_better, margin=margin)
 
 
 @app.command()

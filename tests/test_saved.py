@@ -31,6 +31,16 @@ def test_results_version_1():
     assert results.summary("region")["region"].unique().sort().to_list() == ["n", "s"]
 
 
+def test_results_version_2():
+    folder = SAVED / "results-2"
+    results = pe.load(folder)
+    for name, table in {"predictions": results.predictions, "fits": results.fits, "summary": results.summary()}.items():
+        assert_frame_equal(table, pl.read_parquet(folder / f"{name}.parquet"))
+    # B is 1 below A on the four items that it has, and A's mean over all six is 5.
+    assert results.ranking()["estimate"].to_list() == pytest.approx([5, 4])
+    assert results.summary("level", level=0.9)["method"][0] == "cluster-robust t"
+
+
 def test_tree_version_1():
     tree, penguins = pe.tree.load(SAVED / "tree-1.json"), pe.datasets.penguins()
     assert tree.nodes["feature", "threshold", "weight"].row(0) == ("flipper_length_mm", 206.5, 344)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from statistics import NormalDist
 
 import polars as pl
@@ -18,6 +18,8 @@ from polareval._core.warn import warn
 from polareval._record import Metrics, Record, listed
 from polareval.errors import InputError
 from polareval.metrics import Metric
+
+_ADJUSTED = "Some models lack items, so the means are adjusted for the items' difficulty."
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +101,7 @@ class Findings:
     ) -> pl.DataFrame:
         check_whole("resamples", resamples, 2)
         chosen, statistics = self.metric(metric), self.statistics
-        summary, pairs = statistics.estimates(chosen, level), statistics.compare(chosen)
+        summary, pairs = statistics.standing(chosen, level), statistics.standing_pairs(chosen)
         return ranking(summary, pairs, statistics.draws(chosen, resamples, seed), chosen, level)
 
     def winners_curse(
@@ -107,7 +109,7 @@ class Findings:
     ) -> pl.DataFrame:
         check_whole("resamples", resamples, 2)
         chosen, statistics = self.metric(metric), self.statistics
-        summary = statistics.estimates(chosen, level)
+        summary = statistics.standing(chosen, level)
         resampled, spread = (draw(chosen, resamples, seed) for draw in (statistics.in_and_out, statistics.draws))
         return winners_curse(summary, resampled, spread, chosen, self.rule, level)
 
@@ -127,6 +129,10 @@ class Findings:
     def gaps(
         self, between: Columns, metric: str | Metric | None, model: str | None, by: Columns, level: float
     ) -> pl.DataFrame:
+        if self.record.problem.of_items:
+            raise InputError(
+                "gaps need truth and predictions, which results from scores lack. Use summary(by=...) for each slice's score."
+            )
         if model is None:
             first = self.metrics[0]
             model = choose(self.statistics.estimates(first), first, self.rule)[0]
@@ -138,6 +144,7 @@ class Findings:
     def select(self, metric: str | Metric | None = None, *, rule: Rule | None = None, alpha: float = 0.05) -> Selection:
         check_share("alpha", alpha)
         chosen = self.metric(metric)
-        summary, pairs = self.statistics.estimates(chosen), self.statistics.compare(chosen)
+        summary, pairs = self.statistics.standing(chosen), self.statistics.standing_pairs(chosen)
         final = self.final.name if self.final else None
-        return select(summary, pairs, method_of(self.record, chosen), chosen, rule or self.rule, alpha, final)
+        found = select(summary, pairs, method_of(self.record, chosen), chosen, rule or self.rule, alpha, final)
+        return replace(found, reason=f"{_ADJUSTED} {found.reason}") if self.statistics.adjusts else found

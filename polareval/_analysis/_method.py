@@ -8,7 +8,7 @@ import polars as pl
 from polareval._record import Record
 from polareval.metrics import Metric
 
-Test = Literal["corrected_t", "delong", "mcnemar", "bootstrap", "jackknife", "rows"]
+Test = Literal["corrected_t", "delong", "mcnemar", "bootstrap", "jackknife", "rows", "paired_t", "cluster_t"]
 BOOTSTRAP_ROWS = 50_000  # beyond this the block jackknife stands in, at a small fraction of the cost
 _INTERVALS: dict[Test, str] = {
     "corrected_t": "corrected t",
@@ -17,6 +17,8 @@ _INTERVALS: dict[Test, str] = {
     "bootstrap": "paired bootstrap",
     "jackknife": "block jackknife, in place of the bootstrap",
     "rows": "doubled variance of resampled rows",
+    "paired_t": "t over items",
+    "cluster_t": "cluster-robust t",
 }
 _IN_PROSE: dict[Test, str] = {
     "corrected_t": "the corrected t test",
@@ -25,6 +27,8 @@ _IN_PROSE: dict[Test, str] = {
     "bootstrap": "the paired bootstrap",
     "jackknife": "the paired block jackknife",
     "rows": "the doubled variance of resampled rows",
+    "paired_t": "the paired t test",
+    "cluster_t": "the cluster-robust t test",
 }
 
 
@@ -87,6 +91,8 @@ def row_method(record: Record, metric: Metric, rows: int) -> Method:
 
 def method_of(record: Record, metric: Metric) -> Method:
     """For all the test rows."""
+    if record.problem.of_items:
+        return Method("paired_t" if record.groups is None else "cluster_t")
     if not record.pooled:
         return fold_method(record)
     rows = record.tested().filter(pl.col("model") == record.succeeded[0]).select(pl.len())

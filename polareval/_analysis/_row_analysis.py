@@ -35,6 +35,11 @@ def differing_columns(slices: Sequence[pl.Expr]) -> set[str]:
     return {"model", "prediction", "score", "proba"} & set(sources(slices))
 
 
+def check_shared(slices: Sequence[pl.Expr]) -> None:
+    if own := differing_columns(slices):
+        raise InputError(f"by reads {own.pop()!r}, which differs between models. Slice by a carried column.")
+
+
 def _amounts(metric: Metric) -> list[pl.Expr]:
     return [col(column).alias(option) for option, column in metric.columns.items()]
 
@@ -68,8 +73,7 @@ class RowAnalysis:
         *,
         by_fold: bool = False,
     ) -> None:
-        if own := differing_columns(slices):
-            raise InputError(f"by reads {own.pop()!r}, which differs between models. Slice by a carried column.")
+        check_shared(slices)
         self.record, self.metric = record, metric
         self.names = record.succeeded
         self.keys = [expr.meta.output_name() for expr in slices]

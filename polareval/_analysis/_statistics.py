@@ -7,6 +7,7 @@ from functools import cached_property, partial
 import polars as pl
 
 from polareval._analysis._fold_analysis import FoldAnalysis
+from polareval._analysis._item_analysis import ItemAnalysis
 from polareval._analysis._method import pooling_caveat
 from polareval._analysis._ranking import Draws
 from polareval._analysis._row_analysis import RESAMPLES, RowAnalysis, pooled_rows
@@ -32,7 +33,7 @@ from polareval.errors import InputError
 from polareval.intervals import FLAT, Sample, widened
 from polareval.metrics import Metric
 
-Analysis = FoldAnalysis | RowAnalysis | SliceAnalysis
+Analysis = FoldAnalysis | ItemAnalysis | RowAnalysis | SliceAnalysis
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +74,9 @@ class Statistics:
             return self._analyses[metric.name]
         self._check_threshold(metric)
         analysis: Analysis
-        if record.pooled:
+        if record.problem.of_items:
+            analysis = ItemAnalysis(record, metric, slices)
+        elif record.pooled:
             analysis = RowAnalysis(record, metric, slices)
         elif slices:
             analysis = SliceAnalysis(record, metric, slices)
@@ -106,7 +109,7 @@ class Statistics:
     def _used(self, analysis: Analysis, by: By) -> pl.LazyFrame:
         """The predictions that the estimates rest on."""
         rows = self.record.tested(by.exprs)
-        if isinstance(analysis, RowAnalysis) or analysis.unscored.is_empty():
+        if isinstance(analysis, ItemAnalysis | RowAnalysis) or analysis.unscored.is_empty():
             return rows
         return rows.join(analysis.unscored.lazy(), on=[*by.keys, *FIT], how="anti", nulls_equal=True)
 
@@ -133,10 +136,11 @@ class Statistics:
             return rows.filter(pl.col("repeat") == 0).group_by("model").agg(rows=pl.len().cast(pl.Int64)).collect()
         return self._counted(rows, self._by(None, SUMMARY))
 
-    def _estimates(self, metric: Metric, level: float, by: By) -> pl.DataFrame:
+    def _estimates(self, metric: Metric, level: float, by: By, given: pl.DataFrame | None = None) -> pl.DataFrame:
+        """`given` stands in for the analysis's own summary."""
         analysis = self._analysis(metric, by.exprs)
         used = self._used(analysis, by)
-        table = analysis.summary(level).sort(*by.keys, "i", nulls_last=True)
+        table = (analysis.summary(level) if given is None else given).sort(*by.keys, "i", nulls_last=True)
         table = table.with_columns(
             pl.col("lower", "upper").fill_nan(None).clip(*metric.bounds),
             pl.col("standard_error").fill_nan(None),
@@ -144,10 +148,14 @@ class Statistics:
             metric=pl.lit(metric.name),
         )
         stand_in = pl.when(pl.col("lower").is_null()).then(pl.lit("no interval")).otherwise(pl.lit("Wilson interval"))
-        table = widened(table, by.keys, partial(self._model_rows, used, metric, by), metric, level).with_columns(
+        if isinstance(analysis, ItemAnalysis):
+            table = widened(table, by.keys, analysis.model_rows, analysis.bounded_as, level)
+        else:
+            table = widened(table, by.keys, partial(self._model_rows, used, metric, by), metric, level)
+        table = table.with_columns(
             method=pl.when(FLAT).then(pl.format("{}; no spread, so {}", "method", stand_in)).otherwise("method")
         )
-        whole = not by.keys and (isinstance(analysis, RowAnalysis) or analysis.unscored.is_empty())
+        whole = not by.keys and (isinstance(analysis, ItemAnalysis | RowAnalysis) or analysis.unscored.is_empty())
         counts, on = self._all_counted if whole else self._counted(used, by), [*by.keys, "model"]
         if table["estimate"].has_nulls():
             # Without an estimate, `rows` counts the rows that gave none.
@@ -164,6 +172,32 @@ class Statistics:
             self._summaries[metric.name, level] = self._estimates(metric, level, self._by(None, SUMMARY))
         return self._summaries[metric.name, level]
 
+    @cached_property
+    def _with_holes(self) -> ItemAnalysis | None:
+        analysis = self._analysis(self.record.problem.metrics[0]) if self.record.problem.of_items else None
+        return analysis if isinstance(analysis, ItemAnalysis) and analysis.has_holes else None
+
+    @property
+    def adjusts(self) -> bool:
+        """Whether models lack items, so that they are ranked by other estimates than the summary's."""
+        return self._with_holes is not None
+
+    def standing(self, metric: Metric, level: float = 0.95) -> pl.DataFrame:
+        """The `estimates` that models are ranked and chosen by: adjusted for the items' difficulty, if some are lacking."""
+        if self._with_holes is None:
+            return self.estimates(metric, level)
+        check_share("level", level)
+        return self._estimates(metric, level, self._by(None, SUMMARY), self._with_holes.adjusted(level))
+
+    def standing_pairs(self, metric: Metric) -> pl.DataFrame:
+        """The comparisons behind ranks and ties. A pair whose shared items lean against the standing shows nothing."""
+        pairs = self.compare(metric)
+        if not self.adjusts:
+            return pairs
+        table = self.standing(metric)
+        a, b = (pl.col(side).replace_strict(table["model"], table["estimate"]) for side in "ab")
+        return pairs.with_columns(pl.when((a - b) * pl.col("difference") > 0).then(pl.col("p_value", "p_adjusted")))
+
     def summary(self, metrics: Sequence[Metric], by: Columns, level: float) -> pl.DataFrame:
         check_share("level", level)
         slices = self._by(by, SUMMARY)
@@ -176,6 +210,8 @@ class Statistics:
 
     def _pairs(self, metric: Metric, slices: By, level: float) -> pl.DataFrame:
         analysis = self._analysis(metric, slices.exprs)
+        if isinstance(analysis, ItemAnalysis):
+            return analysis.pairs(level)
         rows = partial(self._model_rows, self._used(analysis, slices), metric, slices)
         return widened_pairs(analysis.pairs(level), slices.keys, rows, metric, level)
 
@@ -211,7 +247,7 @@ class Statistics:
         )
         return pairs.select("a", "b", standard_error=implied_error(pairs, 0.95), rows=shared)
 
-    def _whole(self, metric: Metric) -> FoldAnalysis | RowAnalysis:
+    def _whole(self, metric: Metric) -> FoldAnalysis | ItemAnalysis | RowAnalysis:
         analysis = self._analysis(metric)
         assert not isinstance(analysis, SliceAnalysis)
         return analysis
@@ -236,6 +272,8 @@ class Statistics:
 
     def cautions(self) -> list[str]:
         """What a reader must know about failed fits and undefined scores."""
+        if self._with_holes is not None:
+            return self._with_holes.cautions()
         record, notes = self.record, spelling_notes(self.record.problem.classes)
         errors = record.fits.group_by("model", maintain_order=True).agg(
             pl.col("error").count().alias("count"), pl.len(), pl.col("error").drop_nulls().first()

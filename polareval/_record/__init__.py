@@ -12,6 +12,7 @@ from polareval._record._inputs import (
     slice_names,
     spelling_notes,
 )
+from polareval._record._items import item_problem, item_record
 from polareval._record._outside import outside_record
 from polareval._record._problem import (
     HALF,
@@ -43,6 +44,8 @@ __all__ = [
     "dropped_notes",
     "group_numbers",
     "is_computable",
+    "item_problem",
+    "item_record",
     "known_columns",
     "listed",
     "metric_columns",

@@ -36,10 +36,13 @@ class Problem:
     metrics: tuple[Metric, ...]
     weighted: bool
     target: str  # the name of the user's column, for messages
+    of_items: bool = False  # whether each item came with its score, so that there is no truth
 
     @property
     def output(self) -> str:
         """The column of the predictions that holds the scores."""
+        if self.of_items:
+            return "score"
         return "prediction" if self.classes is None else "proba" if self.positive is None else "score"
 
     @property
@@ -61,6 +64,8 @@ class Problem:
 
     def measure(self, metric: Metric) -> pl.Expr:
         """The metric on a frame of predictions."""
+        if self.of_items:
+            return pl.col("score").mean()
         return metric("truth", self.reads(metric), positive=self.positive, weight="weight" if self.weighted else None)
 
     def metric(self, wanted: str | Metric | None) -> Metric:
@@ -70,6 +75,11 @@ class Problem:
         for metric in self.metrics:
             if wanted in (metric, metric.name):
                 return metric
+        if self.of_items:
+            raise InputError(
+                f"results from scores have no truth, so their one metric is the mean of {self.target!r}. "
+                "Leave the metric out, or call from_scores on another column."
+            )
         metric = get(wanted)
         self.check(metric)
         return metric

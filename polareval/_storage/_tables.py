@@ -1,4 +1,4 @@
-"""Results as tables and plain data: format version 1. Nothing is pickled, and loading imports nothing."""
+"""Results as tables and plain data: version 1, or 2 for scores. Nothing is pickled, and loading imports nothing."""
 
 import math
 from pathlib import Path
@@ -9,7 +9,7 @@ import polars as pl
 from polareval._analysis import Final, Findings, Known, Statistics
 from polareval._core.labels import label_from_text, label_text, plain
 from polareval._core.options import listing
-from polareval._record import Facts, Problem, Record, Split, unsaved_function
+from polareval._record import Facts, Problem, Record, Split, item_problem, unsaved_function
 from polareval._storage import _folder
 from polareval.errors import InputError
 from polareval.metrics import Metric, get
@@ -73,6 +73,8 @@ def save_findings(folder: Path, format: str, saved: Findings, model: bytes | Non
         "warnings": list(saved.warnings),
         "facts": {**vars(record.facts), "split": record.facts.split.settings},
     }
+    if problem.of_items:
+        contents |= {"format_version": 2, "of_items": True}
     _folder.write(folder, format, {name: table for name, table in tables.items() if table is not None}, contents)
 
 
@@ -86,6 +88,18 @@ def _compared(statistics: Statistics, metric: Metric) -> pl.DataFrame:
     return statistics.compare(metric).select(pl.lit(metric.name).alias("metric"), pl.all())
 
 
+def _problem_from(manifest: dict[str, Any], predictions: pl.DataFrame) -> Problem:
+    metrics = tuple(_metric_from(entry) for entry in manifest["metrics"])
+    if manifest.get("of_items"):
+        return item_problem(metrics[0].name, metrics[0].higher_is_better, metrics[0].bounds)
+    dtype = predictions["truth"].dtype
+    classes, positive = manifest["classes"], manifest["positive"]
+    if classes is not None:
+        classes = pl.Series("values", [label_from_text(t, dtype) for t in classes], dtype)
+    positive = None if positive is None else label_from_text(positive, dtype)
+    return Problem(classes, positive, manifest["threshold"], metrics, manifest["weighted"], manifest["facts"]["target"])
+
+
 def load_findings(folder: Path) -> Findings:
     manifest, tables = _folder.read(folder)
     if "data_sets" in manifest:
@@ -93,16 +107,8 @@ def load_findings(folder: Path) -> Findings:
             f"{folder} holds several data sets. Load one of its folders: {listing(manifest['data_sets'].values())}."
         )
     try:
-        dtype = tables["predictions"]["truth"].dtype
-        classes, positive = manifest["classes"], manifest["positive"]
-        if classes is not None:
-            classes = pl.Series("values", [label_from_text(t, dtype) for t in classes], dtype)
-        positive = None if positive is None else label_from_text(positive, dtype)
-        metrics = tuple(_metric_from(entry) for entry in manifest["metrics"])
         record = Record(
-            Problem(
-                classes, positive, manifest["threshold"], metrics, manifest["weighted"], manifest["facts"]["target"]
-            ),
+            _problem_from(manifest, tables["predictions"]),
             manifest["design"],
             tables["predictions"].lazy(),
             tables["fits"],

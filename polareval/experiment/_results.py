@@ -16,14 +16,14 @@ from polareval._core.learner import Model
 from polareval._core.options import check_choice
 from polareval._core.task import Kind
 from polareval._core.warn import warn
-from polareval._record import HALF, Metrics, Variance, outside_record
+from polareval._record import HALF, Metrics, Variance, item_record, outside_record
 from polareval._storage import load_findings, save_findings
 from polareval.errors import InputError
 from polareval.metrics import Metric
 
 
 class Results:
-    """What `evaluate`, `Results.from_predictions` and `load` return."""
+    """What `evaluate`, `Results.from_predictions`, `Results.from_scores` and `load` return."""
 
     def __init__(self, findings: Findings, refit: Callable[[Frame, str], Model] | None = None) -> None:
         self._findings, self._record, self._refit = findings, findings.record, refit
@@ -62,7 +62,49 @@ class Results:
         record, notes = outside_record(
             frame, truth, scores, metrics, positive, threshold, fold, group, weight, by, keep, kind, missing, variance
         )
-        statistics = Statistics(record)
+        return cls._of(Statistics(record), rule, notes)
+
+    @classmethod
+    def from_scores(
+        cls,
+        frame: Frame,
+        score: Column,
+        *,
+        model: Column,
+        item: Column,
+        group: Columns = None,
+        by: Columns = (),
+        higher_is_better: bool = True,
+    ) -> "Results":
+        """Compare models from a long table of one score per model and item, such as a benchmark's graded answers.
+
+        A model may lack items. `summary` uses all of a model's items, and `compare` those that both models have.
+        `ranking`, `select` and `winners_curse` adjust for the items' difficulty, so skipping hard ones gains nothing.
+
+        Arguments:
+            frame: A row per score. Repeats of an item by one model are averaged first.
+            score: Numbers or Booleans. The metric is their mean over items, and has this column's name.
+            model: Whose score it is.
+            item: The question, task or query that was scored.
+            group: Items that share it are not independent. It brings the cluster-robust t.
+            by: Columns that describe the items, to slice by.
+            higher_is_better: False for an error or a cost.
+
+        Returns:
+            Results whose `rows` count items.
+
+        Examples:
+            >>> frame = pl.DataFrame({"system": list("AAAABB"), "task": [1, 2, 3, 4, 1, 2], "points": [9, 8, 2, 1, 8, 7]})
+            >>> results = Results.from_scores(frame, "points", model="system", item="task")
+            >>> results.summary()["estimate"].to_list()
+            [5.0, 7.5]
+            >>> results.ranking().select("model", pl.col("estimate").round(2)).rows()
+            [('A', 5.0), ('B', 4.0)]
+        """
+        return cls._of(Statistics(item_record(frame, score, model, item, group, by, higher_is_better)), "best", [])
+
+    @classmethod
+    def _of(cls, statistics: Statistics, rule: Rule, notes: list[str]) -> "Results":
         notes += statistics.cautions()
         for note in notes:
             warn(note)
@@ -235,6 +277,10 @@ class Results:
 
     def refit(self, frame: Frame, model: str | None = None) -> Model:
         """The winner, or the named model, fitted on `frame`."""
+        if self._record.problem.of_items:
+            raise InputError(
+                "results from scores hold no learners, so there is nothing to refit. select() names the winner."
+            )
         if self._refit is None:
             raise InputError(
                 "these results hold no learners, because they were loaded or made from predictions. "

@@ -45,7 +45,8 @@ def summary(view: View) -> Section:
     tables = [Table.of(table.filter(first))]
     if len(view.results.metrics) > 1:
         tables.append(Table.of(table.filter(~first), "The other metrics as a table"))
-    return Section("Summary", "Estimates on held-out rows, with 95% intervals.", figures, tables)
+    basis = "Means over each model's own items" if view.record.problem.of_items else "Estimates on held-out rows"
+    return Section("Summary", f"{basis}, with 95% intervals.", figures, tables)
 
 
 def final_test(view: View) -> Section | None:
@@ -101,7 +102,9 @@ def tuning(view: View) -> Section | None:
 
 def what_was_run(view: View) -> Section:
     facts, problem = view.record.facts, view.record.problem
-    rows = [("Rows", f"{facts.rows:,}"), ("Target", facts.target)]
+    rows = [("Rows", f"{facts.rows:,}"), ("Score" if problem.of_items else "Target", facts.target)]
+    if problem.of_items:
+        rows.append(("Items", f"{facts.rows_split:,}"))
     if problem.classes is not None:
         rows.append(("Classes", listing(problem.classes, 20)))
     if problem.positive is not None:

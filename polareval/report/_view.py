@@ -25,7 +25,7 @@ class View:
     def ranking(self) -> list[str]:
         """The models that can win, best first."""
         metric = self.results.metrics[0]
-        table = eligible(self.results.statistics.estimates(metric))
+        table = eligible(self.results.statistics.standing(metric))
         return table.sort("estimate", descending=metric.higher_is_better, maintain_order=True)["model"].to_list()
 
     @cached_property

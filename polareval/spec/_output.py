@@ -13,8 +13,8 @@ from polareval._running import discard_checkpoint
 from polareval._storage import check_can_save, folder_names, save_findings, save_ranking, writing
 from polareval.errors import InputError
 from polareval.experiment import Results, findings_of
-from polareval.spec._running import run_data
-from polareval.spec._schema import Spec
+from polareval.spec._running import rank_data, run_data
+from polareval.spec._schema import Data, Spec
 
 _REPORT, _CHECKPOINT = "report.html", ".checkpoint"
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
@@ -51,6 +51,9 @@ def present(results: Findings | DataSets, folder: Path) -> None:
         print(printable(results.reason))
     else:
         _show(results.summary())
+        if results.record.problem.of_items:
+            print("Ranking:")
+            _show(results.ranking())
         if results.final:
             print("Final test:")
             _show(results.final.summary)
@@ -63,6 +66,15 @@ def _winner(results: Results, frame: pl.DataFrame) -> bytes:
     import cloudpickle
 
     return cloudpickle.dumps(results.final.model if results.final else results.refit(frame))
+
+
+def rank_into(data: Data, model: str, item: str, out: Path, *, higher_is_better: bool, margin: float | None) -> None:
+    check_can_save(out, with_model=False)
+    _check_report_is_ours(out)
+    findings = replace(findings_of(rank_data(data, model, item, higher_is_better)), margin=margin)
+    with writing(out):
+        save_findings(out, "parquet", findings)
+        present(findings, out)
 
 
 def run_into(

@@ -49,6 +49,16 @@ def _kept(data: Data) -> list[Column]:
     return [col(name).alias(free[name]) if name in free else name for name in names]
 
 
+def rank_data(data: Data, model: str, item: str, higher_is_better: bool) -> Results:
+    """The results from a file of scores, which `data` has as its target. Names of models and items stay as written."""
+    exact = data.model_copy(update={"features": [data.target], "text": [*data.text, model, item]})
+    frame = read_data(exact, Path(), [], [model, item, *data.group], score=data.target, model=model, item=item)
+    check_slices(frame.lazy(), data.by, {})
+    return Results.from_scores(
+        frame, data.target, model=model, item=item, group=data.group, by=data.by, higher_is_better=higher_is_better
+    )
+
+
 def run_data(spec: Spec, data: Data, home: Path, **execution: Any) -> tuple[Results, pl.DataFrame]:
     """The results on one of the spec's data sets, and its rows. `execution` says where and how the fits run."""
     metrics = None if spec.metrics is None else [metric_of(entry) for entry in as_tables(spec.metrics)]

@@ -152,6 +152,13 @@ def spec_of(tables: dict[str, Any], source: object) -> Spec:
         raise InputError(f"{source}: {_explain(error)}") from None
 
 
+def data_of(table: dict[str, Any], source: object) -> Data:
+    try:
+        return Data.model_validate(table)
+    except ValidationError as error:
+        raise InputError(f"{source}: {_explain(error)}") from None
+
+
 def read_spec(path: Path) -> Spec:
     if not path.is_file():
         raise InputError(f"the spec {path} is not a file. Check the path.")

@@ -111,13 +111,17 @@ def _together(paths: list[Path], frames: list[pl.DataFrame]) -> pl.DataFrame:
     return pl.concat(tables, how="vertical_relaxed")
 
 
-def read_data(data: Data, home: Path, steering: list[str], ids: list[str]) -> pl.DataFrame:
-    """Only the columns in use are typed, so a stray note in another does no harm. `steering` columns guide the split, or are costs."""
+def read_data(data: Data, home: Path, steering: list[str], ids: list[str], **asked: str) -> pl.DataFrame:
+    """Only the columns in use are typed, so a stray note in another does no harm. `steering` columns guide the split, or are costs.
+
+    `asked` names columns that must be there, by the role that an error gives them.
+    """
     wanted, paths = [*data.named, *steering], _paths(str(data.path), home)
     stated = (data.target, data.weight, data.fold, *data.named_scores.values(), *data.keep, *ids, *steering)
     roles = [name for name in stated if name is not None]
     frames, separators = zip(*(_read(path, data, roles, wanted) for path in paths), strict=True)
     frame = _together(paths, list(frames))
+    require(frame.columns, **asked)
     require(frame.columns, target=data.target, text=data.text, drop=data.drop)
     possible = {name for prefix in data.proba.values() for name in prefixed(data, prefix, frame.columns)} - {*wanted}
     used, everything = {*wanted, *possible}, not (data.scores or data.proba or data.features)
