@@ -10,6 +10,7 @@ from polareval.report._view import View
 
 _SECTIONS = (
     _sections.final_test,
+    _sections.leaderboard,
     _sections.summary,
     _sections.differences,
     _predictions.classes,

@@ -31,6 +31,18 @@ def verdict(view: View) -> Verdict:
     return Verdict(headline, " ".join([selection.reason, *outlook(results)]), results.warnings)
 
 
+def leaderboard(view: View) -> Section | None:
+    if not view.record.problem.of_items or len(view.ranking) < 2:
+        return None
+    table, text = view.results.ranking(), "The bounds on the ranks hold for all models at once, at 95%."
+    if view.results.statistics.adjusts:
+        text += (
+            " Means are adjusted for the difficulty of the items that a model lacks, so they differ from the summary's."
+        )
+    figure = Figure(f"Ranking by {view.results.metrics[0].name}", charts.ranking(table), True)
+    return Section("Ranking", text, [figure], [Table.of(table, "As a table")])
+
+
 def summary(view: View) -> Section:
     table, models = view.results.summary(), view.results.models
     figures = [

@@ -189,5 +189,6 @@ def test_rank_equals_the_library_and_report_repeats_it(cli, tmp_path):
     assert "With a margin of 0.1" in out
     want = of(frame, group="topic", higher_is_better=False).ranking().drop("p_best")
     assert_frame_equal(pe.load(tmp_path / "out").ranking().drop("p_best"), want)
+    assert "adjusted for the difficulty" in (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
     assert cli("report", "out") == (0, out, "")
     assert json.loads((tmp_path / "out" / "manifest.json").read_text())["format_version"] == 2
