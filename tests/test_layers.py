@@ -12,7 +12,7 @@ LAYERS = [
     {"models", "tree", "multiclass", "balance"},
     {"_record"},
     {"_running", "_analysis", "_storage"},
-    {"tune", "report"},
+    {"tune", "diagnose", "report"},
     {"experiment"},
     {"spec", "cli", "__main__"},
 ]

@@ -78,7 +78,7 @@ def winners_curse(
     """The choice is made on each resample and scored on the rows left out (Tsamardinos, Greasidou and Borboudakis, 2018).
 
     `spread` has the variance of the run's own test. Resampling rows sees only a part of that under folds, so both sides
-    of each resample are stretched to match it.
+    of each resample are stretched to match it, at most to twice the variance: the corrected t can be far too wide.
     """
     winner, best = choose(summary, metric, rule)
     able, sign = eligible(summary), 1 if metric.higher_is_better else -1
@@ -89,7 +89,7 @@ def winners_curse(
     if draws.moves.shape[1] >= 2:
         inside, outside = (side - side.mean(axis=1, keepdims=True) for side in (draws.moves, draws.left_out))
         seen, wanted = _pair_variance(inside), spread.of(names).moves
-        stretch = np.sqrt(max(1, _pair_variance(wanted) / seen)) if seen > 1e-24 and wanted.size else 1
+        stretch = np.sqrt(np.clip(_pair_variance(wanted) / seen, 1, 2)) if seen > 1e-24 and wanted.size else 1
         merits, scores = sign * (estimates + stretch * inside), estimates + stretch * outside
         if rule == "one_se":
             slack = able.filter(pl.col("model") == best)["standard_error"].item() or 0

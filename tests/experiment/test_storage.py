@@ -120,7 +120,7 @@ def test_a_truncated_file_and_a_newer_format(results, tmp_path):
     table.write_bytes(table.read_bytes()[:-9])
     with pytest.raises(pe.InputError, match=r"predictions\.parquet is missing, truncated"):
         pe.load(tmp_path)
-    manifest.write_text(manifest.read_text().replace('"format_version": 1', '"format_version": 2'))
+    manifest.write_text(manifest.read_text().replace('"format_version": 1', '"format_version": 3'))
     with pytest.raises(pe.InputError, match="Upgrade polareval"):
         pe.load(tmp_path)
     manifest.write_text(manifest.read_text()[:99])
