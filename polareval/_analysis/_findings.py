@@ -45,6 +45,7 @@ class Findings:
     warnings: Sequence[str]
     final: Final | None = None
     margin: float | None = None  # the least difference that matters, if a spec or a flag gave one
+    importance: pl.DataFrame | None = None  # by the first metric, if the run asked for it
 
     @property
     def record(self) -> Record:

@@ -270,7 +270,7 @@ class Statistics:
         caveat = pooling_caveat(record)
         return table if caveat is None else table.with_columns(pl.col("test") + f" ({caveat})")
 
-    def cautions(self) -> list[str]:
+    def cautions(self, failure: str = "it cannot win") -> list[str]:
         """What a reader must know about failed fits and undefined scores."""
         if self._with_holes is not None:
             return self._with_holes.cautions()
@@ -279,9 +279,7 @@ class Statistics:
             pl.col("error").count().alias("count"), pl.len(), pl.col("error").drop_nulls().first()
         )
         for model, count, fits, error in errors.filter(pl.col("count") > 0).rows():
-            notes.append(
-                f"model {quoted(model)} failed in {count} of {fits} fits, so it cannot win. First error: {error}"
-            )
+            notes.append(f"model {quoted(model)} failed in {count} of {fits} fits, so {failure}. First error: {error}")
         null = pl.col("value").is_null()
         scores = self.scores.filter(~pl.col("model").is_in(record.failed))
         holes = scores.with_columns(everywhere=null.all().over("metric", "repeat", "fold")).filter(null)

@@ -38,6 +38,7 @@ class Record:
     facts: Facts
     groups: pl.Series | None = None  # a number per input row, if rows are grouped
     apparent: pl.DataFrame | None = None  # predictions of the fit on all rows and, for optimism, of each resample's fit
+    extras: pl.DataFrame | None = None  # what else a job asked of its fits, in the predictions' order; never saved
 
     @cached_property
     def columns(self) -> list[str]:

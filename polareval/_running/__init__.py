@@ -3,13 +3,20 @@
 from polareval._running._checkpoint import discard_checkpoint
 from polareval._running._execution import Execution, dask_client
 from polareval._running._final import run_final
-from polareval._running._job import Job, describe, task_for
+from polareval._running._job import Job, Key, describe, task_for
 from polareval._running._run import EVERY_MODEL_FAILED, run
+from polareval._running._shares import SharesJob, TrainingScores
+from polareval._running._shuffles import Importance, Shuffles
 
 __all__ = [
     "EVERY_MODEL_FAILED",
     "Execution",
+    "Importance",
     "Job",
+    "Key",
+    "SharesJob",
+    "Shuffles",
+    "TrainingScores",
     "dask_client",
     "describe",
     "discard_checkpoint",

@@ -72,6 +72,8 @@ class Checkpoint:
         shared = common.digest(
             [_VERSION, __version__, job.frame, job.task, job.scheme, job.problem.fields, wants_probabilities]
         )
+        if job.extra is not None:
+            shared = common.digest([shared, job.extra])
         if not common.complete:  # the user's own code draws the folds
             shared = fingerprint([shared, *(fingerprint(job.drawn(repeat)) for repeat in range(job.scheme.repeats))])
         readers = {name: Reader(common.complete) for name in job.learners}

@@ -3,12 +3,13 @@
 import json
 import time
 import traceback
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from polareval._core.columns import name_of
 from polareval._core.door import answers_of, fitted, outputs_of, predicted_labels, without_answers
@@ -22,6 +23,7 @@ from polareval.errors import InputError
 from polareval.split import Fold, Scheme
 
 ALL_ROWS = -1  # the repeat of a fit that trains and tests on every row, for the apparent score
+EXTRA = "__extra"
 _COPY_OF = "__copy_of"
 
 
@@ -33,7 +35,7 @@ class Key(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
-    outputs: pl.DataFrame | None  # `prediction`, and `score` or `proba`; None after an error
+    outputs: pl.DataFrame | None  # `prediction`, and `score` or `proba`, and any `EXTRA`; None after an error
     seconds: float
     params: str | None = None
     error: BaseException | None = None
@@ -94,6 +96,8 @@ class Job:
     problem: Problem
     answers: tuple[str, ...] = ()  # the columns from which the target and the weight were computed
     settings: Mapping[str, Any] = field(default_factory=changed_settings)
+    # What else is asked of each fitted model: a row per predicted row, which travels with them as the struct `EXTRA`.
+    extra: "Callable[[Job, Key, Model, Fold], pl.DataFrame | None] | None" = None
     _drawn: tuple[int, pl.DataFrame] | None = field(default=None, repr=False)
 
     @property
@@ -116,6 +120,13 @@ class Job:
             return Fold(np.ones(len(self.frame), dtype=bool), np.ones(len(self.frame), dtype=bool))
         return self.scheme.fold(self.drawn(repeat), number)
 
+    def fold_of(self, key: Key) -> Fold:
+        return self.fold(key.repeat, key.fold)
+
+    def asked(self, fold: Fold) -> NDArray[np.intp]:
+        """The rows that a fit predicts."""
+        return np.arange(len(self.frame)) if self.estimator == "optimism" else fold.test_rows()
+
     def facts(self, **more: Any) -> Facts:
         """What a record of this job says of it. `more` overrides or adds to that."""
         size, split = len(self.frame), Split(self.scheme.settings())
@@ -128,13 +139,13 @@ class Job:
         return without_answers(rows, [*answers_of(self.task), *self.answers])
 
     def run(self, key: Key) -> Outcome:
-        fold, learner = self.fold(key.repeat, key.fold), self.learners[key.model]
+        fold, learner = self.fold_of(key), self.learners[key.model]
         rows, task = fold.train_rows(), task_for(learner, self.task)
         train = self.frame[rows]
         if fold.train.dtype != bool and task.group is None:
             # The copies of a row are one group, so that no split inside the learner parts them.
             train, task = train.with_columns(pl.Series(_COPY_OF, rows)), replace(task, group=_COPY_OF)
-        asked = self.frame if self.estimator == "optimism" else self.frame[fold.test_rows()]
+        asked = self.frame[self.asked(fold)]
         outputs = params = failure = None
         start = time.perf_counter()
         with recorded() as caught, applied(self.settings):
@@ -145,8 +156,9 @@ class Job:
             except Exception as error:
                 failure = error
                 traceback.clear_frames(error.__traceback__)  # or each failure would hold its training rows
+            seconds = time.perf_counter() - start
+            if self.extra and outputs is not None and (extra := self.extra(self, key, model, fold)) is not None:
+                outputs = outputs.with_columns(extra.to_struct(EXTRA))
         del train
         notes = tuple(dict.fromkeys((note.category, str(note.message)) for note in caught))
-        return Outcome(
-            outputs, time.perf_counter() - start, params, failure, None if failure is None else describe(failure), notes
-        )
+        return Outcome(outputs, seconds, params, failure, None if failure is None else describe(failure), notes)

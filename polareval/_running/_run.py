@@ -8,7 +8,7 @@ from polareval._core.options import quoted
 from polareval._core.warn import warn
 from polareval._record import FITS_SCHEMA, Facts, Record
 from polareval._running._execution import Execution
-from polareval._running._job import ALL_ROWS, Job, Key, Outcome
+from polareval._running._job import ALL_ROWS, EXTRA, Job, Key, Outcome
 from polareval._running._memorising import memorising_notes
 from polareval.errors import InputError
 from polareval.split import DRAWS
@@ -25,7 +25,7 @@ def prediction_rows(key: Key, known: pl.DataFrame, outputs: pl.DataFrame) -> pl.
         "row",
         "truth",
     )
-    return lead.hstack([*outputs.get_columns(), *known.get_columns()[2:]])
+    return lead.hstack([*outputs.drop(EXTRA, strict=False).get_columns(), *known.get_columns()[2:]])
 
 
 def _folds(job: Job) -> list[tuple[int, int]]:
@@ -66,6 +66,7 @@ def run(
             draws[fold] = pl.Series(DRAWS, sides.train).cast(pl.UInt32)
     parts: list[pl.DataFrame] = []
     apparent: list[pl.DataFrame] = []
+    extras: list[pl.DataFrame] = []
     fits = []
     for key, outcome in outcomes.items():
         fold = (key.repeat, key.fold)
@@ -80,6 +81,10 @@ def run(
             warn(
                 f"model {quoted(key.model)} failed on all rows, so it has no {job.estimator} estimate: {outcome.error!r}"
             )
+        if outcome.outputs is not None and EXTRA in outcome.outputs:
+            extra = outcome.outputs[EXTRA].struct.unnest()
+            extra = extra.filter(draws[fold] == 0) if optimism else extra
+            extras.append(extra.with_columns(model=pl.lit(key.model), repeat=key.repeat, fold=key.fold))
         if key.repeat != ALL_ROWS:
             fits.append((*key, trained[fold], len(tested[fold]), outcome.seconds, outcome.params, outcome.error_text))
 
@@ -96,6 +101,7 @@ def run(
         facts,
         groups,
         pl.concat(apparent) if apparent else None,
+        pl.concat(extras, how="diagonal") if extras else None,
     )
     flattered = []
     if optimism and record.apparent is not None:

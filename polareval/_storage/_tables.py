@@ -57,6 +57,7 @@ def save_findings(folder: Path, format: str, saved: Findings, model: bytes | Non
         "comparisons": pl.concat(_compared(statistics, m) for m in problem.metrics),
         "groups": None if record.groups is None else record.groups.to_frame(),
         "apparent": record.apparent,
+        "importance": saved.importance,
         "final_summary": saved.final.summary if saved.final else None,
         "final_predictions": saved.final.predictions if saved.final else None,
     }
@@ -120,6 +121,8 @@ def load_findings(folder: Path) -> Findings:
         final = None
         if manifest["final"] is not None:
             final = Final(manifest["final"], None, tables["final_summary"], tables["final_predictions"])
-        return Findings(statistics, manifest["rule"], manifest["warnings"], final, manifest.get("margin"))
+        return Findings(
+            statistics, manifest["rule"], manifest["warnings"], final, manifest.get("margin"), tables.get("importance")
+        )
     except (KeyError, TypeError) as error:
         raise InputError(f"{folder / _folder.MANIFEST} is damaged ({error!r}). Save the results again.") from None

@@ -1,8 +1,9 @@
-"""The front: `evaluate`, `Results`, `load`, `combine` and `table`. It has no statistics of its own."""
+"""The front: `evaluate`, `learning_curve`, `Results`, `load`, `combine` and `table`. It has no statistics of its own."""
 
 from polareval._analysis import Final, Selection
 from polareval.experiment._combine import combine
 from polareval.experiment._evaluate import evaluate
+from polareval.experiment._learning_curve import learning_curve
 from polareval.experiment._results import Results, load
 from polareval.experiment._table import table
 
@@ -10,4 +11,4 @@ from polareval.experiment._table import table
 # isort: split
 from polareval.experiment._results import findings_of as findings_of
 
-__all__ = ["Final", "Results", "Selection", "combine", "evaluate", "load", "table"]
+__all__ = ["Final", "Results", "Selection", "combine", "evaluate", "learning_curve", "load", "table"]

@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+import polars as pl
+
 from polareval._analysis import Findings, Statistics
 from polareval._core.frames import Frame
 from polareval._core.learner import Model
@@ -95,6 +97,23 @@ def _final_notes(runs: Sequence[Findings]) -> list[str]:
     ]
 
 
+def _importance(runs: Sequence[Findings], metric: Metric) -> tuple[pl.DataFrame | None, list[str]]:
+    """The importance of the runs that measured it by `metric`, and a warning for that of the others."""
+    tables, notes = [], []
+    for run in runs:
+        own = run.metrics[0]
+        if run.importance is None:
+            continue
+        if (own.name, own.builtin, str(own.options)) == (metric.name, metric.builtin, str(metric.options)):
+            tables.append(run.importance)
+        else:
+            notes.append(
+                f"the importance for {listing(run.models)} is left out, because it was measured by another metric "
+                f"than the first of the combined results, {metric.name!r}."
+            )
+    return pl.concat(tables) if tables else None, notes
+
+
 def combine(results: Iterable[Results]) -> Results:
     """One `Results` from several runs on the same rows and folds, without a refit.
 
@@ -105,7 +124,8 @@ def combine(results: Iterable[Results]) -> Results:
         results: Live or loaded runs. The first gives the rule, the variance and the metric that fixes the winner.
 
     Returns:
-        The models, metrics, carried columns and warnings of all the runs. `refit` works for the models of live runs.
+        The models, metrics, carried columns and warnings of all the runs. `refit` works for the models of live runs,
+        and `importance` for those whose run measured it by the first metric.
 
     Examples:
         >>> import polareval as pe
@@ -121,7 +141,8 @@ def combine(results: Iterable[Results]) -> Results:
     record = joined(records)
     metrics, notes = _metrics(records)
     statistics = Statistics(replace(record, problem=replace(record.problem, metrics=metrics)))
-    notes += _setting_notes(findings) + _final_notes(findings) + statistics.cautions()
+    importance, left_out = _importance(findings, metrics[0])
+    notes += left_out + _setting_notes(findings) + _final_notes(findings) + statistics.cautions()
     earlier = dict.fromkeys(note for each in findings for note in each.warnings)
     notes = [note for note in dict.fromkeys(notes) if note not in earlier]
     for note in notes:
@@ -129,4 +150,7 @@ def combine(results: Iterable[Results]) -> Results:
     first = findings[0]
     final = first.final if len(runs) == 1 else None
     refits = {name: run._refit for run in runs if run._refit is not None for name in run.models}
-    return Results(replace(first, statistics=statistics, warnings=[*earlier, *notes], final=final), _Refits(refits))
+    return Results(
+        replace(first, statistics=statistics, warnings=[*earlier, *notes], final=final, importance=importance),
+        _Refits(refits),
+    )

@@ -271,6 +271,29 @@ class Results:
         """
         return findings_of(self).gaps(between, metric, model, by, level)
 
+    def importance(self) -> pl.DataFrame:
+        """How much the first metric worsens when a column is shuffled among each fold's test rows.
+
+        The run must have asked for it, with `importance=` of `evaluate`.
+
+        Returns:
+            `model, feature, estimate, lower, upper`, each model's most important feature first. Positive is important,
+            whatever the metric's direction. The bounds are a 95% interval. A model that failed in a fit has nulls.
+
+        Examples:
+            >>> import polareval as pe
+            >>> frame = pl.DataFrame({"x": range(60), "noise": [0, 1, 2] * 20, "y": [False] * 30 + [True] * 30})
+            >>> results = pe.evaluate(frame, "y", {"tree": pe.tree.DecisionTree()}, importance=True)
+            >>> results.importance().select("feature", pl.col("lower") > 0).rows()
+            [('x', True), ('noise', False)]
+        """
+        if self._findings.importance is None:
+            raise InputError(
+                "these results hold no importance, which is measured while the models are fitted. "
+                "Run evaluate with importance=True (importance = true in a spec)."
+            )
+        return self._findings.importance.clone()
+
     def select(self, metric: str | Metric | None = None, *, rule: Rule | None = None, alpha: float = 0.05) -> Selection:
         """The winner, the models that tie with it, and the reason."""
         return findings_of(self).select(metric, rule=rule, alpha=alpha)

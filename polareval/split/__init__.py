@@ -11,6 +11,7 @@ from polareval.split._fixed_schemes import rows_marked as rows_marked
 from polareval.split._inner import as_scheme as as_scheme
 from polareval.split._inner import held_out as held_out
 from polareval.split._inner import inner_scheme as inner_scheme
+from polareval.split._nested import Nested as Nested
 from polareval.split._random_schemes import DRAWS as DRAWS
 from polareval.split._scheme import Design as Design
 from polareval.split._scheme import Fold as Fold

@@ -1,0 +1,81 @@
+"""Permutation importance: each model compared with itself on shuffled columns, by the statistics of `compare`."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import polars as pl
+
+from polareval._analysis._statistics import Statistics
+from polareval._record import FIT, Record, Split
+
+_NUMBERS = dict.fromkeys(("estimate", "lower", "upper"), pl.Float64)
+_AT_ONCE = 12  # a comparison is quadratic in its models, and a call for each set would be all overhead
+_INTACT = "intact"
+
+
+def _plain(record: Record) -> Record:
+    """The record as judged by its first metric on its test rows alone.
+
+    Under folds only their scores show the noise of the shuffles, so the variance of the rows is not used.
+    """
+    settings = {name: value for name, value in record.facts.split.settings.items() if name != "estimator"}
+    facts = replace(record.facts, split=Split(settings), variance="folds")
+    return replace(record, problem=replace(record.problem, metrics=record.problem.metrics[:1]), facts=facts)
+
+
+def _units(record: Record, own: pl.DataFrame, extras: pl.DataFrame) -> list[pl.Series | None]:
+    """Each way in which the test rows depend on each other, as a number per input row."""
+    if not record.pooled:
+        return [record.groups]
+    rows, blank = own["row"], pl.zeros(record.facts.rows, pl.Int64, eager=True)
+    if record.groups is None:
+        return [blank.scatter(rows, extras["pair"])]
+    return [record.groups, blank.scatter(rows, record.groups.gather(extras["donor"]).cast(pl.Int64))]
+
+
+def _worsening(
+    record: Record, own: pl.DataFrame, fits: pl.DataFrame, outputs: pl.DataFrame, units: Sequence[pl.Series | None]
+) -> pl.DataFrame:
+    """`a, estimate, lower, upper` for each column of `outputs`.
+
+    A group sways the result through its own rows and through those that took its values. However the two are
+    correlated, the sum of their reaches bounds that of both.
+    """
+    metric = record.problem.metrics[0]
+    output = record.problem.reads(metric)
+    versions = {_INTACT: own[output], **outputs.to_dict()}
+    rivals = replace(
+        record,
+        predictions=pl.concat(
+            own.with_columns(values.alias(output), model=pl.lit(name)) for name, values in versions.items()
+        ).lazy(),
+        fits=pl.concat(fits.with_columns(model=pl.lit(name)) for name in versions),
+    )
+    tables = [Statistics(replace(rivals, groups=each)).compare(metric, against=_INTACT) for each in units]
+    change = pl.col("difference").first()
+    lower, upper = (
+        pl.when(~pl.col(bound).has_nulls()).then(change + (pl.col(bound) - change).sum()).otherwise(None)
+        for bound in ("lower", "upper")
+    )
+    if metric.higher_is_better:
+        change, lower, upper = 0 - change, 0 - upper, 0 - lower
+    return pl.concat(tables).group_by("a").agg(estimate=change, lower=lower, upper=upper)
+
+
+def importance_of(record: Record, names: Sequence[str]) -> pl.DataFrame:
+    """`model, feature, estimate, lower, upper`, from a record whose extras are shuffles of the sets `names`."""
+    plain, tables = _plain(record), []
+    sets = pl.DataFrame({"a": [str(place) for place in range(len(names))], "feature": names})
+    for model in record.models:
+        found = [pl.DataFrame(schema={"a": pl.String, **_NUMBERS})]
+        if model in record.succeeded and record.extras is not None:
+            own = record.predictions.filter(model=model).collect(engine="in-memory")
+            extras, fits = record.extras.filter(model=model), record.fits.filter(model=model)
+            units = _units(plain, own, extras)
+            outputs = [each for each in extras.drop(*FIT, "donor", "pair") if not each.has_nulls()]
+            for first in range(0, len(outputs), _AT_ONCE):
+                found.append(_worsening(plain, own, fits, pl.DataFrame(outputs[first : first + _AT_ONCE]), units))
+        table = sets.join(pl.concat(found), on="a", how="left", maintain_order="left")
+        table = table.select(pl.lit(model).alias("model"), "feature", *_NUMBERS)
+        tables.append(table.sort("estimate", descending=True, nulls_last=True, maintain_order=True))
+    return pl.concat(tables)

@@ -1,0 +1,130 @@
+"""`learning_curve`: the run of `evaluate`, on growing shares of each fold's training rows."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import polars as pl
+
+from polareval._analysis import learning_points
+from polareval._core.columns import Column, Columns
+from polareval._core.files import PathLike
+from polareval._core.frames import Frame
+from polareval._core.labels import Label
+from polareval._core.options import is_number
+from polareval._core.rows import Missing
+from polareval._core.task import Kind
+from polareval._core.warn import warn
+from polareval._record import HALF, Metrics, Variance
+from polareval._running import Execution, Key, SharesJob, TrainingScores, run
+from polareval.errors import InputError
+from polareval.experiment._setup import set_up
+from polareval.split import Nested, Scheme
+
+
+def _checked(shares: Sequence[float]) -> list[float]:
+    given = list(shares) if isinstance(shares, Iterable) else []
+    if not given or not all(is_number(share) and 0 < share <= 1 for share in given):
+        raise InputError(
+            f"shares={shares!r} cannot be used. Pass parts of the training rows, above 0 and at most 1, "
+            "such as [0.1, 0.5, 1]."
+        )
+    return sorted({float(share) for share in given})
+
+
+def _at(model: str, share: float) -> str:
+    return f"{model} at share {share}"
+
+
+def learning_curve(
+    frame: Frame,
+    target: Column,
+    models: Mapping[str, Any],
+    *,
+    shares: Sequence[float] = (0.1, 0.25, 0.5, 1),
+    split: Scheme | None = None,
+    metrics: Metrics = None,
+    positive: Label | None = None,
+    threshold: float = HALF,
+    features: list[str] | None = None,
+    weight: Column | None = None,
+    keep: Columns = (),
+    kind: Kind = "classification",
+    final_test: float | Column | None = None,
+    missing: Missing = "raise",
+    variance: Variance = "folds",
+    jobs: int = 1,
+    executor: Any = None,
+    checkpoint: PathLike | None = None,
+    progress: bool | None = None,
+) -> pl.DataFrame:
+    """Each model's score when it is fitted on growing shares of the training rows: whether more rows would help.
+
+    The test rows stay the same, and each smaller training set lies inside the larger ones. Strata keep their
+    proportions and groups stay whole; under a time order the latest training rows are taken.
+
+    Arguments:
+        frame: The data. It, and every argument but `shares`, is as in `evaluate`.
+        target: What is predicted.
+        models: Names and their learners.
+        shares: Parts of each fold's training rows, or groups. At 1 the estimates are those of `evaluate`.
+        final_test: Rows that are set aside as `evaluate` does, and never looked at here.
+
+    Returns:
+        `model, share, train_rows, metric, estimate, lower, upper, train_estimate`. `train_rows` is the mean over the
+        folds, and `train_estimate` the mean score on those rows. Where a fit fails, the scores are null, with a warning.
+
+    Examples:
+        >>> import polareval as pe
+        >>> models = {"tree": pe.tree.DecisionTree()}
+        >>> curve = learning_curve(pe.datasets.penguins(), "species", models, shares=[0.1, 1], metrics="accuracy")
+        >>> curve.select("share", "train_rows").rows()
+        [(0.1, 31), (1.0, 310)]
+    """
+    shares = _checked(shares)
+    execution = Execution(jobs, executor, checkpoint, progress)
+    setup = set_up(
+        frame,
+        target,
+        models,
+        split=split,
+        metrics=metrics,
+        positive=positive,
+        threshold=threshold,
+        features=features,
+        weight=weight,
+        by=(),
+        keep=keep,
+        kind=kind,
+        final_test=final_test,
+        missing=missing,
+        variance=variance,
+    )
+    whole = setup.job
+    if whole.estimator != "out_of_bag":
+        raise InputError(
+            f"estimator={whole.estimator!r} corrects a score toward that of a fit on all rows, so it has no meaning at "
+            "a share of them. Use Bootstrap without an estimator, or KFold."
+        )
+    points = {_at(model, share): (model, share) for model in whole.learners for share in shares}
+    learners = {name: whole.learners[model] for name, (model, _) in points.items()}
+    job = SharesJob(
+        **vars(replace(whole, learners=learners, extra=TrainingScores(setup.known, whole.problem.metrics))),
+        shares={name: share for name, (_, share) in points.items()},
+        nested=Nested.of(whole.frame, whole.task, whole.scheme),
+    )
+    record, _ = run(job, setup.known, execution, setup.facts, setup.groups)
+    table, cautions = learning_points(record)
+    for caution in cautions:
+        warn(caution)
+    folds, first = record.fits.select("repeat", "fold").unique(maintain_order=True).rows(), next(iter(whole.learners))
+    sizes = {
+        share: round(sum(int(job.fold_of(Key(_at(first, share), *fold)).train.sum()) for fold in folds) / len(folds))
+        for share in shares
+    }
+    places = pl.DataFrame(
+        [(name, model, share, sizes[share]) for name, (model, share) in points.items()],
+        ["point", "model", "share", "train_rows"],
+        orient="row",
+    )
+    return places.join(table.rename({"model": "point"}), on="point", maintain_order="left_right").drop("point")
