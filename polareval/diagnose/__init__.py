@@ -1,0 +1,10 @@
+"""Whether a score is too good to be true, and where a model fails."""
+
+from polareval.diagnose._leaks import leaks
+
+# For the other layers. Only what `__all__` lists is public.
+# isort: split
+from polareval.diagnose._leaks import run_checks as run_checks
+from polareval.diagnose._skill import result_checks as result_checks
+
+__all__ = ["leaks"]
