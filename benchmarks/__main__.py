@@ -8,7 +8,7 @@ import sys
 
 from benchmarks.harness import OURS, WORKLOADS, peak, timed
 
-for module in ("measuring", "testing", "trees", "preparing", "commands", "scale", "experiments"):
+for module in ("measuring", "testing", "trees", "preparing", "commands", "scale", "experiments", "explaining"):
     importlib.import_module(f"benchmarks.{module}")
 
 
