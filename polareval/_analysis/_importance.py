@@ -59,7 +59,13 @@ def _worsening(
     )
     if metric.higher_is_better:
         change, lower, upper = 0 - change, 0 - upper, 0 - lower
-    return pl.concat(tables).group_by("a").agg(estimate=change, lower=lower, upper=upper)
+    table = pl.concat(tables).group_by("a").agg(estimate=change, lower=lower, upper=upper)
+    # Where no prediction moved, a metric without bounds has no interval to stand in, and the worsening is exactly 0.
+    unused = pl.col("a").is_in([each.name for each in outputs if each.equals(own[output])])
+    return table.with_columns(
+        pl.col("estimate").replace(-0.0, 0.0),
+        pl.col("lower", "upper").fill_null(pl.when(unused).then(pl.col("estimate").abs())),
+    )
 
 
 def importance_of(record: Record, names: Sequence[str]) -> pl.DataFrame:

@@ -113,7 +113,7 @@ def evaluate(
     worsening = None if shuffles is None else importance_of(record, list(shuffles.sets))
     record = replace(record, extras=None)
     statistics = Statistics(record)
-    cautions = statistics.cautions()
+    cautions = statistics.cautions() + ([] if shuffles is None else shuffles.cautions(job))
     for caution in cautions:
         warn(caution)
     final = None

@@ -65,6 +65,16 @@ def test_a_fold_of_two_rows_swaps_them():
     assert table["estimate"].item() == pytest.approx(frame.select((swapped - error).mean()).item())
 
 
+def test_an_unused_column_has_none():
+    assert str(run().importance().row(-1)) == "('m', 'noise', 0.0, 0.0, 0.0)"
+
+
+def test_a_column_that_no_fold_can_shuffle_is_named():
+    frame = data(40).with_columns(g=pl.int_range(40) // 10).with_columns(pl.col("a").first().over("g"))
+    with pytest.warns(UserWarning, match="no test fold has two values of 'a', so"):
+        assert len(run(frame, split=pe.split.LeaveOneOut(group="g")).warnings) == 1
+
+
 def test_classes_text_and_odd_names():
     frame = pe.datasets.penguins()
     frame = frame.rename({"island": "^i.*$"})
