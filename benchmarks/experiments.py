@@ -31,3 +31,15 @@ def overhead():
         return [scores[f"test_{name}"].mean() for name in metrics]
 
     return Race({OURS: ours, "scikit-learn": sklearn}, 0.91)
+
+
+@workload("evaluate's checks, logistic, 200k x 20")
+def checks():
+    from sklearn.linear_model import LogisticRegression
+
+    _, _, frame = classification(200_000)
+
+    def estimates(checks):
+        return pe.evaluate(frame, "y", {"m": LogisticRegression()}, checks=checks).summary()["estimate"]
+
+    return Race({OURS: lambda: estimates(True), "checks=False": lambda: estimates(False)}, 1 / 1.1)

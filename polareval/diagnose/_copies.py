@@ -73,7 +73,7 @@ def _missing_by_class(rows: RunRows, feature: str, cells: pl.DataFrame) -> Findi
     ):
         return None
     evidence = f"is missing for some classes and present for the others (balanced accuracy {accuracy:.3f})"
-    return _found(rows, feature, evidence, rows.units >= _FEW_ROWS)
+    return _found(rows, feature, evidence, rows.units >= _FEW_ROWS or rows.classes == 2)
 
 
 def _recoded(rows: RunRows, feature: str, cells: pl.DataFrame) -> Finding | None:
@@ -107,11 +107,15 @@ def _separating(rows: RunRows, feature: str, cells: pl.DataFrame) -> Finding | N
     explained = (mean.var(0) / (mean.var(0) + variance.mean())).fill_nan(0)
     around_codes = (explained > 0.9) & ((mean - mean.round()).abs() < 0.05).all()
     one_value = ((pl.col("low") == pl.col("high")) & (pl.col("rows") >= 10)).any()
-    like_labels = classes.select((explained > 0.98) | around_codes | one_value).item()
+    tight, like_labels = classes.select(tight=explained > 0.98, like=(explained > 0.98) | around_codes | one_value).row(
+        0
+    )
     evidence = f"separates the classes by itself (balanced accuracy {accuracy:.3f})"
     if like_labels:
         evidence += ", and hardly varies within a class"
-    return _found(rows, feature, evidence, like_labels and rows.units >= _FEW_ROWS)
+    return _found(
+        rows, feature, evidence, like_labels and (rows.units >= _FEW_ROWS or (tight and known["value"].n_unique() > 10))
+    )
 
 
 def _same_order(rows: RunRows, feature: str, cells: pl.DataFrame) -> Finding | None:
@@ -123,7 +127,7 @@ def _same_order(rows: RunRows, feature: str, cells: pl.DataFrame) -> Finding | N
     ).row(0)
     # On few rows, a strong and honest feature often has the target's order, or comes close to its line.
     few = rows.units < _FEW_ROWS
-    if abs(linear) >= (0.9999 if few else 0.999) and abs(ranked) >= 0.8:
+    if abs(linear) >= (0.9999 if rows.units < 200 else 0.999) and abs(ranked) >= 0.8:
         return _found(rows, feature, f"is the target on another scale (correlation {linear:.4f})")
     if abs(ranked) >= 0.9999:
         return _found(rows, feature, f"has the target's order (rank correlation {ranked:.4f})", not few)
@@ -146,16 +150,21 @@ def _missing_by_size(rows: RunRows, feature: str, cells: pl.DataFrame) -> Findin
 
 def target_copies(rows: RunRows, profile: pl.DataFrame) -> Iterator[Finding]:
     """The profile picks the few features that are worth a closer look."""
-    kappa = pl.max_horizontal("tied_kappa", "near_kappa")
-    # A split's groups or folds may keep all neighbours from meeting, which leaves the profile without a view.
-    telling = ((kappa > 0.5) | pl.col("steady") | (pl.col("pairs") < pl.col("present") / 2)) & (pl.col("values") > 1)
-    by_values, by_gaps, gaps = [_same_labels, _class_weights, _recoded, _separating], [_missing_by_class], 0.9
+    if not _beyond_chance(rows):
+        return
+    breaks, spread = pl.col("breaks"), pl.col("gap_spread")
+    telling = breaks < pl.col("chance_breaks") / 2
     if rows.task.kind == "regression":
-        by_values, by_gaps, gaps = [_same_order], [_missing_by_size], 0.1
-    suspects = profile.select("feature", telling=telling, gappy=pl.col("gap_spread") > gaps)
-    for feature, tells, gappy in suspects.filter(pl.col("telling") | pl.col("gappy")).rows():
+        by_values, by_gaps = [_same_order], [_missing_by_size]
+        gappy = (spread > 0.02) & (pl.col("partly_missing") <= 1)
+    else:
+        by_values, by_gaps = [_same_labels, _class_weights, _recoded, _separating], [_missing_by_class]
+        telling = (telling & (breaks <= 0.03 * pl.col("present") + 2 * rows.classes)) | pl.col("steady")
+        gappy = spread > 0.9
+    suspects = profile.select("feature", telling=telling & (pl.col("values") > 1), gappy=gappy)
+    for feature, tells, has_gaps in suspects.filter(pl.col("telling") | pl.col("gappy")).rows():
         cells = rows.labelled(feature)
-        for test in [*(by_values if tells else []), *(by_gaps if gappy else [])]:
+        for test in [*(by_values if tells else []), *(by_gaps if has_gaps else [])]:
             if finding := test(rows, feature, cells):
                 yield finding
                 break

@@ -74,10 +74,15 @@ def shared_entities(rows: RunRows, profile: pl.DataFrame) -> Iterator[Finding]:
             values.unique_counts() > len(values) / 10
         ).any():
             continue
+        if values.n_unique() > 0.9 * len(values):  # too few rows share a value to move a score
+            continue
         detail = (
             f"column {name!r} has {values.n_unique():,} values that recur across the folds, and {share:.0%} of the rows "
             f"that share one {_target(rows)}, against {chance:.0%} by chance. "
             f"If the model is meant for values that it has not seen, pass group={name!r} to the split."
         )
         # In time order, an entity's past is there to be used.
-        yield Finding("shared_entity", "note" if isinstance(rows.scheme, TimeOrdered) else "leak", name, detail)
+        sure = not isinstance(rows.scheme, TimeOrdered)
+        # A number that seldom recurs, such as a survey weight, can be a fingerprint without being anyone's id.
+        sure &= is_name or is_text(values.dtype) or len(values) >= 1.8 * values.n_unique()
+        yield Finding("shared_entity", "leak" if sure else "note", name, detail)

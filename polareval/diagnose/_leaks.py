@@ -52,7 +52,9 @@ def _leaks(rows: RunRows, final: pl.DataFrame | None) -> list[Finding]:
     keys = [*numbering, *entities]
     explained = {found.column for found in keys}
     giveaways = [found for found in target_copies(rows, profile) if found.column not in explained]
-    return [*giveaways, *keys, *copies, *ignored_times(rows, profile, final)]
+    copied = {found.column for found in giveaways if found.severity == "leak"}
+    times = [found for found in ignored_times(rows, profile, final) if found.column not in copied]
+    return [*giveaways, *keys, *copies, *times]
 
 
 def run_checks(frame: pl.DataFrame, task: Task, scheme: Scheme, final: pl.DataFrame | None) -> pl.DataFrame:

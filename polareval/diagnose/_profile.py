@@ -52,13 +52,14 @@ def _profile(cells: pl.LazyFrame) -> pl.LazyFrame:
         tied_pairs=meets & as_before("value"),
         near_pairs=meets & ~as_before("value"),
         agrees=as_before("label"),
+        breaks=follows & ~as_before("label"),
     )
     hits = {f"{kind}_hits": pl.col(f"{kind}_pairs") & pl.col("agrees") for kind in ("tied", "near")}
     by_class = (
         neighbours.with_columns(**hits)
         .group_by("feature", "label")
         .agg(
-            pl.col("present", "new", "tied_pairs", "near_pairs", *hits).sum(),
+            pl.col("present", "new", "breaks", "tied_pairs", "near_pairs", *hits).sum(),
             rows=pl.len(),
             low=value.min(),
             high=value.max(),
@@ -76,12 +77,19 @@ def _profile(cells: pl.LazyFrame) -> pl.LazyFrame:
         missing=rows.sum() - present.sum(),
         values=pl.col("new").sum(),
         pairs=pl.col("tied_pairs").sum() + pl.col("near_pairs").sum(),
+        breaks=pl.col("breaks").sum(),
+        chance_breaks=(present * (1 - pl.col("chance"))).sum(),
+        partly_missing=(present / rows).is_between(0.01, 0.99).sum(),
         steady=(pl.col("low") == pl.col("high")).all(),
         gap_spread=(present / rows).max() - (present / rows).min(),
     )
 
 
 def profile_of(rows: RunRows) -> pl.DataFrame:
-    """A row per feature. `steady` says that each class has one value, `gap_spread` how far their missing shares differ."""
+    """A row per feature.
+
+    `breaks` counts the neighbours of different class, whatever the split. `steady` says that each class has one value.
+    `partly_missing` counts the classes with values and gaps, and `gap_spread` is how far their missing shares differ.
+    """
     batches = [_profile(cells).collect(engine="in-memory") for cells in rows.cells(rows.numbers.columns)]
     return pl.concat(batches).with_columns(pl.col("feature").cast(pl.String))

@@ -89,7 +89,9 @@ class RunRows:
         if count <= wanted:
             return rows
         quota = max(wanted // rows["label"].n_unique(), _PER_CLASS)
-        return rows.filter(pl.int_range(pl.len()).over("label") < quota)
+        kept = rows.filter(pl.int_range(pl.len()).over("label") < quota)
+        # Shuffled again, since a common class fills its quota early, which would pass for agreement between neighbours.
+        return kept[Stream.of(0, "checks", "thinned").permutation(len(kept))]
 
     @cached_property
     def classes(self) -> int:
@@ -108,7 +110,7 @@ class RunRows:
     @cached_property
     def numbers(self) -> pl.DataFrame:
         """The sample's features that have an order, as Float64, with null for NaN."""
-        usable = self.features[[name for name, dtype in self.dtypes.items() if _has_order(dtype)]]
+        usable = pl.DataFrame([column for column in self.features.iter_columns() if _has_order(column.dtype)])
         if not usable.width:
             return usable
         texts = [_text_as_number(name) for name, dtype in self.dtypes.items() if is_text(dtype)]
