@@ -21,19 +21,19 @@ def _copied(roles: pl.DataFrame, features: pl.DataFrame) -> pl.DataFrame:
 
 
 def _judged(roles: pl.DataFrame, features: pl.DataFrame, what: str, fix: str) -> Finding | None:
-    sets, tested = _copied(roles, features), roles["tested"].sum()
-    share = sets["tested"].sum() / tested
+    sets, tested = _copied(roles, features), int(roles["tested"].sum())
+    share = int(sets["tested"].sum()) / tested
     if share <= _SHARE or len(sets) < 3:
         return None
     # Rows that are equal by chance stay so about as often when the column with the most values is shuffled.
     richest = max(features.iter_columns(), key=lambda column: column.head(10_000).n_unique())
     shuffled = richest.gather(Stream.of(0, "duplicates").permutation(len(features)))
-    chance = _copied(roles, features.with_columns(shuffled))["tested"].sum() / tested
+    chance = int(_copied(roles, features.with_columns(shuffled))["tested"].sum()) / tested
     if share - chance <= _SHARE:
         return None
-    agreeing = (sets["truth"] == 1).sum() / len(sets)
+    agreeing = int((sets["truth"] == 1).sum()) / len(sets)
     counts = roles["truth"].unique_counts() / len(roles)
-    by_luck = (counts * counts).sum()
+    by_luck = float((counts * counts).sum())
     same_target = agreeing - by_luck >= 0.9 * (1 - by_luck)
     sure = richest.n_unique() > _MANY_VALUES and share > 2 * chance and same_target and len(sets) >= 5
     detail = (

@@ -41,8 +41,10 @@ def _few_positives(rows: RunRows) -> Iterator[Finding]:
 
 
 def _leaks(rows: RunRows, final: pl.DataFrame | None) -> list[Finding]:
-    if not rows.numbers.width or rows.classes < 2:
+    if rows.classes < 2:
         return []
+    if not rows.numbers.width:
+        return list(duplicates(rows, final, []))
     profile = profile_of(rows)
     names = row_names(rows, profile)
     copies = list(duplicates(rows, final, names))

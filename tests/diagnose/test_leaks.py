@@ -108,6 +108,11 @@ def test_a_split_that_keeps_copies_together_silences_them():
     assert found(frame.with_columns(pl.col("case") % 5), split=pe.split.Predefined("case")) == []
 
 
+def test_copies_of_nested_features_are_found():
+    frame = noise().select("y", first=pl.concat_list("a"), second=pl.struct("b"))
+    assert found(pl.concat([frame, frame])) == [("duplicates", None)]
+
+
 def test_rows_that_are_equal_by_chance_are_no_leak():
     frame = noise(3_000).select(a=(pl.col("a") * 10).round(), b=pl.col("b") > 0)
     assert found(frame.with_columns(y=(pl.col("a") > 0) ^ pl.col("b"))) == []
