@@ -21,7 +21,7 @@ from polareval import (
 from polareval._core.task import Task
 from polareval._core.version import __version__
 from polareval.errors import InputError, PolarevalError, PolarevalWarning
-from polareval.experiment import Final, Results, Selection, combine, evaluate, load, table
+from polareval.experiment import Final, Results, Selection, combine, evaluate, learning_curve, load, table
 from polareval.metrics import Metric
 
 if TYPE_CHECKING:
@@ -55,6 +55,7 @@ __all__ = [
     "evaluate",
     "impute",
     "intervals",
+    "learning_curve",
     "load",
     "metrics",
     "models",

@@ -111,6 +111,9 @@ def score(
     ] = None,
     margin: Margin = None,
     variance: Annotated[str, _option("FROM", "With --fold: folds (the default), or rows, which is sharper.")] = "folds",
+    weak_slices: Annotated[
+        bool, typer.Option("--weak-slices", help="Look in the other columns for where the winner fails.")
+    ] = False,
     kind: Annotated[str, _option("KIND", "classification (the default) or regression.")] = "classification",
     missing: Annotated[str, _option("WHAT", "raise (the default), or drop the rows that lack a value.")] = "raise",
     separator: Separator = None,
@@ -136,7 +139,7 @@ def score(
     reading = {"separator": separator, "encoding": encoding, "decimal": decimal, "text": text, "columns": names}
     given = {key: value for key, value in {**data, **flags, **reading}.items() if value is not None}
     options = {"metrics": metric, "threshold": threshold, "kind": kind, "margin": margin, "variance": variance}
-    spec = spec_of({"data": given, **options}, "the flags")
+    spec = spec_of({"data": given, "weak_slices": weak_slices, **options}, "the flags")
     run_into(spec, Path(), _folder_for(file, out))
 
 

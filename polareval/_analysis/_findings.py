@@ -46,6 +46,9 @@ class Findings:
     final: Final | None = None
     margin: float | None = None  # the least difference that matters, if a spec or a flag gave one
     importance: pl.DataFrame | None = None  # by the first metric, if the run asked for it
+    checks: pl.DataFrame | None = None  # None if they were not run
+    weak_slices: pl.DataFrame | None = None  # these two, if a spec asked for them
+    learning_curve: pl.DataFrame | None = None
 
     @property
     def record(self) -> Record:

@@ -16,6 +16,7 @@ from polareval.metrics import Metric, get
 
 _LEVEL = 0.95
 _MODEL = "model.pkl"
+_OPTIONAL = ("importance", "checks", "weak_slices", "learning_curve")  # fields of the findings
 _TABLES = ("predictions", "scores", "fits", "summary", "estimates", "comparisons")
 
 
@@ -57,7 +58,7 @@ def save_findings(folder: Path, format: str, saved: Findings, model: bytes | Non
         "comparisons": pl.concat(_compared(statistics, m) for m in problem.metrics),
         "groups": None if record.groups is None else record.groups.to_frame(),
         "apparent": record.apparent,
-        "importance": saved.importance,
+        **{name: getattr(saved, name) for name in _OPTIONAL},
         "final_summary": saved.final.summary if saved.final else None,
         "final_predictions": saved.final.predictions if saved.final else None,
     }
@@ -122,7 +123,12 @@ def load_findings(folder: Path) -> Findings:
         if manifest["final"] is not None:
             final = Final(manifest["final"], None, tables["final_summary"], tables["final_predictions"])
         return Findings(
-            statistics, manifest["rule"], manifest["warnings"], final, manifest.get("margin"), tables.get("importance")
+            statistics,
+            manifest["rule"],
+            manifest["warnings"],
+            final,
+            manifest.get("margin"),
+            **{name: tables.get(name) for name in _OPTIONAL},
         )
     except (KeyError, TypeError) as error:
         raise InputError(f"{folder / _folder.MANIFEST} is damaged ({error!r}). Save the results again.") from None

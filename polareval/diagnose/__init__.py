@@ -4,6 +4,7 @@ from polareval.diagnose._leaks import leaks
 
 # For the other layers. Only what `__all__` lists is public.
 # isort: split
+from polareval.diagnose._finding import table_of as table_of
 from polareval.diagnose._leaks import run_checks as run_checks
 from polareval.diagnose._skill import result_checks as result_checks
 

@@ -12,6 +12,7 @@ from polareval._core.learner import Model
 from polareval._core.options import listing, quoted
 from polareval._core.warn import warn
 from polareval._record import Record, is_computable
+from polareval.diagnose import result_checks
 from polareval.errors import InputError
 from polareval.experiment._joining import joined
 from polareval.experiment._results import Results, findings_of
@@ -150,7 +151,8 @@ def combine(results: Iterable[Results]) -> Results:
     first = findings[0]
     final = first.final if len(runs) == 1 else None
     refits = {name: run._refit for run in runs if run._refit is not None for name in run.models}
-    return Results(
-        replace(first, statistics=statistics, warnings=[*earlier, *notes], final=final, importance=importance),
-        _Refits(refits),
-    )
+    whole = Findings(statistics, first.rule, [*earlier, *notes], final, first.margin, importance)
+    if checked := [each.checks.filter(pl.col("check") != "no_skill") for each in findings if each.checks is not None]:
+        # The winner may be another one now.
+        whole = replace(whole, checks=pl.concat([*checked, result_checks(whole)]).unique(maintain_order=True))
+    return Results(whole, _Refits(refits))

@@ -21,6 +21,7 @@ from polareval._record import (
     Variance,
 )
 from polareval._running import Execution, Importance, Shuffles, run, run_final, task_for
+from polareval.diagnose import result_checks
 from polareval.experiment._results import Results
 from polareval.experiment._setup import set_up
 from polareval.models import fit_model
@@ -62,6 +63,7 @@ def evaluate(
     final_test: float | Column | None = None,
     missing: Missing = "raise",
     variance: Variance = "folds",
+    checks: bool = True,
     importance: Importance = False,
     jobs: int = 1,
     executor: Any = None,
@@ -76,6 +78,8 @@ def evaluate(
 
     `variance="rows"` makes intervals and tests from twice the variance of resampled rows, which is sharper on one round
     of folds and safer on repeats than the default, the corrected t on the folds' scores.
+
+    `checks` looks for leaks ahead of the fits, for `Results.checks`, and warns of each.
 
     `importance=True` also shuffles each feature among the test rows, for `Results.importance`. A mapping names the sets
     of columns to shuffle together instead.
@@ -106,6 +110,7 @@ def evaluate(
         final_test=final_test,
         missing=missing,
         variance=variance,
+        checks=checks,
     )
     job, metric = setup.job, setup.job.problem.metrics[0]
     shuffles = None if importance is False else Shuffles.of(importance, job, setup.known["row"])
@@ -121,4 +126,6 @@ def evaluate(
         winner, _ = choose(statistics.estimates(metric), metric, rule)
         final = final_of(*run_final(job, winner, *setup.final_rows, record, notes))
     findings = Findings(statistics, rule, setup.notes + cautions + notes, final, importance=worsening)
+    if setup.checks is not None:
+        findings = replace(findings, checks=pl.concat([setup.checks, result_checks(findings)]))
     return Results(findings, Refit(job.learners, job.task, setup.computed))

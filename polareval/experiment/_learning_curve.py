@@ -53,6 +53,7 @@ def learning_curve(
     final_test: float | Column | None = None,
     missing: Missing = "raise",
     variance: Variance = "folds",
+    checks: bool = True,
     jobs: int = 1,
     executor: Any = None,
     checkpoint: PathLike | None = None,
@@ -99,6 +100,7 @@ def learning_curve(
         final_test=final_test,
         missing=missing,
         variance=variance,
+        checks=checks,
     )
     whole = setup.job
     if whole.estimator != "out_of_bag":

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import polars as pl
 
@@ -18,6 +18,7 @@ from polareval._core.task import Kind
 from polareval._core.warn import warn
 from polareval._record import HALF, Metrics, Variance, item_record, outside_record
 from polareval._storage import load_findings, save_findings
+from polareval.diagnose import table_of, weak_slices_of
 from polareval.errors import InputError
 from polareval.metrics import Metric
 
@@ -271,6 +272,39 @@ class Results:
         """
         return findings_of(self).gaps(between, metric, model, by, level)
 
+    @property
+    def checks(self) -> pl.DataFrame:
+        """`check, severity, column, detail`: signs that a score is too good to be true. No rows means none was found.
+
+        Only `evaluate` runs the checks, because they need the features.
+        """
+        return table_of([]) if self._findings.checks is None else self._findings.checks.clone()
+
+    def weak_slices(
+        self, frame: Frame, *, model: str | None = None, features: Sequence[str] | None = None, limit: int = 10
+    ) -> pl.DataFrame:
+        r"""Where a model's loss per row is highest: conditions on one or two columns, confirmed on rows that did not find them.
+
+        Arguments:
+            frame: The frame that the run was given.
+            model: By default the winner.
+            features: The columns to look in. By default the run's features.
+            limit: The most slices to return.
+
+        Returns:
+            `slice, rows, loss, rest, lower, upper, p_adjusted`. `pl.sql_expr` reads `slice`, and the bounds are of
+            `loss - rest`. No rows means that no slice was confirmed.
+
+        Examples:
+            >>> import polareval as pe
+            >>> frame = pl.DataFrame({"shop": list("abcd") * 100, "y": [i % 7 for i in range(400)]})
+            >>> frame = frame.with_columns(guess=pl.col("y") + pl.when(shop="c").then("y").otherwise(0.5))
+            >>> results = pe.Results.from_predictions(frame, "y", "guess", kind="regression")
+            >>> results.weak_slices(frame, features=["shop"])["slice"].to_list()
+            ['"shop" = \'c\'']
+        """
+        return weak_slices_of(findings_of(self), frame, model, features, limit)
+
     def importance(self) -> pl.DataFrame:
         """How much the first metric worsens when a column is shuffled among each fold's test rows.
 
@@ -337,6 +371,11 @@ class Results:
 def findings_of(results: Results) -> Findings:
     """The findings, with any change that the user has made to the rule or the warnings."""
     return replace(results._findings, rule=results.rule, warnings=results.warnings, final=results.final)
+
+
+def with_findings(results: Results, **more: Any) -> Results:
+    """The same results, with what a spec adds to their findings."""
+    return Results(replace(findings_of(results), **more), results._refit)
 
 
 def load(folder: PathLike) -> Results:

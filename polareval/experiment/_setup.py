@@ -30,6 +30,7 @@ from polareval._record import (
     slice_names,
 )
 from polareval._running import Job
+from polareval.diagnose import run_checks
 from polareval.errors import InputError
 from polareval.models import Walk, as_learner
 from polareval.split import KFold, Scheme, as_scheme, held_out
@@ -44,6 +45,7 @@ class Setup:
     final_rows: tuple[pl.DataFrame, pl.DataFrame] | None  # the final test's rows, and what is known of them
     computed: list[pl.Expr]  # the target and the weight, where they are expressions
     notes: list[str]  # warnings that have been given
+    checks: pl.DataFrame | None
 
 
 def _learners(models: Mapping[str, Any]) -> dict[str, Learner]:
@@ -89,6 +91,7 @@ def set_up(
     final_test: float | Column | None,
     missing: Missing,
     variance: Variance,
+    checks: bool,
 ) -> Setup:
     """Check the arguments, read the frame, set the final test aside, and warn of what shows before any fit."""
     learners = _learners(models)
@@ -126,6 +129,8 @@ def set_up(
 
     early = dropped_notes(given_rows, len(positions)) + scheme.cautions(frame)
     early += _other_metric_notes(learners, truth, task, problem)
+    found = run_checks(frame, task, scheme, None if final_rows is None else final_rows[0]) if checks else None
+    early += [] if found is None else [f"possible leak: {text}" for text in found.filter(severity="leak")["detail"]]
     job = Job(frame, task, learners, scheme, problem, answers)
     described = {name: repr(model) for name, model in models.items()}
     facts = job.facts(
@@ -137,4 +142,4 @@ def set_up(
     )
     for note in early:
         warn(note)
-    return Setup(job, known, facts, groups, final_rows, computed, early)
+    return Setup(job, known, facts, groups, final_rows, computed, early, found)

@@ -54,9 +54,15 @@ def present(results: Findings | DataSets, folder: Path) -> None:
         if results.record.problem.of_items:
             print("Ranking:")
             _show(results.ranking())
+        for title, table in (("Weak slices", results.weak_slices), ("Learning curve", results.learning_curve)):
+            if table is not None and len(table):
+                print(f"{title}:")
+                _show(table)
         if results.final:
             print("Final test:")
             _show(results.final.summary)
+        for severity, detail in [] if results.checks is None else results.checks.select("severity", "detail").rows():
+            print(printable(f"{severity.title()}: {detail}"))
         print(printable("\n".join([str(results.select()), *outlook(results)])))
     print(printable(f"Results and report: {write_report(results, folder / _REPORT)}"))
 
@@ -103,7 +109,7 @@ def run_into(
         results, frame = run_data(
             spec, data, home, jobs=jobs, executor=executor, checkpoint=checkpoint, progress=spec.progress
         )
-        findings = replace(findings_of(results), margin=spec.margin)
+        findings = findings_of(results)
         model = _winner(results, frame) if save_model else None
         with writing(folder):  # the report belongs to the same run as the tables
             save_findings(folder, "parquet", findings, model)

@@ -10,7 +10,7 @@ from polareval._core.columns import Column, col, sources, values_of
 from polareval._core.frames import free_names, require
 from polareval._core.labels import label_from_text, label_text
 from polareval._record import check_slices, metric_columns, own_columns
-from polareval.experiment import Results, evaluate
+from polareval.experiment import Results, evaluate, learning_curve, with_findings
 from polareval.metrics import proba
 from polareval.models import Walk
 from polareval.spec._metric_text import as_tables
@@ -20,9 +20,9 @@ from polareval.spec._schema import Data, Spec
 from polareval.split import Scheme
 
 
-def _frame(data: Data, home: Path, steering: list[str], ids: list[str]) -> pl.DataFrame:
+def _frame(data: Data, home: Path, steering: list[str], ids: list[str], whole: bool) -> pl.DataFrame:
     if data.path is not None:
-        return read_data(data, home, steering, ids)
+        return read_data(data, home, steering, ids, whole)
     frame: pl.DataFrame = getattr(datasets, str(data.sample))()
     require(frame.columns, target=data.target, drop=data.drop)
     return frame.select(col(name) for name in frame.columns if name not in data.drop)
@@ -67,7 +67,7 @@ def run_data(spec: Spec, data: Data, home: Path, **execution: Any) -> tuple[Resu
     scheme, final_test = scheme_of(spec.split), spec.final_test if data.final_test is None else data.final_test
     ids = [*data.group, *sources(scheme.group, getattr(scheme, "key", None))]
     costs = [*sources(metric_columns(metrics)), *Walk.of(list(models.values())).cost_columns]
-    frame = _frame(data, home, [*_steering(scheme, final_test), *costs], ids)
+    frame = _frame(data, home, [*_steering(scheme, final_test), *costs], ids, spec.weak_slices and not models)
     require(frame.columns, target=data.target)
     check_slices(frame.lazy(), data.by, {})
     truth = values_of(frame, data.target)
@@ -76,19 +76,21 @@ def run_data(spec: Spec, data: Data, home: Path, **execution: Any) -> tuple[Resu
     options |= {"missing": data.missing, "variance": spec.variance}
     if spec.threshold is not None:
         options["threshold"] = spec.threshold
+    curve = None
     if models:
+        options |= {"split": scheme, "features": data.features, "final_test": final_test}
         results = evaluate(
-            frame,
-            data.target,
-            models,
-            split=scheme,
-            features=data.features,
-            final_test=final_test,
-            **options,
-            **execution,
+            frame, data.target, models, checks=spec.checks, importance=spec.importance, **options, **execution
         )
-        return results, frame
-    scores: dict[str, str | pl.Expr] = {**data.named_scores}
-    scores |= {name: proba(class_columns(data, prefix, frame)) for name, prefix in data.proba.items()}
-    results = Results.from_predictions(frame, data.target, scores, fold=data.fold, group=data.group, **options)
-    return results, frame
+        if spec.learning_curve is not False:
+            shared = {name: value for name, value in options.items() if name not in ("rule", "by")}
+            shared |= {} if spec.learning_curve is True else {"shares": spec.learning_curve}
+            curve = learning_curve(
+                frame, data.target, models, checks=False, **shared, **{**execution, "checkpoint": None}
+            )
+    else:
+        scores: dict[str, str | pl.Expr] = {**data.named_scores}
+        scores |= {name: proba(class_columns(data, prefix, frame)) for name, prefix in data.proba.items()}
+        results = Results.from_predictions(frame, data.target, scores, fold=data.fold, group=data.group, **options)
+    weak = results.weak_slices(frame) if spec.weak_slices else None
+    return with_findings(results, margin=spec.margin, weak_slices=weak, learning_curve=curve), frame

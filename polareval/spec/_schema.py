@@ -23,6 +23,19 @@ Names = Annotated[list[str], BeforeValidator(_listed)]
 MetricEntry = str | dict[str, Any]
 
 
+_NEED_MODELS = {
+    "split",
+    "final_test",
+    "features",
+    "jobs",
+    "checkpoint",
+    "progress",
+    "checks",
+    "importance",
+    "learning_curve",
+}
+
+
 class _Table(BaseModel):
     model_config = ConfigDict(strict=True, frozen=True)
 
@@ -107,6 +120,10 @@ class Spec(_Table):
     margin: Annotated[float, Field(ge=0, allow_inf_nan=False)] | None = None
     threshold: float | None = None
     kind: Literal["classification", "regression"] = "classification"
+    checks: bool = True
+    importance: bool | dict[str, Names] = False
+    weak_slices: bool = False
+    learning_curve: bool | list[float] = False
     jobs: int = 1
     checkpoint: str | None = None
     progress: bool | None = None
@@ -124,9 +141,7 @@ class Spec(_Table):
                 raise ValueError(
                     "give either [models.NAME] tables, or scores under [data] for predictions made elsewhere"
                 )
-            unused = (
-                {"split", "final_test", "features", "jobs", "checkpoint", "progress"} if outside else {"fold", "group"}
-            )
+            unused = _NEED_MODELS if outside else {"fold", "group"}
             if stray := sorted(unused & (self.model_fields_set | data.model_fields_set)):
                 fix = "Remove it." if outside else "Folds and groups go under [split]."
                 raise ValueError(f"{stray[0]} has no effect {'with' if outside else 'without'} scores. {fix}")

@@ -111,10 +111,12 @@ def _together(paths: list[Path], frames: list[pl.DataFrame]) -> pl.DataFrame:
     return pl.concat(tables, how="vertical_relaxed")
 
 
-def read_data(data: Data, home: Path, steering: list[str], ids: list[str], **asked: str) -> pl.DataFrame:
+def read_data(
+    data: Data, home: Path, steering: list[str], ids: list[str], whole: bool = False, **asked: str
+) -> pl.DataFrame:
     """Only the columns in use are typed, so a stray note in another does no harm. `steering` columns guide the split, or are costs.
 
-    `asked` names columns that must be there, by the role that an error gives them.
+    `asked` names columns that must be there, by the role that an error gives them. With `whole`, every column is in use.
     """
     wanted, paths = [*data.named, *steering], _paths(str(data.path), home)
     stated = (data.target, data.weight, data.fold, *data.named_scores.values(), *data.keep, *ids, *steering)
@@ -124,7 +126,7 @@ def read_data(data: Data, home: Path, steering: list[str], ids: list[str], **ask
     require(frame.columns, **asked)
     require(frame.columns, target=data.target, text=data.text, drop=data.drop)
     possible = {name for prefix in data.proba.values() for name in prefixed(data, prefix, frame.columns)} - {*wanted}
-    used, everything = {*wanted, *possible}, not (data.scores or data.proba or data.features)
+    used, everything = {*wanted, *possible}, whole or not (data.scores or data.proba or data.features)
     names = [name for name in frame.columns if name not in data.drop and (name in used or everything)]
     given = {name: values_of(frame, name) for name in frame.columns}
     # An id has no type to speak of, and a kept column is only carried along.
