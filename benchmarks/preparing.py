@@ -47,3 +47,12 @@ def decoding(rows=1_000_000):
     book = pe.multiclass.codebook(26)
     outputs = pl.DataFrame(np.random.default_rng(0).normal(size=(rows, book.width - 1)), book.columns[1:])
     return Race({OURS: lambda: pe.multiclass.decode(outputs, book)}, answer=len, rounds=1)
+
+
+@workload("Weak slices, 1M x 20")
+def weak_slices(rows=1_000_000):
+    rng = np.random.default_rng(0)
+    frame = pl.DataFrame(rng.normal(size=(rows, 20)))
+    weak = (pl.nth(0) > 1) & (pl.nth(1) < 0)
+    frame = frame.with_columns(loss=pl.Series(rng.normal(size=rows) ** 2) * (1 + weak))
+    return Race({OURS: lambda: len(pe.diagnose.weak_slices(frame, "loss"))}, rounds=1)

@@ -1,4 +1,4 @@
-"""Measure error rates on simulated data. The studies are schemes, panel, curse, needed, coverage and gaps."""
+"""Measure error rates on simulated data. The studies are schemes, panel, curse, needed, coverage, gaps and slices."""
 
 import argparse
 import itertools
@@ -6,10 +6,10 @@ import multiprocessing
 import os
 from contextlib import ExitStack
 
-from benchmarks.calibration import claims, coverage, gaps, panel, schemes
+from benchmarks.calibration import claims, coverage, gaps, panel, schemes, slices
 from benchmarks.calibration.study import Study
 
-STUDIES = (schemes, panel, claims, coverage, gaps)
+STUDIES = (schemes, panel, claims, coverage, gaps, slices)
 
 
 def main():

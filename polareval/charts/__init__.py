@@ -6,6 +6,7 @@ A `by` column keeps its name as a field if that is a plain word, so `.facet("reg
 
 from polareval.charts._curves import calibration, gains, net_benefit, pr, roc, thresholds
 from polareval.charts._estimates import critical_difference, differences, ranking, summary, tuning
+from polareval.charts._explanations import importance, learning_curve, weak_slices
 from polareval.charts._grids import codebook, confusion_matrix, drift, folds, missing
 from polareval.charts._tree import tree
 
@@ -24,6 +25,8 @@ __all__ = [
     "drift",
     "folds",
     "gains",
+    "importance",
+    "learning_curve",
     "missing",
     "net_benefit",
     "pr",
@@ -33,4 +36,5 @@ __all__ = [
     "thresholds",
     "tree",
     "tuning",
+    "weak_slices",
 ]

@@ -6,6 +6,7 @@ from polareval._analysis import Findings, choose
 from polareval._core.options import quoted
 from polareval._record import Problem
 from polareval.diagnose._finding import Finding, table_of
+from polareval.errors import InputError
 
 
 def _prior(rows: pl.DataFrame, problem: Problem) -> dict[str, pl.Expr]:
@@ -34,7 +35,9 @@ def _no_skill(findings: Findings) -> list[Finding]:
     estimates = findings.statistics.estimates(metric)
     winner, _ = choose(estimates, metric, findings.rule)
     estimate, lower, upper = estimates.filter(pl.col("model") == winner).select("estimate", "lower", "upper").row(0)
-    rows = record.tested().filter(pl.col("model") == winner).unique("row").collect(engine="in-memory")
+    own = record.tested().filter(pl.col("model") == winner)
+    own = own.filter(pl.col("repeat") == 0) if record.facts.split.scheme == "kfold" else own.unique("row")
+    rows = own.collect(engine="in-memory")
     prior = rows.with_columns(**_prior(rows, problem)).select(problem.measure(metric)).item()
     if None in (prior, lower, upper) or (lower > prior if metric.higher_is_better else upper < prior):
         return []
@@ -49,5 +52,5 @@ def result_checks(findings: Findings) -> pl.DataFrame:
     """What only a finished run can show."""
     try:
         return table_of(_no_skill(findings))
-    except Exception:  # no model may have won, and a user's metric may refuse a constant; a note is not worth the run
+    except (InputError, pl.exceptions.PolarsError):  # no model may have won, or a user's metric refuses a constant
         return table_of([])

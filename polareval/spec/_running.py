@@ -85,9 +85,8 @@ def run_data(spec: Spec, data: Data, home: Path, **execution: Any) -> tuple[Resu
         if spec.learning_curve is not False:
             shared = {name: value for name, value in options.items() if name not in ("rule", "by")}
             shared |= {} if spec.learning_curve is True else {"shares": spec.learning_curve}
-            curve = learning_curve(
-                frame, data.target, models, checks=False, **shared, **{**execution, "checkpoint": None}
-            )
+            shared |= {**execution, "checkpoint": None}
+            curve = learning_curve(frame, data.target, models, checks=False, **shared)
     else:
         scores: dict[str, str | pl.Expr] = {**data.named_scores}
         scores |= {name: proba(class_columns(data, prefix, frame)) for name, prefix in data.proba.items()}
