@@ -2,6 +2,7 @@
 
 from polareval._core.learner import Learner, Model
 from polareval.models._baseline import Baseline
+from polareval.models._columns import Columns
 from polareval.models._pipeline import Pipeline
 from polareval.models._sklearn import Sklearn
 from polareval.models._steps import Impute, Scale
@@ -17,4 +18,4 @@ from polareval.models._sklearn import gives_margins as gives_margins
 from polareval.models._sklearn import margins_of as margins_of
 from polareval.models._walk import Walk as Walk
 
-__all__ = ["Baseline", "Impute", "Learner", "Model", "Pipeline", "Scale", "Sklearn"]
+__all__ = ["Baseline", "Columns", "Impute", "Learner", "Model", "Pipeline", "Scale", "Sklearn"]

@@ -14,6 +14,7 @@ from polareval._core.warn import warn
 from polareval.errors import InputError
 from polareval.models._adapting import as_learner, fit_model, fits_frames
 from polareval.models._column_options import refuse_shifted_columns
+from polareval.models._columns import Columns
 from polareval.models._transformer import fit_transformer
 from polareval.models._walk import Walk
 
@@ -56,9 +57,11 @@ class Pipeline(BaseLearner[FittedPipeline]):
         object.__setattr__(self, "steps", tuple(self.steps))
         for step in self.steps:
             transforms = hasattr(step, "fit") and (hasattr(step, "transform") or fits_frames(step))
-            if isinstance(step, type | BaseLearner) or not (transforms or hasattr(step, "balance")):
+            if isinstance(step, type | BaseLearner) or not (
+                transforms or hasattr(step, "balance") or isinstance(step, Columns)
+            ):
                 raise InputError(
-                    f"{step!r} is not a step. Pass an instance of Impute, Scale, a step from pe.balance, "
+                    f"{step!r} is not a step. Pass an instance of Columns, Impute, Scale, a step from pe.balance, "
                     "or a transformer with fit and transform."
                 )
 
@@ -78,6 +81,9 @@ class Pipeline(BaseLearner[FittedPipeline]):
         costs = [name for name in Walk.of(self.learner).cost_columns if name in task.feature_names]
         frame = frame.with_columns(col(name).alias(untouched(name)) for name in costs if untouched(name) not in frame)
         for place, step in enumerate(self.steps):
+            if isinstance(step, Columns):
+                task = step.narrowed(frame, task)
+                continue
             if hasattr(step, "balance"):
                 frame, task = fresh(step).balance(frame, task)
                 if Walk.of([*self.steps[place + 1 :], self.learner]).splitter(len(frame)):

@@ -1,6 +1,6 @@
 """The adapter for estimators in scikit-learn's style. It does not import scikit-learn."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal
 
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from polareval._core.columns import col
 from polareval._core.learner import BaseLearner, BaseModel, Classes, Cutting, Floats, Model, innermost
-from polareval._core.options import check_choice
+from polareval._core.options import check_choice, check_share
 from polareval._core.task import Task
 from polareval.errors import InputError
 from polareval.models._encoding import OneHot
@@ -153,11 +153,15 @@ class Sklearn(BaseLearner[FittedSklearn]):
 
     estimator: Any
     _: KW_ONLY
-    encode: Literal["onehot"] | None = "onehot"
+    encode: Literal["onehot", "category"] | None = "onehot"
+    validation: float | None = None
+    fit_params: Mapping[str, Any] | None = None
 
     def __post_init__(self) -> None:
         if self.encode is not None:
-            check_choice("encode", self.encode, ("onehot",))
+            check_choice("encode", self.encode, ("onehot", "category"))
+        if self.validation is not None:
+            check_share("validation", self.validation)
         if isinstance(self.estimator, type) or not (hasattr(self.estimator, "fit") and _predicts(self.estimator)):
             raise no_learner(self.estimator)
 
