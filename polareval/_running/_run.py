@@ -28,7 +28,7 @@ def prediction_rows(key: Key, known: pl.DataFrame, outputs: pl.DataFrame) -> pl.
     return lead.hstack([*outputs.drop(EXTRA, strict=False).get_columns(), *known.get_columns()[2:]])
 
 
-def _folds(job: Job) -> list[tuple[int, int]]:
+def folds_of(job: Job) -> list[tuple[int, int]]:
     numbers = job.scheme.numbers(job.drawn(0))
     folds = [(repeat, number) for repeat in range(job.scheme.repeats) for number in numbers]
     if job.scheme.design(job.drawn(0)) != "bootstrap":
@@ -38,6 +38,10 @@ def _folds(job: Job) -> list[tuple[int, int]]:
     if len(folds) < 2:
         raise InputError("the bootstrap draws leave no rows out of bag. Add rows or groups, or raise repeats.")
     return folds if job.estimator == "out_of_bag" else [*folds, (ALL_ROWS, 0)]
+
+
+def _turn(key: Key) -> tuple[bool, int, int]:
+    return key.repeat == ALL_ROWS, key.repeat, key.fold
 
 
 def _raise_if_all_failed(job: Job, outcomes: Mapping[Key, Outcome]) -> None:
@@ -52,9 +56,17 @@ def run(
     job: Job, known: pl.DataFrame, execution: Execution, facts: Facts, groups: pl.Series | None
 ) -> tuple[Record, list[str]]:
     """The record of a job, and the warnings that its fits gave."""
-    design, folds = job.scheme.design(job.drawn(0)), _folds(job)
-    finished = dict(execution.outcomes(job, [Key(model, *fold) for fold in folds for model in job.learners]))
-    outcomes = {key: finished[key] for model in job.learners for key in (Key(model, *fold) for fold in folds)}
+    keys = [Key(model, *fold) for fold in folds_of(job) for model in job.learners]
+    return record_of(job, known, dict(execution.outcomes(job, keys)), facts, groups)
+
+
+def record_of(
+    job: Job, known: pl.DataFrame, finished: Mapping[Key, Outcome], facts: Facts, groups: pl.Series | None
+) -> tuple[Record, list[str]]:
+    """The record of the fits that were done, which after a race are not all, and their warnings."""
+    design, places = job.scheme.design(job.drawn(0)), {name: place for place, name in enumerate(job.learners)}
+    outcomes = dict(sorted(finished.items(), key=lambda item: (places[item[0].model], *_turn(item[0]))))
+    folds = dict.fromkeys((key.repeat, key.fold) for key in outcomes)
     _raise_if_all_failed(job, outcomes)
 
     optimism = job.estimator == "optimism"

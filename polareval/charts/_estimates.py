@@ -1,5 +1,6 @@
 """Charts of estimates with their intervals."""
 
+import math
 from collections.abc import Collection
 from typing import Any
 
@@ -173,13 +174,50 @@ def _edge(title: str) -> Any:
     return line.encode(x=alt.X("upper:Q", title=title))
 
 
+def _scattered(trials: pl.DataFrame, x: str, others: list[str], dropped: pl.Series) -> alt.LayerChart:
+    """A point per setting. Colour goes to a parameter with few values, and an interval to those that had every fold."""
+    series, ends = Series.of(trials, others, _NUMBERS, "trials"), ["all folds", "dropped early"]
+    table = series.table.with_columns(
+        pl.when(~dropped).then(pl.col("lower", "upper")).name.keep(),
+        along=trials[x],
+        _end=pl.when(dropped).then(pl.lit(ends[1])).otherwise(pl.lit(ends[0])),
+    )
+    tips = [tip("along", x, "N"), *series.tips(), *map(tip, _NUMBERS)]
+    if dropped.any():
+        table, tips = table.with_columns(_folds=trials["folds"]), [*tips, tip("_folds", "folds")]
+    titles = dict(zip(series.fields, series.titles, strict=True))
+    few = next((field for field in titles if 1 < table[field].n_unique() <= 6), None)
+    color = alt.value(PALETTE[0]) if few is None else colour(few, titles[few], table[few].to_list())
+    table, along, quantity = _along(table, x)
+    marks = alt.Chart().encode(x=along, color=color, tooltip=tips)
+    if not quantity:
+        table = table.with_columns(_place=pl.int_range(pl.len()).over("along"))
+        marks = marks.encode(xOffset=alt.XOffset("_place:O", scale=alt.Scale(paddingOuter=1)))
+    rule, point = _with_interval(marks, "y", "estimate", trials["metric"][0])
+    point = point.mark_point(size=45, filled=True, opacity=1)
+    if dropped.any():
+        legend = alt.Legend(orient="bottom", title="Race", symbolFillColor="#55606E")
+        point = point.encode(
+            shape=alt.Shape("_end:N", scale=alt.Scale(domain=ends, range=["circle", "cross"]), legend=legend),
+            opacity=alt.Opacity("_end:N", scale=alt.Scale(domain=ends, range=[1, 0.4]), legend=legend),
+        )
+    return layered(base(table), rule.mark_rule(strokeWidth=1, opacity=0.5), point, height=240)
+
+
 def tuning(frame: Frame, *, x: str | None = None) -> alt.LayerChart:
-    """The estimate over one parameter, by default the one with the most values; a series per choice of the others."""
+    """The estimate over one parameter, by default the one with the most values; a series per choice of the others.
+
+    Sampled or raced settings are single points. One that a race dropped is a pale cross, at its mean up to then.
+    """
     trials = checked(frame, ("metric", *_NUMBERS), "a fitted Tuned's trials")
     parameters = trials.columns[: trials.columns.index("metric")]
     require(parameters, x=x)
     x = x or max(parameters, key=lambda name: trials[name].n_unique())
-    series = Series.of(trials, [name for name in parameters if name != x], _NUMBERS, "trials")
+    others = [name for name in parameters if name != x]
+    folds = trials["folds"] if "folds" in trials and "folds" not in parameters else pl.zeros(len(trials), eager=True)
+    dropped = folds < folds.max()
+    if dropped.any() or len(trials) < math.prod(trials[name].n_unique() for name in parameters):
+        return _scattered(trials, x, others, dropped)
+    series = Series.of(trials, others, _NUMBERS, "trials")
     table = series.table.with_columns(along=trials[x])
-    color = series.colour()
-    return _over_axis(table, x, trials["metric"][0], "series", color, series.tips())
+    return _over_axis(table, x, trials["metric"][0], "series", series.colour(), series.tips())

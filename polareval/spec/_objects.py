@@ -87,15 +87,35 @@ def _learner_class(path: str) -> type:
     return kind
 
 
-def _grid(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    """TOML reads a dotted key as nested tables. A table of `start, stop, step` is a span."""
+def _grid(table: Mapping[str, Any], where: str, prefix: str = "") -> dict[str, Any]:
+    """TOML reads a dotted key as nested tables. `start, stop, step` is a span, and `low, high` a range to draw from."""
     grid: dict[str, Any] = {}
     for key, value in table.items():
-        if isinstance(value, dict) and set(value) == {"start", "stop", "step"}:
-            grid[prefix + key] = tune.span(**value)
+        name = prefix + key
+        if not isinstance(value, dict):
+            grid[name] = value
+        elif set(value) == {"start", "stop", "step"}:
+            grid[name] = tune.span(**value)
+        elif any(end in value and not isinstance(value[end], list | dict) for end in ("low", "high")):
+            grid[name] = construct(tune.Between, value, f"{where} grid.{name}")
         else:
-            grid |= _grid(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
+            grid |= _grid(value, where, f"{name}.")
     return grid
+
+
+def _adapted(learner: Any, model: Model, where: str) -> Any:
+    """The learner, with the keys that say how an estimator is handed its rows."""
+    options = model.model_dump(include={"encode", "validation", "fit_params"}, exclude_unset=True)
+    if not options:
+        return learner
+    if not isinstance(models.as_learner(learner), models.Sklearn):
+        raise InputError(
+            f"in {where}, {next(iter(options))} is for an estimator in scikit-learn's style, which {model.learner!r} "
+            "is not. Remove it; the learner's own arguments go in params."
+        )
+    if model.encode == "none":
+        options["encode"] = None
+    return construct(models.Sklearn, {"estimator": learner, **options}, where)
 
 
 def _method(entry: str | Mapping[str, Any], kinds: Mapping[str, type], where: str, learner: Any) -> Any:
@@ -109,6 +129,8 @@ def _method(entry: str | Mapping[str, Any], kinds: Mapping[str, type], where: st
 
 def _prepared(name: str, model: Model, learner: Any) -> Any:
     steps, where = [], f"[models.{name}]"
+    if model.features is not None:
+        steps.append(construct(models.Columns, {"names": model.features}, f"{where} features"))
     if model.multiclass is not None:
         learner = _method(model.multiclass, _MULTICLASS, f"{where} multiclass", learner)
     if model.impute is not None:
@@ -148,12 +170,15 @@ def _with_threshold(learner: Any, table: Mapping[str, Any], where: str) -> tune.
 def learner_of(name: str, model: Model, metric: metrics.Metric | None, rule: Rule) -> Any:
     """From the inside out: the learner, its code book, its steps, its calibration, its grid search and its threshold."""
     learner = construct(_learner_class(model.learner), model.params, f"[models.{name}] params")
-    learner = _prepared(name, model, learner)
+    learner = _prepared(name, model, _adapted(learner, model, f"[models.{name}]"))
     if model.calibrate is not None:
         options = {"method": model.calibrate} if isinstance(model.calibrate, str) else model.calibrate
         learner = construct(tune.Calibrated, {**options, "learner": learner}, f"[models.{name}] calibrate")
     if model.grid is not None:
-        learner = tune.Tuned(learner, _grid(model.grid), metric=metric, rule=rule)
+        grid = _grid(model.grid, f"[models.{name}]")
+        learner = tune.Tuned(
+            learner, grid, metric=metric, rule=rule, candidates=model.candidates, race=model.race, seed=model.seed
+        )
     if model.threshold is not None:
         learner = _with_threshold(learner, model.threshold, f"[models.{name}] threshold")
     return learner

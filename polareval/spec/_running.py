@@ -10,6 +10,7 @@ from polareval._core.columns import Column, col, sources, values_of
 from polareval._core.frames import free_names, require
 from polareval._core.labels import label_from_text, label_text
 from polareval._record import check_slices, metric_columns, own_columns
+from polareval.errors import InputError
 from polareval.experiment import Results, evaluate, learning_curve, with_findings
 from polareval.metrics import proba
 from polareval.models import Walk
@@ -20,12 +21,25 @@ from polareval.spec._schema import Data, Spec
 from polareval.split import Scheme
 
 
-def _frame(data: Data, home: Path, steering: list[str], ids: list[str], whole: bool) -> pl.DataFrame:
+def _frame(
+    data: Data, home: Path, steering: list[str], ids: list[str], whole: bool, features: list[str]
+) -> pl.DataFrame:
     if data.path is not None:
-        return read_data(data, home, steering, ids, whole)
+        return read_data(data, home, steering, ids, whole, features)
     frame: pl.DataFrame = getattr(datasets, str(data.sample))()
     require(frame.columns, target=data.target, drop=data.drop)
     return frame.select(col(name) for name in frame.columns if name not in data.drop)
+
+
+def _check_features(spec: Spec, data: Data, columns: list[str]) -> None:
+    for name, model in spec.models.items():
+        for feature in model.features or ():
+            if feature in (data.target, *data.drop) or feature not in (data.features or [feature]):
+                raise InputError(
+                    f"[models.{name}] features names {feature!r}, which [data] does not give as a feature. "
+                    "Remove it, or change features or drop under [data]."
+                )
+        require(columns, **{f"[models.{name}] features": model.features})
 
 
 def _positive(given: Any, truth: pl.Series) -> Any:
@@ -67,7 +81,9 @@ def run_data(spec: Spec, data: Data, home: Path, **execution: Any) -> tuple[Resu
     scheme, final_test = scheme_of(spec.split), spec.final_test if data.final_test is None else data.final_test
     ids = [*data.group, *sources(scheme.group, getattr(scheme, "key", None))]
     costs = [*sources(metric_columns(metrics)), *Walk.of(list(models.values())).cost_columns]
-    frame = _frame(data, home, [*_steering(scheme, final_test), *costs], ids, spec.weak_slices and not models)
+    features = [name for model in spec.models.values() for name in model.features or ()]
+    frame = _frame(data, home, [*_steering(scheme, final_test), *costs], ids, spec.weak_slices and not models, features)
+    _check_features(spec, data, frame.columns)
     require(frame.columns, target=data.target)
     check_slices(frame.lazy(), data.by, {})
     truth = values_of(frame, data.target)

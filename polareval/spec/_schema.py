@@ -102,13 +102,29 @@ class Data(_Table):
 class Model(_Table):
     learner: str
     params: dict[str, Any] = {}
+    encode: Literal["onehot", "category", "none"] | None = None
+    validation: float | None = None
+    fit_params: dict[str, Any] | None = None
+    features: Names | None = None
     impute: str | dict[str, Any] | None = None
     scale: bool = False
     balance: str | dict[str, Any] | None = None
     multiclass: str | dict[str, Any] | None = None
     calibrate: str | dict[str, Any] | None = None
     grid: dict[str, Any] | None = None
+    candidates: int | None = None
+    race: bool = False
+    seed: int = 0
     threshold: dict[str, Any] | None = None
+
+    @model_validator(mode="after")
+    def _has_a_search(self) -> Self:
+        if self.grid is None and (stray := sorted({"candidates", "race", "seed"} & self.model_fields_set)):
+            raise ValueError(
+                f"{stray[0]} steers a search, so it has no effect without grid. Add a grid, or remove it. "
+                "The learner's own arguments go in params"
+            )
+        return self
 
 
 class Spec(_Table):

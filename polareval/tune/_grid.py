@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
 from typing import Any
 
@@ -33,26 +33,44 @@ def span(start: float, stop: float, step: float) -> list[float]:
     return [kind(first + i * size) for i in range(count)]
 
 
-def combinations(values: Mapping[str, Any]) -> list[dict[str, Any]]:
+def is_distribution(options: Any) -> bool:
+    return hasattr(options, "ppf")
+
+
+def check_grid(values: Mapping[str, Any]) -> None:
     if not isinstance(values, Mapping) or not values:
         raise InputError("the grid is empty. Map each parameter's name to its values, such as {'max_depth': [3, 5]}.")
-    lists = {}
-    for name, options in values.items():
-        if isinstance(options, str | Mapping) or not isinstance(options, Iterable):
-            raise InputError(f"the grid gives {name}={options!r}. Pass a list of values: [{options!r}].")
-        lists[name] = [plain(option) for option in options]
-        if not lists[name]:
-            raise InputError(f"the grid gives no value for {name!r}. List at least one.")
+
+
+def listed(name: str, options: Any) -> Sequence[Any]:
+    if is_distribution(options):
+        raise InputError(
+            f"the grid gives {name!r} a distribution, whose values cannot all be tried. "
+            "Say how many settings the search is to draw, as in candidates=20, or list the values."
+        )
+    if isinstance(options, str | Mapping) or not isinstance(options, Iterable):
+        raise InputError(f"the grid gives {name}={options!r}. Pass a list of values: [{options!r}].")
+    values = options if isinstance(options, range) else [plain(option) for option in options]
+    if not values:
+        raise InputError(f"the grid gives no value for {name!r}. List at least one.")
+    return values
+
+
+def combinations(values: Mapping[str, Any]) -> list[dict[str, Any]]:
+    check_grid(values)
+    lists = {name: listed(name, options) for name, options in values.items()}
     count = math.prod(map(len, lists.values()))
-    limits.GRID.check(count, f"the grid has {count:,} candidates", _FEWER)
+    limits.GRID.check(
+        count, f"the grid has {count:,} candidates", f"{_FEWER} Or have Tuned draw some, with candidates=."
+    )
     return [dict(zip(lists, choice, strict=True)) for choice in itertools.product(*lists.values())]
 
 
-def named_combinations(values: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
-    """Each combination under a name of its own. Two objects can print alike and still differ, so those are numbered."""
+def named_settings(settings: Iterable[dict[str, Any]]) -> dict[str, dict[str, Any]]:
+    """Each setting under a name of its own. Two objects can print alike and still differ, so those are numbered."""
     named: dict[str, dict[str, Any]] = {}
     seen: Counter[str] = Counter()
-    for params in combinations(values):
+    for params in settings:
         name = ", ".join(f"{name}={value!r}" for name, value in params.items())
         if not all(isinstance(value, str | int | float | None) for value in params.values()):
             seen[name] += 1
@@ -62,4 +80,4 @@ def named_combinations(values: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
 
 def grid(learner: Any, /, **values: Any) -> dict[str, Any]:
     """A named candidate for each combination of `values`, to pass to `evaluate` as its models."""
-    return {name: with_params(learner, params) for name, params in named_combinations(values).items()}
+    return {name: with_params(learner, params) for name, params in named_settings(combinations(values)).items()}

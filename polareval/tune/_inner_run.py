@@ -6,12 +6,14 @@ from typing import Any
 
 import polars as pl
 
+from polareval._analysis import Rule
 from polareval._core.columns import Column, col, sources
 from polareval._core.frames import require
 from polareval._core.learner import Learner
 from polareval._core.task import Task, untouched
+from polareval._core.warn import warn
 from polareval._record import Metrics, Problem, Record, define, group_numbers, known_columns, metric_columns
-from polareval._running import Execution, Job, run
+from polareval._running import Execution, Job, can_race, raced, record_of, run
 from polareval.models import as_learner
 from polareval.split import Scheme, inner_scheme
 
@@ -44,10 +46,12 @@ def inner_run(
     costs: Sequence[Column] = (),
     *,
     every_class: bool = False,
+    race: Rule | None = None,
 ) -> Record:
     """The record carries the columns that `metric` and `costs` read.
 
-    With `every_class`, it holds `proba` even where one class is positive.
+    With `every_class`, it holds `proba` even where one class is positive. With `race`, the rule by which a winner will
+    be chosen, a learner that falls behind lacks the remaining folds.
     """
     problem_of(frame, task, metric)  # a continuous target is refused before it is stratified by
     scheme = inner_scheme(split, frame, task)
@@ -58,10 +62,9 @@ def inner_run(
         problem = replace(problem, positive=None)
     fitting: dict[str, Learner] = {name: as_learner(learner) for name, learner in learners.items()}
     job = Job(frame, task, fitting, scheme, replace(problem, metrics=problem.metrics[:1]))
-    return run(
-        job,
-        _known(frame, task, [*metric_columns(metric), *costs]),
-        Execution(),
-        job.facts(),
-        group_numbers(frame, scheme.group),
-    )[0]
+    known, groups = _known(frame, task, [*metric_columns(metric), *costs]), group_numbers(frame, scheme.group)
+    if race is not None:
+        if can_race(job):
+            return record_of(job, known, raced(job, known, one_se=race == "one_se"), job.facts(), groups)[0]
+        warn("race=True needs a split whose estimate is a mean over folds, so no candidate is dropped. Use KFold.")
+    return run(job, known, Execution(), job.facts(), groups)[0]

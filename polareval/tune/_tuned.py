@@ -1,4 +1,4 @@
-"""A grid search that runs inside `fit`."""
+"""A search that runs inside `fit`."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
@@ -8,20 +8,23 @@ import polars as pl
 
 from polareval._analysis import Rule, Statistics, check_rule, choose
 from polareval._core.learner import BaseLearner, Wrapper
+from polareval._core.options import check_whole
 from polareval._core.task import Task
 from polareval._core.warn import warn
+from polareval.errors import InputError
 from polareval.metrics import Metric, get
 from polareval.models import as_learner, fit_model
 from polareval.split import Scheme, as_scheme
-from polareval.tune._grid import combinations, named_combinations
+from polareval.tune._grid import combinations, named_settings
 from polareval.tune._inner_run import inner_run, problem_of, too_rare_to_split
 from polareval.tune._parameters import with_params
+from polareval.tune._sampling import sampled
 
 _NUMBERS = ("metric", "estimate", "lower", "upper")
 
 
 def _column(name: str, values: Sequence[Any]) -> pl.Series:
-    name = f"param_{name}" if name in _NUMBERS else name
+    name = f"param_{name}" if name in (*_NUMBERS, "folds") else name
     kinds = {type(value) for value in values if value is not None}
     if kinds == {int, float}:
         return pl.Series(name, values, pl.Float64)
@@ -46,8 +49,27 @@ class FittedTuned(Wrapper):
 class Tuned(BaseLearner[FittedTuned]):
     """Searches `grid` inside `fit`, by default with five folds, so evaluating it is nested cross-validation.
 
-    A bare name in `grid` goes to the innermost learner, and a dotted path anywhere. With `rule="one_se"`, list the
-    simplest values first.
+    Arguments:
+        learner: Any learner.
+        grid: Each parameter's values. A bare name goes to the innermost learner, and a dotted path anywhere.
+        split: The folds that score the candidates. Groups and time order are the task's.
+        metric: What the winner is to be best at; by default the task's first default metric.
+        rule: `"best"`, or `"one_se"` for the first candidate within one standard error of the best. For that, list
+            the simplest values first. A distribution's values count from small to large.
+        candidates: How many distinct settings to draw, in place of trying all. A value of `grid` may then be a scipy
+            distribution.
+        race: Whether to drop a setting once the folds so far, three at least, show it to be worse than the leader.
+        seed: Fixes the draws.
+
+    Returns:
+        A learner. Its fitted model has the winning setting in `params`, and a row per setting in `trials`.
+
+    Examples:
+        >>> import polareval as pe
+        >>> rows = pl.DataFrame({"days": range(40), "late": [0] * 20 + [1] * 20})
+        >>> search = pe.tune.Tuned(pe.tree.DecisionTree(), {"max_depth": range(1, 30)}, candidates=3, race=True)
+        >>> search.fit(rows, "late").trials["folds"].to_list()
+        [5, 5, 5]
     """
 
     learner: Any
@@ -56,12 +78,18 @@ class Tuned(BaseLearner[FittedTuned]):
     split: Scheme | None = None
     metric: str | Metric | None = None
     rule: Rule = "best"
+    candidates: int | None = None
+    race: bool = False
+    seed: int = 0
 
     splits_inside = True
 
     def __post_init__(self) -> None:
         as_learner(self.learner)
         check_rule(self.rule)
+        check_whole("seed", self.seed)
+        if not isinstance(self.race, bool):
+            raise InputError(f"race={self.race!r} cannot be used. Pass True or False.")
         if self.split is not None:
             as_scheme(self.split)
         if self.metric is not None:
@@ -70,8 +98,11 @@ class Tuned(BaseLearner[FittedTuned]):
             # An iterator could be read only once.
             listed = {name: list(v) if hasattr(v, "__next__") else v for name, v in self.grid.items()}
             object.__setattr__(self, "grid", listed)
-        for params in combinations(self.grid):
+        for params in self._settings():
             with_params(self.learner, params)
+
+    def _settings(self) -> list[dict[str, Any]]:
+        return combinations(self.grid) if self.candidates is None else sampled(self.grid, self.candidates, self.seed)
 
     @property
     def reserved_columns(self) -> list[str]:
@@ -82,22 +113,24 @@ class Tuned(BaseLearner[FittedTuned]):
         return self.metric is None
 
     def _fit(self, frame: pl.DataFrame, task: Task) -> FittedTuned:
-        choices = named_combinations(self.grid)
+        choices = named_settings(self._settings())
         candidates = {name: with_params(self.learner, params) for name, params in choices.items()}
         values = pl.DataFrame([_column(name, [params[name] for params in choices.values()]) for name in self.grid])
         if too_rare_to_split(frame, task):
             problem, winner = problem_of(frame, task, self.metric), next(iter(choices))
             warn(f"a class has too few training rows to tune by, so the first candidate is used: {winner}.")
             unknown = dict.fromkeys(_NUMBERS[1:], pl.lit(None, pl.Float64))
-            trials = values.with_columns(metric=pl.lit(problem.metrics[0].name), **unknown)
+            trials = values.with_columns(metric=pl.lit(problem.metrics[0].name), **unknown, folds=pl.lit(0, pl.Int64))
         else:
-            statistics = Statistics(inner_run(frame, task, candidates, self.split, self.metric))
+            record = inner_run(frame, task, candidates, self.split, self.metric, race=self.rule if self.race else None)
+            statistics = Statistics(record)
             for caution in statistics.cautions():
                 warn(f"in tuning, {caution}")
-            problem = statistics.record.problem
+            problem = record.problem
             summary = statistics.estimates(problem.metrics[0])
-            winner, _ = choose(summary, problem.metrics[0], self.rule)
+            folds = record.fits.group_by("model", maintain_order=True).agg(folds=pl.len().cast(pl.Int64))["folds"]
+            winner, _ = choose(summary.filter(folds == folds.max()), problem.metrics[0], self.rule)
             numbers = summary.select("metric", pl.when("complete").then(pl.col(_NUMBERS[1:])).name.keep())
-            trials = values.hstack(numbers)
+            trials = values.hstack(numbers).with_columns(folds)
         model = fit_model(candidates[winner], frame, replace(task, positive=problem.positive))
         return FittedTuned(model, choices[winner], trials)

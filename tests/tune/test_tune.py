@@ -32,7 +32,7 @@ def test_span_and_a_full_grid():
     assert values == [0, 0.05, 0.1, 0.15, 0.2]
     assert [type(value) for value in span(5, 1, -2)] == [int] * 3
     trials = Tuned(Knobs("good"), dict.fromkeys("abc", values), split=split.KFold(2)).fit(FRAME, "y").trials
-    assert trials.columns == ["a", "b", "c", "metric", "estimate", "lower", "upper"]
+    assert trials.columns == ["a", "b", "c", "metric", "estimate", "lower", "upper", "folds"]
     assert len(trials) == trials.n_unique(["a", "b", "c"]) == 125
 
 

@@ -2,6 +2,7 @@
 
 import glob
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -112,13 +113,20 @@ def _together(paths: list[Path], frames: list[pl.DataFrame]) -> pl.DataFrame:
 
 
 def read_data(
-    data: Data, home: Path, steering: list[str], ids: list[str], whole: bool = False, **asked: str
+    data: Data,
+    home: Path,
+    steering: list[str],
+    ids: list[str],
+    whole: bool = False,
+    features: Sequence[str] = (),
+    **asked: str,
 ) -> pl.DataFrame:
     """Only the columns in use are typed, so a stray note in another does no harm. `steering` columns guide the split, or are costs.
 
     `asked` names columns that must be there, by the role that an error gives them. With `whole`, every column is in use.
+    `features` are those that single models name.
     """
-    wanted, paths = [*data.named, *steering], _paths(str(data.path), home)
+    wanted, paths = [*data.named, *features, *steering], _paths(str(data.path), home)
     stated = (data.target, data.weight, data.fold, *data.named_scores.values(), *data.keep, *ids, *steering)
     roles = [name for name in stated if name is not None]
     frames, separators = zip(*(_read(path, data, roles, wanted) for path in paths), strict=True)

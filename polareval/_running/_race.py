@@ -1,0 +1,96 @@
+"""Fitting fold by fold, and only the models that the folds so far have not shown to be worse."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from polareval._core.learner import Floats
+from polareval._running._job import Job, Key, Outcome
+from polareval._running._run import folds_of, prediction_rows
+from polareval.split import TimeOrdered
+
+_FIRST_LOOK = 3
+_ALPHA = 0.05
+
+
+def can_race(job: Job) -> bool:
+    """Whether an estimate is the plain mean of the folds' scores."""
+    return job.scheme.design(job.drawn(0)) not in ("single", "leave_one_out") and job.estimator == "out_of_bag"
+
+
+def shown_worse(merits: Floats, spared: float) -> NDArray[np.bool_]:
+    """Which rows trail the best by more than `spared` of its standard deviations, in a one-sided paired t test.
+
+    `merits` has a row per model and a column per fold, and higher is better.
+    """
+    from scipy import special
+
+    folds = merits.shape[1]
+    if folds < _FIRST_LOOK:
+        return np.zeros(len(merits), dtype=bool)
+    leader = merits[merits.mean(axis=1).argmax()]
+    gaps = leader - merits
+    reach = special.stdtrit(folds - 1, 1 - _ALPHA) * gaps.std(axis=1, ddof=1) / np.sqrt(folds)
+    rounding = 1e-12 * abs(leader.mean())
+    return np.asarray(gaps.mean(axis=1) - reach > spared * leader.std(ddof=1) + rounding)
+
+
+@dataclass(eq=False)
+class _Race:
+    job: Job
+    known: pl.DataFrame
+    folds: list[tuple[int, int]]
+    spared: float
+    outcomes: dict[Key, Outcome] = field(default_factory=dict)
+    merits: dict[Key, float | None] = field(default_factory=dict)
+
+    def _merits(self, keys: list[Key]) -> Floats:
+        """On one fold. NaN where the fit failed or the metric is undefined. No fit is done twice."""
+        new = {key: self.job.run(key) for key in keys if key not in self.outcomes}
+        self.outcomes |= new
+        if outputs := {key: outcome.outputs for key, outcome in new.items() if outcome.outputs is not None}:
+            tested, metric = self.known[self.job.fold_of(keys[0]).test_rows()], self.job.problem.metrics[0]
+            rows = pl.concat(prediction_rows(key, tested, own) for key, own in outputs.items())
+            merit = self.job.problem.measure(metric).cast(pl.Float64) * (1 if metric.higher_is_better else -1)
+            with metric.explained():
+                scores = rows.group_by("model", "repeat", "fold").agg(merit=merit)
+            self.merits |= {Key(model, repeat, fold): value for model, repeat, fold, value in scores.rows()}
+        return np.array([self.merits.get(key) for key in keys], dtype=float)
+
+    def casualties(self, runners: list[str]) -> list[str]:
+        """Race to the end, or to the first fold that some runners fail or have no score on, and name those."""
+        seen = np.empty((len(runners), 0))
+        for fold in self.folds:
+            keys = [Key(name, *fold) for name in runners]
+            merits = self._merits(keys)
+            failed = np.array([self.outcomes[key].error is not None for key in keys])
+            out = failed if np.isnan(merits).all() else np.isnan(merits)
+            if out.any():
+                return [runners[place] for place in np.flatnonzero(out)]
+            if np.isfinite(merits).all():
+                seen = np.column_stack([seen, merits])
+                kept = np.flatnonzero(~shown_worse(seen, self.spared))
+                runners, seen = [runners[place] for place in kept], seen[kept]
+        return []
+
+
+def _error_per_deviation(job: Job, folds: list[tuple[int, int]]) -> float:
+    """The corrected standard error of a mean over all the folds, if their scores have a standard deviation of 1."""
+    sides = (job.fold(*fold) for fold in folds)
+    test, train = np.sum([(np.count_nonzero(side.test), np.count_nonzero(side.train)) for side in sides], axis=0)
+    return float(np.sqrt(1 / len(folds) + test / train))
+
+
+def raced(job: Job, known: pl.DataFrame, *, one_se: bool) -> dict[Key, Outcome]:
+    """The fits that a race needs. With `one_se`, a model must be worse by more than the leader's standard error."""
+    folds = folds_of(job)
+    if isinstance(job.scheme, TimeOrdered):
+        folds.reverse()  # the first folds train on few rows, which favours models that are too simple
+    race = _Race(job, known, folds, _error_per_deviation(job, folds) if one_se else 0.0)
+    entrants = list(job.learners)
+    # A model that cannot win must not put others out, so the race starts again without it.
+    while entrants and (out := race.casualties(entrants)):
+        entrants = [name for name in entrants if name not in out]
+    return race.outcomes
