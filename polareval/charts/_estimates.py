@@ -49,7 +49,7 @@ def _along(table: pl.DataFrame, title: str) -> tuple[pl.DataFrame, Any, bool]:
         wide = (values > 0).all() and values.max() >= 100 * values.min()  # type: ignore[operator]
         scale = alt.Scale(type="log" if wide else "linear", zero=False, padding=12, nice=False)
         ticks = values.unique().sort().to_list() if values.n_unique() <= 8 else alt.Undefined
-        return table, alt.X("along:Q", title=title, scale=scale, axis=alt.Axis(values=ticks, format="~g")), True
+        return table, alt.X("along:Q", title=title, scale=scale, axis=alt.Axis(values=ticks, format=".6~g")), True
     table = table.with_columns(text(pl.col("along")))
     crowded = sum(map(len, table["along"].unique())) > 36
     return table, rows_axis("along", table, title, alt.X, labelAngle=-40 if crowded else 0), False
