@@ -118,6 +118,10 @@ class Classes:
             raise InputError(f"threshold={threshold!r} cannot be used. Pass a number{scale}.")
         return Classes(self.labels, self.cut_class, float(threshold), fixed=True)
 
+    def known(self, rows: pl.DataFrame, target: Column) -> pl.DataFrame:
+        """The rows whose label is one of these classes."""
+        return rows.filter(values_of(rows, target).is_in(self.labels.implode()))
+
     def codes(self, truth: pl.Series) -> NDArray[np.intp]:
         """Each label's place among the classes."""
         labels, values = (
@@ -310,6 +314,12 @@ class Committee(Cutting, Outer):
     @property
     def has_probabilities(self) -> bool:
         return all(getattr(model, "has_probabilities", True) for model in self.models)
+
+    @property
+    def params(self) -> dict[str, Any]:
+        """The rounds of each member, if they stopped early."""
+        rounds = [params["rounds"] for params in map(params_of, self.models) if "rounds" in params]
+        return {"rounds": rounds} if rounds else {}
 
 
 def params_of(model: Model) -> dict[str, Any]:

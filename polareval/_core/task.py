@@ -25,6 +25,7 @@ class Task:
     of every split that a learner makes inside `fit`; with `order_by`, such splits validate on later rows, after a `gap`.
     With a `positive` class, a model predicts it where its probability reaches `threshold`.
     A run sets `classes` to all its labels, since the rows of one fold may lack some.
+    A pipeline sets `stopping_rows` to the rows that it kept out of the frame for a booster to stop early on.
     """
 
     target: Column
@@ -38,6 +39,7 @@ class Task:
     threshold: float = 0.5
     gap: int | timedelta = 0
     classes: pl.Series | None = field(default=None, compare=False, repr=False)
+    stopping_rows: pl.DataFrame | None = field(default=None, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         check_choice("kind", self.kind, ("classification", "regression"))

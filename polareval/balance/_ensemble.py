@@ -14,7 +14,7 @@ from polareval._core.random import Stream
 from polareval._core.task import Task, by_name
 from polareval.balance._step import members
 from polareval.errors import InputError
-from polareval.models import as_learner, fit_model
+from polareval.models import as_learner, fit_model, set_aside
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +45,7 @@ class BalancedEnsemble(BaseLearner[FittedEnsemble]):
 
     def _fit(self, frame: pl.DataFrame, task: Task) -> FittedEnsemble:
         task, computed = by_name(task)
-        frame = frame.with_columns(computed)
+        frame, task = set_aside(self.learner, frame.with_columns(computed), task)
         classes, rows = members(frame, task)
         sizes = [len(each) for each in rows]
         parts = self.parts or round(max(sizes) / min(sizes))

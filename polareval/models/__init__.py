@@ -16,6 +16,7 @@ from polareval.models._encoding import OneHot as OneHot
 from polareval.models._preparation import seeded_copy as seeded_copy
 from polareval.models._sklearn import gives_margins as gives_margins
 from polareval.models._sklearn import margins_of as margins_of
+from polareval.models._stopping import set_aside as set_aside
 from polareval.models._walk import Walk as Walk
 
 __all__ = ["Baseline", "Columns", "Impute", "Learner", "Model", "Pipeline", "Scale", "Sklearn"]

@@ -10,7 +10,7 @@ from polareval._core.options import suggestion
 from polareval.errors import InputError
 from polareval.models._walk import Option, Walk
 
-_PICKS = ("categorical_features", "categorical_feature", "categorical_column", "cat_feature", "cat_features")
+PICKS = ("categorical_features", "categorical_feature", "categorical_column", "cat_feature", "cat_features")
 _SETS_OF_PICKS = ("interaction_cst", "interaction_constraints")
 _DIRECTIONS = ("monotonic_cst", "monotone_constraints", "monotone_constraint")
 _PER_FEATURE = (
@@ -19,7 +19,7 @@ _PER_FEATURE = (
 )
 
 
-def _parsed(value: Any) -> Any:
+def parsed(value: Any) -> Any:
     """Boosting libraries also take their lists as text. A word such as "auto", or a lone number, names no column."""
     if isinstance(value, str):
         if value.startswith("name:"):
@@ -70,11 +70,14 @@ class _Columns:
         return [value for name, value in pairs for _ in range(self.widths[name])]
 
 
-def follow_encoding(walk: Walk, widths: Mapping[str, int], text: set[str]) -> None:
-    """Change the options in place. `widths` says how many columns of the matrix each feature takes."""
-    shifted = any(width != 1 for width in widths.values())
-    for option in walk.named(*_PICKS, *_SETS_OF_PICKS, *_DIRECTIONS, *_PER_FEATURE):
-        value = _parsed(option.value)
+def follow_encoding(walk: Walk, widths: Mapping[str, int], text: set[str], *, coded: bool = False) -> None:
+    """Change the options in place. `widths` says how many columns of the matrix each feature takes.
+
+    With `coded`, text is one column of category numbers.
+    """
+    shifted = coded or any(width != 1 for width in widths.values())
+    for option in walk.named(*PICKS, *_SETS_OF_PICKS, *_DIRECTIONS, *_PER_FEATURE):
+        value = parsed(option.value)
         if value is None or not (shifted or (option.name not in _PER_FEATURE and _has_names(value))):
             continue
         if option.place.transformed:
@@ -87,7 +90,7 @@ def follow_encoding(walk: Walk, widths: Mapping[str, int], text: set[str]) -> No
             sets = [columns.picks(keys) for keys in value]
             # XGBoost reads a list as names, and text as places.
             option.put(sets if option.name == "interaction_cst" else str(sets).replace(" ", "")[_outer(walk)])
-        elif option.name in _PICKS and not isinstance(value[0], bool | np.bool_):
+        elif option.name in PICKS and not isinstance(value[0], bool | np.bool_):
             option.put(columns.picks(value))
         else:
             values = columns.per_column(value)
@@ -96,11 +99,11 @@ def follow_encoding(walk: Walk, widths: Mapping[str, int], text: set[str]) -> No
 
 def refuse_shifted_columns(walk: Walk, step: Any, width: int) -> None:
     """Refuse options that name features behind a step that made `width` columns of one-hot encoded ones."""
-    for option in walk.named(*_PICKS, *_SETS_OF_PICKS, *_DIRECTIONS, *_PER_FEATURE):
-        value = _parsed(option.value)
+    for option in walk.named(*PICKS, *_SETS_OF_PICKS, *_DIRECTIONS, *_PER_FEATURE):
+        value = parsed(option.value)
         if value is None or option.place.transformed:
             continue
-        picks = option.name in _SETS_OF_PICKS or (option.name in _PICKS and np.asarray(list(value)).dtype != bool)
+        picks = option.name in _SETS_OF_PICKS or (option.name in PICKS and np.asarray(list(value)).dtype != bool)
         if picks or isinstance(value, Mapping) or len(value) != width:
             raise InputError(
                 f"{option.name} names columns after {type(step).__name__}, which gets text one-hot encoded, so they "

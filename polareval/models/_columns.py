@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import polars as pl
 
@@ -26,7 +27,7 @@ class Columns:
     Examples:
         >>> import polareval as pe
         >>> rows = pl.DataFrame({"age": [20, 30, 40, 50], "debt": [1, 4, 2, 3], "late": [0, 0, 1, 1]})
-        >>> narrow = pe.models.Pipeline([pe.models.Columns(["age"])], pe.tree.DecisionTree(pruning=None))
+        >>> narrow = pe.models.Pipeline([pe.models.Columns(["age"])], pe.tree.DecisionTree(pruning="none"))
         >>> narrow.fit(rows, "late").predict(rows.select("age")).columns
         ['age', 'prediction', 'proba']
     """
@@ -35,12 +36,12 @@ class Columns:
 
     def __post_init__(self) -> None:
         several = isinstance(self.names, Iterable) and not isinstance(self.names, str)
-        names = list(self.names) if several else [self.names]
+        names: list[Any] = list(self.names) if several else [self.names]
         if not names or not all(isinstance(name, str) for name in names):
             raise InputError(
                 f"Columns({self.names!r}) cannot be used. Pass the names of one or more features, as text."
             )
-        ordered = sorted(names) if isinstance(self.names, set | frozenset) else names  # type: ignore[type-var]
+        ordered = sorted(names) if isinstance(self.names, set | frozenset) else names
         object.__setattr__(self, "names", tuple(dict.fromkeys(ordered)))
 
     def narrowed(self, frame: pl.DataFrame, task: Task) -> Task:

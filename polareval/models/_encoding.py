@@ -38,15 +38,45 @@ class OneHot:
         """How many columns of the matrix each feature takes."""
         return {name: len(self.categories[name]) if name in self.categories else 1 for name in self.dtypes}
 
+    def _encoded(self, text: pl.Expr, categories: list[str | None]) -> list[pl.Expr]:
+        return [text.eq_missing(value) for value in categories]
+
     def matrix(self, frame: pl.DataFrame) -> Floats:
         frame = conformed(frame, self.dtypes)
         schema, columns = frame.schema, []
         for name in self.dtypes:
             if name in self.categories:
-                columns += [col(name).cast(pl.String).eq_missing(value) for value in self.categories[name]]
+                columns += self._encoded(col(name).cast(pl.String), self.categories[name])
             else:
                 columns.append(as_number(name, schema[name]))
         if not columns:
             return np.empty((len(frame), 0))
         table = frame.select(column.cast(pl.Float64).alias(str(i)) for i, column in enumerate(columns))
         return table.to_numpy(order="c", writable=True)
+
+
+@dataclass(frozen=True)
+class Codes(OneHot):
+    """Text gets one column: its place among the sorted training values. Null, or a value never seen, is NaN."""
+
+    @classmethod
+    def fit(cls, frame: pl.DataFrame, features: Sequence[str]) -> "Codes":
+        schema = frame.schema
+        categories = {
+            name: values_of(frame, name).unique().drop_nulls().cast(pl.String).sort().to_list()
+            for name in features
+            if is_text(schema[name])
+        }
+        return cls({name: schema[name] for name in features}, categories)
+
+    @property
+    def widths(self) -> dict[str, int]:
+        return dict.fromkeys(self.dtypes, 1)
+
+    @property
+    def places(self) -> list[int]:
+        """The columns of the matrix that hold categories."""
+        return [place for place, name in enumerate(self.dtypes) if name in self.categories]
+
+    def _encoded(self, text: pl.Expr, categories: list[str | None]) -> list[pl.Expr]:
+        return [text.cast(pl.Enum(pl.Series(categories, dtype=pl.String)), strict=False).to_physical()]

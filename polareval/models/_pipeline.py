@@ -15,6 +15,7 @@ from polareval.errors import InputError
 from polareval.models._adapting import as_learner, fit_model, fits_frames
 from polareval.models._column_options import refuse_shifted_columns
 from polareval.models._columns import Columns
+from polareval.models._stopping import passed_through, set_aside
 from polareval.models._transformer import fit_transformer
 from polareval.models._walk import Walk
 
@@ -80,17 +81,22 @@ class Pipeline(BaseLearner[FittedPipeline]):
                 )
         costs = [name for name in Walk.of(self.learner).cost_columns if name in task.feature_names]
         frame = frame.with_columns(col(name).alias(untouched(name)) for name in costs if untouched(name) not in frame)
+        # A learner that splits makes its own validation rows in each part, unless a step would have balanced them.
+        if any(hasattr(step, "balance") for step in self.steps) or not Walk.of(self.learner).splitter(len(frame)):
+            frame, task = set_aside(self.learner, frame, task)
         for place, step in enumerate(self.steps):
             if isinstance(step, Columns):
                 task = step.narrowed(frame, task)
                 continue
             if hasattr(step, "balance"):
-                frame, task = fresh(step).balance(frame, task)
-                if Walk.of([*self.steps[place + 1 :], self.learner]).splitter(len(frame)):
+                frame, balanced = fresh(step).balance(frame, replace(task, stopping_rows=None))
+                task = replace(balanced, stopping_rows=task.stopping_rows)
+                later = Walk.of([*self.steps[place + 1 :], self.learner])
+                if later.splitter(len(frame)) or (later.stops_early and task.stopping_rows is None):
                     _warn_of_order(step)
                 continue
             if fits_frames(step):
-                learnt = fitted(step, frame, task, "transform")
+                learnt = fitted(step, frame, replace(task, stopping_rows=None), "transform")
                 prepared = training_rows_after(learnt, frame, task)
             else:
                 learnt, prepared = fit_transformer(step, frame, task)
@@ -98,6 +104,9 @@ class Pipeline(BaseLearner[FittedPipeline]):
                     width = sum(name not in frame for name in prepared.columns)
                     refuse_shifted_columns(Walk.of(replace(self, steps=self.steps[place + 1 :])), step, width)
             kept = [name for name in task.feature_names if name in prepared]
-            task = replace(task, features=[*kept, *(name for name in prepared.columns if name not in frame)])
+            task = replace(
+                passed_through(learnt, task),
+                features=[*kept, *(name for name in prepared.columns if name not in frame)],
+            )
             frame, applied = prepared, [*applied, learnt]
         return FittedPipeline(fit_model(self.learner, frame, task), applied)

@@ -2,7 +2,7 @@
 
 import inspect
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -17,8 +17,8 @@ from polareval._core.warn import warn
 from polareval.errors import InputError
 from polareval.models._class_options import targets_for
 from polareval.models._column_options import follow_encoding
-from polareval.models._encoding import OneHot
-from polareval.models._walk import Walk
+from polareval.models._encoding import Codes, OneHot
+from polareval.models._walk import Option, Place, Walk
 
 
 def _takes(function: Any, parameter: str) -> bool:
@@ -99,19 +99,34 @@ class Prepared:
     classes: Classes | None
     targets: NDArray[Any] | None  # what the estimator knows each class as
     y: NDArray[Any]
+    arguments: dict[str, Any]  # of its `fit`
 
     @classmethod
-    def of(cls, given: Any, frame: pl.DataFrame, task: Task, *, encode: bool, numbered: bool = False) -> "Prepared":
+    def of(
+        cls,
+        given: Any,
+        frame: pl.DataFrame,
+        task: Task,
+        *,
+        encoder: type[OneHot] | None,
+        numbered: bool = False,
+        fit_params: Mapping[str, Any] | None = None,
+    ) -> "Prepared":
         """With `numbered`, the classes are always 0, 1, ..., as transformers such as `PLSRegression` need."""
         truth, (estimator, walk), features = task.truth(frame), seeded_copy(given), task.feature_names
         _warn_of_leaks(walk, task, len(frame))
         if (fitted_names := walk.fitted_names) and set(fitted_names) <= set(features):
-            features, encode = fitted_names, False
-        encoding = OneHot.fit(frame, features) if encode else None
+            features, encoder = fitted_names, None
+        encoding = None if encoder is None else encoder.fit(frame, features)
+        arguments = {name: fresh(value) for name, value in (fit_params or {}).items()}
         if encoding is None:
             _refuse_what_lightgbm_dies_of(walk, frame, features)
         else:
-            follow_encoding(walk, encoding.widths, set(encoding.categories))
+            passed = [
+                Option(name, value, partial(arguments.__setitem__, name), Place()) for name, value in arguments.items()
+            ]
+            options = Walk(walk.parts, [*walk.options, *passed])
+            follow_encoding(options, encoding.widths, set(encoding.categories), coded=encoder is Codes)
         classes = targets = None
         if task.kind == "regression":
             y = truth.cast(pl.Float64).to_numpy(writable=True)
@@ -119,4 +134,6 @@ class Prepared:
             classes = Classes.of(truth, task)
             targets = targets_for(walk, classes, numbered=numbered)
             y = targets[classes.codes(truth)]
-        return cls(estimator, features, encoding, encoding is None and walk.picks_by_type, classes, targets, y)
+        return cls(
+            estimator, features, encoding, encoding is None and walk.picks_by_type, classes, targets, y, arguments
+        )

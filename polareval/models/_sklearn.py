@@ -1,7 +1,7 @@
 """The adapter for estimators in scikit-learn's style. It does not import scikit-learn."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -13,9 +13,18 @@ from polareval._core.learner import BaseLearner, BaseModel, Classes, Cutting, Fl
 from polareval._core.options import check_choice, check_share
 from polareval._core.task import Task
 from polareval.errors import InputError
-from polareval.models._encoding import OneHot
+from polareval.models._boosters import booster_for
+from polareval.models._encoding import Codes, OneHot
 from polareval.models._preparation import Prepared, weight_argument
+from polareval.models._stopping import WEIGHT, set_aside
 from polareval.models._walk import deciders
+
+_ENCODERS = {"onehot": OneHot, "category": Codes, None: None}
+_ROWS_TO_STOP_ON = (
+    *("eval_set", "eval_X", "eval_y", "eval_sample_weight", "sample_weight_eval_set"),
+    *("X_val", "y_val", "sample_weight_val"),
+)
+_PER_ROW = ("sample_weight", "init_score", "base_margin")
 
 
 def _squash(margins: Floats) -> Floats:
@@ -56,6 +65,11 @@ class FittedSklearn(Cutting, BaseModel):
     classes: Classes | None
     targets: NDArray[Any] | None  # what the estimator knows each class as
     as_pandas: bool = False
+    rounds: int | None = None  # that early stopping left
+
+    @property
+    def params(self) -> dict[str, Any]:
+        return {} if self.rounds is None else {"rounds": self.rounds}
 
     @property
     def has_probabilities(self) -> bool:
@@ -149,7 +163,27 @@ class FittedSklearn(Cutting, BaseModel):
 
 @dataclass(frozen=True)
 class Sklearn(BaseLearner[FittedSklearn]):
-    """Fits a clone of `estimator` on a matrix in which text is one-hot encoded, or with `encode=None` on the frame."""
+    """Fits a clone of a scikit-learn-style estimator, with text encoded and, for boosting, with early stopping.
+
+    Arguments:
+        estimator: Anything with `fit(X, y)` and `predict(X)`.
+        encode: `"onehot"` gives text a column per training value. `"category"` hands it to LightGBM, XGBoost or
+            HistGradientBoosting as categories, where a value never seen is missing. None passes the frame.
+        validation: The share of the training rows that one of those three stops early on: whole groups, and the latest
+            rows under a time order. They are never balanced. An estimator without a patience gets one of 10 rounds.
+        fit_params: Further arguments to the estimator's `fit`, such as `eval_metric`. They cannot hold rows.
+
+    Returns:
+        A learner. With `validation`, its models' `params` give the `rounds` that they predict with.
+
+    Examples:
+        >>> import polareval as pe
+        >>> from sklearn.ensemble import HistGradientBoostingClassifier
+        >>> booster = HistGradientBoostingClassifier(max_iter=5)
+        >>> learner = pe.models.Sklearn(booster, encode="category", validation=0.2)
+        >>> learner.fit(pe.datasets.penguins(), "species").params
+        {'rounds': 5}
+    """
 
     estimator: Any
     _: KW_ONLY
@@ -164,17 +198,68 @@ class Sklearn(BaseLearner[FittedSklearn]):
             check_share("validation", self.validation)
         if isinstance(self.estimator, type) or not (hasattr(self.estimator, "fit") and _predicts(self.estimator)):
             raise no_learner(self.estimator)
+        if self.encode == "category":
+            booster_for(self.estimator, "encode='category'")
+        if self.validation is not None:
+            booster_for(self.estimator, "validation=")
+        if self.fit_params is not None:
+            _check_fit_params(self.fit_params)
 
     def _fit(self, frame: pl.DataFrame, task: Task) -> FittedSklearn:
-        weights, ready = task.weights(frame), Prepared.of(self.estimator, frame, task, encode=self.encode is not None)
-        estimator = ready.estimator
-        options = {} if weights is None else {weight_argument(estimator): weights.to_numpy(writable=True)}
+        stops = self.validation is not None
+        if stops:
+            frame, task = set_aside(self, frame, task)
+            task = replace(task, group=None, order_by=None)  # the estimator has no split left to make
+        weights = task.weights(frame)
+        # LightGBM does not recode the labels of `eval_y`, so a booster that stops gets classes 0, 1, ...
+        ready = Prepared.of(
+            self.estimator, frame, task, encoder=_ENCODERS[self.encode], numbered=stops, fit_params=self.fit_params
+        )
+        estimator, arguments = ready.estimator, ready.arguments
+        if weights is not None:
+            arguments[weight_argument(estimator)] = weights.to_numpy(writable=True)
         model = FittedSklearn(estimator, ready.features, ready.encoding, ready.classes, ready.targets, ready.as_pandas)
-        estimator.fit(model.inputs(frame), ready.y, **options)
+        if stops or self.encode == "category":
+            booster = booster_for(estimator, "boosting")(estimator, arguments)
+            if isinstance(ready.encoding, Codes):
+                booster.take_categories(ready.encoding)
+            if stops:
+                booster.stop_on(*_stopping_data(model, task))
+            booster.estimator.fit(model.inputs(frame), ready.y, **booster.arguments)
+            return replace(model, estimator=booster.estimator, rounds=booster.rounds() if stops else None)
+        estimator.fit(model.inputs(frame), ready.y, **arguments)
         per_pair = getattr(deciders(estimator)[-1], "decision_function_shape", None) == "ovo"
         if per_pair and len(ready.classes or ()) > 2 and not model.has_probabilities:
             raise InputError("decision_function_shape='ovo' gives a score per pair, not per class. Leave it at 'ovr'.")
         return model
+
+
+def _check_fit_params(fit_params: object) -> None:
+    if not isinstance(fit_params, Mapping) or not all(isinstance(name, str) for name in fit_params):
+        raise InputError(f"fit_params={fit_params!r} cannot be used. Pass a dict of arguments to the estimator's fit.")
+    for name in fit_params:
+        if (bare := name.rpartition("__")[2]) in _ROWS_TO_STOP_ON:
+            raise InputError(f"fit_params holds {name}, whose rows may be test rows. Pass validation=0.2 instead.")
+        if bare in _PER_ROW:
+            raise InputError(
+                f"fit_params holds {name}, which has a value per row, but each fit gets other rows. "
+                "Remove it. Weights go in a column, named with weight=."
+            )
+
+
+def _stopping_data(model: FittedSklearn, task: Task) -> tuple[Any, NDArray[Any], NDArray[Any] | None]:
+    """The inputs, targets and weights of the validation rows. A class that training lacks cannot be scored."""
+    assert task.stopping_rows is not None
+    rows = task.stopping_rows if model.classes is None else model.classes.known(task.stopping_rows, task.target)
+    weights = rows[WEIGHT].to_numpy(writable=True) if WEIGHT in rows else None
+    if rows.is_empty() or (weights is not None and not weights.any()):
+        raise InputError(
+            "no validation row has both a weight and a class of the training rows. Raise validation=, or leave it out."
+        )
+    truth = task.truth(rows)
+    if model.classes is None or model.targets is None:
+        return model.inputs(rows), truth.cast(pl.Float64).to_numpy(writable=True), weights
+    return model.inputs(rows), model.targets[model.classes.codes(truth)], weights
 
 
 def _predicts(estimator: Any) -> bool:

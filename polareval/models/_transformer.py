@@ -56,7 +56,8 @@ class FittedTransformer(FittedStep):
 
 def fit_transformer(transformer: Any, frame: pl.DataFrame, task: Task) -> tuple[FittedTransformer, pl.DataFrame]:
     """The fitted step, and the training rows after it. A target encoder treats those differently from new rows."""
-    ready = Prepared.of(transformer, frame, task, encode=not Walk.of(transformer).reads_text, numbered=True)
+    encoder = None if Walk.of(transformer).reads_text else OneHot
+    ready = Prepared.of(transformer, frame, task, encoder=encoder, numbered=True)
     clone, y, schema = ready.estimator, ready.y, frame.schema
     step = FittedTransformer({name: schema[name] for name in ready.features}, clone, ready.encoding, ready.as_pandas)
     weights, inputs = task.weights(frame), step.inputs(frame)

@@ -24,6 +24,7 @@ class Place:
 
     frozen: bool = False  # inside a FrozenEstimator, which is never fitted or copied
     transformed: bool = False  # after a step that may add, drop or mix columns
+    validated: bool = False  # inside a Sklearn that hands it validation rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +45,7 @@ class Part:
     def splits(self, rows: int) -> bool:
         """Whether fitting it on that many rows holds some of them out."""
         options = self.options
-        if self.place.frozen or self.name == "FrozenEstimator":
+        if self.place.frozen or self.place.validated or self.name == "FrozenEstimator":
             return False
         if getattr(self.thing, "splits_inside", False) or "cv" in options or options.get("probability") is True:
             return True
@@ -78,6 +79,11 @@ def _options_of(thing: Any) -> dict[str, Any] | None:
     if hasattr(thing, "fit"):
         return {name: getattr(thing, name) for name in ("learner", "estimator") if hasattr(thing, name)}
     return None
+
+
+def stops_early(thing: Any) -> bool:
+    """Whether it is a `Sklearn` with `validation`."""
+    return is_ours(thing) and hasattr(thing, "estimator") and getattr(thing, "validation", None) is not None
 
 
 def _seedable(splitter: Any) -> bool:
@@ -120,6 +126,8 @@ def _within(thing: Any, place: Place, seen: set[int]) -> Iterator[Part | Option]
     yield Part(thing, options, place)
     if type(thing).__name__ == "FrozenEstimator":
         place = replace(place, frozen=True)
+    if stops_early(thing):
+        place = replace(place, validated=True)
     for name, value in options.items():
         yield Option(name, value, partial(_set, thing, name), place)
         if name in _GRIDS:
@@ -160,8 +168,12 @@ class Walk:
         """The name of a part that holds out some of that many rows, if there is one."""
         if found := [part.name for part in self.parts if part.splits(rows)]:
             return found[0]
-        tried = self.named("early_stopping", "probability")
+        tried = [option for option in self.named("early_stopping", "probability") if not option.place.validated]
         return self.parts[0].name if any(option.value is True for option in tried) else None
+
+    @property
+    def stops_early(self) -> bool:
+        return any(part.place.validated for part in self.parts)
 
     @property
     def cost_columns(self) -> list[str]:

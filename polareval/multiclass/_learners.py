@@ -92,6 +92,11 @@ def _refuse_named_classes(learner: Any, book: Book) -> None:
             )
 
 
+def _two_sided(rows: pl.DataFrame, task: Task, signs: np.ndarray) -> pl.DataFrame:
+    """The rows that have a sign, with 1 or 0 as their target."""
+    return rows.with_columns(pl.Series(name_of(task.target), (signs > 0).astype(np.int64))).filter(signs != 0)
+
+
 def _fit_code(
     learner: Any, frame: pl.DataFrame, task: Task, code: Design | Frame, distance: Distance, seed: int
 ) -> FittedCode:
@@ -109,10 +114,11 @@ def _fit_code(
         book = replace(book, code=book.code * book.code[int(classes.positive != classes.labels[0])])
     _refuse_named_classes(learner, book)
     sides = replace(task, positive=1, threshold=0.5, classes=_SIDES.labels)
+    held = None if task.stopping_rows is None else classes.known(task.stopping_rows, task.target)
     for column in book.code.T:
-        signs = column[labels]
-        binary = frame.with_columns(pl.Series(name_of(task.target), (signs > 0).astype(np.int64))).filter(signs != 0)
-        models.append(fit_model(learner, binary, sides))
+        if held is not None:
+            sides = replace(sides, stopping_rows=_two_sided(held, task, column[classes.codes(task.truth(held))]))
+        models.append(fit_model(learner, _two_sided(frame, task, column[labels]), sides))
     return FittedCode(models, classes, book.frame(), distance)
 
 
