@@ -217,3 +217,10 @@ def test_columns_can_be_tuned():
 def test_columns_refuses_what_is_no_feature(names, message):
     with pytest.raises(InputError, match=message):
         Pipeline([Columns(names)], pe.models.Baseline()).fit(ROWS, pe.Task("late", weight="w"))
+
+
+def test_a_booster_that_stops_early_can_be_tuned(fits):
+    learner = pe.tune.Tuned(Pipeline([Oversample()], STOPPING), {"max_depth": [1, 2]}, split=pe.split.KFold(2))
+    model = learner.fit(ROWS, pe.Task("late", features=["id"], positive="yes"))
+    assert model.params.keys() == {"max_depth", "rounds"}
+    assert [len(fit["X_val"]) for fit in fits] == [50, 50, 50, 50, 100]
