@@ -1,4 +1,6 @@
-"""Growing trees. The answer is accuracy on rows that the tree did not see, which must be within a point."""
+"""Growing trees. The answer is accuracy on rows that the tree did not see, or R² for regression, within a point."""
+
+import polars as pl
 
 import polareval as pe
 from benchmarks.experiments import classification
@@ -33,3 +35,23 @@ def tree(rows=500_000, depth=8, bins=None, target=None, peer="scikit-learn", **o
 
     contenders = {OURS: lambda: ours.fit(frame[:rows], "y"), peer: lambda: theirs.fit(x[:rows], y[:rows])}
     return Race(contenders, target, accuracy, 0.01, rounds=9 if rows < 10_000 else 2)
+
+
+@workload("Regression tree, depth 8, 255 bins, 500k x 20")
+def regression_tree(rows=500_000):
+    from sklearn.datasets import make_friedman1
+    from sklearn.metrics import r2_score
+    from sklearn.tree import DecisionTreeRegressor
+
+    x, y = make_friedman1(rows + HELD_OUT, 20, noise=1, random_state=0)
+    frame, task = pl.DataFrame(x).with_columns(y=y), pe.Task("y", kind="regression")
+    ours = pe.tree.DecisionTree(max_depth=8, max_bins=255, pruning="none", min_samples_leaf=1)
+    theirs = DecisionTreeRegressor(max_depth=8, random_state=0)
+
+    def r2(model):
+        return r2_score(
+            y[rows:], model.predict(x[rows:]) if model is theirs else model.predict(frame[rows:])["prediction"]
+        )
+
+    contenders = {OURS: lambda: ours.fit(frame[:rows], task), "scikit-learn": lambda: theirs.fit(x[:rows], y[:rows])}
+    return Race(contenders, 10, r2, 0.01, rounds=2)

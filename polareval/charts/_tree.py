@@ -1,5 +1,7 @@
 """A tree, from left to right."""
 
+import math
+
 import altair as alt
 import polars as pl
 
@@ -34,20 +36,31 @@ def _placed(nodes: pl.DataFrame, max_depth: int | None) -> pl.DataFrame:
     return pl.concat(placed).with_columns(place=pl.col("top") + lines / 2)
 
 
+def _mean_text(means: pl.Series) -> pl.Expr:
+    """Four digits, and more where the means agree in their first ones."""
+    values = means.to_numpy()
+    largest, spread = abs(values).max(), values.max() - values.min()
+    digits = min(15, 4 + max(0, int(math.log10(largest / spread)))) if spread else 6
+    return pl.col("prediction").round_sig_figs(digits).cast(pl.String).str.strip_suffix(".0")
+
+
 def tree(frame: Frame, *, max_depth: int | None = None) -> alt.LayerChart:
     """A fitted tree's `nodes`. A large one is cut at the depth where it passes 300 nodes; "…" marks what is hidden."""
     columns = ("node", "parent", "branch", "feature", "threshold", "weight", "prediction")
-    nodes = _placed(checked(frame, columns, "a fitted tree's nodes").select(columns), max_depth)
+    given = checked(frame, columns, "a fitted tree's nodes")
+    regression = "proba" not in given.columns and given["prediction"].dtype.is_float()
+    nodes = _placed(given.select(columns), max_depth)
+    prediction = _mean_text(nodes["prediction"]) if regression else pl.col("prediction")
     parents = nodes.select(parent="node", origin="place", cut="threshold")
     leaf, hidden = pl.col("feature").is_null(), ~pl.col("node").is_in(nodes["parent"].implode())
     number = pl.col("weight").round(1).cast(pl.String).str.strip_suffix(".0")
     cut = pl.col("cut").round_sig_figs(6).cast(pl.String).str.strip_suffix(".0")
     table = nodes.join(parents, on="parent", how="left", maintain_order="left").select(
         "depth", "place", "origin", "weight", "feature",
-        prediction=text(pl.col("prediction")),
+        prediction=text(prediction),
         elbow=pl.when(pl.col("depth") > 0).then(pl.col("depth") - 1),
         edge=pl.concat_str("branch", cut, separator=" ", ignore_nulls=True),
-        label=pl.when(leaf).then(pl.format("{} ({})", "prediction", number)).when(hidden).then(pl.col("feature") + " …").otherwise("feature"),
+        label=pl.when(leaf).then(pl.format("{} ({})", prediction, number)).when(hidden).then(pl.col("feature") + " …").otherwise("feature"),
     )  # fmt: skip
     deepest, lines = int(table["depth"].max() or 0), float(nodes["lines"][0])  # type: ignore[arg-type]
     across, down = alt.Scale(domain=[-0.05, deepest + 0.8], nice=False), alt.Scale(domain=[lines, 0], nice=False)
@@ -69,7 +82,12 @@ def tree(frame: Frame, *, max_depth: int | None = None) -> alt.LayerChart:
         tip("prediction", kind="N"),
         tip("weight", format=",.6~r"),
     ]
-    color = colour("prediction", "Prediction", table["prediction"])
+    if regression:
+        table = table.with_columns(mean=nodes["prediction"])
+        shades = alt.Scale(range=["#BFD7EA", "#14456B"], interpolate="rgb", zero=False)
+        color = alt.Color("mean:Q", title="Prediction", scale=shades, legend=alt.Legend(orient="bottom"))
+    else:
+        color = colour("prediction", "Prediction", table["prediction"])
     return layered(
         base(table),
         at("elbow").mark_rule(color=GREY).encode(y2="origin:Q"),

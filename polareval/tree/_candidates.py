@@ -1,7 +1,8 @@
 """Each feature's best split of each node of a level, from one group-by on a packed (node, feature, code, class) key.
 
 A criterion is a sum over classes of a `term` of their weights. Running that sum's changes along the sorted cells scores
-every threshold at once, at a cost that does not grow with the number of classes.
+every threshold at once, at a cost that does not grow with the number of classes. In regression a cell holds
+the sum of its targets, which is all that the fall in squared error needs.
 """
 
 from collections.abc import Callable
@@ -20,7 +21,7 @@ from polareval.tree._routing import Reach
 
 TIE = 1e-9  # scores this close are equal
 _BATCH = 200_000  # on few rows the number of queries sets the cost, so features share one
-_SLOT, _CODE, _WEIGHT = pl.col("slot"), pl.col("code"), pl.col("weight")
+_SLOT, _CODE, _WEIGHT, _TOTAL = pl.col("slot"), pl.col("code"), pl.col("weight"), pl.col("total")
 _RESULTS = ("known", "before", "after", "spread", "tried", "below", "above")
 
 
@@ -46,7 +47,7 @@ GINI = Impurity(_square, lambda weight, terms: weight - terms / (weight + 1e-300
 
 @dataclass(frozen=True)
 class Rules:
-    impurity: Impurity
+    impurity: Impurity | None  # None for squared error
     least_leaf: float
     c45: bool  # whether the sides of a threshold must also meet C4.5's own minimum
 
@@ -55,15 +56,22 @@ def _reaches(weight: pl.Expr, least: float | pl.Expr) -> pl.Expr:
     return weight >= least * (1 - TIE)
 
 
+def _squared_error(weight: pl.Expr, total: pl.Expr) -> pl.Expr:
+    """Of a part whose targets add up to `total`, less their sum of squares, which no split changes."""
+    return -total * (total / weight)
+
+
 def _multiway(cells: pl.LazyFrame, rules: Rules) -> pl.LazyFrame:
-    term, impurity = rules.impurity.term, rules.impurity.of
-    part = impurity(_WEIGHT, pl.col("terms"))
-    classes = cells.group_by("slot", "class").agg(_WEIGHT.sum())
-    whole = classes.group_by("slot").agg(_WEIGHT.sum(), terms=term(_WEIGHT).sum()).select("slot", before=part)
+    if rules.impurity is None:
+        part, branches = _squared_error(_WEIGHT, _TOTAL), cells
+        whole = cells.group_by("slot").agg(_WEIGHT.sum(), _TOTAL.sum())
+    else:
+        part = rules.impurity.of(_WEIGHT, pl.col("terms"))
+        sums = _WEIGHT.sum(), rules.impurity.term(_WEIGHT).sum().alias("terms")
+        branches = cells.group_by("slot", "code").agg(sums)
+        whole = cells.group_by("slot", "class").agg(_WEIGHT.sum()).group_by("slot").agg(sums)
     return (
-        cells.group_by("slot", "code")
-        .agg(_WEIGHT.sum(), terms=term(_WEIGHT).sum())
-        .group_by("slot")
+        branches.group_by("slot")
         .agg(
             known=_WEIGHT.sum(),
             after=part.sum(),
@@ -71,67 +79,111 @@ def _multiway(cells: pl.LazyFrame, rules: Rules) -> pl.LazyFrame:
             large=_reaches(_WEIGHT, rules.least_leaf).sum(),
         )
         .filter(pl.col("large") >= 2)
-        .join(whole, on="slot")
+        .join(whole.select("slot", before=part), on="slot")
         .with_columns(tried=1, below=0, above=0)
     )
 
 
+def _class_steps(impurity: Impurity, classes: int) -> tuple[list[list[pl.Expr]], pl.Expr, pl.Expr]:
+    """The running sums to add in turn, and from them the impurity before and after a split above each cell."""
+    term = impurity.term
+    own, rest, left, known, terms = (pl.col(name) for name in ("own", "rest", "left", "known", "terms"))
+    steps = [
+        [(_SLOT * classes + pl.col("class")).alias("class")],
+        [_WEIGHT.cum_sum().over("class").alias("own"), _WEIGHT.sum().over("class").alias("rest")],
+        [(rest - own).alias("rest")],
+        [(term(own) - term(own - _WEIGHT)).alias("in"), (term(rest + _WEIGHT) - term(rest)).alias("out")],
+        [pl.col("in", "out").cum_sum().over("slot"), pl.col("in").sum().over("slot").alias("terms")],
+    ]
+    after = impurity.of(left, pl.col("in")) + impurity.of(known - left, terms - pl.col("out"))
+    return steps, impurity.of(known, terms), after
+
+
+def _target_steps() -> tuple[list[list[pl.Expr]], pl.Expr, pl.Expr]:
+    """The same for squared error. The right side has its own sums, since a difference would lose a light one."""
+    sums = [
+        _TOTAL.cum_sum().over("slot").alias("in"),
+        _TOTAL.sum().over("slot").alias("terms"),
+        _TOTAL.cum_sum(reverse=True).over("slot").shift(-1).alias("out"),
+        _WEIGHT.cum_sum(reverse=True).over("slot").shift(-1).alias("right"),
+    ]
+    after = _squared_error(pl.col("left"), pl.col("in")) + _squared_error(pl.col("right"), pl.col("out"))
+    return [sums], _squared_error(pl.col("known"), pl.col("terms")), after
+
+
 @cache
-def _threshold_steps(rules: Rules, classes: int) -> list[list[pl.Expr]]:
-    """The columns to add in turn. `after` is null at a cell where no threshold may lie."""
-    term, impurity = rules.impurity.term, rules.impurity.of
-    own, rest, left, known = (pl.col(name) for name in ("own", "rest", "left", "known"))
+def _threshold_steps(rules: Rules, classes: int) -> tuple[list[list[pl.Expr]], pl.Expr]:
+    """The columns to add in turn, and the impurity before. `after` is null at a cell where no threshold may lie."""
+    steps, before, after = _target_steps() if rules.impurity is None else _class_steps(rules.impurity, classes)
+    left, known = pl.col("left"), pl.col("known")
     least: float | pl.Expr = rules.least_leaf
     if rules.c45 and rules.least_leaf:
         least = (known * (0.1 / classes)).clip(upper_bound=25).clip(lower_bound=rules.least_leaf)
     between_codes = (pl.col("above") != _CODE) & (_SLOT.shift(-1) == _SLOT)
     allowed = between_codes & _reaches(left, least) & _reaches(known - left, least)
-    after = impurity(left, pl.col("in")) + impurity(known - left, pl.col("terms") - pl.col("out"))
-    return [
-        [(_SLOT * classes + pl.col("class")).alias("class")],
-        [_WEIGHT.cum_sum().over("class").alias("own"), _WEIGHT.sum().over("class").alias("rest")],
-        [(rest - own).alias("rest")],
-        [(term(own) - term(own - _WEIGHT)).alias("in"), (term(rest + _WEIGHT) - term(rest)).alias("out")],
-        [
-            _WEIGHT.cum_sum().over("slot").alias("left"),
-            _WEIGHT.sum().over("slot").alias("known"),
-            pl.col("in", "out").cum_sum().over("slot"),
-            pl.col("in").sum().over("slot").alias("terms"),
-            _CODE.shift(-1).alias("above"),
-        ],
+    steps[-1] += [
+        _WEIGHT.cum_sum().over("slot").alias("left"),
+        _WEIGHT.sum().over("slot").alias("known"),
+        _CODE.shift(-1).alias("above"),
+    ]
+    steps += [
         [pl.when(allowed).then(after).alias("after")],
         [pl.col("after").count().over("slot").alias("tried"), pl.col("after").min().over("slot").alias("best")],
     ]
+    return steps, before
 
 
 def _thresholds(cells: pl.LazyFrame, rules: Rules, classes: int) -> pl.LazyFrame:
-    for step in _threshold_steps(rules, classes):
+    steps, before = _threshold_steps(rules, classes)
+    for step in steps:
         cells = cells.with_columns(step)
     left, known = pl.col("left"), pl.col("known")
     best = cells.filter(pl.col("after") <= pl.col("best") + TIE * known).filter(_SLOT.is_first_distinct())
-    before = rules.impurity.of(known, pl.col("terms"))
     return best.with_columns(before=before, spread=_x_log_x(left) + _x_log_x(known - left), below=_CODE)
 
 
-def _cells(data: Training, reach: Reach, features: NDArray[Any], base: NDArray[Any], width: int) -> pl.LazyFrame:
+def _target_sums(keys: NDArray[Any], weights: Floats | None, totals: Floats, span: int) -> pl.LazyFrame:
+    """`key, weight, total` in the order of the keys, which are below `span`."""
+    if span <= 4 * len(keys):
+        # Where most keys occur, adding into an array is several times as fast as hashing.
+        keys = keys.astype(np.intp, copy=False)
+        weight, total = np.bincount(keys, weights), np.bincount(keys, totals)
+        found = np.flatnonzero(weight)
+        return pl.LazyFrame({"key": found, "weight": weight[found], "total": total[found]})
+    table = pl.LazyFrame({"key": keys, "weight": np.ones(len(keys)) if weights is None else weights, "total": totals})
+    return table.group_by("key").agg(_WEIGHT.sum(), _TOTAL.sum()).filter(_WEIGHT > 0).sort("key")
+
+
+def _cells(
+    data: Training, reach: Reach, features: NDArray[Any], base: NDArray[Any], width: int, totals: Floats | None
+) -> pl.LazyFrame:
     """The weight of each (slot, code, class) that occurs, in that order. A slot is a feature at a node."""
-    classes, span = len(data.classes), len(reach.nodes) * width * len(data.classes)
+    classes, span = data.label_count, len(reach.nodes) * width * data.label_count
     codes = data.codes[features] if len(features) > 1 else data.codes[features[0]][None]
     codes = codes if reach.whole else codes.take(reach.rows, axis=1)
     keys = codes.astype(np.int32 if span * len(features) < 2**31 else np.int64)
-    keys *= classes
+    if classes > 1:
+        keys *= classes
     keys += base
-    keys += (np.arange(len(features)) * span).astype(keys.dtype)[:, None]
+    if len(features) > 1:
+        keys += (np.arange(len(features)) * span).astype(keys.dtype)[:, None]
     known = slice(None) if codes.min() > MISSING else (codes != MISSING).ravel()
     keys, key = keys.ravel()[known], pl.col("key")
-    if reach.weights is not None:
-        table = pl.LazyFrame({"key": keys, "weight": np.tile(reach.weights, len(features))[known]})
+
+    def per_key(values: Floats) -> Floats:
+        return (np.tile(values, len(features)) if len(features) > 1 else values)[known]
+
+    weights = None if reach.weights is None else per_key(reach.weights)
+    if totals is not None:
+        table = _target_sums(keys, weights, per_key(totals), span * len(features))
+    elif weights is not None:
+        table = pl.LazyFrame({"key": keys, "weight": weights})
         table = table.group_by("key").agg(_WEIGHT.sum()).sort("key")
     else:
         # Grouping sorted keys is cheaper than hashing them, and NumPy sorts integers four times as fast as Polars.
         keys.sort()
         table = pl.LazyFrame({"key": keys}).set_sorted("key").group_by("key", maintain_order=True).len("weight")
-    return table.select(
+    return table.with_columns(
         (key // (width * classes)).set_sorted().alias("slot"),
         (key // classes % width).alias("code"),
         (key % classes).alias("class"),
@@ -161,19 +213,23 @@ class Candidates:
         return (np.log(weight) - (self.spread + unknown * np.log(unknown)) / weight) / np.log(2)
 
 
-def candidates(data: Training, reach: Reach, rules: Rules, threads: Executor) -> Candidates:
-    nodes, classes, size = len(reach.nodes), len(data.classes), max(1, _BATCH // len(reach.rows))
+def candidates(
+    data: Training, reach: Reach, rules: Rules, threads: Executor, targets: Floats | None = None
+) -> Candidates:
+    """`targets` has a value per entry of `reach`, in regression."""
+    totals = None if targets is None else reach.weighted(targets)
+    nodes, classes, size = len(reach.nodes), data.label_count, max(1, _BATCH // len(reach.rows))
     found = np.full((len(_RESULTS), len(data.features), nodes), np.nan)
     batches = []
     for multiway in (False, True):
         features = np.flatnonzero((data.multiway == multiway) & (data.widths > 1))
         width = int(data.widths[features].max(initial=0))
-        base = reach.place * (width * classes) + data.labels[reach.rows] if width else reach.place
+        base = reach.place * (width * classes) + reach.pick(data.labels) if width else reach.place
         base = base.astype(np.int32) if nodes * width * classes < 2**31 else base
         batches += [(features[i : i + size], multiway, base, width) for i in range(0, len(features), size)]
 
     def score(features: NDArray[Any], multiway: bool, base: NDArray[Any], width: int) -> None:
-        cells = _cells(data, reach, features, base, width)
+        cells = _cells(data, reach, features, base, width, totals)
         query = _multiway(cells, rules) if multiway else _thresholds(cells, rules, classes)
         best = query.select("slot", *_RESULTS).collect(engine="in-memory").to_numpy().T
         feature, node = np.divmod(best[0].astype(np.intp), nodes)

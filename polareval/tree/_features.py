@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from polareval._core.columns import col, is_text, values_of
+from polareval._core.columns import col, is_text, name_of, values_of
 from polareval._core.features import as_number, kind_of
 from polareval._core.foreign import are_numbers, spelt
 from polareval._core.learner import Classes, Floats
@@ -98,27 +98,42 @@ def _coded(values: pl.Series, weights: Floats | None, bins: int | None) -> tuple
     return codes, ordered[np.append(0, ends[:-1] + 1)], ordered[ends]
 
 
+def _targets(truth: pl.Series, task: Task) -> Floats:
+    values = truth.cast(pl.Float64).to_numpy()
+    largest = np.abs(values).max()
+    if largest and not 1e-120 < largest < 1e120:
+        raise InputError(
+            f"target column {name_of(task.target)!r} reaches {largest:.3g} in size, so its squared errors do not fit "
+            "a Float64. Rescale it."
+        )
+    return values
+
+
 @dataclass(frozen=True, eq=False)
 class Training:
     """The training rows. `codes` has a row per feature; a feature's codes run from 0 in the order of its values."""
 
     features: list[Feature]
-    classes: Classes
+    classes: Classes | None  # None in regression, where all rows have the label 0
     codes: NDArray[Any]
     widths: NDArray[np.intp]  # how many codes each feature has
     least: Floats  # the least and the greatest value behind each code, feature after feature
     greatest: Floats
     labels: NDArray[np.intp]
+    targets: Floats | None  # of regression
     weights: Floats | None
 
     @classmethod
     def of(cls, frame: pl.DataFrame, task: Task, bins: int | None, threads: Executor) -> "Training":
-        if task.kind == "regression":
-            raise InputError("the tree predicts classes, but the task is regression. Use a regression learner instead.")
         truth, given = task.truth(frame), task.weights(frame)
         if given is not None:
             frame, truth, given = frame.filter(given > 0), truth.filter(given > 0), given.filter(given > 0)
-        classes, weights = Classes.of(truth, task), None if given is None else given.to_numpy()
+        weights = None if given is None else given.to_numpy()
+        if task.kind == "regression":
+            classes, labels, targets = None, np.zeros(len(truth), np.intp), _targets(truth, task)
+        else:
+            classes = Classes.of(truth, task)
+            labels, targets = classes.codes(truth), None
         features = [_feature(name, values_of(frame, name)) for name in task.feature_names]
         narrow = bins is not None and max([bins, *(len(f.categories or ()) for f in features)]) < 2**15
         codes = np.empty((len(features), len(frame)), np.int16 if narrow else np.int32)
@@ -137,7 +152,11 @@ class Training:
         lows = np.concatenate([[], *least])
         highs = lows if bins is None else np.concatenate([[], *greatest])
         widths = np.array([len(low) for low in least], dtype=np.intp)
-        return cls(features, classes, codes, widths, lows, highs, classes.codes(truth), weights)
+        return cls(features, classes, codes, widths, lows, highs, labels, targets, weights)
+
+    @property
+    def label_count(self) -> int:
+        return 1 if self.classes is None else len(self.classes)
 
     @property
     def multiway(self) -> NDArray[np.bool_]:

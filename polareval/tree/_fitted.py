@@ -13,7 +13,7 @@ import polars as pl
 from polareval._core.columns import col, is_missing
 from polareval._core.files import PathLike, as_path
 from polareval._core.frames import Frame, like, require, to_polars
-from polareval._core.learner import Classes, Floats
+from polareval._core.learner import Classes, Floats, no_threshold
 from polareval.tree import _storage
 from polareval.tree._features import Feature
 from polareval.tree._nodes import LEAF, Nodes
@@ -30,18 +30,35 @@ def _threshold_text(feature: Feature, threshold: float) -> str:
     return f"{number} s" if feature.kind == "duration" else number
 
 
+def _at_leaves(tree: Nodes, estimates: Floats, values: Floats) -> Floats:
+    """For each row, the estimates of the leaves that it reaches, mixed by its share in each."""
+    mixed = np.zeros((values.shape[1], estimates.shape[1]))
+    for start in range(0, len(mixed), _ROWS):
+        block = np.ascontiguousarray(values[:, start : start + _ROWS])
+        for here in descend(tree, Reach.root(block.shape[1], None), block):
+            ended = here.at(tree.feature[here.nodes] == LEAF)
+            leaves = estimates[ended.nodes][ended.place]
+            if ended.weights is None:
+                mixed[start + ended.rows] = leaves
+            else:
+                np.add.at(mixed, start + ended.rows, leaves * ended.weights[:, None])
+    return mixed
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class FittedTree:
     """`pruning_log` has a row per decision: `node, before, after, pruned`.
 
-    `before` and `after` are the whole tree's validation accuracy or, for pessimistic pruning, the node's estimated errors.
+    `before` and `after` are the whole tree's validation accuracy, or mean squared error in regression. For pessimistic
+    pruning they are the node's estimated errors.
     """
 
     _tree: Nodes
     _features: Sequence[Feature]
-    _classes: Classes
+    _classes: Classes | None  # None in regression
     criterion: str
     pruning_log: pl.DataFrame
+    smoothing: float = 0
 
     def __repr__(self) -> str:
         return f"FittedTree(nodes={self._tree.size}, leaves={(self._tree.feature == LEAF).sum()})"
@@ -49,31 +66,31 @@ class FittedTree:
     @property
     def threshold(self) -> float | None:
         """The probability of the positive class from which that class is predicted; None without such a class."""
-        return self._classes.cut
+        return None if self._classes is None else self._classes.cut
 
     @property
     def own_threshold(self) -> float | None:
-        return self.threshold if self._classes.fixed else None
+        return self.threshold if self._classes is not None and self._classes.fixed else None
 
     def with_threshold(self, threshold: float) -> Self:
         """A copy that predicts the positive class where its probability reaches `threshold`. The splits stay."""
+        if self._classes is None:
+            raise no_threshold(
+                "with_threshold needs classes, but this is a regression tree. Compare its prediction instead."
+            )
         return replace(self, _classes=self._classes.cut_at(threshold))
 
-    def _shares(self, tree: Nodes, values: Floats) -> Floats:
-        distributions, shares = tree.distributions(), np.zeros((values.shape[1], len(self._classes)))
-        for start in range(0, len(shares), _ROWS):
-            block = np.ascontiguousarray(values[:, start : start + _ROWS])
-            for here in descend(tree, Reach.root(block.shape[1], None), block):
-                ended = here.at(tree.feature[here.nodes] == LEAF)
-                leaves = distributions[ended.nodes][ended.place]
-                if ended.weights is None:
-                    shares[start + ended.rows] = leaves
-                else:
-                    np.add.at(shares, start + ended.rows, leaves * ended.weights[:, None])
-        return np.minimum(shares, 1)
+    def _estimates(self) -> Floats:
+        """A row per node: its class shares or, in regression, its mean."""
+        return self._tree.mean[:, None] if self._classes is None else self._tree.distributions(self.smoothing)
+
+    def _outputs(self, estimates: Floats) -> pl.DataFrame:
+        if self._classes is None:
+            return pl.DataFrame({"prediction": estimates[:, 0]})
+        return self._classes.outputs(np.minimum(estimates, 1))
 
     def predict(self, frame: Frame) -> Any:
-        """The frame plus `prediction` and `proba`. A LazyFrame stays lazy, and only the columns that the tree tests are read."""
+        """The frame plus `prediction` and, for classes, `proba`. A LazyFrame stays lazy, and only tested columns are read."""
         given = to_polars(frame)
         query = given.lazy()
         schema, used = query.collect_schema(), np.unique(self._tree.feature[self._tree.feature != LEAF])
@@ -87,14 +104,16 @@ class FittedTree:
             blank = given.select(is_missing(col(f.name), schema[f.name]).all() for f in features)
             schema = pl.Schema({**schema, **{column.name: pl.Null() for column in blank if column.item()}})
 
+        estimates = self._estimates()
+
         def route(batch: Sequence[pl.Series]) -> pl.Series:
             values = np.array([column.to_numpy() for column in batch])
-            return self._classes.outputs(self._shares(tree, values)).to_struct()
+            return self._outputs(_at_leaves(tree, estimates, values)).to_struct()
 
         inputs = [feature.values(schema[feature.name]) for feature in features] or [pl.zeros(pl.len(), pl.Float64)]
-        dtype = pl.Struct(self._classes.outputs(np.zeros((0, len(self._classes)))).schema)
+        dtype = pl.Struct(self._outputs(estimates[:0]).schema)
         outputs = pl.map_batches([e.alias(str(i)) for i, e in enumerate(inputs)], route, dtype, is_elementwise=True)
-        fields = pl.col("__outputs").struct.field("prediction", "proba")
+        fields = pl.col("__outputs").struct.field([field.name for field in dtype.fields])
         return like(frame, query.with_columns(__outputs=outputs).with_columns(fields).drop("__outputs"))
 
     @cached_property
@@ -102,7 +121,7 @@ class FittedTree:
         """`node, parent, branch, feature, threshold, weight, prediction, proba`, level by level.
 
         `branch` is the value, or `<=` or `>`, that leads to the node. `feature` is null at a leaf. A date's threshold
-        is in days since 1970.
+        is in days since 1970. In regression `prediction` is the mean, and there is no `proba`.
         """
         tree, parents = self._tree, self._tree.parents()
         words = [list(f.categories) if f.categories is not None else ["<=", ">"] for f in self._features]
@@ -120,7 +139,7 @@ class FittedTree:
                 "threshold": pl.Series(tree.threshold, nan_to_null=True),
                 "weight": tree.counts.sum(axis=1),
             }
-        ).hstack(self._classes.outputs(tree.distributions()))
+        ).hstack(self._outputs(self._estimates()))
 
     def rules(self) -> pl.DataFrame:
         """`node, rule, prediction, weight, proba`: a row per leaf. Of several bounds on a number, the tightest shows."""
@@ -135,13 +154,20 @@ class FittedTree:
             " and ".join(f"{name} {sign} {value}" for (name, sign), value in path.items()) or "always" for path in paths
         ]
         leaves = self.nodes.with_columns(rule=pl.Series(texts)).filter(pl.col("feature").is_null())
-        return leaves.select("node", "rule", "prediction", "weight", "proba")
+        return leaves.select("node", "rule", "prediction", "weight", pl.col("^proba$"))
+
+    def _impurities(self) -> Floats:
+        """Each node's impurity times its weight."""
+        if self._classes is None:
+            return self._tree.squares
+        shares = self._tree.distributions()
+        terms = shares * (1 - shares if self.criterion == "gini" else -np.log2(np.maximum(shares, 1e-300)))
+        return self._tree.counts.sum(axis=1) * terms.sum(axis=1)
 
     def importance(self) -> pl.DataFrame:
         """`feature, importance`, highest first: each feature's share of the fall in impurity over all splits."""
-        tree, shares = self._tree, self._tree.distributions()
-        terms = shares * (1 - shares if self.criterion == "gini" else -np.log2(np.maximum(shares, 1e-300)))
-        impurity, inner = tree.counts.sum(axis=1) * terms.sum(axis=1), np.flatnonzero(tree.feature != LEAF)
+        tree, impurity = self._tree, self._impurities()
+        inner = np.flatnonzero(tree.feature != LEAF)
         falls = np.maximum(impurity[inner] - tree.over_children(inner, impurity), 0)
         totals = np.bincount(tree.feature[inner], falls, len(self._features))
         names = pl.Series([feature.name for feature in self._features], dtype=pl.String)
@@ -150,7 +176,9 @@ class FittedTree:
 
     def save(self, path: PathLike) -> Path:
         """Write the tree as one JSON file."""
-        _storage.save(as_path(path), self._tree, self._features, self._classes, self.criterion, self.pruning_log)
+        _storage.save(
+            as_path(path), self._tree, self._features, self._classes, self.criterion, self.pruning_log, self.smoothing
+        )
         return as_path(path)
 
 

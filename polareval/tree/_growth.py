@@ -10,6 +10,7 @@ from polareval._core import limits
 from polareval._core.learner import Floats
 from polareval.tree._candidates import TIE, Candidates, Rules, candidates
 from polareval.tree._features import MISSING, Training
+from polareval.tree._moments import measure_children, moments
 from polareval.tree._nodes import LEAF, Indices, Nodes
 from polareval.tree._pessimistic import Pessimist
 from polareval.tree._routing import PORTION, Reach, Step, values_at
@@ -51,11 +52,20 @@ class Grower:
     def _can_split(self, nodes: Indices, depth: int) -> np.ndarray:
         counts = self.tree.counts[nodes]
         heavy = counts.sum(axis=1) >= max(self.least_split, 2 * self.rules.least_leaf) * (1 - TIE)
-        return heavy & (np.count_nonzero(counts, axis=1) > 1) & (depth < self.max_depth)
+        mixed = np.count_nonzero(counts, axis=1) > 1 if self.data.targets is None else self.tree.squares[nodes] > 0
+        return heavy & mixed & (depth < self.max_depth)
+
+    def _standard_targets(self, reach: Reach, weight: Floats) -> Floats | None:
+        """Each entry's target in standard deviations from its node's mean, so that `TIE` suits every node's scale."""
+        if self.data.targets is None:
+            return None
+        mean, deviation = self.tree.mean[reach.nodes], np.sqrt(self.tree.squares[reach.nodes] / weight)
+        return (reach.pick(self.data.targets) - mean[reach.place]) / deviation[reach.place]
 
     def _split(self, reach: Reach) -> None:
         tree, data = self.tree, self.data
-        found, weight = candidates(data, reach, self.rules, self.threads), tree.counts[reach.nodes].sum(axis=1)
+        weight = tree.counts[reach.nodes].sum(axis=1)
+        found = candidates(data, reach, self.rules, self.threads, self._standard_targets(reach, weight))
         merit = _gain_ratios(found, weight, data, tree.counts[0].sum()) if self.rules.c45 else found.gain(weight)
         merit[np.isnan(merit)] = -np.inf
         place = np.flatnonzero(np.isfinite(merit).any(axis=0))
@@ -95,11 +105,13 @@ class Grower:
             self._split(reach)
             reach = reach.at(tree.feature[reach.nodes] != LEAF)
         step = Step.of(tree, reach, data.codes)
-        children, classes = step.known.nodes, len(data.classes)
+        children, classes = step.known.nodes, data.label_count
         counts = step.known.class_weights(data.labels, classes)
         weight = counts.sum(axis=1)
         tree.share[children] = share = weight / np.bincount(step.parent, weight)[step.parent]
         tree.counts[children] = counts + share[:, None] * step.unknown.class_weights(data.labels, classes)[step.parent]
+        if data.targets is not None:
+            measure_children(tree, reach, step, data.targets)
         wanted = tree.feature[children] != LEAF if recount else self._can_split(children, depth + 1)
         portions = step.arrivals(tree, wanted, max(PORTION, len(data.labels))) if wanted.any() else iter(())
         if not len(step.unknown.rows):
@@ -110,7 +122,9 @@ class Grower:
 
     def grow(self) -> None:
         data, root = self.data, Reach.root(len(self.data.labels), self.data.weights)
-        self.tree.counts[0] = root.class_weights(data.labels, len(data.classes))
+        self.tree.counts[0] = root.class_weights(data.labels, data.label_count)
+        if data.targets is not None:
+            _, self.tree.mean[:1], self.tree.squares[:1] = moments(root, data.targets)
         if not (data.features and self._can_split(root.nodes, 0).any()):
             return
         stack = [self._visit(root, 0, False)]

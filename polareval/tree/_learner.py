@@ -24,33 +24,48 @@ from polareval.tree._pessimistic import Decisions, Pessimist
 from polareval.tree._routing import Reach
 from polareval.tree._validation import prune_on
 
+_IMPURITIES = {"gain_ratio": ENTROPY, "gain": ENTROPY, "gini": GINI, "squared_error": None}
+
 
 def _threads() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(min(8, pl.thread_pool_size()))
 
 
-def _finished(tree: Nodes, data: Training, log: list[Decisions], criterion: str) -> FittedTree:
+def _finished(tree: Nodes, data: Training, log: list[Decisions], criterion: str, smoothing: float) -> FittedTree:
     """Nodes are numbered level by level. In the log, those that pruning removed are numbered after them."""
     compact, old = tree.compact()
     number = np.empty(tree.size, np.intp)
     number[np.append(old, np.setdiff1d(np.arange(tree.size), old))] = np.arange(tree.size)
     columns = [np.concatenate(column) for column in zip(*log, strict=True)]
     table = pl.DataFrame([number[columns[0]], *columns[1:]] if log else None, LOG_SCHEMA, orient="col")
-    return FittedTree(compact, data.features, data.classes, criterion, table)
+    return FittedTree(compact, data.features, data.classes, criterion, table, smoothing)
 
 
 @dataclass(frozen=True, kw_only=True)
 class DecisionTree(BaseLearner[FittedTree]):
-    """A classification tree after C4.5, for frames as they are: text, Enum, Boolean, numbers, dates, nulls, weights.
+    """A classification or regression tree for frames as they are: text, Enum, Boolean, numbers, dates, nulls, weights.
 
-    `pruning` is C4.5's `"pessimistic"`, `"pre"` or `"post"` on `validation` rows (a share, or a Boolean column's name),
-    or `"none"`. The two minimums count weight, and two branches must reach `min_samples_leaf`. `max_bins` bins each
-    numeric feature once; None tries every midpoint.
+    Arguments:
+        criterion: How splits are scored. The default is C4.5's gain ratio, and means squared error in regression.
+        pruning: C4.5's `"pessimistic"`, `"pre"` or `"post"` on validation rows, or `"none"`. The default means `"post"`
+            in regression.
+        validation: A share of the training rows, or a Boolean column's name.
+        max_depth: The most splits on the way to a leaf.
+        min_samples_split: The least weight of a node that is split.
+        min_samples_leaf: The weight that two branches of a split must reach.
+        max_bins: Bins each numeric feature once. None tries every midpoint.
+        smoothing: Draws a node's probabilities toward its parent's with the weight of this many rows. The splits stay.
+        seed: Draws the validation rows.
 
-    >>> import polareval as pe
-    >>> tree = pe.tree.DecisionTree(max_depth=1).fit(pe.datasets.penguins().drop("island"), "species")
-    >>> tree.rules()["rule"].to_list()
-    ['flipper_length_mm <= 206.5', 'flipper_length_mm > 206.5']
+    Examples:
+        >>> import polareval as pe
+        >>> tree = pe.tree.DecisionTree(max_depth=1).fit(pe.datasets.penguins().drop("island"), "species")
+        >>> tree.rules()["rule"].to_list()
+        ['flipper_length_mm <= 206.5', 'flipper_length_mm > 206.5']
+        >>> flats = pl.DataFrame({"rooms": [1, 2, 3, 4], "rent": [500, 600, 1000, 1200]})
+        >>> tree = pe.tree.DecisionTree(pruning="none").fit(flats, pe.Task("rent", kind="regression"))
+        >>> tree.rules().select("rule", "prediction").rows()
+        [('rooms <= 2.5', 550.0), ('rooms > 2.5', 1100.0)]
     """
 
     criterion: Literal["gain_ratio", "gain", "gini"] = "gain_ratio"
@@ -60,6 +75,7 @@ class DecisionTree(BaseLearner[FittedTree]):
     min_samples_split: float = 2
     min_samples_leaf: float = 2
     max_bins: int | None = None
+    smoothing: float = 0
     seed: int = 0
 
     def __post_init__(self) -> None:
@@ -73,6 +89,7 @@ class DecisionTree(BaseLearner[FittedTree]):
             check_whole("max_bins", self.max_bins, 2)
         check_number("min_samples_split", self.min_samples_split)
         check_number("min_samples_leaf", self.min_samples_leaf)
+        check_number("smoothing", self.smoothing)
         check_whole("seed", self.seed)
 
     @property
@@ -94,26 +111,44 @@ class DecisionTree(BaseLearner[FittedTree]):
             )
         return min(1, float(data.weights.mean()))
 
+    def _check_for_regression(self) -> None:
+        if self.criterion != "gain_ratio":
+            raise InputError(
+                f"criterion={self.criterion!r} scores classes, but the task is regression. "
+                "Leave criterion out, which means squared error."
+            )
+        if self.smoothing:
+            raise InputError(
+                f"smoothing={self.smoothing!r} acts on class probabilities, but the task is regression. "
+                "Leave it out; for steadier leaves, raise min_samples_leaf."
+            )
+
     def _fit(self, frame: pl.DataFrame, task: Task) -> FittedTree:
-        if self.splits_inside and task.kind == "classification":
+        criterion: str = self.criterion
+        pruning = self.pruning
+        if task.kind == "regression":
+            self._check_for_regression()
+            criterion, pruning = "squared_error", "post" if pruning == "pessimistic" else pruning
+        validation = None
+        if pruning in ("pre", "post"):
             sides = held_out(frame, task, self.validation, "validation", Holdout(seed=self.seed))
             frame, validation = frame[sides.train_rows()], frame[sides.test_rows()]
-        impurity = GINI if self.criterion == "gini" else ENTROPY
         depth = math.inf if self.max_depth is None else self.max_depth
         with _threads() as threads:
             data = Training.of(frame, task, self.max_bins, threads)
             unit = self._unit(data)
             data = data if data.weights is None else replace(data, weights=data.weights / unit)
-            rules = Rules(impurity, self.min_samples_leaf / unit, self.criterion == "gain_ratio")
-            tree = Nodes.blank(1, len(data.classes))
-            pessimist = Pessimist(tree, data) if self.pruning == "pessimistic" else None
+            rules = Rules(_IMPURITIES[criterion], self.min_samples_leaf / unit, criterion == "gain_ratio")
+            tree = Nodes.blank(1, data.label_count)
+            pessimist = Pessimist(tree, data) if pruning == "pessimistic" else None
             Grower(data, rules, depth, self.min_samples_split, pessimist, tree, threads).grow()
         tree.counts *= unit
+        tree.squares *= unit
         log = pessimist.log if pessimist else []
-        if self.splits_inside:
+        if validation is not None:
             tree, _ = tree.compact()
-            log = prune_on(tree, data, validation, task, self.pruning)
-        return _finished(tree, data, log, self.criterion)
+            log = prune_on(tree, data, validation, task, pruning)
+        return _finished(tree, data, log, criterion, float(self.smoothing))
 
 
 def split_scores(frame: Frame, target: Column, *, weight: Column | None = None) -> pl.DataFrame:

@@ -28,8 +28,14 @@ class Nodes:
     first: Indices  # the first child
     width: Indices  # the number of children
     share: Floats  # of the parent's weight, which is also the node's share of a row whose value is missing
-    counts: Floats  # the training weight of each class
+    counts: Floats  # the training weight of each class; regression has one column
+    mean: Floats  # of a regression target
+    squares: Floats  # the weighted sum of squared errors about that mean
     size: int
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A pickled classifier may lack the arrays of regression."""
+        vars(self).update({name: np.zeros(len(state["feature"])) for name in ("mean", "squares")} | state)
 
     @classmethod
     def blank(cls, size: int, classes: int) -> "Nodes":
@@ -37,7 +43,8 @@ class Nodes:
             return np.zeros(size, np.intp)
 
         flags, counts = np.zeros(size, bool), np.zeros((size, classes))
-        return cls(whole() + LEAF, flags, np.full(size, np.nan), whole(), whole(), whole(), np.ones(size), counts, size)
+        threshold, share, mean, squares = np.full(size, np.nan), np.ones(size), np.zeros(size), np.zeros(size)
+        return cls(whole() + LEAF, flags, threshold, whole(), whole(), whole(), share, counts, mean, squares, size)
 
     def _arrays(self) -> list[str]:
         return [field.name for field in fields(self)][:-1]
@@ -87,7 +94,16 @@ class Nodes:
         nodes.first = 1 + np.cumsum(nodes.width) - nodes.width
         return nodes, old
 
-    def distributions(self) -> Floats:
-        """The class shares in a compact tree. A node that no training row reached has its parent's."""
-        counts = np.where(self.counts.any(axis=1, keepdims=True), self.counts, self.counts[self.parents()])
-        return counts / counts.sum(axis=1, keepdims=True)
+    def distributions(self, smoothing: float = 0) -> Floats:
+        """The class shares in a compact tree. A node that no training row reached has its parent's.
+
+        With `smoothing`, each node below the root also holds that much weight, shared out as its parent's result is.
+        """
+        parents = self.parents()
+        counts = np.where(self.counts.any(axis=1, keepdims=True), self.counts, self.counts[parents])
+        shares = counts / counts.sum(axis=1, keepdims=True)
+        if smoothing:
+            for level in self.levels()[1:]:
+                drawn = self.counts[level] + smoothing * shares[parents[level]]
+                shares[level] = drawn / drawn.sum(axis=1, keepdims=True)
+        return shares

@@ -55,7 +55,7 @@ class Pessimist:
         for here in descend(tree, Reach(largest, rows, place, weights), data.codes):
             if (is_leaf := tree.feature[here.nodes] == LEAF).any():
                 leaves.append(here.nodes[is_leaf])
-                extra.append(here.class_weights(data.labels, len(data.classes))[is_leaf])
+                extra.append(here.class_weights(data.labels, data.label_count)[is_leaf])
         reached = np.concatenate(leaves)
         change = np.zeros(tree.size)
         change[reached] = estimated_errors(tree.counts[reached] + np.vstack(extra)) - estimated_errors(

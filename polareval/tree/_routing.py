@@ -35,6 +35,13 @@ class Reach:
     def mass(self) -> Floats:
         return np.ones(len(self.rows)) if self.weights is None else self.weights
 
+    def pick(self, values: NDArray[Any]) -> NDArray[Any]:
+        """A value per entry, from a value per row."""
+        return values if self.whole else values[self.rows]
+
+    def weighted(self, values: Floats) -> Floats:
+        return values if self.weights is None else values * self.weights
+
     def entries(self, chosen: Any) -> "Reach":
         return Reach(
             self.nodes, self.rows[chosen], self.place[chosen], None if self.weights is None else self.weights[chosen]
@@ -50,7 +57,7 @@ class Reach:
 
     def class_weights(self, labels: Indices, classes: int) -> Floats:
         """A row per node and a column per class."""
-        cells = self.place * classes + (labels if self.whole else labels[self.rows])
+        cells = self.place * classes + self.pick(labels)
         return np.bincount(cells, self.weights, len(self.nodes) * classes).reshape(-1, classes).astype(float)
 
 

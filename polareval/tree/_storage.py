@@ -1,4 +1,4 @@
-"""A tree as one JSON file: format version 1."""
+"""A tree as one JSON file: format version 2 for regression or smoothing, and otherwise version 1."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -16,7 +16,7 @@ from polareval.errors import InputError
 from polareval.tree._features import Feature
 from polareval.tree._nodes import LEAF, Nodes
 
-_FORMAT, _VERSION = "polareval tree", 1
+_FORMAT, _VERSION = "polareval tree", 2
 _PLAIN_TYPES = [pl.String, pl.Categorical, pl.Boolean, pl.Date, pl.Time, pl.Float32, pl.Float64]
 _PLAIN_TYPES += [pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.Int128, pl.UInt8, pl.UInt16, pl.UInt32, pl.UInt64]
 _TYPES: dict[str, Any] = {kind.__name__: kind for kind in (*_PLAIN_TYPES, pl.Enum, pl.Datetime, pl.Decimal)}
@@ -34,17 +34,29 @@ def _type_entry(dtype: pl.DataType) -> list[Any]:
     return [name, dtype.precision, dtype.scale] if isinstance(dtype, pl.Decimal) else [name]
 
 
-def save(
-    path: Path, tree: Nodes, features: Sequence[Feature], classes: Classes, criterion: str, log: pl.DataFrame
-) -> None:
-    document = {
-        "format": _FORMAT,
-        "format_version": _VERSION,
-        "criterion": criterion,
+def _class_entries(classes: Classes) -> dict[str, Any]:
+    return {
         "label_type": _type_entry(classes.labels.dtype),
         "classes": classes.fields,
         "positive": None if classes.positive is None else label_text(classes.positive),
         "threshold": classes.threshold,
+    }
+
+
+def save(
+    path: Path,
+    tree: Nodes,
+    features: Sequence[Feature],
+    classes: Classes | None,
+    criterion: str,
+    log: pl.DataFrame,
+    smoothing: float,
+) -> None:
+    document: dict[str, Any] = {
+        "format": _FORMAT,
+        "format_version": _VERSION if classes is None or smoothing else 1,
+        "criterion": criterion,
+        **({} if classes is None else _class_entries(classes)),
         "features": [asdict(feature) for feature in features],
         # Level by level. A threshold is text, because JSON has no infinity.
         "nodes": {
@@ -55,13 +67,27 @@ def save(
         },
         "pruning_log": log.to_dict(as_series=False),
     }
-    if classes.fixed:
+    if smoothing:
+        document["smoothing"] = smoothing
+    if classes is None:
+        document["nodes"] |= {"mean": tree.mean.tolist(), "squares": tree.squares.tolist()}
+    elif classes.fixed:
         document["fixed_threshold"] = True
     write_text(path, json.dumps(document, ensure_ascii=False, allow_nan=False) + "\n")
 
 
-def _nodes(entry: Mapping[str, Any], features: Sequence[Feature], classes: int) -> Nodes:
-    tree = Nodes.blank(len(entry["feature"]), classes)
+def _classes(document: Mapping[str, Any]) -> Classes:
+    name, *arguments = document["label_type"]
+    dtype, positive = _TYPES[name](*arguments), document["positive"]
+    labels = pl.Series([label_from_text(text, dtype) for text in document["classes"]], dtype=dtype)
+    positive = None if positive is None else label_from_text(positive, dtype)
+    return Classes(labels, positive, document["threshold"], document.get("fixed_threshold", False))
+
+
+def _nodes(entry: Mapping[str, Any], features: Sequence[Feature], classes: Classes | None) -> Nodes:
+    tree = Nodes.blank(len(entry["feature"]), 1 if classes is None else len(classes))
+    if classes is None:
+        tree.mean[:], tree.squares[:] = entry["mean"], entry["squares"]
     tree.feature[:], tree.share[:], tree.counts[:] = entry["feature"], entry["share"], entry["counts"]
     tree.threshold[:] = pl.Series(entry["threshold"], dtype=pl.String).cast(pl.Float64).to_numpy()
     tree.multiway[:] = np.array([*(f.categories is not None for f in features), False])[tree.feature]
@@ -73,7 +99,9 @@ def _nodes(entry: Mapping[str, Any], features: Sequence[Feature], classes: int) 
     return tree
 
 
-def load(path: Path, log_schema: Mapping[str, Any]) -> tuple[Nodes, list[Feature], Classes, str, pl.DataFrame]:
+def load(
+    path: Path, log_schema: Mapping[str, Any]
+) -> tuple[Nodes, list[Feature], Classes | None, str, pl.DataFrame, float]:
     if not path.is_file():
         raise InputError(f"{path} is not a file. Pass the path that the tree was saved to.")
     try:
@@ -82,14 +110,11 @@ def load(path: Path, log_schema: Mapping[str, Any]) -> tuple[Nodes, list[Feature
             raise ValueError("another format")
         version = document["format_version"]
         if version <= _VERSION:
-            name, *arguments = document["label_type"]
-            dtype, positive = _TYPES[name](*arguments), document["positive"]
-            labels = pl.Series([label_from_text(text, dtype) for text in document["classes"]], dtype=dtype)
-            positive = None if positive is None else label_from_text(positive, dtype)
-            classes = Classes(labels, positive, document["threshold"], document.get("fixed_threshold", False))
+            criterion, smoothing = document["criterion"], float(document.get("smoothing", 0))
+            classes = None if criterion == "squared_error" else _classes(document)
             features = [Feature(**entry) for entry in document["features"]]
             log = pl.DataFrame(document["pruning_log"], log_schema)
-            return _nodes(document["nodes"], features, len(labels)), features, classes, document["criterion"], log
+            return _nodes(document["nodes"], features, classes), features, classes, criterion, log, smoothing
     except (ValueError, LookupError, TypeError, pl.exceptions.PolarsError) as error:
         raise InputError(f"{path} is damaged or is not a saved tree ({error}). Save the tree again.") from None
     raise InputError(

@@ -198,7 +198,7 @@ def test_damaged_and_newer_files(tmp_path):
     text = path.read_text()
     for damage, message in (
         (text[:200], "damaged"),
-        (json.dumps({**json.loads(text), "format_version": 2}), "Upgrade"),
+        (json.dumps({**json.loads(text), "format_version": 3}), "Upgrade"),
     ):
         path.write_text(damage)
         with pytest.raises(pe.InputError, match=message):
@@ -208,7 +208,7 @@ def test_damaged_and_newer_files(tmp_path):
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda f: DecisionTree().fit(f, pe.Task("y", kind="regression")), "task is regression"),
+        (lambda f: DecisionTree(smoothing=-1), "smoothing=-1"),
         (lambda f: DecisionTree().fit(f, pe.Task("y", weight=pl.lit(1 / 120))), "Scale the weights"),
         (lambda f: DecisionTree().fit(f.with_columns(a=pl.col("a") + 10**18), "y"), "Subtract their minimum"),
         (lambda f: DecisionTree().fit(f.with_columns(a=pl.concat_list("a")), "y"), "cannot be learnt from"),
