@@ -48,6 +48,14 @@ def test_tree_version_1():
     assert len(tree.pruning_log) > 0
 
 
+def test_tree_version_2():
+    rents = pe.tree.load(SAVED / "tree-2-regression.json")
+    assert rents.predict(pl.DataFrame({"rooms": [1, 4, None]}))["prediction"].to_list() == [550, 1100, 825]
+    assert rents.importance().rows() == [("rooms", 1)]
+    smoothed = pe.tree.load(SAVED / "tree-2-smoothed.json")
+    assert smoothed.rules()["proba"].struct.field("1").to_list() == [0.5 / 8, 2.5 / 4]
+
+
 @pytest.mark.parametrize("name", ["pipeline", "tuned", "code", "ensemble", "adapted"])
 def test_pickled_models_of_release_0_1(name):
     """Each was stored beside what it predicted then."""

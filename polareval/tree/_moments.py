@@ -11,7 +11,7 @@ def moments(reach: Reach, targets: Floats) -> tuple[Floats, Floats, Floats]:
     """Each node's weight, mean and sum of squared errors. A second pass, about a rough mean, keeps all the digits."""
 
     def total(values: Floats) -> Floats:
-        return np.bincount(reach.place, reach.weighted(values), len(reach.nodes))
+        return np.bincount(reach.place, reach.weighted(values), len(reach.nodes)).astype(float)
 
     weight, values = np.bincount(reach.place, reach.weights, len(reach.nodes)).astype(float), reach.pick(targets)
     divisor = np.where(weight > 0, weight, 1)
