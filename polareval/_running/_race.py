@@ -11,8 +11,7 @@ from polareval._running._job import Job, Key, Outcome
 from polareval._running._run import folds_of, prediction_rows
 from polareval.split import TimeOrdered
 
-_FIRST_LOOK = 3
-_ALPHA = 0.05
+_ALPHA = 0.1
 
 
 def can_race(job: Job) -> bool:
@@ -21,20 +20,22 @@ def can_race(job: Job) -> bool:
 
 
 def shown_worse(merits: Floats, spared: float) -> NDArray[np.bool_]:
-    """Which rows trail the best by more than `spared` of its standard deviations, in a one-sided paired t test.
+    """Which rows trail the best by more than `spared` of its standard deviations, in a one-sided t test.
 
-    `merits` has a row per model and a column per fold, and higher is better.
+    `merits` has a row per model and a column per fold, and higher is better. The error is that of a two-way analysis
+    of variance (Kuhn, 2014): pooled over the models, it is known well enough after two folds.
     """
     from scipy import special
 
-    folds = merits.shape[1]
-    if folds < _FIRST_LOOK:
-        return np.zeros(len(merits), dtype=bool)
-    leader = merits[merits.mean(axis=1).argmax()]
-    gaps = leader - merits
-    reach = special.stdtrit(folds - 1, 1 - _ALPHA) * gaps.std(axis=1, ddof=1) / np.sqrt(folds)
-    rounding = 1e-12 * abs(leader.mean())
-    return np.asarray(gaps.mean(axis=1) - reach > spared * leader.std(ddof=1) + rounding)
+    models, folds = merits.shape
+    freedom = (models - 1) * (folds - 1)
+    if freedom == 0:
+        return np.zeros(models, dtype=bool)
+    means = merits.mean(axis=1)
+    residuals = merits - means[:, None] - merits.mean(axis=0) + means.mean()
+    reach = special.stdtrit(freedom, 1 - _ALPHA) * np.sqrt(2 * (residuals**2).sum() / freedom / folds)
+    rounding = 1e-12 * abs(means.max())
+    return np.asarray(means.max() - means - reach > spared * merits[means.argmax()].std(ddof=1) + rounding)
 
 
 @dataclass(eq=False)

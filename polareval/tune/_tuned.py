@@ -58,7 +58,7 @@ class Tuned(BaseLearner[FittedTuned]):
             the simplest values first. A distribution's values count from small to large.
         candidates: How many distinct settings to draw, in place of trying all. A value of `grid` may then be a scipy
             distribution.
-        race: Whether to drop a setting once the folds so far, three at least, show it to be worse than the leader.
+        race: Whether to drop a setting once the folds so far, two at least, show it to be worse than the leader.
         seed: Fixes the draws.
 
     Returns:

@@ -1,9 +1,10 @@
 import json
 
-import polars as pl
 import pytest
 
 import polareval as pe
+from polareval.spec._objects import learner_of
+from polareval.spec._schema import Model
 from tests.learners import scored_rows
 
 HEAD = '[data]\npath = "rows.csv"\ntarget = "y"\ndrop = ["id"]\n[split]\nk = 2\n[models.m]\n'
@@ -37,10 +38,13 @@ def test_a_model_gets_only_its_features(run_model, tmp_path):
     assert auc[0] < 0.65 < 0.85 < auc[1]
 
 
-def test_the_keys_of_an_estimator_reach_it(run_model, tmp_path):
-    learner = 'learner = "sklearn.ensemble.HistGradientBoostingClassifier"\nparams = { max_iter = 5 }\n'
-    assert run_model(learner + 'encode = "category"\nvalidation = 0.2')[0] == 0
-    assert pe.load(tmp_path / "out").fits.select(pl.col("params").is_not_null().all()).item()
+@pytest.mark.parametrize(("encode", "passed"), [("category", "category"), ("none", None)])
+def test_the_keys_of_an_estimator_reach_it(encode, passed):
+    keys = {"encode": encode, "validation": 0.2, "fit_params": {"eval_metric": "auc"}, "features": "x", "scale": True}
+    pipeline = learner_of("m", Model(learner="lightgbm.LGBMClassifier", **keys), None, "best")
+    assert [type(step) for step in pipeline.steps] == [pe.models.Columns, pe.models.Scale]
+    adapter = pipeline.learner
+    assert (adapter.encode, adapter.validation, adapter.fit_params) == (passed, 0.2, {"eval_metric": "auc"})
 
 
 @pytest.mark.parametrize(

@@ -67,11 +67,14 @@ def test_a_search_that_cannot_run_is_refused(values, options, message):
         Tuned(Column("good"), {"name": values}, **options)
 
 
-def test_the_drop_is_a_paired_t_test_against_the_leader():
+def test_the_drop_is_a_t_test_against_the_leader_in_a_model_of_settings_and_folds():
     merits = np.random.default_rng(0).normal(size=(40, 4))
     best = merits.mean(axis=1).argmax()
-    p = stats.ttest_rel(merits[best], np.delete(merits, best, 0), axis=-1, alternative="greater").pvalue
-    assert shown_worse(merits, 0).tolist() == np.insert(p < 0.05, best, False).tolist()
+    design = np.hstack([np.delete(np.eye(40), best, 1).repeat(4, axis=0), np.tile(np.eye(4), (40, 1))])
+    effects, squares, rank, _ = np.linalg.lstsq(design, merits.ravel())
+    errors = np.sqrt(np.diag(np.linalg.inv(design.T @ design)) * squares / (160 - rank))
+    p = stats.t.cdf(effects / errors, 160 - rank)[:39]
+    assert shown_worse(merits, 0).tolist() == np.insert(p < 0.1, best, False).tolist()
     assert not shown_worse(np.ones((3, 5)), 0).any()
 
 
@@ -88,7 +91,7 @@ def test_a_race_drops_the_poor_and_keeps_the_grids_numbers_for_the_rest(split, o
     task = pe.Task("y", weight="w")
     full, raced = (Tuned(Column("good"), NAMES, split=split, race=r, **options).fit(FRAME, task) for r in (False, True))
     assert full.trials["folds"].to_list() == [6, 6, 6]
-    assert 3 <= raced.trials["folds"][0] < 6
+    assert 2 <= raced.trials["folds"][0] < 6
     assert raced.chosen == full.chosen
     finished = raced.trials["folds"] == 6
     assert raced.trials.filter(finished)["estimate"].to_list() == pytest.approx(
@@ -102,7 +105,7 @@ def test_a_dropped_setting_cannot_win_by_its_easy_folds():
     options = {"metric": "brier", "split": pe.split.Predefined("fold"), "race": True}
     model = Tuned(Column("good"), {"name": ["poor", "good"]}, **options).fit(frame, "y")
     assert model.trials["estimate"].to_list() == pytest.approx([0.04, 0.185])
-    assert (model.trials["folds"].to_list(), model.chosen) == ([3, 6], {"name": "good"})
+    assert (model.trials["folds"].to_list(), model.chosen) == ([2, 6], {"name": "good"})
     assert pe.charts.tuning(model.trials).data["_end"].to_list() == ["dropped early", "all folds"]
 
 
