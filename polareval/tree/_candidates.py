@@ -146,9 +146,8 @@ def _target_sums(keys: NDArray[Any], weights: Floats | None, totals: Floats, spa
     """`key, weight, total` in the order of the keys, which are below `span`."""
     if span <= 4 * len(keys):
         # Where most keys occur, adding into an array is several times as fast as hashing.
-        keys = keys.astype(np.intp, copy=False)
         weight, total = np.bincount(keys, weights), np.bincount(keys, totals)
-        found = np.flatnonzero(weight)
+        found = np.flatnonzero(weight > 0)
         return pl.LazyFrame({"key": found, "weight": weight[found], "total": total[found]})
     table = pl.LazyFrame({"key": keys, "weight": np.ones(len(keys)) if weights is None else weights, "total": totals})
     return table.group_by("key").agg(_WEIGHT.sum(), _TOTAL.sum()).filter(_WEIGHT > 0).sort("key")
@@ -161,10 +160,13 @@ def _cells(
     classes, span = data.label_count, len(reach.nodes) * width * data.label_count
     codes = data.codes[features] if len(features) > 1 else data.codes[features[0]][None]
     codes = codes if reach.whole else codes.take(reach.rows, axis=1)
-    keys = codes.astype(np.int32 if span * len(features) < 2**31 else np.int64)
-    if classes > 1:
-        keys *= classes
-    keys += base
+    # Narrow keys sort faster, but `bincount` would have to widen them.
+    dtype = np.int32 if totals is None and span * len(features) < 2**31 else np.int64
+    if classes == 1:
+        keys = np.add(codes, base, dtype=dtype)
+    else:
+        keys = np.multiply(codes, classes, dtype=dtype)
+        keys += base
     if len(features) > 1:
         keys += (np.arange(len(features)) * span).astype(keys.dtype)[:, None]
     known = slice(None) if codes.min() > MISSING else (codes != MISSING).ravel()
@@ -225,7 +227,7 @@ def candidates(
         features = np.flatnonzero((data.multiway == multiway) & (data.widths > 1))
         width = int(data.widths[features].max(initial=0))
         base = reach.place * (width * classes) + reach.pick(data.labels) if width else reach.place
-        base = base.astype(np.int32) if nodes * width * classes < 2**31 else base
+        base = base.astype(np.int32) if totals is None and nodes * width * classes < 2**31 else base
         batches += [(features[i : i + size], multiway, base, width) for i in range(0, len(features), size)]
 
     def score(features: NDArray[Any], multiway: bool, base: NDArray[Any], width: int) -> None:
