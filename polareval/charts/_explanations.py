@@ -39,7 +39,8 @@ def weak_slices(frame: Frame) -> alt.LayerChart:
     if table.is_empty():
         words = alt.Chart().mark_text(color="#55606E").encode(text="note:N")
         return layered(base(pl.DataFrame({"note": ["No weak slice was confirmed."]})), words, height=40)
-    notes = [f"{loss:.3g} against {rest:.3g}, {rows:,} rows" for rows, loss, rest in table[columns[1:4]].rows()]
+    figures = table.select("rows", pl.col("loss", "rest").round_sig_figs(3)).rows()
+    notes = [f"{loss:,.9g} against {rest:,.9g}, {rows:,} rows" for rows, loss, rest in figures]
     labels = [textwrap.fill(condition, _LINE, max_lines=3, placeholder=" …") for condition in table["slice"]]
     table = table.with_columns(excess=pl.col("loss") - pl.col("rest"), note=pl.Series(notes), label=pl.Series(labels))
     rows = alt.Chart().encode(
@@ -85,7 +86,9 @@ def importance(frame: Frame, *, limit: int = 20, palette: Collection[str] | None
     table = table.filter(pl.col("feature").is_in(features.head(limit).implode()))
     title = "Feature" if len(features) <= limit else f"Feature (top {limit} of {len(features):,})"
     marks = alt.Chart().encode(
-        y=rows_axis("feature", table, title).axis(labelLimit=260),
+        y=rows_axis("feature", table, title).axis(
+            labelLimit=260, maxExtent=280, titlePadding=10, tickBand="extent", grid=True
+        ),
         yOffset=alt.YOffset("model:N", scale=alt.Scale(paddingOuter=0.6)),
         color=colour("model", "Model", [*table["model"], *(palette or ())]),
         tooltip=[tip("model", kind="N"), tip("feature", kind="N"), *map(tip, _NUMBERS)],
@@ -117,7 +120,12 @@ def learning_curve(frame: Frame, *, palette: Collection[str] | None = None) -> A
     metrics = table["metric"].unique(maintain_order=True).to_list()
     title = metrics[0] if len(metrics) == 1 else "Estimate"
     marks = alt.Chart().encode(
-        x=alt.X("train_rows:Q", title="Training rows", scale=alt.Scale(zero=True), axis=alt.Axis(tickCount=5)),
+        x=alt.X(
+            "train_rows:Q",
+            title="Training rows",
+            scale=alt.Scale(zero=False, padding=12, nice=False),
+            axis=alt.Axis(tickCount=5),
+        ),
         color=colour("model", "Model", [*table["model"], *(palette or ())]),
         tooltip=[tip("model", kind="N"), tip("train_rows", format=",.0f"), *map(tip, (*_NUMBERS, "train_estimate"))],
     )

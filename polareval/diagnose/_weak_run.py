@@ -47,9 +47,14 @@ def _loss(record: Record, model: str, output: pl.Series) -> pl.Expr:
 
 def _follows(truth: pl.Series, given: pl.Series) -> bool:
     """Whether `truth` is the column `given`, or was computed from it: value by value, or keeping their order."""
+    if truth.equals(given):
+        return True
     pairs = pl.DataFrame({"truth": truth, "given": given}).unique()
     if pairs["given"].n_unique() < len(pairs):
         return False
+    ours, theirs = (pairs[name].to_list() for name in pairs.columns)
+    if set(ours) == set(theirs):
+        return ours == theirs
     if len(pairs) <= len(truth) / 2:
         return True
     # Values that hardly repeat would fit any truth, so their order must fit too.
@@ -63,6 +68,7 @@ def _check_frame(table: pl.DataFrame, record: Record, tested: pl.DataFrame) -> N
         raise InputError(f"the frame has {len(table):,} rows, but the run's had {facts.rows:,}. {_SAME_FRAME}")
     if facts.target not in table.columns:
         raise InputError(f"the frame lacks the run's target column {facts.target!r}. {_SAME_FRAME}")
+    tested = tested.unique("row")
     if not _follows(tested["truth"], values_of(table, facts.target).gather(tested["row"])):
         raise InputError(
             f"the frame's column {facts.target!r} is not the run's truth, row for row. {_SAME_FRAME} "

@@ -26,6 +26,7 @@ _SHARES = np.array([0, 0.03, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.97, 
 _PAIRED, _ANCHORS, _PARTNERS = 25, 2, 200  # the best columns are paired among themselves, and the very best with more
 _BOUND_COST = 3.0  # in units of a squared z-score, as is the next
 _WORTH_TESTING = 3.0
+_SECOND_COLUMN = 0.03  # the share by which it must improve on one, or it would only trim a few lucky rows
 _ALIKE, _INSIDE = 0.5, 0.8
 
 
@@ -120,7 +121,7 @@ class Round:
                 joint, moved = self.single(one.bins, given=other)
                 one, other = other, moved
             joint -= _cost(one) + 2 * charge
-            if joint > merit:
+            if joint > merit + _SECOND_COLUMN * max(merit, 0):
                 return joint, sorted((one, other), key=lambda clause: columns.index(clause.bins))
         return merit, clauses
 

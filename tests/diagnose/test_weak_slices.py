@@ -172,3 +172,10 @@ def test_results_from_scores_are_refused():
     frame = pl.DataFrame({"model": list("aaabbb"), "item": [1, 2, 3] * 2, "score": [0.1, 0.5, 0.3, 0.4, 0.2, 0.9]})
     with pytest.raises(pe.InputError, match="no row has a loss"):
         of(pe.Results.from_scores(frame, "score", model="model", item="item"), frame)
+
+
+def test_a_computed_target_is_accepted_and_swapped_classes_are_not():
+    frame = scored().sort("y")
+    assert len(of(pe.Results.from_predictions(frame, pl.col("y") > 0.5, "p"), frame)) == 1
+    with pytest.raises(pe.InputError, match="not the run's truth"):
+        of(pe.Results.from_predictions(frame, "y", "p"), frame.with_columns(y=1 - pl.col("y")))
