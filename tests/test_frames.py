@@ -35,7 +35,7 @@ def shuffled_noise():
 
 
 def estimates(frame, model, **options):
-    return pe.evaluate(frame, "y", {"m": model}, split=THREE, **options).summary()["estimate"].to_list()
+    return pe.evaluate(frame, "y", {"m": model}, split=THREE, checks=False, **options).summary()["estimate"].to_list()
 
 
 @pytest.mark.parametrize("dtype", [pl.Float64, pl.Float32, pl.Float16, pl.UInt8, pl.UInt64, pl.Decimal(5, 2)], ids=str)
@@ -115,7 +115,7 @@ def test_categories_that_are_numbers_are_learnt_as_categories(form):
     frame = form(coded())
     scaled = pe.models.Pipeline([pe.models.Impute(), pe.models.Scale()], LogisticRegression())
     for learner in (pe.models.Sklearn(LogisticRegression()), scaled, pe.tree.DecisionTree()):
-        results = pe.evaluate(frame, "y", {"m": learner}, split=THREE, metrics="accuracy")
+        results = pe.evaluate(frame, "y", {"m": learner}, split=THREE, metrics="accuracy", checks=False)
         assert results.summary()["estimate"].item() == 1
         for model in (results.refit(frame), learner.fit(frame, "y")):
             assert model.predict(frame)["prediction"].to_list() == coded()["y"].to_list()
@@ -136,7 +136,9 @@ def test_a_target_of_categories_that_are_numbers_keeps_them():
 def test_bins_are_an_enum_in_their_order(form):
     bins = pd.cut(np.tile([1, 5, 50], 20), [0, 2, 10, 100])
     frame = form(pd.DataFrame({"y": bins, "x": bins}))
-    results = pe.evaluate(frame, "y", {"m": LogisticRegression()}, split=THREE, by="x", positive=bins.categories[1])
+    results = pe.evaluate(
+        frame, "y", {"m": LogisticRegression()}, split=THREE, by="x", positive=bins.categories[1], checks=False
+    )
     assert results.predictions["truth"].dtype == pl.Enum(["(0, 2]", "(2, 10]", "(10, 100]"])
     assert results.summary(metrics="accuracy")["estimate"].item() == 1
 

@@ -117,7 +117,7 @@ def weak_slices(
     Examples:
         >>> import polareval as pe
         >>> trips = pl.DataFrame({"city": ["Oslo", "Rome", "Lima", "Pune"] * 50, "error": [1.0, 4.0, 1.5, 0.5] * 50})
-        >>> pe.diagnose.weak_slices(trips, "error").select("slice", "loss").row(0)
+        >>> pe.diagnose.weak_slices(trips, "error").select("slice", pl.col("loss").round(6)).row(0)
         ('"city" = \\'Rome\\'', 4.0)
     """
     names = None if features is None else feature_list(features)

@@ -316,7 +316,7 @@ class Results:
 
         Examples:
             >>> import polareval as pe
-            >>> frame = pl.DataFrame({"x": range(60), "noise": [0, 1, 2] * 20, "y": [False] * 30 + [True] * 30})
+            >>> frame = pl.DataFrame({"x": [i // 3 + 0.5 for i in range(60)], "noise": [0, 1, 2] * 20, "y": [False] * 30 + [True] * 30})
             >>> results = pe.evaluate(frame, "y", {"tree": pe.tree.DecisionTree()}, importance=True)
             >>> results.importance().select("feature", pl.col("lower") > 0).rows()
             [('x', True), ('noise', False)]

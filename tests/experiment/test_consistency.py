@@ -17,7 +17,12 @@ LINE = pl.DataFrame({"x": np.arange(100) / 100, "y": [0] * 50 + [1] * 50})
 def test_the_threshold_reaches_tuning_the_final_model_and_refit():
     steps = pl.DataFrame({"x": [0.0] * 30 + [1.0] * 30, "y": [0] * 30 + [1] * 30})
     tuned = pe.tune.Tuned(GaussianNB(), {"var_smoothing": [1000, 0.01]}, metric="f_score")
-    assert pe.evaluate(steps, "y", {"m": tuned}, threshold=0.8, metrics="f_score").summary()["estimate"].item() == 1
+    assert (
+        pe.evaluate(steps, "y", {"m": tuned}, threshold=0.8, metrics="f_score", checks=False)
+        .summary()["estimate"]
+        .item()
+        == 1
+    )
     results = pe.evaluate(LINE, "y", {"m": LogisticRegression()}, threshold=0.7, final_test=0.3)
     scored = results.final.predictions
     assert results.final.model.predict(LINE[scored["row"]])["prediction"].equals(scored["prediction"])
@@ -37,7 +42,9 @@ def test_the_gap_reaches_tuning_and_the_final_test():
 def test_against_the_rest_a_model_keeps_its_own_negative_label():
     frame = pl.DataFrame({"x": [0] * 20 + [1] * 40 + [2] * 30, "y": list("*" * 20 + "b" * 40 + "c" * 30)})
     for positive in ("c", None):
-        predictions = pe.evaluate(frame, "y", {"m": pe.tree.DecisionTree()}, positive=positive).predictions
+        predictions = pe.evaluate(
+            frame, "y", {"m": pe.tree.DecisionTree()}, positive=positive, checks=False
+        ).predictions
         assert predictions["prediction"].equals(predictions["truth"])
 
 

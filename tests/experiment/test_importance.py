@@ -53,7 +53,7 @@ def test_intervals_hold_the_known_worsening(split):
 
 def test_a_set_is_shuffled_together_and_a_falling_score_is_positive():
     frame = data(3000).with_columns(b=-2 * pl.col("a"), y=pl.col("noise"))
-    table = run(frame, importance={"both": ["a", "b"], "one": "a"}, metrics="r2").importance()
+    table = run(frame, importance={"both": ["a", "b"], "one": "a"}, metrics="r2", checks=False).importance()
     assert dict(table.select("feature", "estimate").rows()) == pytest.approx({"one": 8, "both": 0}, rel=0.15)
 
 
