@@ -25,10 +25,10 @@ from polareval.charts._data import (
 )
 from polareval.errors import InputError
 
-_NUMBERS = ("estimate", "lower", "upper")
+ESTIMATES = ("estimate", "lower", "upper")
 
 
-def _with_interval(marks: alt.Chart, axis: str, centre: str, title: str, zero: bool = False) -> list[Any]:
+def with_interval(marks: alt.Chart, axis: str, centre: str, title: str, zero: bool = False) -> list[Any]:
     """A rule from `lower` to `upper` and a point at `centre`, along `axis`."""
     channel, scale = alt.X if axis == "x" else alt.Y, alt.Scale(zero=zero, padding=8, nice=False)
 
@@ -59,10 +59,10 @@ def _over_axis(
     table: pl.DataFrame, x_title: str, y_title: str, field: str, color: Any, tips: list[Any]
 ) -> alt.LayerChart:
     table, x, quantity = _along(table, x_title)
-    marks = alt.Chart().encode(x=x, color=color, tooltip=[tip("along", x_title, "N"), *tips, *map(tip, _NUMBERS)])
+    marks = alt.Chart().encode(x=x, color=color, tooltip=[tip("along", x_title, "N"), *tips, *map(tip, ESTIMATES)])
     if not quantity:
         marks = marks.encode(xOffset=alt.XOffset(f"{field}:N", scale=alt.Scale(paddingOuter=1)))
-    layers = _with_interval(marks, "y", "estimate", y_title)
+    layers = with_interval(marks, "y", "estimate", y_title)
     if quantity:
         layers.insert(0, marks.mark_line(strokeWidth=1.5).encode(y=layers[1].encoding.y))
     return layered(base(table), *layers, height=240)
@@ -70,7 +70,7 @@ def _over_axis(
 
 def summary(frame: Frame, *, x: Column | None = None, palette: Collection[str] | None = None) -> Any:
     """Each model's estimate and interval, in a panel per metric. `x` draws them over a slice column."""
-    columns = ("model", "metric", *_NUMBERS)
+    columns = ("model", "metric", *ESTIMATES)
     frame = checked(frame, columns, "Results.summary")
     require(frame.columns, x=x)
     others = [name for name in frame.columns[: frame.columns.index("model")] if x is None or name != name_of(x)]
@@ -82,9 +82,9 @@ def summary(frame: Frame, *, x: Column | None = None, palette: Collection[str] |
     if x is None:
         color = colour("model", "Model", names, legend=False)
         marks = alt.Chart().encode(
-            y=rows_axis("name", table, "Model"), color=color, tooltip=[*tips, *map(tip, _NUMBERS)]
+            y=rows_axis("name", table, "Model"), color=color, tooltip=[*tips, *map(tip, ESTIMATES)]
         )
-        chart = layered(base(table), *_with_interval(marks, "x", "estimate", title), height=ROW)
+        chart = layered(base(table), *with_interval(marks, "x", "estimate", title), height=ROW)
     else:
         table = table.with_columns(along=frame.select(col(x)).to_series())
         chart = _over_axis(
@@ -114,19 +114,19 @@ def ranking(frame: Frame, *, palette: Collection[str] | None = None) -> alt.Laye
         >>> pe.charts.ranking(results.ranking()).data["ranks"].to_list()
         ['rank 1, best in 100%', 'rank 2']
     """
-    columns = ("model", *_NUMBERS, "rank_lower", "rank_upper", "p_best")
+    columns = ("model", *ESTIMATES, "rank_lower", "rank_upper", "p_best")
     low, high, share = pl.col("rank_lower"), pl.col("rank_upper"), (100 * pl.col("p_best")).round().cast(pl.Int64)
     ranks = pl.when(low == high).then(pl.format("rank {}", low)).otherwise(pl.format("rank {} to {}", low, high))
     best = pl.when(share > 0).then(pl.format(", best in {}%", share)).otherwise(pl.lit(""))
     table = checked(frame, columns, "Results.ranking").select(*columns, ranks=(ranks + best).fill_null("cannot win"))
     names = [*table["model"], *(palette or ())]
-    tips = [tip("model", kind="N"), *map(tip, _NUMBERS), tip("ranks", kind="N")]
+    tips = [tip("model", kind="N"), *map(tip, ESTIMATES), tip("ranks", kind="N")]
     rows = alt.Chart().encode(y=rows_axis("model", table, "Model"), tooltip=tips)
     # Colours that repeat would suggest kinship, so many models share one.
     color = colour("model", "Model", names, legend=False) if len(set(names)) <= len(PALETTE) else alt.value(PALETTE[0])
     notes = rows.mark_text(align="left", dx=8, color="#55606E").encode(x=alt.value("width"), text="ranks:N")
     return layered(
-        base(table), *_with_interval(rows.encode(color=color), "x", "estimate", "Estimate"), notes, height=ROW
+        base(table), *with_interval(rows.encode(color=color), "x", "estimate", "Estimate"), notes, height=ROW
     )
 
 
@@ -143,7 +143,7 @@ def differences(frame: Frame, *, alpha: float = 0.05) -> alt.LayerChart:
     )
     tips = [tip("pair", kind="N"), *map(tip, ("difference", "lower", "upper", "p_adjusted"))]
     marks = alt.Chart().encode(y=rows_axis("pair", table, "Pair"), tooltip=tips)
-    rule, point = _with_interval(marks, "x", "difference", "Difference", zero=True)
+    rule, point = with_interval(marks, "x", "difference", "Difference", zero=True)
     fill = alt.Fill("finding:N", title=None, scale=alt.Scale(domain=verdicts, range=["#1D2530", "white"]))
     point = point.mark_point(size=60, opacity=1, stroke="#1D2530").encode(fill=fill.legend(orient="bottom", columns=1))
     zero = once().mark_rule(color=GREY, strokeDash=[4, 4]).encode(x=alt.datum(0))
@@ -164,7 +164,7 @@ def critical_difference(frame: Frame, *, palette: Collection[str] | None = None)
         tooltip=[tip("model", kind="N"), tip("rank"), tip("critical_difference", "critical difference")],
     )
     title = f"Mean rank (critical difference {table['critical_difference'][0]:.2f})"
-    rule, point = _with_interval(marks, "x", "rank", title)
+    rule, point = with_interval(marks, "x", "rank", title)
     return layered(base(table), _edge(title), rule, point, height=ROW)
 
 
@@ -174,17 +174,18 @@ def _edge(title: str) -> Any:
     return line.encode(x=alt.X("upper:Q", title=title))
 
 
-def _scattered(trials: pl.DataFrame, x: str, others: list[str], dropped: pl.Series) -> alt.LayerChart:
+def _scattered(trials: pl.DataFrame, x: str, others: list[str], folds: pl.Series) -> alt.LayerChart:
     """A point per setting. Colour goes to a parameter with few values, and an interval to those that had every fold."""
-    series, ends = Series.of(trials, others, _NUMBERS, "trials"), ["all folds", "dropped early"]
+    dropped = folds < folds.max()
+    series, ends = Series.of(trials, others, ESTIMATES, "trials"), ["all folds", "dropped early"]
     table = series.table.with_columns(
         pl.when(~dropped).then(pl.col("lower", "upper")).name.keep(),
         along=trials[x],
         _end=pl.when(dropped).then(pl.lit(ends[1])).otherwise(pl.lit(ends[0])),
     )
-    tips = [tip("along", x, "N"), *series.tips(), *map(tip, _NUMBERS)]
+    tips = [tip("along", x, "N"), *series.tips(), *map(tip, ESTIMATES)]
     if dropped.any():
-        table, tips = table.with_columns(_folds=trials["folds"]), [*tips, tip("_folds", "folds")]
+        table, tips = table.with_columns(_folds=folds), [*tips, tip("_folds", "folds")]
     titles = dict(zip(series.fields, series.titles, strict=True))
     few = next((field for field in titles if 1 < table[field].n_unique() <= 6), None)
     color = alt.value(PALETTE[0]) if few is None else colour(few, titles[few], table[few].to_list())
@@ -193,7 +194,7 @@ def _scattered(trials: pl.DataFrame, x: str, others: list[str], dropped: pl.Seri
     if not quantity:
         table = table.with_columns(_place=pl.int_range(pl.len()).over("along"))
         marks = marks.encode(xOffset=alt.XOffset("_place:O", scale=alt.Scale(paddingOuter=1)))
-    rule, point = _with_interval(marks, "y", "estimate", trials["metric"][0])
+    rule, point = with_interval(marks, "y", "estimate", trials["metric"][0])
     point = point.mark_point(size=45, filled=True, opacity=1)
     if dropped.any():
         legend = alt.Legend(orient="bottom", title="Race", symbolFillColor="#55606E")
@@ -209,15 +210,15 @@ def tuning(frame: Frame, *, x: str | None = None) -> alt.LayerChart:
 
     Sampled or raced settings are single points. One that a race dropped is a pale cross, at its mean up to then.
     """
-    trials = checked(frame, ("metric", *_NUMBERS), "a fitted Tuned's trials")
+    trials = checked(frame, ("metric", *ESTIMATES), "a fitted Tuned's trials")
     parameters = trials.columns[: trials.columns.index("metric")]
     require(parameters, x=x)
     x = x or max(parameters, key=lambda name: trials[name].n_unique())
     others = [name for name in parameters if name != x]
-    folds = trials["folds"] if "folds" in trials and "folds" not in parameters else pl.zeros(len(trials), eager=True)
-    dropped = folds < folds.max()
-    if dropped.any() or len(trials) < math.prod(trials[name].n_unique() for name in parameters):
-        return _scattered(trials, x, others, dropped)
-    series = Series.of(trials, others, _NUMBERS, "trials")
+    count = "folds_fitted" if "folds" in parameters else "folds"
+    folds = trials.get_column(count, default=pl.zeros(len(trials), eager=True))
+    if folds.n_unique() > 1 or len(trials) < math.prod(trials[name].n_unique() for name in parameters):
+        return _scattered(trials, x, others, folds)
+    series = Series.of(trials, others, ESTIMATES, "trials")
     table = series.table.with_columns(along=trials[x])
     return _over_axis(table, x, trials["metric"][0], "series", series.colour(), series.tips())

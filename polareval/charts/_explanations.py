@@ -10,7 +10,7 @@ import polars as pl
 from polareval._core.frames import Frame
 from polareval._core.options import check_whole
 from polareval.charts._data import GREY, PALETTE, ROW, base, checked, colour, layered, once, rows_axis, tip
-from polareval.charts._estimates import _NUMBERS, _with_interval
+from polareval.charts._estimates import ESTIMATES, with_interval
 
 _LINE = 44  # characters of a condition on one line
 
@@ -52,7 +52,7 @@ def weak_slices(frame: Frame) -> alt.LayerChart:
     return layered(
         base(table),
         _zero(),
-        *_with_interval(marks, "x", "excess", "Loss above that of the other rows", zero=True),
+        *with_interval(marks, "x", "excess", "Loss above that of the other rows", zero=True),
         names.encode(x=alt.value(0), text="label:N"),
         rows.mark_text(align="left", dx=8, color="#55606E").encode(x=alt.value("width"), text="note:N"),
         width=280,
@@ -79,7 +79,7 @@ def importance(frame: Frame, *, limit: int = 20, palette: Collection[str] | None
         ['dose', 'age']
     """
     check_whole("limit", limit, 1)
-    columns = ("model", "feature", *_NUMBERS)
+    columns = ("model", "feature", *ESTIMATES)
     table = checked(frame, columns, "Results.importance").select(columns)
     table = table.sort(pl.col("estimate").fill_nan(None), descending=True, nulls_last=True, maintain_order=True)
     features, models = table["feature"].unique(maintain_order=True), table["model"].n_unique()
@@ -91,9 +91,9 @@ def importance(frame: Frame, *, limit: int = 20, palette: Collection[str] | None
         ),
         yOffset=alt.YOffset("model:N", scale=alt.Scale(paddingOuter=0.6)),
         color=colour("model", "Model", [*table["model"], *(palette or ())]),
-        tooltip=[tip("model", kind="N"), tip("feature", kind="N"), *map(tip, _NUMBERS)],
+        tooltip=[tip("model", kind="N"), tip("feature", kind="N"), *map(tip, ESTIMATES)],
     )
-    layers = _with_interval(marks, "x", "estimate", "Worsening of the metric when shuffled", zero=True)
+    layers = with_interval(marks, "x", "estimate", "Worsening of the metric when shuffled", zero=True)
     step = alt.Step(max(ROW["step"], 9 * (models + 1)), **{"for": "position"})
     return layered(base(table), _zero(), *layers, height=step)
 
@@ -115,7 +115,7 @@ def learning_curve(frame: Frame, *, palette: Collection[str] | None = None) -> A
         >>> pe.charts.learning_curve(table).data.height
         2
     """
-    columns = ("model", "share", "train_rows", "metric", *_NUMBERS, "train_estimate")
+    columns = ("model", "share", "train_rows", "metric", *ESTIMATES, "train_estimate")
     table = checked(frame, columns, "learning_curve").select(columns)
     metrics = table["metric"].unique(maintain_order=True).to_list()
     title = metrics[0] if len(metrics) == 1 else "Estimate"
@@ -127,9 +127,9 @@ def learning_curve(frame: Frame, *, palette: Collection[str] | None = None) -> A
             axis=alt.Axis(tickCount=5),
         ),
         color=colour("model", "Model", [*table["model"], *(palette or ())]),
-        tooltip=[tip("model", kind="N"), tip("train_rows", format=",.0f"), *map(tip, (*_NUMBERS, "train_estimate"))],
+        tooltip=[tip("model", kind="N"), tip("train_rows", format=",.0f"), *map(tip, (*ESTIMATES, "train_estimate"))],
     )
-    rule, point = _with_interval(marks, "y", "estimate", title)
+    rule, point = with_interval(marks, "y", "estimate", title)
     sides = alt.Scale(domain=["test rows", "training rows"], range=[[1, 0], [4, 3]])
     lines = (
         marks.transform_calculate(**{"test rows": "datum.estimate", "training rows": "datum.train_estimate"})

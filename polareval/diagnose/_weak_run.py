@@ -63,7 +63,7 @@ def _follows(truth: pl.Series, given: pl.Series) -> bool:
 
 
 def _check_frame(table: pl.DataFrame, record: Record, tested: pl.DataFrame) -> None:
-    facts, tested = record.facts, tested.unique("row")
+    facts = record.facts
     if len(table) != facts.rows:
         raise InputError(f"the frame has {len(table):,} rows, but the run's had {facts.rows:,}. {_SAME_FRAME}")
     if facts.target not in table.columns:

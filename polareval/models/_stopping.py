@@ -33,10 +33,7 @@ def set_aside(learner: Any, frame: pl.DataFrame, task: Task) -> tuple[pl.DataFra
     frame = frame.with_columns(computed)
     task.truth(frame)  # a faulty target is refused before it is stratified by
     weights = task.weights(frame)
-    try:
-        sides = held_out(frame, task, share, "validation", Holdout())
-    except InputError as error:
-        raise InputError(f"validation={share} cannot be split off {len(frame):,} training rows: {error}") from error
+    sides = held_out(frame, task, share, "validation", Holdout())
     weighted = frame if weights is None else frame.with_columns(weights.alias(WEIGHT))
     return frame[sides.train_rows()], replace(task, stopping_rows=weighted[sides.test_rows()])
 

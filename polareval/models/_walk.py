@@ -110,7 +110,8 @@ def _in_grid(grids: Any, place: Place, seen: set[int]) -> Iterator[Part | Option
     for grid in grids if isinstance(grids, list | tuple) else [grids]:
         for key, values in list(grid.items()) if isinstance(grid, Mapping) else ():
             name = str(key).replace("__", ".").rpartition(".")[2]
-            for index, value in enumerate(values) if hasattr(values, "__len__") else [(0, values)]:
+            listed = hasattr(values, "__len__") and not isinstance(values, range)  # a range may be vast
+            for index, value in enumerate(values) if listed else [(0, values)]:
                 yield Option(name, value, partial(_replace_value, grid, key, index), place)
                 yield from _within(value, place, seen)
 

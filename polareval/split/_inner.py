@@ -43,6 +43,13 @@ def _latest(frame: pl.DataFrame, task: Task, share: float) -> Fold:
     return scheme.fold(scheme.with_blocks(frame, late.cast(pl.Int32) - 1), 0)
 
 
+def _drawn(frame: pl.DataFrame, task: Task, share: float, like: Scheme) -> Fold:
+    scheme = Holdout(share, group=task.group)
+    if isinstance(like, Shuffled):
+        scheme = replace(scheme, stratify=like.stratify, key=like.key, seed=like.seed)
+    return scheme.fold(scheme.first_draw(frame, task), 0)
+
+
 def held_out(frame: pl.DataFrame, task: Task, size: float | str | pl.Expr, role: str, like: Scheme) -> Fold:
     """The rows that a Boolean column marks, or a share: the latest if the task is ordered, else drawn as `like` does."""
     if isinstance(size, str | pl.Expr):
@@ -51,9 +58,7 @@ def held_out(frame: pl.DataFrame, task: Task, size: float | str | pl.Expr, role:
             raise InputError(f"{column} must be Boolean, and true on some rows but not on all.")
         check_groups_whole(frame, task.group, marked, column)
         return Fold(~marked.to_numpy(), marked.to_numpy())
-    if task.order_by is not None:
-        return _latest(frame, task, size)
-    scheme = Holdout(size, group=task.group)
-    if isinstance(like, Shuffled):
-        scheme = replace(scheme, stratify=like.stratify, key=like.key, seed=like.seed)
-    return scheme.fold(scheme.first_draw(frame, task), 0)
+    try:
+        return _drawn(frame, task, size, like) if task.order_by is None else _latest(frame, task, size)
+    except InputError as error:
+        raise InputError(f"{role}={size} cannot be split off {len(frame):,} rows: {error}") from error

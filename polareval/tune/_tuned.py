@@ -24,7 +24,7 @@ _NUMBERS = ("metric", "estimate", "lower", "upper")
 
 
 def _column(name: str, values: Sequence[Any]) -> pl.Series:
-    name = f"param_{name}" if name in (*_NUMBERS, "folds") else name
+    name = f"param_{name}" if name in _NUMBERS else name
     kinds = {type(value) for value in values if value is not None}
     if kinds == {int, float}:
         return pl.Series(name, values, pl.Float64)
@@ -116,11 +116,13 @@ class Tuned(BaseLearner[FittedTuned]):
         choices = named_settings(self._settings())
         candidates = {name: with_params(self.learner, params) for name, params in choices.items()}
         values = pl.DataFrame([_column(name, [params[name] for params in choices.values()]) for name in self.grid])
+        count = "folds_fitted" if "folds" in self.grid else "folds"
         if too_rare_to_split(frame, task):
             problem, winner = problem_of(frame, task, self.metric), next(iter(choices))
             warn(f"a class has too few training rows to tune by, so the first candidate is used: {winner}.")
             unknown = dict.fromkeys(_NUMBERS[1:], pl.lit(None, pl.Float64))
-            trials = values.with_columns(metric=pl.lit(problem.metrics[0].name), **unknown, folds=pl.lit(0, pl.Int64))
+            trials = values.with_columns(metric=pl.lit(problem.metrics[0].name), **unknown)
+            trials = trials.with_columns(pl.lit(0, pl.Int64).alias(count))
         else:
             record = inner_run(frame, task, candidates, self.split, self.metric, race=self.rule if self.race else None)
             statistics = Statistics(record)
@@ -131,6 +133,6 @@ class Tuned(BaseLearner[FittedTuned]):
             folds = record.fits.group_by("model", maintain_order=True).agg(folds=pl.len().cast(pl.Int64))["folds"]
             winner, _ = choose(summary.filter(folds == folds.max()), problem.metrics[0], self.rule)
             numbers = summary.select("metric", pl.when("complete").then(pl.col(_NUMBERS[1:])).name.keep())
-            trials = values.hstack(numbers).with_columns(folds)
+            trials = values.hstack(numbers).with_columns(folds.alias(count))
         model = fit_model(candidates[winner], frame, replace(task, positive=problem.positive))
         return FittedTuned(model, choices[winner], trials)
