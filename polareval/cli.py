@@ -123,6 +123,12 @@ def score(
     columns: Annotated[
         list[str] | None, _option("A,B,...", "The names of all the columns, for a file without a header.")
     ] = None,
+    scheduler: Annotated[
+        str | None, _option("ADDRESS", "Count each file on the Dask cluster of this scheduler.")
+    ] = None,
+    no_predictions: Annotated[
+        bool, typer.Option("--no-predictions", help="Of files that stream, save the counts and not the rows.")
+    ] = False,
     out: Out = None,
 ) -> None:
     """Compare models from a file of their predictions.
@@ -140,7 +146,8 @@ def score(
     given = {key: value for key, value in {**data, **flags, **reading}.items() if value is not None}
     options = {"metrics": metric, "threshold": threshold, "kind": kind, "margin": margin, "variance": variance}
     spec = spec_of({"data": given, "weak_slices": weak_slices, **options}, "the flags")
-    run_into(spec, Path(), _folder_for(file, out))
+    with nullcontext() if scheduler is None else dask_client(scheduler) as client:
+        run_into(spec, Path(), _folder_for(file, out), executor=client, predictions=not no_predictions)
 
 
 @app.command()

@@ -1,5 +1,6 @@
 """A record in, findings out."""
 
+from polareval._analysis._counted import CountedStatistics, statistics_of
 from polareval._analysis._data_sets import DataSets, estimates_table
 from polareval._analysis._findings import Final, Findings, final_of
 from polareval._analysis._importance import importance_of
@@ -9,6 +10,7 @@ from polareval._analysis._selection import Rule, Selection, check_rule, choose, 
 from polareval._analysis._statistics import Known, Statistics
 
 __all__ = [
+    "CountedStatistics",
     "DataSets",
     "Final",
     "Findings",
@@ -24,4 +26,5 @@ __all__ = [
     "importance_of",
     "learning_points",
     "outlook",
+    "statistics_of",
 ]

@@ -51,7 +51,7 @@ class Statistics:
 
     def __init__(self, record: Record, known: Known | None = None) -> None:
         self.record = record
-        self.scores = record.score(record.problem.metrics) if known is None else known.scores
+        self.scores = self._scores() if known is None else known.scores
         self._analyses: dict[str, Analysis] = {}
         self._summaries: dict[tuple[str, float], pl.DataFrame] = {}
         self._comparisons: dict[tuple[str, float], pl.DataFrame] = {}
@@ -60,6 +60,9 @@ class Statistics:
                 own = pl.col("metric") == metric.name
                 self._summaries[metric.name, known.level] = known.estimates.filter(own)
                 self._comparisons[metric.name, known.level] = known.comparisons.filter(own).drop("metric")
+
+    def _scores(self) -> pl.DataFrame:
+        return self.record.score(self.record.problem.metrics)
 
     def _check_threshold(self, metric: Metric) -> None:
         if self.record.facts.needs_threshold and self.record.problem.reads(metric) == "prediction":

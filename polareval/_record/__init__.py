@@ -1,5 +1,6 @@
 """What was predicted for which row, and how the rows were split."""
 
+from polareval._record._counts import WHOLE, Counts, can_count, key_of
 from polareval._record._facts import Facts, Split, Variance
 from polareval._record._inputs import (
     check_slices,
@@ -25,6 +26,7 @@ from polareval._record._problem import (
     metric_columns,
 )
 from polareval._record._record import FIT, FITS_SCHEMA, Record
+from polareval._record._streamed import Mapper, streamed_record
 from polareval._record._unsaved import is_computable, unsaved_function
 
 __all__ = [
@@ -33,12 +35,16 @@ __all__ = [
     "HALF",
     "PREDICTION_COLUMNS",
     "SUMMARY",
+    "WHOLE",
+    "Counts",
     "Facts",
+    "Mapper",
     "Metrics",
     "Problem",
     "Record",
     "Split",
     "Variance",
+    "can_count",
     "check_slices",
     "define",
     "dropped_notes",
@@ -46,6 +52,7 @@ __all__ = [
     "is_computable",
     "item_problem",
     "item_record",
+    "key_of",
     "known_columns",
     "listed",
     "metric_columns",
@@ -55,5 +62,6 @@ __all__ = [
     "renamed_columns",
     "slice_names",
     "spelling_notes",
+    "streamed_record",
     "unsaved_function",
 ]

@@ -39,7 +39,7 @@ def _from_labels(labels: pl.Series, problem: Problem) -> pl.DataFrame:
     return table.with_columns(Classes(problem.classes, None).proba(shares))
 
 
-def _cut(problem: Problem, reached: pl.Expr, truth: pl.Series) -> pl.Expr:
+def cut_at_threshold(problem: Problem, reached: pl.Expr, truth: pl.Series) -> pl.Expr:
     """The positive label where `reached`; elsewhere the other label, or the commonest of several."""
     assert problem.classes is not None
     others = [label for label in problem.classes if label != problem.positive]
@@ -60,7 +60,9 @@ def _from_scores(values: pl.Series, name: str, truth: pl.Series, target: str, pr
         return table.select(prediction=rows["score"].float())
     if problem.positive is not None:
         score = binary_score(rows, problem.positive).score
-        return table.select(_cut(problem, reaches(score, pl.lit(problem.threshold)), truth), score=score.number())
+        return table.select(
+            cut_at_threshold(problem, reaches(score, pl.lit(problem.threshold)), truth), score=score.number()
+        )
     if not values.dtype.is_nested():
         raise InputError(
             f"{rows['score']} is one number per row, but {rows['truth']} holds {listing(problem.classes)}. "

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import polars as pl
 
+from polareval._record._counts import Counts
 from polareval._record._facts import Facts
 from polareval._record._problem import Problem
 from polareval.errors import InputError, PolarevalError
@@ -39,6 +40,7 @@ class Record:
     groups: pl.Series | None = None  # a number per input row, if rows are grouped
     apparent: pl.DataFrame | None = None  # predictions of the fit on all rows and, for optimism, of each resample's fit
     extras: pl.DataFrame | None = None  # what else a job asked of its fits, in the predictions' order; never saved
+    counts: Counts | None = None  # of predictions that are too many to hold
 
     @cached_property
     def columns(self) -> list[str]:

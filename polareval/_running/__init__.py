@@ -1,7 +1,7 @@
 """Fits in, a record out."""
 
 from polareval._running._checkpoint import discard_checkpoint
-from polareval._running._execution import Execution, dask_client
+from polareval._running._execution import Execution, dask_client, dask_mapper
 from polareval._running._final import run_final
 from polareval._running._job import Job, Key, describe, task_for
 from polareval._running._race import can_race, raced
@@ -20,6 +20,7 @@ __all__ = [
     "TrainingScores",
     "can_race",
     "dask_client",
+    "dask_mapper",
     "describe",
     "discard_checkpoint",
     "raced",

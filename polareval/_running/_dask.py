@@ -3,7 +3,8 @@
 import secrets
 import threading
 import time
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 from queue import Empty, SimpleQueue
 from typing import Any
 
@@ -92,6 +93,30 @@ def on_cluster(client: Any, job: Job, keys: Sequence[Key]) -> Outcomes:
             client.cancel(list(futures))
             client.unregister_worker_plugin(token)
             client.set_metadata([token], {})
+
+
+def mapped(client: Any, function: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[Any]:
+    """`map` on the cluster. Only a few results wait at a time, and a dead worker's items go to the others."""
+    ahead, futures = 2 * max(len(client.nthreads()), 1), deque[Any]()
+    for place in range(len(items)):
+        while len(futures) < min(ahead, len(items) - place):
+            futures.append(client.submit(function, items[place + len(futures)], pure=False))
+        future, patience = futures.popleft(), _WORKER_SECONDS
+        while True:
+            try:
+                result = future.result(timeout=patience)
+                break
+            except TimeoutError:
+                if not client.nthreads():
+                    raise PolarevalError(
+                        f"the Dask cluster has no worker left for file {place + 1}. Start one."
+                    ) from None
+                patience *= 2
+            except KilledWorker as error:
+                raise PolarevalError(
+                    f"Dask workers keep dying on file {place + 1}. Give them more memory, or split it."
+                ) from error
+        yield result
 
 
 def connect(address: str) -> Any:

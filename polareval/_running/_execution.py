@@ -1,16 +1,18 @@
 """Where a run's fits are done, which are kept from an earlier run, and the progress bar."""
 
-import sys
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import polars as pl
 
 from polareval._core.files import PathLike, as_path
 from polareval._core.options import is_whole
+from polareval._core.progress import is_watched
+from polareval._record import Mapper
 from polareval._running._checkpoint import Checkpoint
 from polareval._running._job import Job, Key, Outcome
 from polareval._running._scratch import remove_abandoned
@@ -25,6 +27,12 @@ def dask_client(address: str) -> Any:
     except ImportError:
         raise InputError("--scheduler needs Dask. Install polareval's dask extra.") from None
     return connect(address)
+
+
+def dask_mapper(client: Any) -> Mapper:
+    from polareval._running._dask import mapped
+
+    return partial(mapped, client)
 
 
 @dataclass(frozen=True)
@@ -81,8 +89,7 @@ class Execution:
         store = None if self.checkpoint is None else Checkpoint(as_path(self.checkpoint), job)
         kept = self._kept(store, job, keys) if store else {}
         yield from kept.items()
-        watched = (sys.stderr is not None and sys.stderr.isatty()) or "ipykernel" in sys.modules
-        shown = watched if self.progress is None else self.progress
+        shown = is_watched() if self.progress is None else self.progress
         with (
             closing(self._fits(job, [key for key in keys if key not in kept])) as fits,
             tqdm(fits, total=len(keys), initial=len(kept), unit="fit", leave=False)

@@ -110,22 +110,28 @@ def check_writable(folder: Path, names: list[str]) -> dict[str, str]:
     return ours
 
 
-def _write_table(table: pl.DataFrame | bytes, path: Path) -> None:
+def _write_table(table: pl.DataFrame | pl.LazyFrame | bytes, path: Path) -> None:
     if isinstance(table, bytes):
         path.write_bytes(table)
+    elif isinstance(table, pl.LazyFrame):
+        (table.sink_parquet if path.suffix == ".parquet" else table.sink_ipc)(path, compression="lz4")
     elif path.suffix == ".parquet":
         table.write_parquet(path)
     else:
         table.write_ipc(path, compression="zstd")
 
 
-def write(folder: Path, format: str, tables: Mapping[str, pl.DataFrame | bytes], contents: Mapping[str, Any]) -> None:
+def write(
+    folder: Path, format: str, tables: Mapping[str, pl.DataFrame | pl.LazyFrame | bytes], contents: Mapping[str, Any]
+) -> None:
     files = {name if isinstance(table, bytes) else f"{name}.{format}": table for name, table in tables.items()}
     with writing(folder):
         _replace(folder, files, contents)
 
 
-def _replace(folder: Path, files: Mapping[str, pl.DataFrame | bytes], contents: Mapping[str, Any]) -> None:
+def _replace(
+    folder: Path, files: Mapping[str, pl.DataFrame | pl.LazyFrame | bytes], contents: Mapping[str, Any]
+) -> None:
     if (folder / MANIFEST).exists():
         _settle(folder, read_manifest(folder))
     earlier = check_writable(folder, list(files))
@@ -155,17 +161,29 @@ def read(folder: Path) -> tuple[dict[str, Any], dict[str, pl.DataFrame]]:
         return manifest, _tables(folder, manifest)
 
 
+def _place(folder: Path, manifest: Mapping[str, Any], name: str) -> Path:
+    staged = folder / manifest["staging"] / name
+    return staged if staged.exists() else folder / name
+
+
+def scan(folder: Path, manifest: Mapping[str, Any], table: str) -> pl.LazyFrame:
+    """A table that `read` checked but left on disk."""
+    path = _place(folder, manifest, {Path(name).stem: name for name in manifest["files"]}[table]).resolve()
+    return (pl.scan_parquet if path.suffix == ".parquet" else pl.scan_ipc)(path, glob=False)
+
+
 def _tables(folder: Path, manifest: Mapping[str, Any]) -> dict[str, pl.DataFrame]:
     tables = {}
     for name, digest in manifest["files"].items():
         if name.endswith(".pkl"):
             continue  # a model that the command line saved; unpickling it is for its owner to do
-        staged = folder / manifest["staging"] / name
-        path = staged if staged.exists() else folder / name
+        path = _place(folder, manifest, name)
         if not path.is_file() or _digest(path) != digest:
             raise InputError(
                 f"{folder / name} is missing, truncated or changed. Restore it, or save the results again."
             )
+        if manifest.get("streamed") and path.stem == "predictions":
+            continue
         with path.open("rb") as file:
             tables[path.stem] = pl.read_parquet(file) if path.suffix == ".parquet" else pl.read_ipc(file)
     return tables

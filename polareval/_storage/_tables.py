@@ -1,15 +1,16 @@
 """Results as tables and plain data: version 1, or 2 for scores. Nothing is pickled, and loading imports nothing."""
 
 import math
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from polareval._analysis import Final, Findings, Known, Statistics
+from polareval._analysis import Final, Findings, Known, Statistics, statistics_of
 from polareval._core.labels import label_from_text, label_text, plain
 from polareval._core.options import listing
-from polareval._record import Facts, Problem, Record, Split, item_problem, unsaved_function
+from polareval._record import Counts, Facts, Problem, Record, Split, item_problem, unsaved_function
 from polareval._storage import _folder
 from polareval.errors import InputError
 from polareval.metrics import Metric, get
@@ -48,9 +49,9 @@ def _metric_from(entry: dict[str, Any]) -> Metric:
 def save_findings(folder: Path, format: str, saved: Findings, model: bytes | None = None) -> None:
     statistics, record = saved.statistics, saved.statistics.record
     problem = record.problem
-    tables: dict[str, pl.DataFrame | bytes | None] = {
+    tables: dict[str, pl.DataFrame | pl.LazyFrame | bytes | None] = {
         _MODEL: model,
-        "predictions": record.predictions.collect(engine="in-memory"),
+        "predictions": record.predictions.collect(engine="in-memory") if record.counts is None else record.predictions,
         "scores": statistics.scores,
         "fits": record.fits,
         "summary": statistics.summary(problem.metrics, None, _LEVEL),
@@ -77,6 +78,9 @@ def save_findings(folder: Path, format: str, saved: Findings, model: bytes | Non
     }
     if problem.of_items:
         contents |= {"format_version": 2, "of_items": True}
+    if record.counts is not None:
+        tables |= {f"counted_{name}": table for name, table in vars(record.counts).items() if table.width}
+        contents |= {"format_version": 2, "streamed": True}
     _folder.write(folder, format, {name: table for name, table in tables.items() if table is not None}, contents)
 
 
@@ -90,16 +94,20 @@ def _compared(statistics: Statistics, metric: Metric) -> pl.DataFrame:
     return statistics.compare(metric).select(pl.lit(metric.name).alias("metric"), pl.all())
 
 
-def _problem_from(manifest: dict[str, Any], predictions: pl.DataFrame) -> Problem:
+def _problem_from(manifest: dict[str, Any], predictions: pl.LazyFrame) -> Problem:
     metrics = tuple(_metric_from(entry) for entry in manifest["metrics"])
     if manifest.get("of_items"):
         return item_problem(metrics[0].name, metrics[0].higher_is_better, metrics[0].bounds)
-    dtype = predictions["truth"].dtype
+    dtype = predictions.collect_schema()["truth"]
     classes, positive = manifest["classes"], manifest["positive"]
     if classes is not None:
         classes = pl.Series("values", [label_from_text(t, dtype) for t in classes], dtype)
     positive = None if positive is None else label_from_text(positive, dtype)
     return Problem(classes, positive, manifest["threshold"], metrics, manifest["weighted"], manifest["facts"]["target"])
+
+
+def _counts_from(tables: dict[str, pl.DataFrame]) -> Counts:
+    return Counts(*(tables.get(f"counted_{field.name}", pl.DataFrame()) for field in fields(Counts)))
 
 
 def load_findings(folder: Path) -> Findings:
@@ -109,16 +117,20 @@ def load_findings(folder: Path) -> Findings:
             f"{folder} holds several data sets. Load one of its folders: {listing(manifest['data_sets'].values())}."
         )
     try:
+        predictions = (
+            _folder.scan(folder, manifest, "predictions") if manifest.get("streamed") else tables["predictions"].lazy()
+        )
         record = Record(
-            _problem_from(manifest, tables["predictions"]),
+            _problem_from(manifest, predictions),
             manifest["design"],
-            tables["predictions"].lazy(),
+            predictions,
             tables["fits"],
             Facts(**{**manifest["facts"], "split": Split(manifest["facts"]["split"])}),
             tables["groups"].to_series() if "groups" in tables else None,
             tables.get("apparent"),
+            counts=_counts_from(tables) if manifest.get("streamed") else None,
         )
-        statistics = Statistics(record, Known(tables["scores"], tables["estimates"], tables["comparisons"], _LEVEL))
+        statistics = statistics_of(record, Known(tables["scores"], tables["estimates"], tables["comparisons"], _LEVEL))
         final = None
         if manifest["final"] is not None:
             final = Final(manifest["final"], None, tables["final_summary"], tables["final_predictions"])

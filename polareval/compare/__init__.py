@@ -23,6 +23,7 @@ from polareval.compare._margin import implied_error as implied_error
 from polareval.compare._margin import with_margin as with_margin
 from polareval.compare._no_spread import name_of_test as name_of_test
 from polareval.compare._no_spread import widened_pairs as widened_pairs
+from polareval.compare._no_spread import without_certainty as without_certainty
 from polareval.compare._pairs import PAIRWISE as PAIRWISE
 from polareval.compare._pairs import holm as holm
 from polareval.compare._pairs import named as named

@@ -10,6 +10,7 @@ from polareval.experiment._table import table
 # For the other layers. Only what `__all__` lists is public.
 # isort: split
 from polareval.experiment._results import findings_of as findings_of
+from polareval.experiment._results import outside_results as outside_results
 from polareval.experiment._results import with_findings as with_findings
 
 __all__ = ["Final", "Results", "Selection", "combine", "evaluate", "learning_curve", "load", "table"]

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import polars as pl
 
-from polareval._analysis import Findings, Rule, Selection, Statistics, check_rule
+from polareval._analysis import Findings, Rule, Selection, Statistics, check_rule, statistics_of
 from polareval._core.columns import Column, Columns
 from polareval._core.files import PathLike, as_path
 from polareval._core.frames import Frame
@@ -16,7 +16,7 @@ from polareval._core.learner import Model
 from polareval._core.options import check_choice
 from polareval._core.task import Kind
 from polareval._core.warn import warn
-from polareval._record import HALF, Metrics, Variance, item_record, outside_record
+from polareval._record import HALF, Mapper, Metrics, Variance, item_record, outside_record, streamed_record
 from polareval._storage import load_findings, save_findings
 from polareval.diagnose import table_of, weak_slices_of
 from polareval.errors import InputError
@@ -56,14 +56,12 @@ class Results:
 
         A score is a number for two classes, a struct for more, and the predicted value for regression; a column of
         labels is taken as predicted labels. `fold` says that the rows are out-of-fold predictions, and `variance`
-        how their intervals are then made, as in `evaluate`.
+        how their intervals are then made, as in `evaluate`. A LazyFrame of over 5 million predictions is streamed.
         """
-        check_rule(rule)
-        check_choice("variance", variance, ("folds", "rows"))
-        record, notes = outside_record(
-            frame, truth, scores, metrics, positive, threshold, fold, group, weight, by, keep, kind, missing, variance
-        )
-        return cls._of(Statistics(record), rule, notes)
+        parts = [frame] if isinstance(frame, pl.LazyFrame) else None
+        options: dict[str, Any] = {"metrics": metrics, "positive": positive, "threshold": threshold, "fold": fold}
+        options |= {"group": group, "weight": weight, "by": by, "keep": keep, "kind": kind, "missing": missing}
+        return outside_results(frame, parts, truth, scores, rule=rule, variance=variance, **options)
 
     @classmethod
     def from_scores(
@@ -115,6 +113,20 @@ class Results:
     def predictions(self) -> pl.DataFrame:
         """`model, repeat, fold, row, truth, prediction`, `score` or `proba`, `weight`, and the carried columns."""
         return self._record.predictions.collect(engine="in-memory")
+
+    def scan_predictions(self) -> pl.LazyFrame:
+        """`predictions` as a LazyFrame, for results on more rows than memory.
+
+        Returns:
+            A query on the source that `from_predictions` streamed, or on the folder that `load` opened.
+
+        Examples:
+            >>> import polareval as pe
+            >>> results = pe.Results.from_predictions(pl.LazyFrame({"y": [0, 1, 1], "s": [0.2, 0.9, 0.4]}), "y", "s")
+            >>> results.scan_predictions().filter(pl.col("truth") != pl.col("prediction")).collect()["row"].to_list()
+            [2]
+        """
+        return self._record.predictions
 
     @property
     def scores(self) -> pl.DataFrame:
@@ -366,6 +378,28 @@ class Results:
 
     def __repr__(self) -> str:
         return f"Results(models={self.models}, metrics={[metric.name for metric in self.metrics]})"
+
+
+def outside_results(
+    frame: Frame,
+    parts: Sequence[pl.LazyFrame] | None,
+    truth: Column,
+    scores: Any,
+    *,
+    rule: Rule,
+    mapper: Mapper | None = None,
+    **options: Any,
+) -> Results:
+    """`from_predictions`. `parts`, if given, are `frame` in lazy pieces, which are streamed if they are large."""
+    check_rule(rule)
+    check_choice("variance", options["variance"], ("folds", "rows"))
+    streamed = None if parts is None else streamed_record(parts, truth, scores, mapper, **options)
+    record, notes = streamed or outside_record(frame, truth, scores, **options)
+    statistics = statistics_of(record)
+    notes += statistics.cautions()
+    for note in notes:
+        warn(note)
+    return Results(Findings(statistics, rule, notes))
 
 
 def findings_of(results: Results) -> Findings:

@@ -80,6 +80,9 @@ class Metric:
         options = {name: self.options.get(name) for name in self.form.per_row}
         return {name: value for name, value in options.items() if isinstance(value, str | pl.Expr)}
 
+    def without(self, option: str) -> "Metric":
+        return replace(self, options={name: value for name, value in self.options.items() if name != option})
+
     def with_columns_as(self, value: Callable[[str], Any]) -> "Metric":
         """This metric with `value(option)` in place of each option that is a column."""
         return replace(self, options={**self.options, **{name: value(name) for name in self.columns}})

@@ -32,7 +32,8 @@ def write_report(results: Findings | DataSets, path: Path) -> Path:
         verdict, sections = _ranking.verdict(results), _ranking.sections(results)
     else:
         view = View(results)
-        check_slices(view.record.predictions, view.record.facts.by, view.record.facts.renamed)
+        if view.record.counts is None:  # counts were held to the same limit
+            check_slices(view.record.predictions, view.record.facts.by, view.record.facts.renamed)
         title, verdict = f"Model comparison for {view.record.facts.target}", _sections.verdict(view)
         sections = [section for build in _SECTIONS if (section := build(view))]
     write_text(path, _page.page(title, verdict, sections))

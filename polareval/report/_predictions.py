@@ -135,7 +135,7 @@ def decision_curve(view: View) -> Section | None:
 
 
 def residuals(view: View) -> Section | None:
-    if view.record.problem.classes is not None or view.record.problem.of_items:
+    if view.record.problem.classes is not None or view.record.problem.of_items or view.record.counts:
         return None
     rows = view.predictions.filter(model=view.leaders[0]).select(pl.col("truth", "prediction").cast(pl.Float64))
     sample = rows.gather_every(len(rows) // 2_000 + 1)

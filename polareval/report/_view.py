@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from polareval._analysis import Findings, eligible
+from polareval._analysis import CountedStatistics, Findings, eligible
 from polareval._core.rows import are_probabilities
 from polareval._record import Record
 
@@ -37,12 +37,14 @@ class View:
     @cached_property
     def predictions(self) -> pl.DataFrame:
         """The leaders' predictions. Repeats of k-fold test the same rows again, so the first stands for all."""
+        if isinstance(self.results.statistics, CountedStatistics):
+            return self.results.statistics.binned_predictions(self.leaders)
         repeats = pl.col("repeat") == 0 if self.record.facts.split.scheme == "kfold" else pl.lit(True)
         return self.record.predictions.filter(repeats, pl.col("model").is_in(self.leaders)).collect(engine="in-memory")
 
     @property
     def weight(self) -> str | None:
-        return "weight" if self.record.problem.weighted else None
+        return "weight" if self.record.problem.weighted or self.record.counts else None
 
     @cached_property
     def has_probabilities(self) -> bool:
@@ -52,6 +54,8 @@ class View:
     @property
     def independent(self) -> bool:
         """Whether each of a model's `predictions` is fresh evidence: no row is tested twice, and none are grouped."""
+        if self.record.counts:
+            return False  # a bin's weight says nothing of how many rows it has
         rows = self.predictions.filter(pl.col("model") == self.leaders[0])["row"]
         return self.record.groups is None and rows.n_unique() == len(rows)
 
@@ -70,4 +74,5 @@ class View:
         split = self.record.facts.split
         first = " of the first repeat" if split.scheme == "kfold" and split.repeats > 1 else ""
         models = f", for the {DRAWN} leading models" if len(self.ranking) > DRAWN else ""
-        return f"All test predictions{first} together{models}."
+        binned = ", from their scores in about 4,000 bins" if self.record.counts else ""
+        return f"All test predictions{first} together{models}{binned}."

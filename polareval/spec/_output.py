@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from polareval._analysis import DataSets, Findings, outlook
+from polareval._analysis import DataSets, Findings, outlook, statistics_of
 from polareval._core.files import as_path
 from polareval._running import discard_checkpoint
 from polareval._storage import check_can_save, folder_names, save_findings, save_ranking, writing
@@ -74,6 +74,15 @@ def _winner(results: Results, frame: pl.DataFrame) -> bytes:
     return cloudpickle.dumps(results.final.model if results.final else results.refit(frame))
 
 
+def _without_predictions(findings: Findings) -> Findings:
+    """For streamed results, whose counts are all that the statistics and the report need."""
+    if findings.record.counts is None:
+        raise InputError("--no-predictions is for files that stream, and these are held in memory. Leave it out.")
+    record = replace(findings.record, predictions=findings.record.predictions.clear())
+    warnings = [*findings.warnings, "the predictions were not saved, so that table is empty."]
+    return replace(findings, statistics=statistics_of(record), warnings=warnings)
+
+
 def rank_into(data: Data, model: str, item: str, out: Path, *, higher_is_better: bool, margin: float | None) -> None:
     check_can_save(out, with_model=False)
     _check_report_is_ours(out)
@@ -84,7 +93,14 @@ def rank_into(data: Data, model: str, item: str, out: Path, *, higher_is_better:
 
 
 def run_into(
-    spec: Spec, home: Path, out: Path, *, save_model: bool = False, jobs: int | None = None, executor: Any = None
+    spec: Spec,
+    home: Path,
+    out: Path,
+    *,
+    save_model: bool = False,
+    jobs: int | None = None,
+    executor: Any = None,
+    predictions: bool = True,
 ) -> None:
     """With several data sets, each gets a folder inside `out`, and `out` gets their ranking.
 
@@ -110,6 +126,7 @@ def run_into(
             spec, data, home, jobs=jobs, executor=executor, checkpoint=checkpoint, progress=spec.progress
         )
         findings = findings_of(results)
+        findings = findings if predictions else _without_predictions(findings)
         model = _winner(results, frame) if save_model else None
         with writing(folder):  # the report belongs to the same run as the tables
             save_findings(folder, "parquet", findings, model)

@@ -9,14 +9,15 @@ from polareval import datasets
 from polareval._core.columns import Column, col, sources, values_of
 from polareval._core.frames import free_names, require
 from polareval._core.labels import label_from_text, label_text
-from polareval._record import check_slices, metric_columns, own_columns
+from polareval._record import HALF, Metrics, check_slices, metric_columns, own_columns
+from polareval._running import dask_mapper
 from polareval.errors import InputError
-from polareval.experiment import Results, evaluate, learning_curve, with_findings
+from polareval.experiment import Results, evaluate, learning_curve, outside_results, with_findings
 from polareval.metrics import proba
 from polareval.models import Walk
 from polareval.spec._metric_text import as_tables
 from polareval.spec._objects import learner_of, metric_of, scheme_of
-from polareval.spec._reading import class_columns, read_data, spelt_as_in
+from polareval.spec._reading import class_columns, read_data, scan_data, spelt_as_in
 from polareval.spec._schema import Data, Spec
 from polareval.split import Scheme
 
@@ -73,6 +74,28 @@ def rank_data(data: Data, model: str, item: str, higher_is_better: bool) -> Resu
     )
 
 
+def _options(spec: Spec, data: Data, metrics: Metrics, truth: pl.Series) -> dict[str, Any]:
+    options: dict[str, Any] = {"metrics": metrics, "rule": spec.rule, "positive": _positive(data.positive, truth)}
+    options |= {"weight": data.weight, "by": data.by, "keep": _kept(data), "kind": data.kind or spec.kind}
+    threshold = HALF if spec.threshold is None else spec.threshold
+    return options | {"missing": data.missing, "variance": spec.variance, "threshold": threshold}
+
+
+def _streamed(spec: Spec, data: Data, scans: list[pl.LazyFrame], metrics: Metrics, client: Any) -> Results:
+    try:
+        truth = values_of(scans[0].head(10_000).collect(), data.target)
+        options = _options(spec, data, metrics, truth)
+        options.update(fold=data.fold, group=data.group)
+        mapper = None if client is None else dask_mapper(client)
+        results = outside_results(pl.concat(scans), scans, data.target, data.named_scores, mapper=mapper, **options)
+    except pl.exceptions.ComputeError as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(
+            f"{data.path} is streamed, which needs a clean file: {cause}. Correct it, or save it as Parquet."
+        ) from None
+    return with_findings(results, margin=spec.margin)
+
+
 def run_data(spec: Spec, data: Data, home: Path, **execution: Any) -> tuple[Results, pl.DataFrame]:
     """The results on one of the spec's data sets, and its rows. `execution` says where and how the fits run."""
     metrics = None if spec.metrics is None else [metric_of(entry) for entry in as_tables(spec.metrics)]
@@ -81,17 +104,16 @@ def run_data(spec: Spec, data: Data, home: Path, **execution: Any) -> tuple[Resu
     scheme, final_test = scheme_of(spec.split), spec.final_test if data.final_test is None else data.final_test
     ids = [*data.group, *sources(scheme.group, getattr(scheme, "key", None))]
     costs = [*sources(metric_columns(metrics)), *Walk.of(list(models.values())).cost_columns]
+    client = None if models else execution.get("executor")
+    if not (models or spec.weak_slices) and (scans := scan_data(data, home, costs, always=client is not None)):
+        return _streamed(spec, data, scans, metrics, client), pl.DataFrame()
     features = [name for model in spec.models.values() for name in model.features or ()]
     frame = _frame(data, home, [*_steering(scheme, final_test), *costs], ids, spec.weak_slices and not models, features)
     _check_features(spec, data, frame.columns)
     require(frame.columns, target=data.target)
     check_slices(frame.lazy(), data.by, {})
     truth = values_of(frame, data.target)
-    options: dict[str, Any] = {"metrics": metrics, "rule": spec.rule, "positive": _positive(data.positive, truth)}
-    options |= {"weight": data.weight, "by": data.by, "keep": _kept(data), "kind": data.kind or spec.kind}
-    options |= {"missing": data.missing, "variance": spec.variance}
-    if spec.threshold is not None:
-        options["threshold"] = spec.threshold
+    options = _options(spec, data, metrics, truth)
     curve = None
     if models:
         options |= {"split": scheme, "features": data.features, "final_test": final_test}

@@ -2,5 +2,6 @@
 
 from polareval.spec._reading._classes import class_columns, spelt_as_in
 from polareval.spec._reading._files import read_data
+from polareval.spec._reading._scanning import scan_data
 
-__all__ = ["class_columns", "read_data", "spelt_as_in"]
+__all__ = ["class_columns", "read_data", "scan_data", "spelt_as_in"]

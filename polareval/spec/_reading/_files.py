@@ -20,12 +20,12 @@ from polareval.spec._reading._layout import folded, named_as, text_table
 from polareval.spec._reading._values import decimal_mark, one_spelling, typed_values
 from polareval.spec._schema import Data
 
-_PARQUET, _ARROW = (".parquet", ".pq"), (".arrow", ".ipc", ".feather")
+PARQUET, ARROW = (".parquet", ".pq"), (".arrow", ".ipc", ".feather")
 _UNREAD = (".xlsx", ".xls", ".ods", ".json", ".gz", ".zip")
 _SAVED_INDEX = re.compile(r"Unnamed: \d+(\.\d+)*|__index_level_\d+__")
 
 
-def _paths(pattern: str, home: Path) -> list[Path]:
+def paths_of(pattern: str, home: Path) -> list[Path]:
     path = home / as_path(pattern)
     if path.is_file():
         return [path]
@@ -75,10 +75,10 @@ def _read(path: Path, data: Data, roles: list[str], wanted: list[str]) -> tuple[
     try:
         if suffix in _UNREAD:
             raise InputError(f"{suffix} files are not read. Save it as CSV, Parquet or Arrow.")
-        if suffix in _PARQUET + _ARROW:
+        if suffix in PARQUET + ARROW:
             if data.columns is not None:
                 raise InputError("it names its own columns. Leave columns out; features and drop choose among them.")
-            frame, separator = _typed_table(path, suffix in _PARQUET, roles, wanted), None
+            frame, separator = _typed_table(path, suffix in PARQUET, roles, wanted), None
         else:
             frame, separator = text_table(path, data, wanted)
         return _without_index(named_as(frame, wanted), path, wanted), separator
@@ -126,7 +126,7 @@ def read_data(
     `asked` names columns that must be there, by the role that an error gives them. With `whole`, every column is in use.
     `features` are those that single models name.
     """
-    wanted, paths = [*data.named, *features, *steering], _paths(str(data.path), home)
+    wanted, paths = [*data.named, *features, *steering], paths_of(str(data.path), home)
     stated = (data.target, data.weight, data.fold, *data.named_scores.values(), *data.keep, *ids, *steering)
     roles = [name for name in stated if name is not None]
     frames, separators = zip(*(_read(path, data, roles, wanted) for path in paths), strict=True)

@@ -1,0 +1,129 @@
+"""Predictions that are too many to hold give the results of those that are held. The limits are lowered to get there."""
+
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+from sklearn import metrics as sk
+
+import polareval as pe
+from polareval._record import _counting, _sorted_runs
+from tests.learners import scored_rows
+
+FRAME = scored_rows(6000).with_columns(
+    pl.col("close").round(1), pl.when(pl.col("id") % 50 > 0).then("region").name.keep(), w=pl.col("id") % 4 * 0.5
+)
+MODELS = ["good", "close"]
+METRICS = ["roc_auc", "average_precision", "f_score", "mcc", "log_loss", pe.metrics.get("recall", threshold=0.3)]
+
+
+@pytest.fixture(autouse=True)
+def small_limits(monkeypatch):
+    monkeypatch.setenv("POLAREVAL_MAX_HELD", "1000")
+    monkeypatch.setattr(_counting, "BATCH_ROWS", 2500)
+    monkeypatch.setattr(_counting, "_BINS", 64)
+    monkeypatch.setattr(_sorted_runs, "_RANGE_ROWS", 300)
+
+
+def both(frame=FRAME, truth="y", models=MODELS, **options):
+    return [pe.Results.from_predictions(rows, truth, models, **options) for rows in (frame.lazy(), frame)]
+
+
+def widths(table):
+    return (table["upper"] - table["lower"]).to_numpy()
+
+
+@pytest.mark.parametrize("options", [{}, {"weight": "w", "group": "g"}])
+def test_estimates_are_exact_and_intervals_agree(options):
+    streamed, held = both(metrics=METRICS, by="region", keep="id", **options)
+    assert_frame_equal(streamed.scores, held.scores, rel_tol=1e-12, abs_tol=0)
+    assert_frame_equal(streamed.predictions, held.predictions)
+    assert streamed.summary()["rows"].equals(held.summary()["rows"])
+    assert widths(streamed.summary()) == pytest.approx(widths(held.summary()), rel=0.25)
+    assert widths(streamed.compare()) == pytest.approx(widths(held.compare()), rel=0.25)
+    assert streamed.select().model == streamed.ranking()["model"][0] == held.select().model
+    assert streamed.winners_curse()["corrected"].item() == pytest.approx(
+        held.winners_curse()["corrected"].item(), abs=0.003
+    )
+
+
+def test_a_slices_auc_lies_within_the_bound_that_its_method_names():
+    streamed = pe.Results.from_predictions(FRAME.lazy(), "y", "good", metrics="roc_auc", by="region")
+    table = streamed.summary("region", metrics=["roc_auc", "accuracy"])
+    assert table["region"].unique(maintain_order=True).to_list() == ["n", "s", None]
+    for region, metric, estimate, method in table.select("region", "metric", "estimate", "method").rows():
+        rows = FRAME.filter(pl.col("region").eq_missing(region))
+        if metric == "accuracy":
+            assert estimate == pytest.approx(sk.accuracy_score(rows["y"], rows["good"] >= 0.5))
+        else:
+            assert abs(estimate - sk.roc_auc_score(rows["y"], rows["good"])) <= float(method.split()[-1]) < 0.01
+
+
+def test_regression_far_from_zero_and_dropped_rows():
+    frame = FRAME.select(y=pl.col("good") + 1e6, guess=pl.when(pl.col("id") % 9 > 0).then(pl.col("close") + 1e6))
+    with pytest.warns(pe.PolarevalWarning, match="leaves out 667 of 6,000"):
+        streamed, held = both(frame, models="guess", kind="regression", missing="drop")
+    assert_frame_equal(streamed.scores, held.scores, rel_tol=1e-9)
+    assert_frame_equal(streamed.predictions, held.predictions)
+
+
+@pytest.mark.parametrize("format", ["parquet", "arrow"])
+def test_a_saved_folder_opens_without_its_predictions_being_held(format, tmp_path):
+    frame = FRAME.with_columns(y=pl.when(y=1).then(pl.lit("bad")).otherwise(pl.lit("ok")))
+    streamed = pe.Results.from_predictions(frame.lazy(), "y", MODELS, positive="bad", by="region")
+    loaded = pe.load(streamed.save(tmp_path, format=format))
+    assert "SCAN" in loaded.scan_predictions().explain()
+    assert_frame_equal(loaded.predictions, streamed.predictions)
+    assert_frame_equal(loaded.compare("ks", by="region"), streamed.compare("ks", by="region"))
+    assert "in about 4,000 bins" in loaded.report(tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_what_cannot_stream_says_so_first(monkeypatch):
+    with pytest.warns(pe.PolarevalWarning, match="with folds do not stream, so every row is held"):
+        assert_frame_equal(*(each.summary() for each in both(metrics="roc_auc", fold=pl.col("id") % 3)))
+    monkeypatch.setattr("polareval._core.memory._available", lambda: 1000)
+    with pytest.raises(pe.InputError, match=r"'own' does not stream, so it would take about .* GB"):
+        both(metrics=pe.metrics.Metric.from_function("own", sk.roc_auc_score, needs="score"))
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (pl.when(pl.col("id") != 5001).then("good").alias("good"), "'good' holds null"),
+        (pl.when(id=5001).then(2).otherwise("y").alias("y"), "Pass positive="),
+        (pl.when(id=5001).then(1.5).otherwise("good").alias("good"), "outside .0, 1."),
+    ],
+)
+def test_one_bad_row_late_in_the_file_is_found(change, message, monkeypatch):
+    monkeypatch.setattr("polareval._record._streamed._WITNESSES", 100)
+    with pytest.raises(pe.InputError, match=message):
+        pe.Results.from_predictions(FRAME.with_columns(change).lazy(), "y", MODELS, metrics=["roc_auc", "accuracy"])
+
+
+def written(tmp_path, suffix):
+    for i, part in enumerate(FRAME.iter_slices(1000)):
+        {"csv": part.write_csv, "parquet": part.write_parquet, "arrow": part.write_ipc}[suffix](
+            tmp_path / f"{i}.{suffix}"
+        )
+    return ["score", f"*.{suffix}", "--truth", "Y", "--score", "good", "--score", "close", "--by", "region"]
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet", "arrow"])
+def test_the_command_streams_files(cli, tmp_path, suffix):
+    code, _, errors = cli(*written(tmp_path, suffix), "--no-predictions", "--out", "out")
+    assert (code, errors) == (0, "")
+    results = pe.load(tmp_path / "out")
+    want = [sk.roc_auc_score(FRAME["y"], FRAME[name]) for name in MODELS]
+    assert results.summary(metrics="roc_auc")["estimate"].to_list() == pytest.approx(want, abs=1e-12)
+    assert results.predictions.is_empty()
+    assert cli("report", "out")[0] == 0
+
+
+def test_a_cluster_gives_the_same_results_when_a_worker_is_killed(cli, cluster, tmp_path, monkeypatch):
+    (address, workers), command, add = cluster, written(tmp_path, "parquet"), _counting.Tally.add
+    assert cli(*command, "--out", "alone")[0] == 0
+    monkeypatch.setattr(_counting.Tally, "add", lambda *tallies: (workers[0].kill(), add(*tallies)))
+    assert cli(*command, "--scheduler", address, "--out", "shared")[0] == 0
+    assert workers[0].poll() is not None
+    alone, shared = (pe.load(tmp_path / name) for name in ("alone", "shared"))
+    assert_frame_equal(shared.summary("region"), alone.summary("region"))
+    assert_frame_equal(shared.summary(), alone.summary())
