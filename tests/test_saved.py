@@ -41,6 +41,17 @@ def test_results_version_2():
     assert results.summary("level", level=0.9)["method"][0] == "cluster-robust t"
 
 
+def test_streamed_results_version_2():
+    folder = SAVED / "results-2-streamed"
+    results = pe.load(folder)
+    for name, table in {"predictions": results.predictions, "fits": results.fits, "summary": results.summary()}.items():
+        assert_frame_equal(table, pl.read_parquet(folder / f"{name}.parquet"))
+    # In the north one of four pairs is out of order, and one of four labels is wrong. In the south only a label is.
+    assert results.summary("site", level=0.9)["estimate"].to_list() == pytest.approx([0.75, 0.75, 1, 0.75])
+    with pytest.warns(pe.PolarevalWarning, match="held in memory"):
+        assert "groups" in results.gaps("site")["test"].item()
+
+
 def test_tree_version_1():
     tree, penguins = pe.tree.load(SAVED / "tree-1.json"), pe.datasets.penguins()
     assert tree.nodes["feature", "threshold", "weight"].row(0) == ("flipper_length_mm", 206.5, 344)

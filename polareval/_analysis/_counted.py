@@ -1,4 +1,4 @@
-"""Statistics from a record's counts alone: the jackknife over its blocks. No prediction is read."""
+"""Statistics from a record's counts alone: the jackknife over its blocks. Only a question beyond them reads the predictions."""
 
 import math
 from collections.abc import Sequence
@@ -9,12 +9,11 @@ import polars as pl
 from polareval._analysis._method import method_of
 from polareval._analysis._ranking import Draws
 from polareval._analysis._statistics import Known, Statistics
-from polareval._core.columns import Columns, col, sources
+from polareval._core.columns import Columns, col
 from polareval._core.frames import By
 from polareval._core.learner import Floats
-from polareval._record import FIT, SUMMARY, WHOLE, Record, can_count, key_of
+from polareval._record import FIT, SUMMARY, WHOLE, Record, can_count, held_record, key_of
 from polareval.compare import resampled_pairs, without_certainty
-from polareval.errors import InputError
 from polareval.intervals import Replicates, Resampled, Sample, has_no_width, recount, resampled_estimates, span_of
 from polareval.metrics import NAMES, Counts, Metric, OnCounts, OnMeans, OnThresholds
 
@@ -41,6 +40,7 @@ class CountedStatistics(Statistics):
     def __init__(self, record: Record, known: Known | None = None) -> None:
         assert record.counts is not None
         self.record, self.counts = record, record.counts
+        self._held: Statistics | None = None
         self._replicates: dict[tuple[str, int], list[tuple[Replicates, list[str]]]] = {}
         super().__init__(record, known)
 
@@ -83,11 +83,6 @@ class CountedStatistics(Statistics):
             return self._replicates[name]
         ranked = isinstance(metric.form, OnThresholds)
         terms = [[column for column in counts.sums.columns if column.startswith(f"{i} {key} ")] for i in models]
-        if not can_count(metric) or not (ranked or terms[0]):
-            raise InputError(
-                f"metric {metric.name!r} cannot be computed from the counts that stand in for these predictions. "
-                "Name it in from_predictions, or compute it on Results.scan_predictions()."
-            )
         self._check_threshold(metric)
         cells = counts.cells.filter(by=by).partition_by("slice", "i", as_dict=True) if ranked else {}
         found = []
@@ -109,22 +104,33 @@ class CountedStatistics(Statistics):
         self._replicates[name] = found
         return found
 
-    def _slicing(self, by: By) -> int:
-        carried = [self.record.facts.renamed.get(name, name) for name in self.record.facts.by]
-        plain = [expr.meta.undo_aliases() for expr in by.exprs]
-        for place, name in enumerate(carried):
-            if len(plain) == 1 and plain[0].meta.eq(col(name)):
-                return place
-        if plain:
-            raise InputError(
-                f"these predictions were counted by one by= column at a time, so they cannot be sliced by {sources(plain)}. "
-                "Name one of those columns, or pass your slices as by= to from_predictions."
+    def _slicing(self, by: By) -> int | None:
+        """Which `by` column these slices are, if they were counted."""
+        carried = [col(self.record.facts.renamed.get(name, name)) for name in self.record.facts.by]
+        if len(by.exprs) != 1:
+            return None if by.exprs else WHOLE
+        return next((place for place, own in enumerate(carried) if by.exprs[0].meta.undo_aliases().meta.eq(own)), None)
+
+    def _from_rows(self, reason: str, fix: str) -> Statistics:
+        self._held = self._held or Statistics(held_record(self.record, reason, fix))
+        return self._held
+
+    def _beyond(self, metric: Metric, by: By | None = None) -> Statistics | None:
+        """Statistics on the predictions themselves, if the counts cannot answer."""
+        prefix = f"0 {key_of(self.record.problem, metric)} "
+        summed = any(name.startswith(prefix) for name in self.counts.sums.columns)
+        if not (can_count(metric) and (summed or isinstance(metric.form, OnThresholds))):
+            return self._from_rows(f"metric {metric.name!r} was not counted", "Name it when the rows are scored.")
+        if by is not None and self._slicing(by) is None:
+            return self._from_rows(
+                "these slices were not counted", "Give them as one by= column when the rows are scored."
             )
-        return WHOLE
+        return None
 
     def _resampled(self, metric: Metric, by: By) -> tuple[Resampled, pl.DataFrame]:
         """The replicates under the slices' keys, and the keys with `i, rows, remark`."""
         place = self._slicing(by)
+        assert place is not None
         sizes = self.counts.sums.filter(by=place).group_by("slice", maintain_order=True).agg(pl.col("rows").sum())
         resampled, notes = [], []
         for (number, rows), (each, remarks) in zip(sizes.rows(), self._each_slice(metric, place), strict=True):
@@ -138,6 +144,8 @@ class CountedStatistics(Statistics):
         return resampled, pl.concat(notes)
 
     def _estimates(self, metric: Metric, level: float, by: By, given: pl.DataFrame | None = None) -> pl.DataFrame:
+        if held := self._beyond(metric, by):
+            return held._estimates(metric, level, by)
         resampled, notes = self._resampled(metric, by)
         table = resampled_estimates(resampled, level).join(notes, on=[*by.keys, "i"], nulls_equal=True)
         flat = has_no_width("estimate", span_of(metric))
@@ -153,21 +161,26 @@ class CountedStatistics(Statistics):
         return table.select(*by.keys, *SUMMARY, "standard_error", "complete", "i")
 
     def _pairs(self, metric: Metric, slices: By, level: float) -> pl.DataFrame:
+        if held := self._beyond(metric, slices):
+            return held._pairs(metric, slices, level)
         table = resampled_pairs(self._resampled(metric, slices)[0], self.record.models, level)
         return without_certainty(table).with_columns(test=pl.lit(method_of(self.record, metric).test_name))
 
     def draws(self, metric: Metric, resamples: int, seed: int) -> Draws:
+        if held := self._beyond(metric):
+            return held.draws(metric, resamples, seed)
         return Draws(self.record.models, self._each_slice(metric, WHOLE)[0][0].moves(resamples, seed))
 
     def in_and_out(self, metric: Metric, resamples: int, seed: int) -> Draws:
         """On many rows, those left out of a resample move against it, with e - 1 times its variance."""
+        if held := self._beyond(metric):
+            return held.in_and_out(metric, resamples, seed)
         moves = self.draws(metric, resamples, seed).moves
         return Draws(self.record.models, moves, math.sqrt(math.e - 2) * moves[:, ::-1] - moves)
 
     def gaps(self, metric: Metric, model: str, between: Columns, by: Columns, level: float) -> pl.DataFrame:
-        raise InputError(
-            "gaps needs the rows, and these are too many to hold. Use summary(by=), or compare.gaps on a sample."
-        )
+        held = self._from_rows("gaps do not stream", "summary(by=) does.")
+        return held.gaps(metric, model, between, by, level)
 
     def binned_predictions(self, models: Sequence[str]) -> pl.DataFrame:
         """`model, truth, prediction, score, weight`: a row per bin and class, which stands in for its rows in a curve."""

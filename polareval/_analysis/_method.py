@@ -92,7 +92,7 @@ def row_method(record: Record, metric: Metric, rows: int) -> Method:
 def method_of(record: Record, metric: Metric) -> Method:
     """For all the test rows."""
     if record.counts is not None:
-        return Method("jackknife", of_groups=record.facts.counted_groups)
+        return Method("jackknife", of_groups=record.counts.groups is not None)
     if record.problem.of_items:
         return Method("paired_t" if record.groups is None else "cluster_t")
     if not record.pooled:

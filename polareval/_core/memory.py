@@ -18,9 +18,14 @@ def _available() -> int:
     return min([free, *(limit for limit in limits if limit != resource.RLIM_INFINITY)])
 
 
+def check_fits(size: int, reason: str, fix: str) -> None:
+    if size > (free := _available()):
+        raise InputError(
+            f"{reason}, so it would take about {size / 1e9:.1f} GB of memory, and {free / 1e9:.1f} GB is free. {fix}"
+        )
+
+
 def hold_in_memory(size: int, reason: str, fix: str) -> None:
     """Warn that a large job does not stream, or refuse it if about `size` bytes will not fit."""
-    need, free = f"about {size / 1e9:.1f} GB", _available()
-    if size > free:
-        raise InputError(f"{reason}, so it would take {need} of memory, and {free / 1e9:.1f} GB is free. {fix}")
-    warn(f"{reason}, so every row is held in memory, {need}. {fix}")
+    check_fits(size, reason, fix)
+    warn(f"{reason}, so every row is held in memory, about {size / 1e9:.1f} GB. {fix}")

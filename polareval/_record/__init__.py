@@ -26,7 +26,7 @@ from polareval._record._problem import (
     metric_columns,
 )
 from polareval._record._record import FIT, FITS_SCHEMA, Record
-from polareval._record._streamed import Mapper, streamed_record
+from polareval._record._streamed import Mapper, held_record, streamed_record
 from polareval._record._unsaved import is_computable, unsaved_function
 
 __all__ = [
@@ -49,6 +49,7 @@ __all__ = [
     "define",
     "dropped_notes",
     "group_numbers",
+    "held_record",
     "is_computable",
     "item_problem",
     "item_record",

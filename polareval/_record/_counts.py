@@ -22,6 +22,7 @@ class Counts:
     bins: pl.DataFrame  # `i, by, bin, low, high`: the least and the greatest score in each bin
     areas: pl.DataFrame  # `i, roc_auc, average_precision`, exact, on all the rows
     slices: pl.DataFrame  # a column of values per `by` column, padded with nulls
+    groups: pl.LazyFrame | None = None  # `row` and the group columns, if the blocks hold whole groups
 
 
 def can_count(metric: Metric) -> bool:

@@ -53,6 +53,5 @@ class Facts:
     features: Sequence[str] | None = None  # None for predictions made elsewhere
     learners: Mapping[str, str] = field(default_factory=dict)  # each model's repr
     variance: Variance = "folds"
-    counted_groups: bool = False  # whether the blocks of streamed predictions hold whole groups
     needs_threshold: bool = False  # whether the scores lie outside 0 to 1, and were given no threshold
     versions: Mapping[str, str] = field(default_factory=_versions)

@@ -19,7 +19,7 @@ from polareval._core.random import Stream
 from polareval._core.rows import Missing, Rows
 from polareval._record._counting import Plan, added_up, batches, edges_of
 from polareval._record._counts import BLOCKS, can_count
-from polareval._record._inputs import dropped_notes
+from polareval._record._inputs import dropped_notes, group_numbers
 from polareval._record._outside import cut_at_threshold, outside_record
 from polareval._record._record import Record
 from polareval.compare import named
@@ -61,9 +61,8 @@ class Roles:
             else row
         )
         block = (Stream.of(0, "blocks").at(unit) % BLOCKS).cast(pl.Int32)
-        columns |= {
-            f"{role}{i}": col(c) for role, cs in (("by", self.by), ("keep", self.keep)) for i, c in enumerate(cs)
-        }
+        carried = {"by": self.by, "keep": self.keep, "group": as_list(self.group)}
+        columns |= {f"{role}{i}": col(c) for role, cs in carried.items() for i, c in enumerate(cs)}
         return checked_select(part.with_row_index("__row"), rows, **columns, row=row, block=block)
 
     def witnesses(self, stride: int, classes: bool, rows: pl.LazyFrame) -> tuple[int, list[pl.DataFrame]]:
@@ -174,15 +173,33 @@ def streamed_record(
     edges = [edges_of(witnesses[str(i)], problem.threshold) for i in range(len(roles.models))]
     centre = witnesses["truth"].cast(pl.Float64).median() if problem.classes is None else 0.0
     plan = Plan(problem, edges, slices, centre)
-    lean = [rows.drop("row", *(f"keep{i}" for i in range(len(roles.keep)))) for rows in checked]
+    lean = [rows.drop("row", pl.selectors.starts_with("keep", "group")) for rows in checked]
     tallies = (
         mapper(plan.count_part, lean) if mapper else (plan.count(batch) for rows in lean for batch in batches(rows))
     )
+    everything = pl.concat(checked, parallel=False)
+    groups = everything.select("row", pl.selectors.starts_with("group")) if as_list(roles.group) else None
     record = replace(
         small,
-        predictions=_predictions(pl.concat(checked, parallel=False), roles, small, witnesses["truth"]),
+        predictions=_predictions(everything, roles, small, witnesses["truth"]),
         fits=small.fits.with_columns(test_rows=pl.lit(sum(counts), pl.Int64)),
-        facts=replace(small.facts, rows=sum(sizes), rows_split=sum(counts), counted_groups=bool(as_list(roles.group))),
-        counts=added_up(plan, tallies, sum(counts)),
+        facts=replace(small.facts, rows=sum(sizes), rows_split=sum(counts)),
+        counts=replace(added_up(plan, tallies, sum(counts)), groups=groups),
     )
     return record, dropped_notes(sum(sizes), sum(counts)) + notes
+
+
+def held_record(record: Record, reason: str, fix: str) -> Record:
+    """The record with its predictions in memory, for a question that counts cannot answer."""
+    if record.counts is None:
+        return record
+    if record.predictions.head(1).collect().is_empty():
+        raise InputError(f"{reason}, and the predictions were not saved. Score the files again. {fix}")
+    hold_in_memory(int(record.fits["test_rows"].sum()) * _BYTES_PER_PREDICTION, reason, fix)
+    groups = None
+    if record.counts.groups is not None:
+        keys = record.counts.groups.collect()
+        numbers = group_numbers(keys, keys.columns[1:])
+        assert numbers is not None
+        groups = pl.zeros(record.facts.rows, numbers.dtype, eager=True).scatter(keys["row"], numbers).alias("group")
+    return replace(record, predictions=record.predictions.collect().lazy(), groups=groups, counts=None)

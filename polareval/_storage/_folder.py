@@ -167,9 +167,18 @@ def _place(folder: Path, manifest: Mapping[str, Any], name: str) -> Path:
 
 
 def scan(folder: Path, manifest: Mapping[str, Any], table: str) -> pl.LazyFrame:
-    """A table that `read` checked but left on disk."""
+    """A table that `read` checked but left on disk. A query on it fails once the file is another."""
     path = _place(folder, manifest, {Path(name).stem: name for name in manifest["files"]}[table]).resolve()
-    return (pl.scan_parquet if path.suffix == ".parquet" else pl.scan_ipc)(path, glob=False)
+    rows, then = (pl.scan_parquet if path.suffix == ".parquet" else pl.scan_ipc)(path, glob=False), path.stat()
+    schema = rows.collect_schema()
+
+    def unchanged() -> pl.DataFrame:
+        now = path.stat()
+        if (now.st_size, now.st_mtime_ns) != (then.st_size, then.st_mtime_ns):
+            raise InputError(f"{path} has changed since these results were loaded. Load the folder again.")
+        return pl.DataFrame(schema=schema)
+
+    return pl.concat([pl.defer(unchanged, schema=schema), rows], parallel=False)
 
 
 def _tables(folder: Path, manifest: Mapping[str, Any]) -> dict[str, pl.DataFrame]:
@@ -182,7 +191,7 @@ def _tables(folder: Path, manifest: Mapping[str, Any]) -> dict[str, pl.DataFrame
             raise InputError(
                 f"{folder / name} is missing, truncated or changed. Restore it, or save the results again."
             )
-        if manifest.get("streamed") and path.stem == "predictions":
+        if path.stem in manifest.get("streamed", ()):
             continue
         with path.open("rb") as file:
             tables[path.stem] = pl.read_parquet(file) if path.suffix == ".parquet" else pl.read_ipc(file)

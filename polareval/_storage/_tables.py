@@ -1,7 +1,6 @@
 """Results as tables and plain data: version 1, or 2 for scores. Nothing is pickled, and loading imports nothing."""
 
 import math
-from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -79,8 +78,10 @@ def save_findings(folder: Path, format: str, saved: Findings, model: bytes | Non
     if problem.of_items:
         contents |= {"format_version": 2, "of_items": True}
     if record.counts is not None:
-        tables |= {f"counted_{name}": table for name, table in vars(record.counts).items() if table.width}
-        contents |= {"format_version": 2, "streamed": True}
+        counts = {f"counted_{name}": table for name, table in vars(record.counts).items() if table is not None}
+        tables |= {name: table for name, table in counts.items() if table.collect_schema()}
+        lazy = [name for name, table in tables.items() if isinstance(table, pl.LazyFrame)]
+        contents |= {"format_version": 2, "streamed": lazy}
     _folder.write(folder, format, {name: table for name, table in tables.items() if table is not None}, contents)
 
 
@@ -106,8 +107,10 @@ def _problem_from(manifest: dict[str, Any], predictions: pl.LazyFrame) -> Proble
     return Problem(classes, positive, manifest["threshold"], metrics, manifest["weighted"], manifest["facts"]["target"])
 
 
-def _counts_from(tables: dict[str, pl.DataFrame]) -> Counts:
-    return Counts(*(tables.get(f"counted_{field.name}", pl.DataFrame()) for field in fields(Counts)))
+def _counts_from(tables: dict[str, pl.DataFrame], scans: dict[str, pl.LazyFrame]) -> Counts:
+    names = ("sums", "cells", "bins", "areas", "slices")
+    sums, cells, bins, areas, slices = (tables.get(f"counted_{name}", pl.DataFrame()) for name in names)
+    return Counts(sums, cells, bins, areas, slices, scans.get("counted_groups"))
 
 
 def load_findings(folder: Path) -> Findings:
@@ -117,9 +120,8 @@ def load_findings(folder: Path) -> Findings:
             f"{folder} holds several data sets. Load one of its folders: {listing(manifest['data_sets'].values())}."
         )
     try:
-        predictions = (
-            _folder.scan(folder, manifest, "predictions") if manifest.get("streamed") else tables["predictions"].lazy()
-        )
+        scans = {name: _folder.scan(folder, manifest, name) for name in manifest.get("streamed", ())}
+        predictions = scans["predictions"] if scans else tables["predictions"].lazy()
         record = Record(
             _problem_from(manifest, predictions),
             manifest["design"],
@@ -128,7 +130,7 @@ def load_findings(folder: Path) -> Findings:
             Facts(**{**manifest["facts"], "split": Split(manifest["facts"]["split"])}),
             tables["groups"].to_series() if "groups" in tables else None,
             tables.get("apparent"),
-            counts=_counts_from(tables) if manifest.get("streamed") else None,
+            counts=_counts_from(tables, scans) if scans else None,
         )
         statistics = statistics_of(record, Known(tables["scores"], tables["estimates"], tables["comparisons"], _LEVEL))
         final = None

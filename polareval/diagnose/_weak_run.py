@@ -9,7 +9,7 @@ from polareval._core.columns import is_text, values_of
 from polareval._core.frames import Frame, require, to_eager
 from polareval._core.options import check_choice
 from polareval._core.rows import are_probabilities
-from polareval._record import Record
+from polareval._record import Record, held_record
 from polareval.diagnose._weak_slices import confirmed_slices, feature_list
 from polareval.errors import InputError
 from polareval.metrics import get
@@ -103,7 +103,7 @@ def weak_slices_of(
     findings: Findings, frame: Frame, model: str | None, features: Sequence[str] | None, limit: int
 ) -> pl.DataFrame:
     """`weak_slices` of the losses of `model`, or of the winner, on the rows of `frame` that the run tested."""
-    record = findings.record
+    record = held_record(findings.record, "weak slices do not stream", "A sample of the rows needs less.")
     if record.problem.of_items:
         raise InputError(
             "results from scores have no truth and no rows of a frame, so no row has a loss. "

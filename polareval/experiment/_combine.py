@@ -11,7 +11,7 @@ from polareval._core.frames import Frame
 from polareval._core.learner import Model
 from polareval._core.options import listing, quoted
 from polareval._core.warn import warn
-from polareval._record import Record, is_computable
+from polareval._record import Record, held_record, is_computable
 from polareval.diagnose import result_checks
 from polareval.errors import InputError
 from polareval.experiment._joining import joined
@@ -138,7 +138,9 @@ def combine(results: Iterable[Results]) -> Results:
     """
     runs = _checked(results)
     findings = [findings_of(run) for run in runs]
-    records = [each.record for each in findings]
+    records = [
+        held_record(each.record, "combine does not stream", "Score the models in one call.") for each in findings
+    ]
     record = joined(records)
     metrics, notes = _metrics(records)
     statistics = Statistics(replace(record, problem=replace(record.problem, metrics=metrics)))

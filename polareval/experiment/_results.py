@@ -13,6 +13,7 @@ from polareval._core.files import PathLike, as_path
 from polareval._core.frames import Frame
 from polareval._core.labels import Label
 from polareval._core.learner import Model
+from polareval._core.memory import check_fits
 from polareval._core.options import check_choice
 from polareval._core.task import Kind
 from polareval._core.warn import warn
@@ -112,7 +113,11 @@ class Results:
     @property
     def predictions(self) -> pl.DataFrame:
         """`model, repeat, fold, row, truth, prediction`, `score` or `proba`, `weight`, and the carried columns."""
-        return self._record.predictions.collect(engine="in-memory")
+        if self._record.counts is None:
+            return self._record.predictions.collect(engine="in-memory")
+        size = int(self._record.fits["test_rows"].sum()) * 8 * len(self._record.columns)
+        check_fits(size, "predictions is a DataFrame", "Query scan_predictions() instead.")
+        return self._record.predictions.collect()
 
     def scan_predictions(self) -> pl.LazyFrame:
         """`predictions` as a LazyFrame, for results on more rows than memory.

@@ -76,9 +76,11 @@ def _winner(results: Results, frame: pl.DataFrame) -> bytes:
 
 def _without_predictions(findings: Findings) -> Findings:
     """For streamed results, whose counts are all that the statistics and the report need."""
-    if findings.record.counts is None:
+    record, counts = findings.record, findings.record.counts
+    if counts is None:
         raise InputError("--no-predictions is for files that stream, and these are held in memory. Leave it out.")
-    record = replace(findings.record, predictions=findings.record.predictions.clear())
+    counts = replace(counts, groups=None if counts.groups is None else counts.groups.clear())
+    record = replace(record, predictions=record.predictions.clear(), counts=counts)
     warnings = [*findings.warnings, "the predictions were not saved, so that table is empty."]
     return replace(findings, statistics=statistics_of(record), warnings=warnings)
 

@@ -105,7 +105,7 @@ def run_data(spec: Spec, data: Data, home: Path, **execution: Any) -> tuple[Resu
     ids = [*data.group, *sources(scheme.group, getattr(scheme, "key", None))]
     costs = [*sources(metric_columns(metrics)), *Walk.of(list(models.values())).cost_columns]
     client = None if models else execution.get("executor")
-    if not (models or spec.weak_slices) and (scans := scan_data(data, home, costs, always=client is not None)):
+    if not models and (scans := scan_data(data, home, costs, always=client is not None, whole=spec.weak_slices)):
         return _streamed(spec, data, scans, metrics, client), pl.DataFrame()
     features = [name for model in spec.models.values() for name in model.features or ()]
     frame = _frame(data, home, [*_steering(scheme, final_test), *costs], ids, spec.weak_slices and not models, features)

@@ -127,3 +127,27 @@ def test_a_cluster_gives_the_same_results_when_a_worker_is_killed(cli, cluster, 
     alone, shared = (pe.load(tmp_path / name) for name in ("alone", "shared"))
     assert_frame_equal(shared.summary("region"), alone.summary("region"))
     assert_frame_equal(shared.summary(), alone.summary())
+
+
+@pytest.mark.parametrize(
+    "ask",
+    [
+        lambda results: results.summary(["region", pl.col("id") % 2]),
+        lambda results: results.compare(by=pl.col("id") > 99),
+        lambda results: results.gaps("region"),
+        lambda results: results.summary(metrics="brier").select("model", "estimate"),
+        lambda results: results.weak_slices(FRAME, features=["region", "y"]),
+    ],
+)
+def test_a_question_beyond_the_counts_is_answered_from_the_rows(ask, tmp_path):
+    streamed, held = both(metrics="roc_auc", by="region", keep="id", group="g")
+    with pytest.warns(pe.PolarevalWarning, match="so every row is held in memory"):
+        answer = ask(pe.load(streamed.save(tmp_path)))
+    assert_frame_equal(answer, ask(held))
+
+
+def test_predictions_are_not_read_from_a_folder_that_was_saved_over(tmp_path):
+    loaded = pe.load(both()[0].save(tmp_path))
+    both(models="close")[0].save(tmp_path)
+    with pytest.raises((pe.InputError, pl.exceptions.ComputeError), match="Load the folder again"):
+        loaded.scan_predictions().head(3).collect()

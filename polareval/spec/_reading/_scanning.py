@@ -60,25 +60,34 @@ def _clean(path: Path, data: Data, wanted: list[str]) -> pl.LazyFrame | None:
     return scan.select(pl.selectors.by_name(own).alias(name) for name, own in names.items())
 
 
-def scan_data(data: Data, home: Path, steering: list[str], *, always: bool) -> list[pl.LazyFrame] | None:
-    """A scan per file of `scores`, if they hold more predictions than are kept in memory, or `always`. Else None."""
-    if data.path is None or not (data.scores or always):
+def scan_data(data: Data, home: Path, steering: list[str], *, always: bool, whole: bool) -> list[pl.LazyFrame] | None:
+    """A scan per file of `scores`, if they hold more predictions than are kept in memory, or `always`. Else None.
+
+    `whole` says that every column is wanted, for weak slices.
+    """
+    if data.path is None or not (data.scores or data.proba):
         return None
     paths, wanted = paths_of(data.path, home), list(dict.fromkeys([*data.named, *steering]))
     try:
-        large = sum(map(_rows, paths)) * len(data.named_scores) > limits.HELD.value
+        large = sum(map(_rows, paths)) * (len(data.named_scores) + len(data.proba)) > limits.HELD.value
     except (OSError, pl.exceptions.PolarsError):
         return None  # the reader names what is wrong
     if not (large or always):
         return None
     scans = [_clean(path, data, [name for name in wanted if name not in data.drop]) for path in paths]
-    if not data.proba and all(scan is not None for scan in scans):
+    if not (data.proba or whole) and all(scan is not None for scan in scans):
         schema = pl.concat(
             [scan.clear() for scan in scans if scan is not None], how="vertical_relaxed"
         ).collect_schema()
         return [scan.cast(schema) for scan in scans if scan is not None]
     reason = "only scores in Parquet, Arrow or a clean CSV file with the named columns in its first line stream"
+    fix = "Save them as Parquet."
+    if whole or data.proba:
+        reason, fix = (
+            f"{'weak slices' if whole else 'scores per class'} do not stream",
+            "A sample of the rows needs less.",
+        )
     if always:
         raise InputError(f"{reason}, so a cluster cannot share the work. Leave the scheduler out.")
-    hold_in_memory(sum(path.stat().st_size for path in paths) * _BYTES_PER_BYTE, reason, "Save them as Parquet.")
+    hold_in_memory(sum(path.stat().st_size for path in paths) * _BYTES_PER_BYTE, reason, fix)
     return None
