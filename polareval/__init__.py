@@ -3,36 +3,49 @@
 import importlib
 from typing import TYPE_CHECKING
 
-from polareval import (
-    balance,
-    compare,
-    curves,
-    datasets,
-    diagnose,
-    impute,
-    intervals,
-    metrics,
-    models,
-    multiclass,
-    split,
-    tree,
-    tune,
-)
-from polareval._core.task import Task
 from polareval._core.version import __version__
 from polareval.errors import InputError, PolarevalError, PolarevalWarning
-from polareval.experiment import Final, Results, Selection, combine, evaluate, learning_curve, load, table
-from polareval.metrics import Metric
 
 if TYPE_CHECKING:
-    from polareval import charts
+    from polareval import (
+        balance,
+        charts,
+        compare,
+        curves,
+        datasets,
+        diagnose,
+        impute,
+        intervals,
+        metrics,
+        models,
+        multiclass,
+        split,
+        tree,
+        tune,
+    )
+    from polareval._core.task import Task
+    from polareval.experiment import Final, Results, Selection, combine, evaluate, learning_curve, load, table
+    from polareval.metrics import Metric
 else:
+    # Each name loads on first use, so a command or a worker pays only for the parts that it needs.
+    _HOMES = {
+        "Task": "_core.task",
+        "Metric": "metrics",
+        **dict.fromkeys(
+            ("Final", "Results", "Selection", "combine", "evaluate", "learning_curve", "load", "table"), "experiment"
+        ),
+    }
 
     def __getattr__(name: str) -> object:
-        # Altair takes longer to import than all the rest, so charts load on first use.
-        if name == "charts":
-            return importlib.import_module("polareval.charts")
+        if name in _HOMES:
+            globals()[name] = getattr(importlib.import_module(f"polareval.{_HOMES[name]}"), name)
+            return globals()[name]
+        if name in __all__ or name == "experiment":
+            return importlib.import_module(f"polareval.{name}")
         raise AttributeError(f"module 'polareval' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})
 
 
 __all__ = [

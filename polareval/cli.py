@@ -1,5 +1,10 @@
-"""The command line. Exit codes: 0 done, 2 bad input, 1 anything else."""
+"""The command line. Exit codes: 0 done, 2 bad input, 1 anything else.
 
+A command starts on the report's script before it imports what it needs, so that the two run side by side.
+"""
+
+import atexit
+import gc
 import io
 import sys
 import warnings
@@ -9,13 +14,10 @@ from typing import Annotated, Any
 
 import typer
 
-from polareval._core.files import as_path
-from polareval._core.options import check_number
+from polareval._core.bundle import start_bundle
+from polareval._core.terminal import printable
 from polareval._core.version import __version__
-from polareval._running import EVERY_MODEL_FAILED, dask_client, describe
-from polareval._storage import load_any
 from polareval.errors import InputError, PolarevalError
-from polareval.spec import data_of, present, printable, rank_into, read_spec, run_into, spec_of
 
 app = typer.Typer(
     add_completion=False,
@@ -44,6 +46,8 @@ Decimal = Annotated[str | None, _option("MARK", "'.' or ',', where the file leav
 
 
 def _folder_for(file: str, out: Path | None) -> Path:
+    from polareval._core.files import as_path
+
     return as_path(out or Path("results") / (Path(file).stem.strip("*?") or "scores"))
 
 
@@ -80,6 +84,12 @@ def run(
 
     A spec imports and runs the classes that it names. Trust it as you would a script.
     """
+    start_bundle()
+    from polareval._core.files import as_path
+    from polareval._core.options import check_number
+    from polareval._running import dask_client
+    from polareval.spec import read_spec, run_into
+
     spec = as_path(spec)
     described, out = read_spec(spec), as_path(out or Path("results") / spec.stem)
     if margin is not None:
@@ -135,6 +145,10 @@ def score(
 
     Example: polareval score scored.csv --truth status --positive bad --score old --score new
     """
+    start_bundle()
+    from polareval._running import dask_client
+    from polareval.spec import run_into, spec_of
+
     if not (score or proba):
         raise InputError("there is no model to score. Pass --score COLUMN or --proba NAME=PREFIX for each.")
     if unnamed := [entry for entry in proba or () if "=" not in entry]:
@@ -169,6 +183,10 @@ def rank(
 
     Example: polareval rank graded.csv --score correct --model system --item question --group topic
     """
+    start_bundle()
+    from polareval._core.options import check_number
+    from polareval.spec import data_of, rank_into
+
     if margin is not None:
         check_number("margin", margin)
     reading = {"separator": separator, "encoding": encoding, "decimal": decimal}
@@ -179,20 +197,34 @@ def rank(
 @app.command()
 def report(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A folder of saved results.")]) -> None:
     """Print saved results and write their report.html again."""
+    start_bundle()
+    from polareval._core.files import as_path
+    from polareval._storage import load_any
+    from polareval.spec import present
+
     folder = as_path(folder)
     present(load_any(folder), folder)
 
 
+def _complain(text: str) -> None:
+    print(printable(text), file=sys.stderr)
+
+
 def main() -> None:
+    # Imports make many objects and little garbage. Searching them for it, also at exit, takes a fifth of a short run.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     with warnings.catch_warnings():
-        warnings.showwarning = lambda message, *_, **__: print(printable(f"warning: {message}"), file=sys.stderr)
+        warnings.showwarning = lambda message, *_, **__: _complain(f"warning: {message}")
         try:
             app(prog_name="polareval", windows_expand_args=False)  # the reader expands a glob, as one argument
         except Exception as error:
+            from polareval._running import EVERY_MODEL_FAILED, describe
+
             failed = [note for note in getattr(error, "__notes__", ()) if note.startswith(EVERY_MODEL_FAILED)]
             if not (failed or isinstance(error, PolarevalError | OSError)):
                 raise
-            print(printable(f"error: {f'{failed[-1]} {describe(error)}' if failed else error}"), file=sys.stderr)
+            _complain(f"error: {f'{failed[-1]} {describe(error)}' if failed else error}")
             sys.exit(2 if failed or isinstance(error, InputError | PermissionError) else 1)

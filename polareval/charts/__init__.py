@@ -14,7 +14,9 @@ from polareval.charts._tree import tree
 # isort: split
 from polareval.charts._data import base as base
 from polareval.charts._data import layered as layered
+from polareval.charts._data import plain_spec as plain_spec
 from polareval.charts._data import tip as tip
+from polareval.charts._data import unvalidated as unvalidated
 
 __all__ = [
     "calibration",

@@ -10,16 +10,15 @@ from polareval._core.columns import Columns
 from polareval._core.frames import Frame, to_eager
 from polareval.charts._data import GREY, Series, base, layered, once, thinned, tip
 
-_UNIT = alt.Scale(domain=[0, 1])
 _SHADES, _DASHES = ["#1D2530", "#1D2530", "#882255", "#8A8F98"], [[6, 3], [2, 2], [1, 0], [1, 0]]
 
 
 def _rate(channel: Any, field: str, title: str) -> Any:
-    return channel(f"{field}:Q", title=title, scale=_UNIT, axis=alt.Axis(format=".1f", tickCount=5))
+    return channel(f"{field}:Q", title=title, scale=alt.Scale(domain=[0, 1]), axis=alt.Axis(format=".1f", tickCount=5))
 
 
 def _diagonal() -> Any:
-    ends = {"x": alt.datum(0), "y": alt.datum(0), "x2": alt.datum(1), "y2": alt.datum(1)}
+    ends = {"x": alt.XDatum(0), "y": alt.YDatum(0), "x2": alt.X2Datum(1), "y2": alt.Y2Datum(1)}
     return once().mark_rule(color=GREY, strokeDash=[4, 4]).encode(**ends)
 
 
@@ -27,7 +26,7 @@ def _line(series: Series, palette: Collection[str] | None, x: Any, y: Any, tips:
     """A line per series, and over it unseen points that carry the tooltips."""
     marks = alt.Chart().encode(x=x, y=y, color=series.colour(palette))
     return [
-        marks.mark_line(strokeWidth=2, strokeJoin="round", **mark).encode(order="step:Q"),
+        marks.mark_line(strokeWidth=2, strokeJoin="round", **mark).encode(order=alt.Order("step:Q")),
         marks.mark_circle(size=60, opacity=0, aria=False).encode(tooltip=[*series.tips(), *tips]),
     ]
 
@@ -64,7 +63,7 @@ def roc(frame: Frame, *, by: Columns = None, palette: Collection[str] | None = N
     if bounds:
         band = alt.Chart().mark_area(opacity=0.2)
         lower = _rate(alt.Y, "lower", "True positive rate")
-        layers.insert(0, band.encode(x=x, y=lower.stack(None), y2="upper:Q", color=series.colour(palette)))
+        layers.insert(0, band.encode(x=x, y=lower.stack(None), y2=alt.Y2("upper:Q"), color=series.colour(palette)))
         points = points.sort("fpr", "tpr")  # a band's rates are the user's own, in any order
     chart = base(thinned(points, *map(pl.col, ("fpr", "tpr", *bounds))))
     return layered(chart, _diagonal(), *layers)
@@ -88,7 +87,9 @@ def pr(frame: Frame, *, by: Columns = None, palette: Collection[str] | None = No
     """Precision-recall curves as the steps whose area is average precision, with each break-even point."""
     series = Series.of(frame, by, ("threshold", "recall", "precision"), "curves.pr")
     curve = thinned(series.table, pl.col("recall"), pl.col("precision"))
-    starts = curve.unique("series", keep="first").with_columns(recall=pl.col("recall") * 0, step=pl.col("step") - 0.5)
+    starts = curve.unique("series", keep="first", maintain_order=True).with_columns(
+        recall=pl.col("recall") * 0, step=pl.col("step") - 0.5
+    )
     table = pl.concat([starts, curve, _break_even_points(series.table)], how="diagonal_relaxed")
     x, y = _rate(alt.X, "recall", "Recall"), _rate(alt.Y, "precision", "Precision")
     tips = [tip("threshold"), tip("recall"), tip("precision")]
@@ -126,7 +127,7 @@ def thresholds(frame: Frame, *, by: Columns = None) -> Any:
     dash = alt.StrokeDash("measure:N", title="Measure", scale=alt.Scale(domain=rates, range=_DASHES))
     tips = [*series.tips(), tip("threshold"), tip("measure", kind="N"), tip("value")]
     lines = marks.mark_line(interpolate="step-before").encode(strokeDash=dash.legend(orient="bottom", columns=2))
-    hover = marks.mark_circle(size=60, opacity=0, aria=False).encode(tooltip=tips, color=alt.value(GREY))
+    hover = marks.mark_circle(size=60, opacity=0, aria=False).encode(tooltip=tips, color=alt.ColorValue(GREY))
     return series.panels(layered(base(table), lines, hover))
 
 
@@ -156,7 +157,7 @@ def calibration(frame: Frame, *, by: Columns = None, palette: Collection[str] | 
     layers = [marks.mark_line(strokeWidth=1.5), marks.mark_circle(opacity=1).encode(size=size, tooltip=tips)]
     if bounds:
         bars = marks.mark_rule(strokeWidth=1.5, opacity=0.45)
-        layers.insert(0, bars.encode(y=_rate(alt.Y, "lower", "Share of positives"), y2="upper:Q"))
+        layers.insert(0, bars.encode(y=_rate(alt.Y, "lower", "Share of positives"), y2=alt.Y2("upper:Q")))
     return layered(base(series.table), _diagonal(), *layers)
 
 
@@ -225,9 +226,9 @@ def net_benefit(frame: Frame, *, by: Columns = None, palette: Collection[str] | 
     everyone = everyone.encode(
         x=x,
         y=alt.Y("treat_all:Q", title="Net benefit", scale=scale),
-        color=alt.value(GREY) if shared else series.colour(palette),
+        color=alt.ColorValue(GREY) if shared else series.colour(palette),
     )
-    nobody = once().mark_rule(color=GREY, strokeWidth=1.2).encode(y=alt.datum(0))
+    nobody = once().mark_rule(color=GREY, strokeWidth=1.2).encode(y=alt.YDatum(0))
     line, points = _line(series, palette, x, y, [*map(tip, columns)], clip=True)
     # Where there is one threshold there is no line, so its point shows.
     points = points.mark_circle(size=60, opacity=int(table["threshold"].n_unique() == 1), aria=False, clip=True)

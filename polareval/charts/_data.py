@@ -1,13 +1,18 @@
-"""A chart's data: safe field names, one colour per series, and no more points than a screen can show."""
+"""A chart's data: safe field names, one colour per series, and no more points than a screen can show.
+
+Give `encode` channel objects, such as `alt.Y2("upper:Q")`. For each string or dict Altair indexes its whole schema anew.
+"""
 
 import re
 from collections.abc import Collection, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any
 
 import altair as alt
 import polars as pl
 import polars.selectors as cs
+from altair.utils.schemapi import debug_mode
 
 from polareval._core.columns import Columns, as_list, col, name_of
 from polareval._core.frames import Frame, require, to_eager
@@ -45,9 +50,7 @@ def base(table: pl.DataFrame) -> alt.Chart:
         .then(floats.cast(pl.Float64).round_sig_figs(6 if len(table) > 500 else 12))
         .name.keep()
     )
-    # Altair refuses a long frame, but takes any number of plain records.
-    data: Any = table if len(table) <= _ALTAIR_ROWS else {"values": table.to_dicts()}
-    return alt.Chart(data)
+    return alt.Chart(table)
 
 
 def layered(chart: alt.Chart, *layers: Any, width: Any = WIDTH, height: Any = HEIGHT) -> alt.LayerChart:
@@ -56,7 +59,25 @@ def layered(chart: alt.Chart, *layers: Any, width: Any = WIDTH, height: Any = HE
         # Vega-Lite would otherwise paste titles into an expression, where a backslash breaks it.
         layer.mark = {"type": layer.mark} if isinstance(layer.mark, str) else layer.mark
         layer.mark["description"] = "mark"
-    return safe(alt.LayerChart(data=chart.data, layer=list(layers), width=width, height=height))
+    whole = alt.LayerChart(data=chart.data, width=width, height=height)
+    whole.layer = list(layers)  # the constructor would copy each layer twice over, to merge parameters that none has
+    whole = safe(whole)
+    if isinstance(chart.data, pl.DataFrame) and len(chart.data) > _ALTAIR_ROWS:
+        whole.data = {"values": chart.data.to_dicts()}  # Altair refuses a long frame, but takes any number of records
+    return whole
+
+
+def unvalidated() -> AbstractContextManager[None]:
+    """Within it Altair does not check each part of a chart as it is made, which takes longer than making it."""
+    return debug_mode(False)
+
+
+def plain_spec(chart: Any) -> dict[str, Any]:
+    """The Vega-Lite of a chart from `layered`. Its own `to_dict` would copy every layer, and hash the rows to name them."""
+    rows = chart.data.to_dicts() if isinstance(chart.data, pl.DataFrame) else chart.data["values"]
+    spec = alt.SchemaBase.to_dict(chart, validate=False, ignore=["data"], context={"top_level": False, "data": None})
+    theme = alt.theme.get()
+    return {**(theme() if theme else {}), **spec, "data": {"name": "rows"}, "datasets": {"rows": rows}}
 
 
 def once() -> alt.Chart:
@@ -110,7 +131,7 @@ class Series:
 
     def colour(self, names: Collection[str] | None = None) -> Any:
         if not self.fields:
-            return alt.value(PALETTE[0])
+            return alt.ColorValue(PALETTE[0])
         return colour("series", self.title, [*self.table["series"].unique(), *(names or ())])
 
     def panels(self, chart: alt.LayerChart) -> Any:

@@ -30,13 +30,14 @@ ESTIMATES = ("estimate", "lower", "upper")
 
 def with_interval(marks: alt.Chart, axis: str, centre: str, title: str, zero: bool = False) -> list[Any]:
     """A rule from `lower` to `upper` and a point at `centre`, along `axis`."""
-    channel, scale = alt.X if axis == "x" else alt.Y, alt.Scale(zero=zero, padding=8, nice=False)
+    channel, end = (alt.X, alt.X2) if axis == "x" else (alt.Y, alt.Y2)
+    scale = alt.Scale(zero=zero, padding=8, nice=False)
 
     def at(field: str) -> dict[str, Any]:
         return {axis: channel(f"{field}:Q", title=title, scale=scale, axis=alt.Axis(tickCount=5))}
 
     return [
-        marks.mark_rule(strokeWidth=2).encode(**at("lower"), **{f"{axis}2": "upper:Q"}),
+        marks.mark_rule(strokeWidth=2).encode(**at("lower"), **{f"{axis}2": end("upper:Q")}),
         marks.mark_circle(size=70, opacity=1).encode(**at(centre)),
     ]
 
@@ -123,8 +124,10 @@ def ranking(frame: Frame, *, palette: Collection[str] | None = None) -> alt.Laye
     tips = [tip("model", kind="N"), *map(tip, ESTIMATES), tip("ranks", kind="N")]
     rows = alt.Chart().encode(y=rows_axis("model", table, "Model"), tooltip=tips)
     # Colours that repeat would suggest kinship, so many models share one.
-    color = colour("model", "Model", names, legend=False) if len(set(names)) <= len(PALETTE) else alt.value(PALETTE[0])
-    notes = rows.mark_text(align="left", dx=8, color="#55606E").encode(x=alt.value("width"), text="ranks:N")
+    color = (
+        colour("model", "Model", names, legend=False) if len(set(names)) <= len(PALETTE) else alt.ColorValue(PALETTE[0])
+    )
+    notes = rows.mark_text(align="left", dx=8, color="#55606E").encode(x=alt.value("width"), text=alt.Text("ranks:N"))
     return layered(
         base(table), *with_interval(rows.encode(color=color), "x", "estimate", "Estimate"), notes, height=ROW
     )
@@ -146,7 +149,7 @@ def differences(frame: Frame, *, alpha: float = 0.05) -> alt.LayerChart:
     rule, point = with_interval(marks, "x", "difference", "Difference", zero=True)
     fill = alt.Fill("finding:N", title=None, scale=alt.Scale(domain=verdicts, range=["#1D2530", "white"]))
     point = point.mark_point(size=60, opacity=1, stroke="#1D2530").encode(fill=fill.legend(orient="bottom", columns=1))
-    zero = once().mark_rule(color=GREY, strokeDash=[4, 4]).encode(x=alt.datum(0))
+    zero = once().mark_rule(color=GREY, strokeDash=[4, 4]).encode(x=alt.XDatum(0))
     return layered(base(table), zero, rule.mark_rule(strokeWidth=2, color="#1D2530"), point, height=ROW)
 
 
@@ -188,7 +191,7 @@ def _scattered(trials: pl.DataFrame, x: str, others: list[str], folds: pl.Series
         table, tips = table.with_columns(_folds=folds), [*tips, tip("_folds", "folds")]
     titles = dict(zip(series.fields, series.titles, strict=True))
     few = next((field for field in titles if 1 < table[field].n_unique() <= 6), None)
-    color = alt.value(PALETTE[0]) if few is None else colour(few, titles[few], table[few].to_list())
+    color = alt.ColorValue(PALETTE[0]) if few is None else colour(few, titles[few], table[few].to_list())
     table, along, quantity = _along(table, x)
     marks = alt.Chart().encode(x=along, color=color, tooltip=tips)
     if not quantity:

@@ -16,7 +16,7 @@ _LINE = 44  # characters of a condition on one line
 
 
 def _zero() -> Any:
-    return once().mark_rule(color=GREY, strokeDash=[4, 4]).encode(x=alt.datum(0))
+    return once().mark_rule(color=GREY, strokeDash=[4, 4]).encode(x=alt.XDatum(0))
 
 
 def weak_slices(frame: Frame) -> alt.LayerChart:
@@ -37,7 +37,7 @@ def weak_slices(frame: Frame) -> alt.LayerChart:
     columns = ("slice", "rows", "loss", "rest", "lower", "upper", "p_adjusted")
     table = checked(frame, columns, "weak_slices").select(columns)
     if table.is_empty():
-        words = alt.Chart().mark_text(color="#55606E").encode(text="note:N")
+        words = alt.Chart().mark_text(color="#55606E").encode(text=alt.Text("note:N"))
         return layered(base(pl.DataFrame({"note": ["No weak slice was confirmed."]})), words, height=40)
     figures = table.select("rows", pl.col("loss", "rest").round_sig_figs(3)).rows()
     notes = [f"{loss:,.9g} against {rest:,.9g}, {rows:,} rows" for rows, loss, rest in figures]
@@ -48,13 +48,13 @@ def weak_slices(frame: Frame) -> alt.LayerChart:
     )
     lift = alt.ExprRef("-6 * (length(split(datum.label, '\\n')) - 1)")
     names = rows.mark_text(align="right", dx=-8, dy=lift, lineBreak="\n", lineHeight=12)
-    marks = rows.encode(color=alt.value(PALETTE[0]))
+    marks = rows.encode(color=alt.ColorValue(PALETTE[0]))
     return layered(
         base(table),
         _zero(),
         *with_interval(marks, "x", "excess", "Loss above that of the other rows", zero=True),
-        names.encode(x=alt.value(0), text="label:N"),
-        rows.mark_text(align="left", dx=8, color="#55606E").encode(x=alt.value("width"), text="note:N"),
+        names.encode(x=alt.value(0), text=alt.Text("label:N")),
+        rows.mark_text(align="left", dx=8, color="#55606E").encode(x=alt.value("width"), text=alt.Text("note:N")),
         width=280,
         height=alt.Step(40),
     )

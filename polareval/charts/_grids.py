@@ -42,7 +42,7 @@ def confusion_matrix(frame: Frame, *, by: Columns = None) -> Any:
     )
     layers = [marks.mark_rect(stroke="white").encode(color=shade)]
     if classes <= _NUMBERED:
-        ink = alt.condition("datum.share > 0.5", alt.value("white"), alt.value("black"))
+        ink = alt.ColorValue("black", condition={"test": "datum.share > 0.5", "value": "white"})
         layers.append(marks.mark_text().encode(text=alt.Text("count:Q", format=",.8~r"), color=ink))
     side = min(max(70 * classes, 180), 300 if classes <= _NUMBERED else 600)
     return series.panels(layered(base(table), *layers, width=side + 40, height=side))
@@ -113,7 +113,7 @@ def folds(frame: Frame) -> alt.LayerChart:
         .mark_rect()
         .encode(
             x=alt.X("row:Q", title="Row", scale=alt.Scale(nice=False), axis=alt.Axis(grid=False, tickCount=6)),
-            x2="end:Q",
+            x2=alt.X2("end:Q"),
             y=rows_axis("split", table, "Repeat / fold" if repeats and many else "Repeat" if repeats else "Fold").scale(
                 domain=table["split"].unique(maintain_order=True).to_list(), paddingInner=0.15
             ),

@@ -5,6 +5,8 @@ import re
 from typing import Any
 
 import altair as alt
+import polars as pl
+import polars.selectors as cs
 
 _MARKUP = re.compile("<[/!]")
 
@@ -41,8 +43,22 @@ class _LayerChart(_Escaped, alt.LayerChart):
         return chart
 
 
+def _holds_markup(part: object) -> bool:
+    if isinstance(part, str):
+        return bool(_MARKUP.search(part))
+    if isinstance(part, pl.DataFrame):
+        texts = part.select(cs.string(include_categorical=True) | cs.enum())
+        found = (column.cast(pl.String).str.contains(_MARKUP.pattern).any() for column in texts)
+        return _holds_markup(part.columns) or any(found)
+    if isinstance(part, alt.SchemaBase):
+        return _holds_markup(part._args) or _holds_markup(part._kwds)
+    if isinstance(part, dict):
+        return any(_holds_markup(value) for value in part.values() if value is not alt.Undefined)
+    return isinstance(part, list | tuple) and any(map(_holds_markup, part))
+
+
 def safe(chart: alt.LayerChart) -> alt.LayerChart:
     """The chart itself, unless its text holds markup: then a subclass that escapes it in HTML."""
-    if _MARKUP.search(json.dumps(chart.to_dict(validate=False))):
+    if _holds_markup(chart):
         object.__setattr__(chart, "__class__", _LayerChart)
     return chart

@@ -3,8 +3,10 @@
 from pathlib import Path
 
 from polareval._analysis import DataSets, Findings
+from polareval._core.bundle import start_bundle
 from polareval._core.files import write_text
 from polareval._record import check_slices
+from polareval.charts import unvalidated
 from polareval.report import _page, _predictions, _ranking, _sections
 from polareval.report._view import View
 
@@ -26,17 +28,21 @@ _SECTIONS = (
 )
 
 
-def write_report(results: Findings | DataSets, path: Path) -> Path:
+def _page_of(results: Findings | DataSets) -> str:
     if isinstance(results, DataSets):
         title = f"Model comparison on {len(results.results)} data sets"
-        verdict, sections = _ranking.verdict(results), _ranking.sections(results)
-    else:
-        view = View(results)
-        if view.record.counts is None:  # counts were held to the same limit
-            check_slices(view.record.predictions, view.record.facts.by, view.record.facts.renamed)
-        title, verdict = f"Model comparison for {view.record.facts.target}", _sections.verdict(view)
-        sections = [section for build in _SECTIONS if (section := build(view))]
-    write_text(path, _page.page(title, verdict, sections))
+        return _page.page(title, _ranking.verdict(results), _ranking.sections(results))
+    view = View(results)
+    if view.record.counts is None:  # counts were held to the same limit
+        check_slices(view.record.predictions, view.record.facts.by, view.record.facts.renamed)
+    title, verdict = f"Model comparison for {view.record.facts.target}", _sections.verdict(view)
+    return _page.page(title, verdict, [section for build in _SECTIONS if (section := build(view))])
+
+
+def write_report(results: Findings | DataSets, path: Path) -> Path:
+    start_bundle()
+    with unvalidated():
+        write_text(path, _page_of(results))
     return path
 
 

@@ -2,7 +2,6 @@
 
 import functools
 import subprocess
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,9 +9,9 @@ from typing import Any
 import jinja2
 import polars as pl
 
+from polareval._core.bundle import bundle
 from polareval._core.warn import warn
-
-_BUNDLE = "import sys, vl_convert; sys.stdout.buffer.write(vl_convert.javascript_bundle().encode())"
+from polareval.charts import plain_spec
 
 
 @dataclass(frozen=True)
@@ -23,8 +22,7 @@ class Figure:
 
     @property
     def spec(self) -> dict[str, Any]:
-        spec: dict[str, Any] = self.chart.to_dict(validate=False)
-        spec.pop("$schema", None)
+        spec = plain_spec(self.chart)
         if "width" in spec:
             spec |= {"width": "container", "autosize": {"type": "fit-x", "contains": "padding"}}
         if isinstance(height := spec.get("height"), dict):
@@ -95,16 +93,9 @@ def _templates() -> jinja2.Environment:
     return environment
 
 
-@functools.cache
-def _vega() -> str:
-    # vl-convert aborts its whole process under an address-space limit, so it gets a process of its own.
-    done = subprocess.run([sys.executable, "-P", "-c", _BUNDLE], capture_output=True, check=True)
-    return done.stdout.decode().replace("</script", r"<\/script")
-
-
 def page(title: str, verdict: Verdict, sections: Sequence[Section]) -> str:
     try:
-        vega = _vega()
+        vega = bundle()
     except subprocess.CalledProcessError as error:
         warn(
             f"the report has no charts, because vl-convert stopped with code {error.returncode}. "

@@ -1,13 +1,12 @@
 """The sections that look at the predictions themselves. Each is None where it does not fit the results."""
 
-import math
-
 import altair as alt
 import polars as pl
 
 from polareval import charts, curves
 from polareval._core.options import listing, quoted
 from polareval.charts import base, layered, tip
+from polareval.report._condensed import GAINS_BINS, condensed, curve_per
 from polareval.report._page import Figure, Section, Table
 from polareval.report._view import View
 
@@ -22,17 +21,13 @@ def ranking_curves(view: View) -> Section | None:
         roc, pr = view.curve(curves.roc), view.curve(curves.pr)
         text = f"{view.scope} The positive class is {quoted(problem.positive)}."
     else:
-        rows = view.predictions.filter(pl.col("model") == view.leaders[0])
+        rows = view.rows(view.leaders[0], "truth", "proba")
         shown = list(zip(problem.classes, problem.fields, strict=True))[:12]
-        roc, pr = (
-            pl.concat(
-                curve(rows, "truth", "proba", positive=label, weight=view.weight).select(
-                    pl.lit(name).alias("class"), pl.all()
-                )
-                for label, name in shown
-            )
-            for curve in (curves.roc, curves.pr)
+        few = pl.concat(
+            condensed(rows, "proba", label, view.weight).with_columns(pl.lit(name).alias("class"))
+            for label, name in shown
         )
+        roc, pr = (curve_per(few, "class", [name for _, name in shown], curve) for curve in (curves.roc, curves.pr))
         which = "each class" if len(shown) == len(problem.classes) else f"each of the first {len(shown)} classes"
         text, palette = f"Test predictions of {listing(view.leaders[:1])}, for {which} against the rest.", []
     figures = [
@@ -42,30 +37,21 @@ def ranking_curves(view: View) -> Section | None:
     return Section("Curves", text, figures)
 
 
-def _round_thresholds(scores: pl.Series) -> tuple[list[float], float]:
-    """Evenly spaced round numbers that span the scores, and their step."""
-    low, high = scores.filter(scores.is_finite()).to_frame().select(low=pl.min("score"), high=pl.max("score")).row(0)
-    if low is None or 0 <= low <= high <= 1:
-        low, high = 0, 1
-    digits = -math.floor(math.log10((high / 100 - low / 100) or 1) + 1e-9)
-    step = 10.0**-digits * next(size for size in (1, 2, 5, 10) if (high - low) / 10.0**-digits / size <= 200)
-    return [round(i * step, digits) for i in range(math.floor(low / step), math.ceil(high / step) + 1)], round(
-        step, digits
-    )
-
-
 def threshold(view: View) -> Section | None:
     problem = view.record.problem
     if problem.positive is None:
         return None
-    cuts, step = _round_thresholds(view.predictions["score"])
+    cuts, step = view.thresholds
     sweep, counts = view.curve(curves.sweep, thresholds=cuts), ["tp", "fp", "fn", "tn", "precision", "recall"]
     slider = {
         "thresholds": cuts,
         "step": step,
         "start": min(cuts, key=lambda cut: abs(cut - problem.threshold)),
         "columns": counts,
-        "models": [(name, sweep.filter(model=name).reverse().select(counts).rows()) for name in view.leaders],
+        "models": [
+            (name, rows.reverse().select(counts).rows())
+            for (name,), rows in sweep.group_by("model", maintain_order=True)
+        ],
     }
     figure = Figure(
         f"{view.leaders[0]}, at each threshold", charts.thresholds(sweep.filter(model=view.leaders[0]), by=())
@@ -78,7 +64,7 @@ def _confusion(view: View) -> list[Figure]:
     problem = view.record.problem
     if problem.classes is None or len(problem.classes) > _MATRIX_CLASSES or view.record.facts.needs_threshold:
         return []
-    rows = view.predictions.filter(model=view.leaders[0])
+    rows = view.rows(view.leaders[0], "truth", "prediction")
     if problem.positive is not None and len(problem.classes) > 2:
         label = pl.col("truth", "prediction")
         rows = rows.with_columns(
@@ -91,7 +77,7 @@ def _confusion(view: View) -> list[Figure]:
 def classes(view: View) -> Section | None:
     if view.record.problem.output != "proba":
         return None
-    rows = view.predictions.filter(model=view.leaders[0])
+    rows = view.rows(view.leaders[0], "truth", "prediction")
     table = curves.per_class(rows, "truth", "prediction", weight=view.weight).with_columns(
         pl.col("class").cast(pl.String)
     )
@@ -103,7 +89,7 @@ def classes(view: View) -> Section | None:
 def gains(view: View) -> Section | None:
     if view.record.problem.positive is None:
         return None
-    table, winner = view.curve(curves.gains), view.leaders[0]
+    table, winner = view.curve(curves.gains, bins=GAINS_BINS), view.leaders[0]
     text = f"How many of the positives are found by taking the highest scores first. {view.scope}"
     figure = Figure("Gains; the dashed line is a random pick", charts.gains(table, palette=view.results.models))
     deciles = Table.of(table.filter(model=winner).drop("model"), f"The deciles of {winner}, as a table")
@@ -113,10 +99,9 @@ def gains(view: View) -> Section | None:
 def calibration(view: View) -> Section | None:
     if not view.has_probabilities:
         return None
-    level = 0.95 if view.independent else None
-    chart = charts.calibration(view.curve(curves.calibration, level=level), palette=view.results.models)
+    chart = charts.calibration(view.calibration, palette=view.results.models)
     text = "If scores are probabilities, the points follow the diagonal. Larger points hold more rows. "
-    if level is None:
+    if not view.independent:
         text += "There are no intervals, because rows are grouped or tested more than once."
     else:
         text += "The bars are 95% intervals."
@@ -137,7 +122,7 @@ def decision_curve(view: View) -> Section | None:
 def residuals(view: View) -> Section | None:
     if view.record.problem.classes is not None or view.record.problem.of_items or view.record.counts:
         return None
-    rows = view.predictions.filter(model=view.leaders[0]).select(pl.col("truth", "prediction").cast(pl.Float64))
+    rows = view.rows(view.leaders[0], "truth", "prediction").select(pl.col("truth", "prediction").cast(pl.Float64))
     sample = rows.gather_every(len(rows) // 2_000 + 1)
     scale = alt.Scale(domain=[sample.to_numpy().min(), sample.to_numpy().max()], nice=True)
     x = alt.X("prediction:Q", title="Prediction", scale=scale)

@@ -1,14 +1,17 @@
 """What the sections of a report read from the results."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import polars as pl
 
+from polareval import curves
 from polareval._analysis import CountedStatistics, Findings, eligible
 from polareval._core.rows import are_probabilities
 from polareval._record import Record
+from polareval.report._condensed import condensed, curve_per
 
 DRAWN = 8  # models per chart of curves
 
@@ -35,38 +38,79 @@ class View:
         return list(dict.fromkeys([*winner, *self.ranking]))[:DRAWN] or self.results.models[:DRAWN]
 
     @cached_property
-    def predictions(self) -> pl.DataFrame:
-        """The leaders' predictions. Repeats of k-fold test the same rows again, so the first stands for all."""
+    def _predictions(self) -> pl.LazyFrame:
         if isinstance(self.results.statistics, CountedStatistics):
-            return self.results.statistics.binned_predictions(self.leaders)
-        repeats = pl.col("repeat") == 0 if self.record.facts.split.scheme == "kfold" else pl.lit(True)
-        return self.record.predictions.filter(repeats, pl.col("model").is_in(self.leaders)).collect(engine="in-memory")
+            return self.results.statistics.binned_predictions(self.leaders).lazy()
+        if self.record.facts.split.scheme == "kfold":
+            return self.record.predictions.filter(repeat=0)  # repeats test the same rows, so the first stands for all
+        return self.record.predictions
+
+    def rows(self, model: str, *columns: str) -> pl.DataFrame:
+        """These columns of one model's predictions, and any weight. Nothing holds those of all models."""
+        wanted = columns if self.weight is None else (*columns, self.weight)
+        return self._predictions.filter(pl.col("model") == model).select(wanted).collect(engine="in-memory")
 
     @property
     def weight(self) -> str | None:
         return "weight" if self.record.problem.weighted or self.record.counts else None
 
     @cached_property
+    def _extremes(self) -> pl.DataFrame:
+        """The leaders' lowest and highest `score`, and the same of their `finite` scores."""
+        score = pl.col("score").cast(pl.Float64)
+        finite = pl.when(score.is_finite()).then(score)
+        rows = self._predictions.filter(pl.col("model").is_in(self.leaders))
+        ends = rows.select(low=score.min(), high=score.max(), least=finite.min(), most=finite.max())
+        low, high, least, most = ends.collect(engine="streaming").row(0)
+        return pl.DataFrame({"score": [low, high], "finite": [least, most]}).cast(pl.Float64)
+
+    @cached_property
     def has_probabilities(self) -> bool:
         """Whether the scores can be read as the probability of a positive class."""
-        return self.record.problem.positive is not None and are_probabilities(self.predictions["score"])
+        return self.record.problem.positive is not None and are_probabilities(self._extremes["score"])
+
+    @cached_property
+    def thresholds(self) -> tuple[list[float], float]:
+        """Evenly spaced round numbers that span the scores, and their step. For probabilities, each percent."""
+        low, high = self._extremes["finite"]
+        if low is None or 0 <= low <= high <= 1:
+            low, high = 0, 1
+        digits = -math.floor(math.log10((high / 100 - low / 100) or 1) + 1e-9)
+        step = 10.0**-digits * next(size for size in (1, 2, 5, 10) if (high - low) / 10.0**-digits / size <= 200)
+        cuts = [round(i * step, digits) for i in range(math.floor(low / step), math.ceil(high / step) + 1)]
+        return cuts, round(step, digits)
+
+    @cached_property
+    def independent(self) -> bool:
+        """Whether each of a model's `rows` is fresh evidence: no row is tested twice, and none are grouped."""
+        if self.record.counts or self.record.groups is not None:
+            return False  # a bin's weight says nothing of how many rows it has
+        rows = self.rows(self.leaders[0], "row")["row"]
+        return rows.sort().n_unique() == len(rows)
+
+    @cached_property
+    def _passes(self) -> tuple[pl.DataFrame, list[pl.DataFrame]]:
+        """All that is read from the leaders' scores, one model at a time: `condensed` rows, and any calibration."""
+        positive, level = self.record.problem.positive, 0.95 if self.independent else None
+        assert positive is not None
+        stand_ins, calibrations = [], []
+        for name in self.leaders:
+            rows, model = self.rows(name, "truth", "score"), pl.lit(name).alias("model")
+            few = condensed(rows, "score", positive, self.weight, self.thresholds[0])
+            stand_ins.append(few.select(model, pl.all()))
+            if self.has_probabilities:
+                table = curves.calibration(rows, "truth", "score", positive=positive, weight=self.weight, level=level)
+                calibrations.append(table.select(model, pl.all()))
+        return pl.concat(stand_ins), calibrations
 
     @property
-    def independent(self) -> bool:
-        """Whether each of a model's `predictions` is fresh evidence: no row is tested twice, and none are grouped."""
-        if self.record.counts:
-            return False  # a bin's weight says nothing of how many rows it has
-        rows = self.predictions.filter(pl.col("model") == self.leaders[0])["row"]
-        return self.record.groups is None and rows.n_unique() == len(rows)
+    def calibration(self) -> pl.DataFrame:
+        """A calibration curve per leader, with 95% intervals if the rows are `independent`."""
+        return pl.concat(self._passes[1])
 
     def curve(self, function: Any, **options: Any) -> pl.DataFrame:
-        """A curve per leader. One model at a time is faster and smaller than all at once."""
-        rows = (self.predictions.filter(pl.col("model") == name) for name in self.leaders)
-        options = {"positive": self.record.problem.positive, "weight": self.weight, **options}
-        tables = (function(table, "truth", "score", **options) for table in rows)
-        return pl.concat(
-            t.select(pl.lit(name).alias("model"), pl.all()) for name, t in zip(self.leaders, tables, strict=True)
-        )
+        """A curve over the threshold per leader. Of single thresholds, those in `thresholds` are exact."""
+        return curve_per(self._passes[0], "model", self.leaders, function, **options)
 
     @property
     def scope(self) -> str:

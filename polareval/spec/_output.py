@@ -1,6 +1,5 @@
 """Running a spec into a folder, and what the terminal shows of it."""
 
-import re
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,6 +8,7 @@ import polars as pl
 
 from polareval._analysis import DataSets, Findings, outlook, statistics_of
 from polareval._core.files import as_path
+from polareval._core.terminal import printable
 from polareval._running import discard_checkpoint
 from polareval._storage import check_can_save, folder_names, save_findings, save_ranking, writing
 from polareval.errors import InputError
@@ -17,12 +17,6 @@ from polareval.spec._running import rank_data, run_data
 from polareval.spec._schema import Data, Spec
 
 _REPORT, _CHECKPOINT = "report.html", ".checkpoint"
-_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
-
-
-def printable(text: object) -> str:
-    """Control characters in a user's names are spelt out, so that the terminal does not obey them."""
-    return _CONTROL.sub(lambda found: repr(found[0])[1:-1], str(text))
 
 
 def _show(table: pl.DataFrame) -> None:

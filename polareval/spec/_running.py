@@ -13,10 +13,10 @@ from polareval._record import HALF, Metrics, check_slices, metric_columns, own_c
 from polareval._running import dask_mapper
 from polareval.errors import InputError
 from polareval.experiment import Results, evaluate, learning_curve, outside_results, with_findings
-from polareval.metrics import proba
+from polareval.metrics import Metric, proba
 from polareval.models import Walk
 from polareval.spec._metric_text import as_tables
-from polareval.spec._objects import learner_of, metric_of, scheme_of
+from polareval.spec._objects import metric_of, scheme_of
 from polareval.spec._reading import class_columns, read_data, scan_data, spelt_as_in
 from polareval.spec._schema import Data, Spec
 from polareval.split import Scheme
@@ -30,6 +30,14 @@ def _frame(
     frame: pl.DataFrame = getattr(datasets, str(data.sample))()
     require(frame.columns, target=data.target, drop=data.drop)
     return frame.select(col(name) for name in frame.columns if name not in data.drop)
+
+
+def _learners(spec: Spec, metric: Metric | None) -> dict[str, Any]:
+    if not spec.models:
+        return {}
+    from polareval.spec._learners import learner_of  # loads the trees, samplers and searches
+
+    return {name: learner_of(name, model, metric, spec.rule) for name, model in spec.models.items()}
 
 
 def _check_features(spec: Spec, data: Data, columns: list[str]) -> None:
@@ -99,8 +107,7 @@ def _streamed(spec: Spec, data: Data, scans: list[pl.LazyFrame], metrics: Metric
 def run_data(spec: Spec, data: Data, home: Path, **execution: Any) -> tuple[Results, pl.DataFrame]:
     """The results on one of the spec's data sets, and its rows. `execution` says where and how the fits run."""
     metrics = None if spec.metrics is None else [metric_of(entry) for entry in as_tables(spec.metrics)]
-    first = metrics[0] if metrics else None
-    models = {name: learner_of(name, model, first, spec.rule) for name, model in spec.models.items()}
+    models = _learners(spec, metrics[0] if metrics else None)
     scheme, final_test = scheme_of(spec.split), spec.final_test if data.final_test is None else data.final_test
     ids = [*data.group, *sources(scheme.group, getattr(scheme, "key", None))]
     costs = [*sources(metric_columns(metrics)), *Walk.of(list(models.values())).cost_columns]

@@ -3,7 +3,7 @@ import json
 import pytest
 
 import polareval as pe
-from polareval.spec._objects import learner_of
+from polareval.spec._learners import learner_of
 from polareval.spec._schema import Model
 from tests.learners import scored_rows
 

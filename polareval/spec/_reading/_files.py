@@ -70,7 +70,9 @@ def _without_index(frame: pl.DataFrame, path: Path, wanted: list[str]) -> pl.Dat
     return frame.drop(unnamed)
 
 
-def _read(path: Path, data: Data, roles: list[str], wanted: list[str]) -> tuple[pl.DataFrame, str | None]:
+def _read(
+    path: Path, data: Data, roles: list[str], wanted: list[str], untyped: set[str] | None
+) -> tuple[pl.DataFrame, str | None]:
     suffix = path.suffix.lower()
     try:
         if suffix in _UNREAD:
@@ -80,7 +82,7 @@ def _read(path: Path, data: Data, roles: list[str], wanted: list[str]) -> tuple[
                 raise InputError("it names its own columns. Leave columns out; features and drop choose among them.")
             frame, separator = _typed_table(path, suffix in PARQUET, roles, wanted), None
         else:
-            frame, separator = text_table(path, data, wanted)
+            frame, separator = text_table(path, data, wanted, untyped)
         return _without_index(named_as(frame, wanted), path, wanted), separator
     except (OSError, ValueError, pl.exceptions.PolarsError) as error:
         raise InputError(f"{path} cannot be read: {error}") from None
@@ -129,7 +131,10 @@ def read_data(
     wanted, paths = [*data.named, *features, *steering], paths_of(str(data.path), home)
     stated = (data.target, data.weight, data.fold, *data.named_scores.values(), *data.keep, *ids, *steering)
     roles = [name for name in stated if name is not None]
-    frames, separators = zip(*(_read(path, data, roles, wanted) for path in paths), strict=True)
+    # An id has no type to speak of, and a kept column is only carried along.
+    untyped = {*data.text, *ids, *(name for name in data.keep if name not in steering)}
+    alone = untyped if len(paths) == 1 else None  # several files are typed together
+    frames, separators = zip(*(_read(path, data, roles, wanted, alone) for path in paths), strict=True)
     frame = _together(paths, list(frames))
     require(frame.columns, **asked)
     require(frame.columns, target=data.target, text=data.text, drop=data.drop)
@@ -137,8 +142,6 @@ def read_data(
     used, everything = {*wanted, *possible}, whole or not (data.scores or data.proba or data.features)
     names = [name for name in frame.columns if name not in data.drop and (name in used or everything)]
     given = {name: values_of(frame, name) for name in frame.columns}
-    # An id has no type to speak of, and a kept column is only carried along.
-    untyped = {*data.text, *ids, *(name for name in data.keep if name not in steering)}
     texts = [name for name in names if given[name].dtype == pl.String and name not in untyped]
     cells = {name: given[name] if separators[0] else given[name].str.strip_chars().replace("", None) for name in texts}
     decimal = data.decimal or decimal_mark(list(cells.values()), separators[0])

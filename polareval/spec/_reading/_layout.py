@@ -7,7 +7,7 @@ import io
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice, pairwise
 from pathlib import Path
@@ -18,6 +18,7 @@ import polars as pl
 from polareval._core.options import listing
 from polareval._core.warn import warn
 from polareval.errors import InputError
+from polareval.spec._reading._plain import TYPED_BY, plain_rows
 from polareval.spec._reading._rows import QUOTE_FIX, check_closed, check_no_rows_in_cells, familiar, line_at
 from polareval.spec._schema import Data
 
@@ -25,6 +26,7 @@ _SEPARATORS = ",;\t|"
 _HEAD = 1_000_000  # characters in which the header is looked for
 _LINES = 200
 _ARFF = re.compile(r"(?i)(?:\s|%.*\n)*@relation\s")
+_TOTAL = re.compile(r"(?i)(grand )?totals?:?|sum:?")
 _COLUMNS = 'columns = ["age", ...] under [data], or --columns age,...'
 
 
@@ -53,6 +55,10 @@ class _Layout:
     header: list[str]
     start: int  # the offset of the first row
     above: list[list[str]]  # the lines before the header
+
+    @property
+    def names(self) -> list[str]:
+        return [unicodedata.normalize("NFC", cell).strip() for cell in self.header]
 
 
 def _first_lines(text: str, separator: str) -> Iterator[tuple[list[str], int]]:
@@ -185,17 +191,18 @@ def _check_last_row(frame: pl.DataFrame) -> None:
     noted = len(last) == 1 and frame.width > 2 and frame["0"][-1] is not None
     if (
         last
-        and (noted or re.fullmatch(r"(?i)(grand )?totals?:?|sum:?", last[0]))
+        and (noted or _TOTAL.fullmatch(last[0]))
         and frame.select((pl.all() == last[0]).sum()).sum_horizontal()[0] == 1
     ):
         raise InputError(f"its last row, which starts with {last[0]!r}, looks like a note or a total. Remove it.")
 
 
-def _text(path: Path, encoding: str) -> str:
-    """The file's text, ending in a line break."""
+def _text(path: Path, encoding: str, lines: int | None = None) -> str:
+    """The file's text, or that of its first `lines`, ending in a line break."""
     fix = "Name the encoding that it was saved in, such as cp1252 or utf-16: encoding in a spec, or --encoding."
     try:
-        text = path.read_text(encoding=encoding).removeprefix("\ufeff")
+        with path.open(encoding=encoding) as file:
+            text = (file.read() if lines is None else "".join(islice(file, lines))).removeprefix("\ufeff")
     except (UnicodeError, LookupError) as error:
         raise InputError(f"it is not {encoding} text ({error}). {fix}") from None
     if "\0" in text:
@@ -205,26 +212,60 @@ def _text(path: Path, encoding: str) -> str:
     return text + "\n"
 
 
-def text_table(path: Path, data: Data, wanted: Sequence[str]) -> tuple[pl.DataFrame, str]:
-    """Every cell as trimmed text, null where it is empty; and the separator."""
-    text, separators = _text(path, data.encoding), data.separator or _SEPARATORS
+def _table(text: str, data: Data, wanted: Sequence[str]) -> tuple[_Layout, pl.DataFrame]:
+    separators = data.separator or _SEPARATORS
     if data.columns is None:
         layout = _under_header(text, separators, wanted)
     else:
         layout = _without_header(text, separators, data.columns)
-    header = [unicodedata.normalize("NFC", cell).strip() for cell in layout.header]
-    cells = _cells(text, layout)
+    header, cells = layout.names, _cells(text, layout)
     if '"' in text:
         as_written = [name for name in header if folded(name) in map(folded, data.text)]
         headed = pl.concat([pl.DataFrame([layout.header], cells.schema, orient="row"), cells])
         check_no_rows_in_cells(headed, header, text, layout.separator, as_written)
     frame = cells.select(pl.all().str.strip_chars().replace("", None))
-    frame = _without_repeats(frame.filter(pl.any_horizontal(pl.all().is_not_null())), header)
-    if data.columns is None:
-        _check_header(path, layout, header, frame, wanted)
+    return layout, _without_repeats(frame.filter(pl.any_horizontal(pl.all().is_not_null())), header)
+
+
+def _plain_table(
+    path: Path, data: Data, wanted: Sequence[str], untyped: Collection[str]
+) -> tuple[_Layout, pl.DataFrame, pl.DataFrame] | None:
+    """The layout, the first rows as text, and all rows with their numbers parsed. None unless the file is long and plain."""
+    if data.columns is not None or data.decimal == "," or data.encoding != "utf-8":
+        return None
+    head = _text(path, data.encoding, TYPED_BY + 1)
+    start = head.find("\n") + 1
+    if head.count("\n") <= TYPED_BY + 1 or '"' in head[start:]:
+        return None
+    layout, first = _table(head, data, wanted)
+    if layout.start != start or len(first) < TYPED_BY:
+        return None
+    keys = set(map(folded, untyped))
+    texts = [str(i) for i, name in enumerate(layout.names) if folded(name) in keys]
+    rows = plain_rows(path, layout.separator, first, texts)
+    if rows is None or any(_TOTAL.fullmatch(str(cell)) for cell in rows.row(-1)):
+        return None
+    return layout, first, rows
+
+
+def text_table(
+    path: Path, data: Data, wanted: Sequence[str], untyped: Collection[str] | None
+) -> tuple[pl.DataFrame, str]:
+    """Every cell as trimmed text, null where it is empty; and the separator.
+
+    Columns of plain numbers may come parsed, other than the `untyped`. If that is None, none does.
+    """
+    if untyped is not None and (plain := _plain_table(path, data, wanted, untyped)):
+        layout, first, frame = plain
+        _check_header(path, layout, layout.names, first, wanted)
     else:
-        _check_first_row(path, frame)
-    _check_last_row(frame)
+        layout, frame = _table(_text(path, data.encoding), data, wanted)
+        if data.columns is None:
+            _check_header(path, layout, layout.names, frame, wanted)
+        else:
+            _check_first_row(path, frame)
+        _check_last_row(frame)
+    header = layout.names
     counts = Counter(header)
     for i, name in enumerate(header):
         if not name and frame[str(i)].count():

@@ -1,0 +1,83 @@
+"""The script that draws a report's charts.
+
+vl-convert takes two seconds to bundle it, and the result depends only on its version. So it is kept in the user's
+cache folder, and where it is not there yet, it is made beside other work. This module loads no Polars, so that a
+command can start on it first of all.
+"""
+
+import atexit
+import functools
+import gzip
+import importlib.metadata
+import os
+import subprocess
+import sys
+import threading
+import zlib
+from contextlib import suppress
+from pathlib import Path
+
+from polareval.errors import InputError
+
+_PROGRAM = "import sys, vl_convert; sys.stdout.buffer.write(vl_convert.javascript_bundle().encode())"
+_LOCK = threading.Lock()
+
+
+def _folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "polareval")
+
+
+def _cached() -> Path:
+    return _folder() / f"vega-{importlib.metadata.version('vl-convert-python')}.js.gz"
+
+
+def _stop(process: subprocess.Popen[bytes]) -> None:
+    with process:
+        process.kill()
+
+
+@functools.cache
+def _started() -> bytes | subprocess.Popen[bytes]:
+    with suppress(OSError, EOFError, zlib.error):  # gzip's checksum shows a damaged file
+        if script := gzip.decompress(_cached().read_bytes()):
+            return script
+    # vl-convert aborts its whole process under an address-space limit, so it gets a process of its own.
+    process = subprocess.Popen(
+        [sys.executable, "-P", "-c", _PROGRAM],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+    )
+    atexit.register(_stop, process)
+    return process
+
+
+@functools.cache
+def _finished() -> bytes:
+    from polareval._core.files import write_whole
+
+    job = _started()
+    if isinstance(job, bytes):
+        return job
+    try:
+        script = job.communicate()[0]
+    finally:
+        _started.cache_clear()  # after a failure or an interrupt, the next report tries again
+    if job.returncode:
+        raise subprocess.CalledProcessError(job.returncode, job.args)
+    with suppress(OSError, InputError):
+        write_whole(_cached(), lambda path: path.write_bytes(gzip.compress(script, 1)))
+    return script
+
+
+def start_bundle() -> None:
+    """Begin to get the script, without waiting for it."""
+    with _LOCK:
+        if not _finished.cache_info().currsize:
+            _started()
+
+
+def bundle() -> str:
+    """The script, fit to stand in a script element. Raises CalledProcessError if vl-convert fails."""
+    with _LOCK:
+        return _finished().decode().replace("</script", r"<\/script")
