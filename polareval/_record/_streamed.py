@@ -97,26 +97,24 @@ def _obstacle(record: Record, witnesses: pl.DataFrame, models: int) -> str | Non
 
 
 def _predictions(rows: pl.LazyFrame, roles: Roles, small: Record, truth: pl.Series) -> pl.LazyFrame:
-    """Every model's rows, lazily, in the columns and types of the witnesses' record."""
-    problem, schema, parts = small.problem, small.predictions.collect_schema(), []
-    carried = {
-        name_of(c): f"{role}{i}" for role, cs in (("keep", roles.keep), ("by", roles.by)) for i, c in enumerate(cs)
-    }
-    carried = {small.facts.renamed.get(name, name): inner for name, inner in carried.items()}
-    for i, (name, _) in enumerate(roles.models):
-        score = typed(rows, "score", str(i))
-        columns = {
-            "model": pl.lit(name),
-            "repeat": pl.lit(0),
-            "fold": pl.lit(0),
-            "prediction": score.expr,
-            "score": score.expr,
-        }
-        if problem.classes is not None:
-            columns["prediction"] = cut_at_threshold(problem, reaches(score, pl.lit(problem.threshold)), truth)
-        columns |= {own: pl.col(inner) for own, inner in carried.items()}
-        parts.append(rows.select(columns.get(own, col(own)).cast(dtype).alias(own) for own, dtype in schema.items()))
-    return pl.concat(parts, parallel=False)
+    """Every model's predictions, lazily, in the columns and types of the witnesses' record.
+
+    They go row by row. Model by model, Polars would keep all the rows for the next model.
+    """
+    problem, schema = small.problem, small.predictions.collect_schema()
+    scores = [typed(rows, "score", str(i)) for i in range(len(roles.models))]
+    places = {"place": [pl.lit(i, pl.UInt32) for i in range(len(scores))]}
+    each = {**places, "output": [score.expr.cast(schema[problem.output]) for score in scores]}
+    columns = {"repeat": pl.lit(0), "fold": pl.lit(0), problem.output: pl.col("output")}
+    columns["model"] = pl.col("place").replace_strict(range(len(scores)), small.models)
+    if problem.classes is not None:
+        each["reached"] = [reaches(score, pl.lit(problem.threshold)) for score in scores]
+        columns["prediction"] = cut_at_threshold(problem, pl.col("reached"), truth)
+    for role, carried in (("keep", roles.keep), ("by", roles.by)):
+        for i, name in enumerate(map(name_of, carried)):
+            columns[small.facts.renamed.get(name, name)] = pl.col(f"{role}{i}")
+    long = rows.with_columns(**{name: pl.concat_arr(values) for name, values in each.items()}).explode(*each)
+    return long.select(columns.get(name, col(name)).cast(dtype).alias(name) for name, dtype in schema.items())
 
 
 def streamed_record(

@@ -115,15 +115,17 @@ class Results:
         """`model, repeat, fold, row, truth, prediction`, `score` or `proba`, `weight`, and the carried columns."""
         if self._record.counts is None:
             return self._record.predictions.collect(engine="in-memory")
-        size = int(self._record.fits["test_rows"].sum()) * 8 * len(self._record.columns)
+        size = int(self._record.fits["test_rows"].sum()) * 16 * len(self._record.columns)
         check_fits(size, "predictions is a DataFrame", "Query scan_predictions() instead.")
-        return self._record.predictions.collect()
+        rows = self._record.predictions.collect()
+        return pl.concat([rows.clear(), *rows.partition_by("model")])
 
     def scan_predictions(self) -> pl.LazyFrame:
         """`predictions` as a LazyFrame, for results on more rows than memory.
 
         Returns:
-            A query on the source that `from_predictions` streamed, or on the folder that `load` opened.
+            A query on the source that `from_predictions` streamed, or on the folder that `load` opened. The rows
+            may be in another order.
 
         Examples:
             >>> import polareval as pe
