@@ -2,7 +2,6 @@
 
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 
@@ -115,22 +114,22 @@ class Plan:
         weights = batch["weight"].to_numpy() if self.problem.weighted else None
         units = [code * BLOCKS + batch["block"].to_numpy() for code in codes]
 
-        def of_model(i: int) -> tuple[list[Floats], list[tuple[int, Run]]]:
-            scores = batch[str(i)].cast(pl.Float64).to_numpy()
-            place, cells = np.searchsorted(self.edges[i], scores, "right"), []
+        scores = batch.select(pl.col(str(i)).cast(pl.Float64) for i in range(len(self.edges)))
+        bins = scores.select(
+            pl.lit(pl.Series(edges)).search_sorted(pl.col(str(i)), "right").alias(str(i))
+            for i, edges in enumerate(self.edges)
+        )
+        tally = Tally(len(batch), sums, [])
+        for i, edges in enumerate(self.edges):
+            own, place, cells = scores[str(i)].to_numpy(), bins[str(i)].to_numpy(), []
             for by, unit in zip(self.slicings, units, strict=True):
                 shape = self.shape(i, by)
                 cell = (unit * shape[2] + place // self.merged_bins(i, by)) * 2 + actual
                 cells.append(np.bincount(cell, weights, int(np.prod(shape))).astype(float).reshape(shape))
-            sides = ((True, actual), (False, ~actual))
-            return cells, [
-                (i, Run.of(side, scores[rows], None if weights is None else weights[rows], self.edges[i]))
-                for side, rows in sides
-            ]
-
-        with ThreadPoolExecutor(min(4, pl.thread_pool_size())) as threads:
-            counted = list(threads.map(of_model, range(len(self.edges))))
-        return Tally(len(batch), sums, [cells for cells, _ in counted], [run for _, runs in counted for run in runs])
+            tally.cells.append(cells)
+            for side, rows in ((True, actual), (False, ~actual)):
+                tally.runs.append((i, Run.of(side, own[rows], None if weights is None else weights[rows], edges)))
+        return tally
 
     def count_part(self, rows: pl.LazyFrame) -> Tally | None:
         """A whole file as one tally, for a worker to send back. None if it has no rows."""
@@ -148,7 +147,9 @@ def _cell_table(i: int, by: int, cells: Floats) -> pl.DataFrame:
     places = np.nonzero(cells.any(axis=3))
     keys = {name: place.astype(np.int16) for name, place in zip(("slice", "block", "bin"), places, strict=True)}
     masses = {"positives": cells[*places, 1], "negatives": cells[*places, 0]}
-    return pl.DataFrame({"i": np.int16(i), "by": np.int16(by), **keys, **masses})
+    return pl.DataFrame({**keys, **masses}).select(
+        pl.lit(i, pl.Int16).alias("i"), pl.lit(by, pl.Int16).alias("by"), pl.all()
+    )
 
 
 def _bin_table(i: int, by: int, spill: Spill, merged: int) -> pl.DataFrame:
@@ -176,9 +177,8 @@ def added_up(plan: Plan, tallies: Iterable[Tally | None], rows: int) -> Counts:
                 total.add(tally)
             bar.update(tally.rows)
         assert total is not None
-        with ThreadPoolExecutor(min(2, pl.thread_pool_size())) as threads:
-            masses = [cells[0].sum(axis=(0, 1)) for cells in total.cells]
-            areas = list(threads.map(lambda spill, mass: spill.areas(mass[:, 1], mass[:, 0]), spills, masses))
+        masses = [cells[0].sum(axis=(0, 1)) for cells in total.cells]
+        areas = [spill.areas(mass[:, 1], mass[:, 0]) for spill, mass in zip(spills, masses, strict=False)]
     places = [(i, by) for i in range(len(total.cells)) for by in plan.slicings]
     cells = [_cell_table(i, by, total.cells[i][by - WHOLE]) for i, by in places]
     bins = [_bin_table(i, by, spills[i], plan.merged_bins(i, by)) for i, by in places]

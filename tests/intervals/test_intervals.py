@@ -63,13 +63,16 @@ def test_a_recount_equals_the_metric_on_the_resampled_rows(metric, columns, own)
         {"class": rng.integers(0, 3, 40), "guess": rng.integers(0, 3, 40), "weight": rng.random(40), "s": level / 8}
     )
     proba = pe.metrics.proba({0: pl.col("s") / 2, 1: 0.75 - pl.col("s") / 2, 2: pl.lit(0.25)})
-    table = frame.with_columns(proba, y=pl.col("class") == 1, p=pl.col("guess") == 1)
+    table = frame.with_columns(proba, y=pl.col("class") == 1, p=pl.col("guess") == 1, rate=pl.col("guess") + 0.5)
     table = table.select("weight", truth=columns[0], **{"0": columns[1]})
     used = pe.Metric("own", lambda t, p, weight: metric(t, p, weight=weight), needs=metric.needs) if own else metric
     unit, counts = np.arange(40) // 2, drawn_counts(Stream(2), 20, range(4))
     got = recount(Sample(table, (), 1, None), used, "0", unit, 20).value(counts)
     resampled = (table[np.repeat(np.arange(40), times[unit].astype(int))] for times in counts.T)
-    assert got == pytest.approx([rows.select(metric("truth", "0", weight="weight")).item() for rows in resampled])
+    want = pl.concat(rows.select(metric("truth", "0", weight="weight")) for rows in resampled).to_series()
+    if "precision" in metric.options and not own:
+        want = want.fill_null(0)  # a resample that never reaches the precision has no recall at it
+    assert got == pytest.approx(want.to_numpy(), nan_ok=True)
 
 
 def test_groups_are_resampled_whole_and_weight_is_not_rows():

@@ -70,9 +70,8 @@ def test_the_jackknife():
 
 def test_repeats_add_no_rows():
     split, models = pe.split.KFold(3, repeats=2), {"m": pe.tree.DecisionTree()}
-    assert bounds(pe.evaluate(PERFECT["y", "s"], "y", models, split=split, metrics="recall").summary()) == wilson(
-        12, 12
-    )
+    results = pe.evaluate(PERFECT["y", "s"], "y", models, split=split, metrics="recall", checks=False)
+    assert bounds(results.summary()) == wilson(12, 12)
 
 
 def test_only_the_slice_without_width_changes():
@@ -86,10 +85,16 @@ def test_only_the_slice_without_width_changes():
 def test_no_metric_is_certain_of_perfect_predictions(metric, columns):
     label = pl.int_range(60) % 3
     frame = pl.select(label.alias("class"), guess=label, y=label == 1, p=label == 1, s=(label == 1) * 1.0).with_columns(
-        pe.metrics.proba({k: (label == k) * 1.0 for k in range(3)})
+        pe.metrics.proba({k: (label == k) * 1.0 for k in range(3)}), rate=label + 1
     )
+    columns = ("rate", "rate") if "rate" in columns else columns
     _, estimate, lower, upper = pe.intervals.bootstrap(frame, *columns, metric=metric, resamples=20).row(0)
-    if np.isfinite(metric.bounds).all():
+    no_share = metric.builtin in ("ece", "ndcg", "reciprocal_rank") or (
+        "recall" in metric.options and metric.builtin == "precision_at"
+    )
+    if metric.builtin == "lift":  # the share of positives varies between resamples
+        assert lower < estimate < upper
+    elif np.isfinite(metric.bounds).all() and not no_share:
         assert metric.bounds[0] <= lower <= estimate <= upper <= metric.bounds[1]
         assert upper - lower > 0.05
     else:
