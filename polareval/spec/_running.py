@@ -90,17 +90,9 @@ def _options(spec: Spec, data: Data, metrics: Metrics, truth: pl.Series) -> dict
 
 
 def _streamed(spec: Spec, data: Data, scans: list[pl.LazyFrame], metrics: Metrics, client: Any) -> Results:
-    try:
-        truth = values_of(scans[0].head(10_000).collect(), data.target)
-        options = _options(spec, data, metrics, truth)
-        options.update(fold=data.fold, group=data.group)
-        mapper = None if client is None else dask_mapper(client)
-        results = outside_results(pl.concat(scans), scans, data.target, data.named_scores, mapper=mapper, **options)
-    except pl.exceptions.ComputeError as error:
-        cause = str(error).partition("\n")[0]
-        raise InputError(
-            f"{data.path} is streamed, which needs a clean file: {cause}. Correct it, or save it as Parquet."
-        ) from None
+    options = _options(spec, data, metrics, scans[0].select(col(data.target).head(10_000)).collect().to_series())
+    options.update(fold=data.fold, group=data.group, mapper=None if client is None else dask_mapper(client))
+    results = outside_results(pl.concat(scans), scans, data.target, data.named_scores, **options)
     return with_findings(results, margin=spec.margin)
 
 

@@ -1,5 +1,7 @@
 """Predictions that are too many to hold give the results of those that are held. The limits are lowered to get there."""
 
+import warnings
+
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
@@ -7,6 +9,8 @@ from sklearn import metrics as sk
 
 import polareval as pe
 from polareval._record import _counting, _sorted_runs
+from polareval.spec import spec_of
+from polareval.spec._running import run_data
 from tests.learners import scored_rows
 
 FRAME = scored_rows(6000).with_columns(
@@ -151,3 +155,40 @@ def test_predictions_are_not_read_from_a_folder_that_was_saved_over(tmp_path):
     both(models="close")[0].save(tmp_path)
     with pytest.raises((pe.InputError, pl.exceptions.ComputeError), match="Load the folder again"):
         loaded.scan_predictions().head(3).collect()
+
+
+LABELLED = FRAME.select(
+    "good",
+    y=pl.when(y=1).then(pl.lit("bad")).otherwise(pl.lit("ok")),
+    day=pl.format("2024-01-0{}", pl.col("id") % 3 + 1),
+).write_csv()
+
+
+@pytest.mark.parametrize(
+    ("text", "streams"),
+    [
+        (LABELLED, True),
+        (LABELLED.replace(",", ";"), True),
+        (LABELLED + "0.5, bad ,2024-01-01\n", True),
+        (LABELLED + "0.5,BAD,2024-01-01\n", False),
+        (LABELLED + "NA,bad,2024-01-01\n", False),
+        (LABELLED + ",,\n", False),
+        ("Scores\n" + LABELLED, False),
+    ],
+    ids=["clean", "semicolons", "spaces", "letter case", "NA", "empty row", "title"],
+)
+def test_a_large_file_is_read_as_a_small_one_is(text, streams, tmp_path, monkeypatch):
+    (tmp_path / "rows.csv").write_text(text)
+    data = {"path": "rows.csv", "target": "y", "positive": "BAD", "scores": ["good"], "by": ["day"], "missing": "drop"}
+    spec = spec_of({"data": data, "metrics": ["recall"]}, "the test")
+
+    def summary():
+        with warnings.catch_warnings(record=True) as said:
+            warnings.simplefilter("always")
+            results, _ = run_data(spec, spec.data[0], tmp_path)
+        return results.summary("day")["day", "estimate", "rows"], "held in memory" in str([w.message for w in said])
+
+    large, held = summary()
+    monkeypatch.delenv("POLAREVAL_MAX_HELD")
+    assert_frame_equal(large, summary()[0])
+    assert held != streams

@@ -5,10 +5,13 @@ from pathlib import Path
 import polars as pl
 
 from polareval._core import limits
+from polareval._core.columns import col
+from polareval._core.labels import label_key
 from polareval._core.memory import hold_in_memory
 from polareval.errors import InputError
 from polareval.spec._reading._files import ARROW, PARQUET, paths_of
 from polareval.spec._reading._layout import folded
+from polareval.spec._reading._values import one_spelling, typed_values
 from polareval.spec._schema import Data
 
 _HEAD = 1 << 20  # bytes in which a text file's layout is read
@@ -29,35 +32,71 @@ def _rows(path: Path) -> float:
     if _is_text(path):
         head = _head(path)
         return path.stat().st_size * head.count(b"\n") / max(len(head), 1)
-    return _scan(path, None, []).select(pl.len()).collect().item()
+    return _scan(path).select(pl.len()).collect().item()
 
 
-def _scan(path: Path, separator: str | None, numbers: list[str]) -> pl.LazyFrame:
-    if separator is not None:
-        types = dict.fromkeys(numbers, pl.Float64)
-        return pl.scan_csv(path, separator=separator, schema_overrides=types, infer_schema_length=10_000, glob=False)
+def _scan(path: Path) -> pl.LazyFrame:
     return (pl.scan_parquet if path.suffix.lower() in PARQUET else pl.scan_ipc)(path, glob=False)
+
+
+def _numbers(data: Data) -> list[str]:
+    return [name for name in (*data.named_scores.values(), data.weight) if name is not None]
+
+
+def _spelt(scan: pl.LazyFrame, wanted: list[str]) -> dict[str, str]:
+    """What the file calls each wanted column."""
+    found = {folded(name): name for name in scan.collect_schema()} | {name: name for name in scan.collect_schema()}
+    return {name: found.get(name) or found[folded(name)] for name in wanted}
+
+
+def _text_scan(path: Path, data: Data, wanted: list[str]) -> pl.LazyFrame | None:
+    """It reads every cell once, so that a fault late in the file shows before the work starts."""
+    if data.columns or data.decimal == "," or data.encoding != "utf-8":
+        return None
+    separator = data.separator or max(",;\t|", key=_head(path).partition(b"\n")[0].decode(errors="replace").count)
+    scan = pl.scan_csv(path, separator=separator, infer_schema_length=10_000, glob=False)
+    names, inferred = _spelt(scan, wanted), scan.collect_schema()
+    typed = {names[name]: inferred[names[name]] for name in wanted if name not in (*data.text, *data.group, *data.keep)}
+    typed |= {names[name]: pl.Float64() for name in _numbers(data) if name not in data.text}
+    scan = pl.scan_csv(path, separator=separator, infer_schema=False, schema_overrides=typed, glob=False)
+    return None if scan.select(pl.all_horizontal(pl.all().is_null()).any()).collect().item() else scan
 
 
 def _clean(path: Path, data: Data, wanted: list[str]) -> pl.LazyFrame | None:
     """The file's wanted columns, or None if it needs the reader that holds it whole."""
-    separator = None
-    if _is_text(path):
-        header = _head(path).partition(b"\n")[0].decode(errors="replace")
-        separator = data.separator or max(",;\t|", key=header.count)
-        if data.columns or data.text or data.decimal == "," or data.encoding != "utf-8":
-            return None
     try:
-        scan = _scan(path, separator, [])
-        found = {folded(name): name for name in scan.collect_schema()} | {name: name for name in scan.collect_schema()}
-        names = {name: found.get(name) or found[folded(name)] for name in wanted}
-        if separator is not None:
-            numbers = [names[name] for name in (*data.named_scores.values(), data.weight) if name is not None]
-            scan = _scan(path, separator, numbers)
-            scan.head(10_000).collect()
+        if (scan := _text_scan(path, data, wanted) if _is_text(path) else _scan(path)) is None:
+            return None
+        return scan.select(col(own).alias(name) for name, own in _spelt(scan, wanted).items())
     except (KeyError, pl.exceptions.PolarsError):
         return None
-    return scan.select(pl.selectors.by_name(own).alias(name) for name, own in names.items())
+
+
+def _typed(rows: pl.LazyFrame, name: str, data: Data) -> pl.Expr | None:
+    """A column of text with few values, as the reader types it. None if that takes all of its cells."""
+    most = max(limits.CLASSES.value, limits.SLICES.value)
+    if name in _numbers(data) or rows.select(col(name).approx_n_unique()).collect().item() > 2 * most:
+        return None
+    cells = rows.select(col(name).unique()).collect().to_series()
+    values = typed_values(
+        cells.str.strip_chars().replace("", None), name, data.decimal or ".", data.decimal is not None
+    )
+    if values.dtype == pl.String:
+        if label_key(values).n_unique() < values.n_unique():
+            return None
+        values = one_spelling(values, name, is_target=name == data.target)
+    return col(name).replace_strict(cells, values)
+
+
+def _scans(paths: list[Path], data: Data, wanted: list[str]) -> list[pl.LazyFrame] | None:
+    scans = [scan for path in paths if (scan := _clean(path, data, wanted)) is not None]
+    if len(scans) < len(paths):
+        return None
+    schema = pl.concat([scan.clear() for scan in scans], how="vertical_relaxed").collect_schema()
+    scans, untyped = [scan.cast(schema) for scan in scans], (*data.text, *data.group, *data.keep)
+    texts = [name for name, dtype in schema.items() if dtype == pl.String and name not in untyped]
+    typed = [column for name in texts if (column := _typed(pl.concat(scans), name, data)) is not None]
+    return [scan.with_columns(typed) for scan in scans] if len(typed) == len(texts) else None
 
 
 def scan_data(data: Data, home: Path, steering: list[str], *, always: bool, whole: bool) -> list[pl.LazyFrame] | None:
@@ -74,14 +113,10 @@ def scan_data(data: Data, home: Path, steering: list[str], *, always: bool, whol
         return None  # the reader names what is wrong
     if not (large or always):
         return None
-    scans = [_clean(path, data, [name for name in wanted if name not in data.drop]) for path in paths]
-    if not (data.proba or whole) and all(scan is not None for scan in scans):
-        schema = pl.concat(
-            [scan.clear() for scan in scans if scan is not None], how="vertical_relaxed"
-        ).collect_schema()
-        return [scan.cast(schema) for scan in scans if scan is not None]
-    reason = "only scores in Parquet, Arrow or a clean CSV file with the named columns in its first line stream"
-    fix = "Save them as Parquet."
+    if not (data.proba or whole) and (scans := _scans(paths, data, [name for name in wanted if name not in data.drop])):
+        return scans
+    reason = "only numeric scores in Parquet, Arrow or a clean CSV file stream, with each label spelt one way"
+    fix = "Clean the file, and save it as Parquet."
     if whole or data.proba:
         reason, fix = (
             f"{'weak slices' if whole else 'scores per class'} do not stream",
