@@ -116,7 +116,7 @@ def _write_table(table: pl.DataFrame | pl.LazyFrame | bytes, path: Path) -> None
     elif isinstance(table, pl.LazyFrame):
         (table.sink_parquet if path.suffix == ".parquet" else table.sink_ipc)(path, compression="lz4")
     elif path.suffix == ".parquet":
-        table.write_parquet(path)
+        table.write_parquet(path, compression_level=1)  # scores hardly compress, so a higher level only takes longer
     else:
         table.write_ipc(path, compression="zstd")
 

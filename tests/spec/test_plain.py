@@ -88,3 +88,36 @@ def test_an_odd_line_is_read_as_in_a_short_file(check, line, place):
     rows = table()
     rows.insert(place, line)
     check(rows)
+
+
+def test_quoted_words_and_missing_cells_are_plain(check, tmp_path):
+    rows = [[f'"{region}"', f'"{id}"', f'"{y}"', s, n] for region, id, y, s, n in table()]
+    rows[5][4] = rows[1_100][4] = ""
+    rows[1_150][0] = '""'
+    check(rows)
+    frame, _ = _layout.text_table(tmp_path / "data.csv", Data(path="data.csv", target="y"), ["y"], [])
+    assert frame.dtypes == [pl.String, pl.String, pl.String, pl.Float64, pl.Int64]
+    assert frame.null_count().row(0) == (1, 0, 0, 0, 2)
+
+
+@pytest.mark.parametrize("cell", ['"a,b"', '"a\nb"', '"a""b"', ' "a"', '"a" ', 'a"b', '"a"b', '" a "', '"a', "'a,b'"])
+@pytest.mark.parametrize("row", [1, 1_000, 1_100])
+def test_any_other_quote_is_read_as_in_a_short_file(check, cell, row):
+    rows = table()
+    rows[row][0] = cell
+    check(rows)
+
+
+@pytest.mark.parametrize("lines", [[["a", *"111"], ["a", *"1111", ""]], [["note", *[""] * 4]], [["a", *"111"]]])
+def test_odd_last_lines_are_read_as_in_a_short_file(check, lines):
+    check([*table(), *lines])
+
+
+def test_a_repeated_header_of_numbers_is_no_row(check):
+    header, rows = ["y", "id", "2019", "2020"], [[region, id, s, s] for region, id, _, s, _ in table()[1:]]
+    check([header, *rows, header, *rows])
+
+
+def test_a_spare_separator_at_the_very_end_is_refused(tmp_path):
+    (tmp_path / "data.csv").write_text("\n".join(map(",".join, table())) + ",")
+    assert "has 6 cells" in outcome(tmp_path)[0]

@@ -234,16 +234,21 @@ def _plain_table(
     if data.columns is not None or data.decimal == "," or data.encoding != "utf-8":
         return None
     head = _text(path, data.encoding, TYPED_BY + 1)
-    start = head.find("\n") + 1
-    if head.count("\n") <= TYPED_BY + 1 or '"' in head[start:]:
+    lines = head.split("\n")
+    if len(lines) <= TYPED_BY + 2 or any(line.count('"') % 2 for line in lines):
         return None
-    layout, first = _table(head, data, wanted)
-    if layout.start != start or len(first) < TYPED_BY:
+    try:
+        layout, first = _table(head, data, wanted)
+    except InputError:
+        return None  # the whole file may tell another story
+    if layout.start != len(lines[0]) + 1 or len(first) < TYPED_BY:
         return None
-    keys = set(map(folded, untyped))
-    texts = [str(i) for i, name in enumerate(layout.names) if folded(name) in keys]
-    rows = plain_rows(path, layout.separator, first, texts)
-    if rows is None or any(_TOTAL.fullmatch(str(cell)) for cell in rows.row(-1)):
+    keys, cells = set(map(folded, untyped)), zip(layout.names, lines[1].split(layout.separator), strict=False)
+    texts = [str(i) for i, (name, cell) in enumerate(cells) if folded(name) in keys or '"' in cell]
+    if (rows := plain_rows(path, layout.separator, layout.names, first, texts)) is None:
+        return None
+    last = [str(cell) for cell in rows.row(-1) if cell is not None]
+    if len(last) == 1 or _TOTAL.fullmatch(last[0]):
         return None
     return layout, first, rows
 
