@@ -3,12 +3,16 @@
 import gc
 import re
 import statistics
+import threading
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import psutil
 
 OURS = "polareval"
 WORKLOADS = {}
@@ -58,14 +62,34 @@ def timed(race):
     return {name: statistics.median(runs[1:] or runs) for name, runs in times.items()}
 
 
-def _status(field):
-    return int(re.search(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
+def _status(field, process="self"):
+    found = re.search(rf"{field}:\s+(\d+)", Path(f"/proc/{process}/status").read_text())
+    return int(found[1]) / 1024 if found else 0  # a process that has ended has no memory
+
+
+def _peak_of_children(done):
+    """The most that this process's descendants held together until `done`, by their own high-water marks.
+
+    `getrusage` would give a child at least the size of the parent that it was forked from.
+    """
+    most, own = 0, psutil.Process()
+    while not done.wait(0.02):
+        with suppress(OSError, psutil.Error):
+            started = [child.pid for child in own.children(recursive=True) if child.cmdline() != own.cmdline()]
+            most = max(most, sum(_status("VmHWM", pid) for pid in started))
+    return most
 
 
 def peak(call):
-    """The megabytes by which a call raises this process's resident memory. Linux only."""
+    """The megabytes by which a call raises this process's resident memory, plus those of any that it starts. Linux only."""
     gc.collect()
-    Path("/proc/self/clear_refs").write_text("5")
-    before = _status("VmRSS")
-    call()
-    return _status("VmHWM") - before
+    done = threading.Event()
+    with ThreadPoolExecutor(1) as watcher:
+        children = watcher.submit(_peak_of_children, done)
+        try:
+            Path("/proc/self/clear_refs").write_text("5")
+            before = _status("VmRSS")
+            call()
+        finally:
+            done.set()
+    return _status("VmHWM") - before + children.result()
