@@ -36,6 +36,24 @@ def _of_sums(metric: Metric, sums: Floats) -> Floats:
     return pl.DataFrame(table).select(value.cast(pl.Float64)).to_series().to_numpy()
 
 
+def _most_off(metric: Metric, bins: pl.DataFrame) -> float:
+    """How far a ranking metric can move, however the rows are ordered within the bins that hold several scores."""
+    positives, negatives, mixed = pl.col("positives"), pl.col("negatives"), pl.col("low") < pl.col("high")
+    if metric.builtin == "average_precision":
+        # A tie counts at its end, so the two extreme orders below would not bound it.
+        tp, fp = positives.cum_sum(), negatives.cum_sum()
+        span = tp / (tp + fp - negatives) - (tp - positives) / (tp - positives + fp).clip(1e-300)
+        most = (span * positives).filter(mixed, positives > 0).sum() / positives.sum()
+        return bins.sort("bin", descending=True).select(most.fill_nan(0)).item()
+    rows = bins.unpivot(["positives", "negatives"], index=["bin", "low", "high"]).filter(pl.col("value") > 0)
+    truth = pl.col("variable") == "positives"
+    values = rows.select(
+        metric(truth, pl.col("bin") + (truth & mixed) * shift, weight="value").alias(str(shift))
+        for shift in (0, -0.5, 0.5)
+    ).row(0)
+    return 0 if None in values else max(abs(value - values[0]) for value in values)
+
+
 class CountedStatistics(Statistics):
     def __init__(self, record: Record, known: Known | None = None) -> None:
         assert record.counts is not None
@@ -64,17 +82,9 @@ class CountedStatistics(Statistics):
         unit = blocks.search_sorted(table["block"].cast(blocks.dtype)).to_numpy().astype(np.intp)
         each = recount(Sample(table, (), 1, True), plain, "0", unit, len(blocks))
         values = np.concatenate([each.value(taken[:, start : start + 20]) for start in range(0, taken.shape[1], 20)])
-        positives, negatives, mixed = pl.col("positives"), pl.col("negatives"), pl.col("low") < pl.col("high")
-        bins = (
-            cells.group_by("i", "by", "bin")
-            .agg(positives.sum(), negatives.sum())
-            .join(self.counts.bins, on=["i", "by", "bin"])
-        )
-        if metric.form.equals == "auc" and not metric.settings:
-            bound = bins.select((positives * negatives * mixed).sum() / (2 * positives.sum() * negatives.sum())).item()
-            return values, f"; binned scores, off by at most {1.05 * bound:.1e}" if bound > 0 else ""
-        share = bins.select(((positives + negatives) * mixed).max() / (positives + negatives).sum()).item()
-        return values, f"; scores in bins of at most {share:.2%} of the rows" if share else ""
+        bins = cells.group_by("i", "by", "bin").agg(pl.col("positives", "negatives").sum())
+        bound = _most_off(plain, bins.join(self.counts.bins, on=["i", "by", "bin"]))
+        return values, f"; binned scores, off by at most {1.05 * bound:.1e}" if bound > 0 else ""
 
     def _each_slice(self, metric: Metric, by: int) -> list[tuple[Replicates, list[str]]]:
         """Per slice, the models' values with each block left out, and a remark per model."""

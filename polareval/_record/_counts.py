@@ -27,7 +27,7 @@ class Counts:
 
 def can_count(metric: Metric) -> bool:
     known = isinstance(metric.form, OnCounts | OnMeans | OnThresholds | OnVariance)
-    return known and not metric.columns and "average" not in metric.options
+    return known and not metric.columns and not {"average", "k"} & set(metric.options)  # the top k may lie inside a bin
 
 
 def key_of(problem: Problem, metric: Metric) -> str:

@@ -47,7 +47,9 @@ class Replicates:
 
     def _usable(self, values: Floats) -> Floats | None:
         defined = values[np.isfinite(values)]
-        return defined if self.units > 1 and len(defined) >= max(2, _DEFINED * len(values)) else None
+        # An estimate that is undefined without one block rests on that block alone, whose spread no jackknife sees.
+        needed = len(values) if self.jackknife else _DEFINED * len(values)
+        return defined if self.units > 1 and len(defined) >= max(2, needed) else None
 
     def standard_error(self, values: Floats) -> float | None:
         if (defined := self._usable(values)) is None:

@@ -50,16 +50,33 @@ def test_estimates_are_exact_and_intervals_agree(options):
     )
 
 
-def test_a_slices_auc_lies_within_the_bound_that_its_method_names():
-    streamed = pe.Results.from_predictions(FRAME.lazy(), "y", "good", metrics="roc_auc", by="region")
-    table = streamed.summary("region", metrics=["roc_auc", "accuracy"])
+@pytest.mark.parametrize(
+    "metric",
+    [
+        *map(pe.metrics.get, ("roc_auc", "average_precision", "ks", "gini", "lift", "break_even")),
+        pe.metrics.get("roc_auc", max_fpr=0.2),
+        pe.metrics.get("recall_at", specificity=0.9),
+        pe.metrics.get("precision_at", recall=0.5),
+    ],
+)
+def test_a_slices_ranking_metric_lies_within_the_bound_that_its_method_names(metric):
+    streamed = pe.Results.from_predictions(FRAME.lazy(), "y", "good", metrics=metric, by="region")
+    table = streamed.summary("region", metrics=[metric, "accuracy"])
     assert table["region"].unique(maintain_order=True).to_list() == ["n", "s", None]
-    for region, metric, estimate, method in table.select("region", "metric", "estimate", "method").rows():
+    for region, name, estimate, method in table.select("region", "metric", "estimate", "method").rows():
         rows = FRAME.filter(pl.col("region").eq_missing(region))
-        if metric == "accuracy":
+        if name == "accuracy":
             assert estimate == pytest.approx(sk.accuracy_score(rows["y"], rows["good"] >= 0.5))
         else:
-            assert abs(estimate - sk.roc_auc_score(rows["y"], rows["good"])) <= float(method.split()[-1]) < 0.01
+            bound = float(method.split()[-1]) if "off by" in method else 1e-12
+            assert abs(estimate - rows.select(metric("y", "good")).item()) <= bound < (0.1 if region else 1)
+
+
+@pytest.mark.parametrize("lazy", [True, False])
+def test_one_positive_gives_the_jackknife_no_interval(lazy):
+    frame = pl.select(y=pl.int_range(50_001) == 25_000, s=pl.int_range(50_001) / 50_001)
+    results = pe.Results.from_predictions(frame.lazy() if lazy else frame, "y", "s", metrics="average_precision")
+    assert results.summary().select("lower", "upper").row(0) == (None, None)
 
 
 def test_regression_far_from_zero_and_dropped_rows():
