@@ -97,5 +97,5 @@ def method_of(record: Record, metric: Metric) -> Method:
         return Method("paired_t" if record.groups is None else "cluster_t")
     if not record.pooled:
         return fold_method(record)
-    rows = record.tested().filter(pl.col("model") == record.succeeded[0]).select(pl.len())
+    rows = record.tested(model=record.succeeded[0]).select(pl.len())
     return row_method(record, metric, rows.collect(engine="in-memory").item())

@@ -9,13 +9,12 @@ import polars.selectors as cs
 
 from polareval._analysis._method import BOOTSTRAP_ROWS, row_method
 from polareval._analysis._ranking import Draws
-from polareval._core.columns import col, sources
+from polareval._analysis._side_by_side import Shared, amounts_of, sample_for
+from polareval._core.columns import sources
 from polareval._record import Record
 from polareval.compare import delong_pairs, mcnemar_pairs, pair_table, resampled_pairs
 from polareval.errors import InputError
 from polareval.intervals import (
-    PART,
-    Replicates,
     Resampled,
     Sample,
     delong_estimates,
@@ -40,15 +39,11 @@ def check_shared(slices: Sequence[pl.Expr]) -> None:
         raise InputError(f"by reads {own.pop()!r}, which differs between models. Slice by a carried column.")
 
 
-def _amounts(metric: Metric) -> list[pl.Expr]:
-    return [col(column).alias(option) for option, column in metric.columns.items()]
-
-
 def pooled_rows(record: Record, model: str, metric: Metric, slices: Sequence[pl.Expr]) -> Sample:
     """One model's test rows from all folds. A row's repeats are one unit, and share its weight where they can."""
     problem = record.problem
     output = pl.col(problem.reads(metric)).alias("0")
-    table = record.of_model(model, *slices, *problem.known_columns, *_amounts(metric), output)
+    table = record.of_model(model, *slices, *problem.known_columns, *amounts_of(metric), output)
     if problem.weighted:
         table = table.filter(pl.col("weight") > 0)
     if (units := record.units(table["row"])) is not None:
@@ -72,32 +67,16 @@ class RowAnalysis:
         only: pl.DataFrame | None = None,
         *,
         by_fold: bool = False,
+        shared: Shared | None = None,
     ) -> None:
         check_shared(slices)
         self.record, self.metric = record, metric
         self.names = record.succeeded
         self.keys = [expr.meta.output_name() for expr in slices]
-        self.by_fold = by_fold
-        self.sample = self._sample(slices, only)
+        self.shared = shared
+        self.sample = shared.sample(metric, slices) if shared else sample_for(record, metric, slices, only, by_fold)
         self.method = row_method(record, metric, len(self.sample.table))
         self.test = self.method.test
-
-    def _sample(self, slices: Sequence[pl.Expr], only: pl.DataFrame | None) -> Sample:
-        record, problem = self.record, self.record.problem
-        amounts = _amounts(self.metric)
-        table = record.side_by_side(problem.reads(self.metric), *slices, *problem.known_columns, *amounts)
-        if (units := record.units(table["row"])) is not None:
-            table = table.with_columns(group=units)
-        if self.by_fold:
-            table = table.with_columns(pl.struct("repeat", "fold").rle_id().alias(PART))
-        table = table.drop("row", *(["repeat", "fold"] if record.pooled else []))
-        if only is not None:
-            table = table.join(only, on=self.keys, how="semi", nulls_equal=True, maintain_order="left")
-        if problem.weighted:
-            table = table.filter(pl.col("weight") > 0)
-        return Sample(
-            table.rechunk(), self.keys, len(self.names), self.metric.options.get("positive", problem.positive)
-        )
 
     @cached_property
     def _is_large(self) -> bool:
@@ -105,18 +84,18 @@ class RowAnalysis:
         repeats = self.record.fits["repeat"].n_unique() if self.record.doubled else 1
         return len(self.sample.table) > BOOTSTRAP_ROWS * repeats
 
-    def _replicate(self, rows: Sample, resamples: int, seed: int) -> Replicates:
-        jackknife = self._is_large and len(rows.table) > 1_000
-        return replicate(rows, self.metric, None if jackknife else resamples, seed, 2 if self.record.doubled else 1)
+    def _replicate(self, resamples: int, seed: int) -> Resampled:
+        inflation, jackknife_above = 2 if self.record.doubled else 1, 1_000 if self._is_large else math.inf
+        drawn = self.shared.drawn if self.shared else None
+        return replicate(self.sample, self.metric, resamples, seed, inflation, jackknife_above, drawn)
 
     @cached_property
     def _resampled(self) -> Resampled:
-        seed = self.record.facts.split.seed
-        return [(keys, self._replicate(rows, RESAMPLES, seed)) for keys, rows in self.sample.slices()]
+        return self._replicate(RESAMPLES, self.record.facts.split.seed)
 
     def draws(self, resamples: int, seed: int) -> Draws:
         usual = (resamples, seed) == (RESAMPLES, self.record.facts.split.seed)
-        replicates = self._resampled[0][1] if usual else self._replicate(self.sample, resamples, seed)
+        [(_, replicates)] = self._resampled if usual else self._replicate(resamples, seed)
         return Draws(self.names, replicates.moves(resamples, seed))
 
     def in_and_out(self, resamples: int, seed: int) -> Draws:

@@ -11,6 +11,7 @@ from polareval._analysis._item_analysis import ItemAnalysis
 from polareval._analysis._method import pooling_caveat
 from polareval._analysis._ranking import Draws
 from polareval._analysis._row_analysis import RESAMPLES, RowAnalysis, pooled_rows
+from polareval._analysis._side_by_side import Shared
 from polareval._analysis._slice_analysis import SliceAnalysis
 from polareval._core.columns import Column, Columns, as_list, col, name_of, sources
 from polareval._core.frames import By, free_names
@@ -30,9 +31,10 @@ from polareval.compare import (
     with_second,
 )
 from polareval.errors import InputError
-from polareval.intervals import FLAT, Sample, widened
-from polareval.metrics import Metric
+from polareval.intervals import FLAT, Sample, from_places, widened
+from polareval.metrics import Metric, OnThresholds
 
+_SORTED_ROWS = 5_000
 Analysis = FoldAnalysis | ItemAnalysis | RowAnalysis | SliceAnalysis
 
 
@@ -51,6 +53,7 @@ class Statistics:
 
     def __init__(self, record: Record, known: Known | None = None) -> None:
         self.record = record
+        self._shared = Shared(record)
         self.scores = self._scores() if known is None else known.scores
         self._analyses: dict[str, Analysis] = {}
         self._summaries: dict[tuple[str, float], pl.DataFrame] = {}
@@ -62,7 +65,15 @@ class Statistics:
                 self._comparisons[metric.name, known.level] = known.comparisons.filter(own).drop("metric")
 
     def _scores(self) -> pl.DataFrame:
-        return self.record.score(self.record.problem.metrics)
+        record, metrics, known = self.record, self.record.problem.metrics, {}
+        # Many rows are worth sorting here, for the intervals and tests to come.
+        if record.is_one_test and not record.failed and record.fits["test_rows"][0] > _SORTED_ROWS:
+            for metric in metrics:
+                if isinstance(metric.form, OnThresholds):
+                    values = from_places(self._shared.sample(metric, ()), metric)
+                    if values is not None:
+                        known[metric.name] = pl.Series(values[:, 0], nan_to_null=True)
+        return record.score(metrics, known=known)
 
     def _check_threshold(self, metric: Metric) -> None:
         if self.record.facts.needs_threshold and self.record.problem.reads(metric) == "prediction":
@@ -80,7 +91,7 @@ class Statistics:
         if record.problem.of_items:
             analysis = ItemAnalysis(record, metric, slices)
         elif record.pooled:
-            analysis = RowAnalysis(record, metric, slices)
+            analysis = RowAnalysis(record, metric, slices, shared=self._shared)
         elif slices:
             analysis = SliceAnalysis(record, metric, slices)
         else:
@@ -135,6 +146,8 @@ class Statistics:
     @cached_property
     def _all_counted(self) -> pl.DataFrame:
         rows = self.record.tested()
+        if self.record.is_one_test and not (self.record.failed or self.record.problem.weighted):
+            return self.record.fits.select("model", rows="test_rows")
         if self.record.facts.split.scheme == "kfold" and not self.record.failed:
             return rows.filter(pl.col("repeat") == 0).group_by("model").agg(rows=pl.len().cast(pl.Int64)).collect()
         return self._counted(rows, self._by(None, SUMMARY))
@@ -159,8 +172,17 @@ class Statistics:
             method=pl.when(FLAT).then(pl.format("{}; no spread, so {}", "method", stand_in)).otherwise("method")
         )
         whole = not by.keys and (isinstance(analysis, ItemAnalysis | RowAnalysis) or analysis.unscored.is_empty())
-        counts, on = self._all_counted if whole else self._counted(used, by), [*by.keys, "model"]
-        if table["estimate"].has_nulls():
+        on = [*by.keys, "model"]
+        same_rows = isinstance(analysis, RowAnalysis) and self.record.is_one_test and not self.record.failed
+        if whole:
+            counts = self._all_counted
+        elif same_rows:
+            assert isinstance(analysis, RowAnalysis)
+            sizes = analysis.sample.aggregate(rows=pl.len().cast(pl.Int64))
+            counts = sizes.join(self.record.fits.select("model"), how="cross").select(*on, "rows")
+        else:
+            counts = self._counted(used, by)
+        if table["estimate"].has_nulls() and not same_rows:
             # Without an estimate, `rows` counts the rows that gave none.
             counts = pl.concat([counts, self._counted(self.record.tested(by.exprs), by)]).unique(on, keep="first")
         table = table.join(counts, on=on, how="left", nulls_equal=True, maintain_order="left")
@@ -204,10 +226,11 @@ class Statistics:
     def summary(self, metrics: Sequence[Metric], by: Columns, level: float) -> pl.DataFrame:
         check_share("level", level)
         slices = self._by(by, SUMMARY)
-        if slices.keys:
-            tables = [self._estimates(metric, level, slices) for metric in metrics]
-        else:
-            tables = [self.estimates(metric, level) for metric in metrics]
+        with self._shared.among_metrics(slices.exprs, len(metrics)):
+            if slices.keys:
+                tables = [self._estimates(metric, level, slices) for metric in metrics]
+            else:
+                tables = [self.estimates(metric, level) for metric in metrics]
         ordered = pl.concat(tables).sort(*slices.keys, "i", nulls_last=True, maintain_order=True)
         return slices.restore(ordered.lazy()).collect()
 

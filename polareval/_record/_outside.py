@@ -174,16 +174,20 @@ def outside_record(
                 f"fold column {name_of(fold)!r} is -1 on {count:,} rows, which are scored as a fold. "
                 "If -1 marks rows that were only trained on, as in scikit-learn, filter them out first."
             )
-    order = folds.to_frame().select(pl.arg_sort_by("fold", maintain_order=True)).to_series()
-    known = known.with_columns(folds)[order]
-    parts = []
+    order = (
+        None if folds.is_sorted() else folds.to_frame().select(pl.arg_sort_by("fold", maintain_order=True)).to_series()
+    )
+    known = known.with_columns(folds) if order is None else known.with_columns(folds)[order]
+    parts, repeat = [], pl.zeros(len(frame), pl.Int32, eager=True).alias("repeat")
     for name, values in columns.items():
         if name in labelled:
             outputs = _from_labels(predicted[name], problem)
         else:
             outputs = _from_scores(values, names[name], actual, target, problem)
-        lead = known.select(pl.lit(name).alias("model"), pl.lit(0, pl.Int32).alias("repeat"), "fold", "row", "truth")
-        parts.append(lead.hstack([*outputs[order], *known.drop("fold", "row", "truth")]))
+        lead = known.select(pl.lit(name).alias("model"), repeat, "fold", "row", "truth")
+        parts.append(
+            lead.hstack([*(outputs if order is None else outputs[order]), *known.drop("fold", "row", "truth")])
+        )
     if problem.output == "score" and {part["score"].dtype for part in parts} not in ({pl.Float32()}, {pl.Int64()}):
         parts = [part.cast({"score": pl.Float64}) for part in parts]
     if len({str(part.schema) for part in parts}) > 1:

@@ -1,6 +1,6 @@
 """What a run leaves behind: the tables, and the facts needed to analyse them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -26,6 +26,13 @@ FITS_SCHEMA = {
     "error": pl.String,
 }
 _BATCH_ROWS = 500_000
+_GROUPED_ROWS = 20_000  # beyond this a query per model costs less than a group-by
+
+
+def _in_key_order(rows: pl.DataFrame) -> pl.DataFrame:
+    repeat, fold, row = (pl.col(name).cast(pl.Int64).diff() for name in TESTED)
+    step = pl.when(repeat != 0).then(repeat).when(fold != 0).then(fold).otherwise(row)
+    return rows if rows.select((step > 0).all()).item() else rows.sort(TESTED)
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,9 +86,30 @@ class Record:
         """Whether a row can be tested more than once."""
         return self.fits["repeat"].n_unique() > 1
 
-    def tested(self, slices: Sequence[pl.Expr] = ()) -> pl.LazyFrame:
+    @cached_property
+    def is_one_test(self) -> bool:
+        """Whether each model has one fit, whose predictions are scored against truth."""
+        return self.design == "single" and len(self.fits) == len(self.models) and not self.problem.of_items
+
+    @cached_property
+    def _spans(self) -> dict[str, tuple[int, int]]:
+        """Where each model's predictions start and how many they are, if they lie together and can be held."""
+        if self.counts is not None:
+            return {}
+        runs = self.predictions.select(pl.col("model").rle()).collect(engine="in-memory").unnest("model")
+        length = pl.col("len").cast(pl.Int64)
+        spans = runs.select("value", length.cum_sum() - length, length=length).filter(pl.col("value").is_unique())
+        return {model: (start, length) for model, start, length in spans.rows()}
+
+    def predictions_of(self, model: str) -> pl.LazyFrame:
+        """One model's predictions, which are not copied if they lie together."""
+        if model in self._spans:
+            return self.predictions.slice(*self._spans[model])
+        return self.predictions.filter(pl.col("model") == model)
+
+    def tested(self, slices: Sequence[pl.Expr] = (), model: str | None = None) -> pl.LazyFrame:
         """The predictions with the slice columns, less the rows that weigh nothing."""
-        rows = self.predictions.with_columns(slices)
+        rows = (self.predictions if model is None else self.predictions_of(model)).with_columns(slices)
         return rows.filter(pl.col("weight") > 0) if self.problem.weighted else rows
 
     def units(self, rows: pl.Series) -> pl.Series | None:
@@ -92,17 +120,17 @@ class Record:
 
     def of_model(self, name: str, *columns: str | pl.Expr) -> pl.DataFrame:
         """`repeat, fold, row` and the columns of one model's predictions, in the order of that key."""
-        own = self.predictions.filter(pl.col("model") == name).select(*TESTED, *columns).collect(engine="in-memory")
-        repeat, fold, row = (pl.col(name).cast(pl.Int64).diff() for name in TESTED)
-        step = pl.when(repeat != 0).then(repeat).when(fold != 0).then(fold).otherwise(row)
-        return own if own.select((step > 0).all()).item() else own.sort(TESTED)
+        return _in_key_order(self._columns_of(name, *columns))
+
+    def _columns_of(self, name: str, *columns: str | pl.Expr) -> pl.DataFrame:
+        return self.predictions_of(name).select(*TESTED, *columns).collect(engine="in-memory")
 
     def side_by_side(self, output: str, *shared: str | pl.Expr) -> pl.DataFrame:
         """`repeat, fold, row`, the `shared` columns, and the `output` of each model that succeeded as "0", "1", ..."""
         table = self.of_model(self.succeeded[0], *shared, pl.col(output).alias("0"))
         for place, name in enumerate(self.succeeded[1:], 1):
-            own = self.of_model(name, output)
-            if not own.select(TESTED).equals(table.select(TESTED)):
+            own, rows = self._columns_of(name, output), table.select(TESTED)
+            if not own.select(TESTED).equals(rows) and not (own := own.sort(TESTED)).select(TESTED).equals(rows):
                 raise PolarevalError(f"models {self.succeeded[0]!r} and {name!r} were not tested on the same rows.")
             table = table.with_columns(own[output].alias(str(place)))
         return table
@@ -118,29 +146,41 @@ class Record:
             first=repeat.min(), last=repeat.max()
         )
         for _, model, first, last in batches.rows():
-            yield self.predictions.filter(pl.col("model") == model, repeat.is_between(first, last))
+            yield self.predictions_of(model).filter(repeat.is_between(first, last))
 
-    def _measured(self, metrics: Sequence[Metric], keys: Sequence[pl.Expr]) -> pl.DataFrame:
-        values = [self.problem.measure(metric).alias(str(i)) for i, metric in enumerate(metrics)]
+    def _measured(self, metrics: Mapping[str, Metric], keys: Sequence[pl.Expr]) -> pl.DataFrame:
+        values = [self.problem.measure(metric).alias(name) for name, metric in metrics.items()]
         try:
+            if (
+                self.is_one_test
+                and len(keys) == len(FIT)
+                and not self.failed
+                and self.fits["test_rows"][0] > _GROUPED_ROWS
+            ):
+                fit = [key.first() for key in keys]
+                queries = (self.predictions_of(name).select(*fit, *values) for name in self.models)
+                return pl.concat(query.collect(engine="in-memory") for query in queries)
             return pl.concat(batch.group_by(keys).agg(values).collect(engine="in-memory") for batch in self._batches())
         except (pl.exceptions.PolarsError, InputError):
             # One query computes them all, so the metric at fault shows only when it runs alone.
-            for metric, value in zip(metrics, values, strict=True):
+            for metric, value in zip(metrics.values(), values, strict=True):
                 with metric.explained():
                     self.predictions.group_by(keys).agg(value).collect(engine="in-memory")
             raise
 
-    def score(self, metrics: Sequence[Metric], slices: Sequence[pl.Expr] = ()) -> pl.DataFrame:
+    def score(
+        self, metrics: Sequence[Metric], slices: Sequence[pl.Expr] = (), known: Mapping[str, pl.Series] = {}
+    ) -> pl.DataFrame:
         """`model, repeat, fold, metric, value` after the slice columns; null for a fit that failed.
 
-        Leave-one-out is scored on its pooled predictions, with a null `fold`.
+        Leave-one-out is scored on its pooled predictions, with a null `fold`. `known` has, by name, the metrics
+        whose value for each fit is at hand.
         """
         names = [expr.meta.output_name() for expr in slices]
         fit = [pl.col("model"), pl.col("repeat"), pl.col("fold")]
         if self.design == "leave_one_out":
             fit[2] = pl.when(pl.col("fold").is_null()).then("fold")
-        wide = self._measured(metrics, [*slices, *fit])
+        wide = self._measured({str(i): m for i, m in enumerate(metrics) if m.name not in known}, [*slices, *fit])
         grid = self.fits.select(fit).unique(maintain_order=True)
         if self.pooled:
             wide = wide.filter(~pl.col("model").is_in(self.failed))
@@ -152,6 +192,7 @@ class Record:
                 .join(grid, how="cross", maintain_order="left_right")
             )
         table = grid.join(wide, on=[*names, *FIT], how="left", nulls_equal=True, maintain_order="left")
+        table = table.with_columns(known[m.name].alias(str(i)) for i, m in enumerate(metrics) if m.name in known)
         return table.select(
             *names,
             *FIT,

@@ -77,7 +77,7 @@ def delong_joint(
     sample, slices = sample_of(
         frame, truth, columns, get("roc_auc"), positive=positive, by=by, missing=missing, results=_JOINT
     )
-    table = placements(sample, paired=True)
+    table = placements(sample)
     if sample.keys:
         table = table.sort(sample.keys, nulls_last=True)
     table = table.with_columns(test=pl.lit("delong_joint"), **_chi_square(table, list(names)))

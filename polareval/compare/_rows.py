@@ -1,7 +1,6 @@
 """Tests on one set of test rows, with a column per model."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -9,15 +8,18 @@ import polars as pl
 from polareval._core.columns import Column, Columns
 from polareval._core.frames import By, Frame, rows_of
 from polareval._core.labels import Label
+from polareval._core.learner import Floats
 from polareval._core.options import check_share, check_whole
 from polareval._core.rows import Missing
 from polareval.compare._no_spread import SIGN_TEST, name_of_test, widened_pairs
 from polareval.compare._pairs import PAIRWISE, Models, gap, named, pair_table, pairwise, with_t_test
 from polareval.errors import InputError
 from polareval.intervals import (
+    Replicates,
     Resampled,
     Sample,
     mean_and_error,
+    per_slice,
     placements,
     replicate,
     sample_of,
@@ -78,23 +80,24 @@ def delong_pairs(sample: Sample, names: Sequence[str], level: float) -> pl.DataF
         error = mean_and_error(a[0] - b[0], a[1] - b[1])[1]
         difference = gap(mean_and_error(*a)[0], mean_and_error(*b)[0])
         exprs.append(pl.struct(difference=difference, standard_error=error).alias(str(n)))
-    table = _per_pair(placements(sample, paired=True).select(*sample.keys, *exprs), sample.keys, names)
+    table = _per_pair(placements(sample).select(*sample.keys, *exprs), sample.keys, names)
     return with_t_test(table.with_columns(freedom=np.inf), level)
 
 
 def resampled_pairs(slices: Resampled, names: Sequence[str], level: float) -> pl.DataFrame:
     """Each difference against the spread of that difference over the resamples."""
-    pairs, parts = pair_table(names), []
-    for keys, each in slices:
-        errors = [each.standard_error(each.values[i] - each.values[j]) for i, j in pairs.select("i", "j").rows()]
-        a, b = (pl.lit(pl.Series(each.estimates[pairs[side]], nan_to_null=True)) for side in "ij")
-        numbers: dict[str, Any] = {
-            "difference": gap(a, b),
-            "standard_error": pl.Series(errors, dtype=pl.Float64),
-            "freedom": each.units - 1,
-        }
-        parts.append(pairs.with_columns(keys, **numbers))
-    table = with_t_test(pl.concat(parts), level)
+    pairs = pair_table(names)
+    i, j = pairs["i"].to_numpy(), pairs["j"].to_numpy()
+
+    def numbers(stack: Replicates) -> Floats:
+        with np.errstate(invalid="ignore"):
+            gaps = (stack.values[:, i] - stack.values[:, j]).reshape(-1, stack.values.shape[-1])
+        return np.column_stack(
+            [stack.estimates[:, i].ravel(), stack.estimates[:, j].ravel(), stack.standard_errors(gaps)]
+        )
+
+    table = per_slice(slices, pairs, ("of_a", "of_b", "standard_error"), numbers)
+    table = with_t_test(table.with_columns(difference=gap(pl.col("of_a"), pl.col("of_b"))).drop("of_a", "of_b"), level)
     # Units that all agree have no spread, but they are no stronger evidence than the sign test says.
     return table.with_columns(pl.col("p_value").clip(lower_bound=SIGN_TEST))
 
@@ -184,7 +187,7 @@ def bootstrap(
         weight=weight,
         group=group,
     )
-    resampled = [(keys, replicate(rows, metric, resamples, seed)) for keys, rows in sample.slices()]
-    if all(each.units < 2 for _, each in resampled):
+    resampled = replicate(sample, metric, resamples, seed)
+    if all(each.units == 1 for _, each in resampled):
         raise InputError("the bootstrap needs at least 2 rows or groups to resample, but got 1. Add more.")
     return _finished(resampled_pairs(resampled, names, level), "bootstrap", sample, metric, slices, level)

@@ -10,7 +10,8 @@ from polareval._core.labels import Label
 from polareval._core.options import check_share, check_whole
 from polareval._core.rows import Missing
 from polareval.intervals._delong import delong_estimates
-from polareval.intervals._resampling import replicate, resampled_estimates
+from polareval.intervals._replicates import resampled_estimates
+from polareval.intervals._resampling import replicate
 from polareval.intervals._sample import Sample, sample_of
 from polareval.intervals._wilson import widened
 from polareval.metrics import Metric, get
@@ -66,7 +67,7 @@ def bootstrap(
         weight=weight,
         group=group,
     )
-    resampled = [(keys, replicate(rows, metric, resamples, seed)) for keys, rows in sample.slices()]
+    resampled = replicate(sample, metric, resamples, seed)
     return _finished(resampled_estimates(resampled, level), sample, metric, slices, level)
 
 

@@ -7,8 +7,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from polareval._core.learner import Floats
-from polareval.intervals._recount import Recount, recount
+from polareval.intervals._recount import Recount, recount, recount_on
 from polareval.intervals._sample import Sample
+from polareval.intervals._tally import Units
 from polareval.metrics import Metric
 
 PART = "part"  # the column of a sample that numbers its folds
@@ -43,11 +44,11 @@ def _mean_of(folds: list[tuple[NDArray[np.intp], Floats, Recount]]) -> Recount:
     return Recount(value, max(each.cells for _, _, each in folds))
 
 
-def recounts_of(sample: Sample, metric: Metric, unit: NDArray[np.intp], count: int) -> list[Recount]:
+def recounts_of(whole: Units, metric: Metric) -> list[Recount]:
     """A recount per model: of the rows as one set or, if the sample has a column `part`, of the mean over its parts."""
-    table = sample.table
+    sample, table, unit = whole.sample, whole.sample.table, whole.unit
     if PART not in table:
-        return [recount(sample, metric, column, unit, count) for column in sample.columns]
+        return sample.per_model(lambda column: recount_on(whole, metric, column))
     mass = _scarce(sample, metric) * (table["weight"].to_numpy() if "weight" in table else 1.0)
     folds: list[list[tuple[NDArray[np.intp], Floats, Recount]]] = [[] for _ in sample.columns]
     for rows in table.with_row_index("__row").group_by(PART, maintain_order=True).agg("__row")["__row"]:

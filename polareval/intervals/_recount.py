@@ -6,17 +6,21 @@ and a formula on those weights.
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 import polars as pl
+import polars.selectors as cs
 from numpy.typing import NDArray
 
 from polareval._core.frames import rows_of
 from polareval._core.labels import Label
 from polareval._core.learner import Floats
 from polareval._core.rows import Rows
-from polareval.intervals._sample import Sample
+from polareval.intervals._places import Places
+from polareval.intervals._sample import SLICE, Sample
+from polareval.intervals._tally import Tally, Units, all_but
 from polareval.metrics import (
     NAMES,
     ClassScore,
@@ -37,93 +41,92 @@ from polareval.metrics import (
 )
 
 
+def _itself(values: Floats) -> Floats:
+    return values
+
+
 @dataclass(frozen=True, eq=False)
 class Recount:
-    """`value` takes counts, with a row per unit and a column per resample, and gives NaN where undefined."""
+    """`value` takes counts, with a row per unit and a column per resample, and gives NaN where undefined.
 
-    value: Callable[[Floats], Floats]
+    It has two steps: `reduce` runs on a few resamples at a time, and `finish` once on all that it gave. Where slices
+    are numbered, the values of each slice follow those of the last. With a `tally`, `reduce` takes its totals.
+    """
+
+    reduce: Callable[[Floats], Floats]
     cells: int
-
-
-@dataclass(frozen=True, eq=False)
-class _Units:
-    table: pl.DataFrame
-    unit: NDArray[np.intp]
-    count: int
+    finish: Callable[[Floats], Floats] = _itself
+    tally: Tally | None = None
 
     @property
-    def weight(self) -> Floats:
-        return self.table["weight"].to_numpy() if "weight" in self.table else np.ones(len(self.table))
+    def takes_small_counts(self) -> bool:
+        return self.tally is not None and self.tally.takes_small_counts
 
-    def column(self, values: pl.Expr) -> NDArray[Any]:
-        return self.table.select(values).to_series().to_numpy()
+    def reduced(self, counts: NDArray[Any]) -> Floats:
+        return self.reduce(counts if self.tally is None else self.tally.of(counts))
 
-    def matrix(self, cell: NDArray[Any], cells: int, weight: Floats) -> Any:
-        from scipy import sparse
+    def reduced_without(self, left_out: range, units: int) -> Floats:
+        return self.reduce(all_but(left_out, units) if self.tally is None else self.tally.without(left_out))
 
-        return sparse.csr_array((weight, (cell, self.unit)), shape=(cells, self.count))
+    def value(self, counts: Floats) -> Floats:
+        return self.finish(self.reduced(counts))
 
 
-def _tuned(units: _Units, ranked: ClassScore, formula: Callable[[Steps], Floats]) -> Recount:
-    actual, score = units.column(ranked.actual), units.column(ranked.score.number())
-    tops = np.unique(score[actual])
-    if not len(tops):
-        return Recount(lambda counts: np.full(counts.shape[1], np.nan), 1)
+def _tuned(units: Units, places: Places, formula: Callable[[Steps], Floats]) -> Recount:
     # Only the positives' scores matter. The negatives between two neighbouring ones are one cell.
-    size, reached = len(tops), np.searchsorted(tops, score, "right")
-    step, is_tied = size - reached, ~actual & (tops[reached - 1] == score)
-    cell = np.where(actual, step, np.where(is_tied, 2 * size + 1 + step, size + step))
-    matrix = units.matrix(cell, (3 if is_tied.any() else 2) * size + 1, units.weight)
+    place, size = places.place, max(1, (int(places.place.max()) + 1) // 2)
+    is_negative = ~places.actual
+    is_tied = is_negative & (place & 1).astype(bool)
+    cell = (place >> 1) + is_negative * np.int32(size) + is_tied * np.int32(size + 1)
+    tally = units.tally(cell, (3 if is_tied.any() else 2) * size + 1, units.weight)
 
-    def value(counts: Floats) -> Floats:
-        totals = matrix @ counts
+    def value(totals: Floats) -> Floats:
         hits, between, tied = totals[:size], totals[size : 2 * size], totals[2 * size + 1 :]
         fp = np.cumsum(between + tied if len(tied) else between, axis=0)
         return formula(Steps(hits, tied if len(tied) else None, fp, fp[-1] + totals[2 * size]))
 
-    return Recount(value, matrix.shape[0])
+    return Recount(value, tally.size, tally=tally)
 
 
-def _swept(units: _Units, ranked: ClassScore, formula: Callable[[Sweep], pl.Expr]) -> Recount:
-    actual, score = units.column(ranked.actual), units.column(ranked.score.number())
-    tops = np.unique(score[actual])
+def _swept(units: Units, places: Places, formula: Callable[[Sweep], pl.Expr]) -> Recount:
     # A step is a positive's score, or the negatives between two of those. Step 0 is empty: the sweep starts there.
-    place = np.searchsorted(tops, score, "left") + np.searchsorted(tops, score, "right")
-    step = np.unique(-place, return_inverse=True)[1] + 1
+    step = (np.bincount(places.place) > 0).cumsum()[places.place]
     size = int(step.max()) + 1
-    matrix = units.matrix(np.where(actual, step, size + step), 2 * size, units.weight)
+    tally = units.tally(np.where(places.actual, step, size + step), 2 * size, units.weight)
     tp, fp = pl.col("tp"), pl.col("fp")
     result = formula(Sweep(tp, fp, tp.last(), fp.last(), resampled=True)).cast(pl.Float64)
 
-    def value(counts: Floats) -> Floats:
-        steps = np.ascontiguousarray((matrix @ counts).T).reshape(-1, 2, size)
+    def value(totals: Floats) -> Floats:
+        steps = np.ascontiguousarray(totals.T).reshape(-1, 2, size)
         # A query per resample reads its sums in place, where a group-by would gather them.
         queries = [pl.LazyFrame({"tp": hits, "fp": misses}).select(result) for hits, misses in steps.cumsum(axis=2)]
         return pl.concat(queries).collect(engine="in-memory").to_series().to_numpy()
 
-    return Recount(value, matrix.shape[0])
+    return Recount(value, tally.size, tally=tally)
 
 
-def _ranking(units: _Units, ranked: ClassScore, form: OnThresholds, settings: Mapping[str, Any]) -> Recount:
+def _ranking(units: Units, places: Places, form: OnThresholds, settings: Mapping[str, Any]) -> Recount:
     if form.tuned and not settings:
-        return _tuned(units, ranked, form.tuned.resampled)
-    return _swept(units, ranked, lambda sweep: form.formula(sweep, **settings))
+        return _tuned(units, places, form.tuned.resampled)
+    return _swept(units, places, lambda sweep: form.formula(sweep, **settings))
 
 
-def _over_classes(units: _Units, classes: list[ClassScore], parts: list[Recount], weighted: bool) -> Recount:
+def _over_classes(units: Units, classes: list[ClassScore], parts: list[Recount], weighted: bool) -> Recount:
     sizes = _sums(units, [each.actual for each in classes])
 
     def value(counts: Floats) -> Floats:
         values = np.array([part.value(counts) for part in parts])
-        shares = np.where(np.isnan(values), 0, sizes @ counts if weighted else 1)
+        shares = np.where(np.isnan(values), 0, sizes(counts) if weighted else 1)
         return np.nansum(values * shares, axis=0) / shares.sum(axis=0)
 
     return Recount(value, max(part.cells for part in parts))
 
 
-def _sums(units: _Units, terms: Sequence[pl.Expr]) -> Floats:
-    """Each term's weighted sum per unit."""
-    return np.array([np.bincount(units.unit, units.weight * units.column(t), units.count) for t in terms])
+def _sums(units: Units, terms: Sequence[pl.Expr]) -> Callable[[Floats], Floats]:
+    """From counts to each term's weighted sum."""
+    cell, weight = np.zeros(len(units.unit), np.uint8), 1.0 if units.weight is None else units.weight
+    tallies = [units.tally(cell, 1, np.multiply(weight, units.column(term), dtype=float)) for term in terms]
+    return lambda counts: np.vstack([tally.of(counts) for tally in tallies])
 
 
 def _applied(formula: pl.Expr, names: Sequence[str], columns: Floats) -> Floats:
@@ -131,24 +134,19 @@ def _applied(formula: pl.Expr, names: Sequence[str], columns: Floats) -> Floats:
     return table.select(formula.cast(pl.Float64)).collect(engine="in-memory").to_series().to_numpy()
 
 
-def _of_means(units: _Units, terms: Sequence[pl.Expr], formula: Callable[..., pl.Expr]) -> Recount:
+def _of_means(units: Units, terms: Sequence[pl.Expr], formula: Callable[..., pl.Expr]) -> Recount:
     sums, names = _sums(units, [pl.col("truth").is_not_null(), *terms]), [str(i) for i in range(len(terms))]
     result = formula(*map(pl.col, names))
-
-    def value(counts: Floats) -> Floats:
-        totals = np.einsum("tu,ur->tr", sums, counts)
-        return _applied(result, names, totals[1:] / totals[0])
-
-    return Recount(value, len(sums))
+    return Recount(sums, len(terms) + 1, lambda totals: _applied(result, names, totals[1:] / totals[0]))
 
 
-def _of_counts(units: _Units, rows: Rows, metric: Metric, form: OnCounts, positive: Label | None) -> Recount | None:
+def _of_counts(units: Units, rows: Rows, metric: Metric, form: OnCounts, positive: Label | None) -> Recount | None:
     """None where there are more than two classes, and so more than four counts."""
     threshold = metric.options.get("threshold")
     cut = None if threshold is None else pl.lit(threshold, pl.Float64)
     actual, predicted, dtype = form.labels(rows, positive, cut, None)
     if dtype != pl.Boolean:
-        if units.table.select(actual.unique().append(predicted.unique()).n_unique()).item() > 2:
+        if units.sample.table.select(actual.unique().append(predicted.unique()).n_unique()).item() > 2:
             return None
         # The metric treats the classes alike, so either can be the positive one.
         actual, predicted = actual == actual.first(), predicted == actual.first()
@@ -156,69 +154,105 @@ def _of_counts(units: _Units, rows: Rows, metric: Metric, form: OnCounts, positi
     for name in metric.columns:
         terms[name] = terms[form.per_row[name]] * pl.col(name).cast(pl.Float64)
         settings[name] = mean_amount(pl.col(name), pl.col(form.per_row[name]))
-    sums, result = _sums(units, list(terms.values())), form.formula(Counts(*map(pl.col, NAMES)), **settings)
-    return Recount(lambda counts: _applied(result, list(terms), np.einsum("tu,ur->tr", sums, counts)), len(sums))
+    finish = partial(_applied, form.formula(Counts(*map(pl.col, NAMES)), **settings), list(terms))
+    if metric.columns:
+        return Recount(_sums(units, list(terms.values())), len(terms), finish)
+    cell = units.column((~actual).cast(pl.UInt8) + 2 * (~predicted).cast(pl.UInt8))
+    return Recount(_itself, len(NAMES), finish, units.tally(cell, len(NAMES), units.weight))
 
 
-def _of_variance(units: _Units, miss: pl.Expr, truth: pl.Expr) -> Recount:
-    values, weight = units.column(truth), units.weight
-    centred = truth - float(np.average(values, weights=weight))
+def _of_variance(units: Units, miss: pl.Expr, truth: pl.Expr) -> Recount:
+    values, number = units.column(truth), units.sample.slice_numbers
+    weight = np.ones(len(values)) if units.weight is None else units.weight
+    number = np.zeros(len(values), np.uint8) if number is None else number
+    centred = truth - pl.Series((np.bincount(number, weight * values) / np.bincount(number, weight))[number])
     sums = _sums(units, [truth.is_not_null(), miss, centred, centred**2])
+    members = np.split(np.argsort(number, kind="stable"), units.sample.slice_sizes.cumsum()[:-1])
 
     def value(counts: Floats) -> Floats:
-        mass, misses, total, squares = np.einsum("tu,ur->tr", sums, counts)
+        mass, misses, total, squares = sums(counts)
         spread = squares - total * (total / mass)
         # A resample that lacks an outlier lies far from the centre, and the subtraction leaves it few digits.
-        for resample in np.flatnonzero(spread <= 1e-4 * squares):
-            drawn = weight * counts[units.unit, resample]
-            offset = values - values[drawn.argmax()]
-            spread[resample] = drawn @ (offset - drawn @ offset / mass[resample]) ** 2
+        for place in np.flatnonzero(spread <= 1e-4 * squares):
+            rows, resample = members[place // counts.shape[1]], place % counts.shape[1]
+            drawn = weight[rows] * counts[units.unit[rows], resample]
+            offset = values[rows] - values[rows[drawn.argmax()]]
+            spread[place] = drawn @ (offset - drawn @ offset / mass[place]) ** 2
         return np.where(spread > 0, 1 - misses / spread, np.nan)
 
-    return Recount(value, len(sums))
+    return Recount(value, 4)
 
 
-def _by_expression(units: _Units, sample: Sample, metric: Metric, column: str) -> Recount:
+def _by_expression(units: Units, metric: Metric, column: str) -> Recount:
     """Any metric, by its own expression: a built-in on weighted cells, and the user's on repeated rows."""
+    sample, table = units.sample, units.sample.table
     if metric.builtin:
         output = pl.col(column)
         if (threshold := metric.options.get("threshold")) is not None:
-            output = reaches(rows_of(units.table, "raise", {"score": column})["score"], pl.lit(threshold))
-        cell = units.column(pl.struct("truth", output.alias("output")).rank("dense") - 1)
+            output = reaches(rows_of(table, "raise", {"score": column})["score"], pl.lit(threshold))
+        alike = pl.struct(cs.by_name(SLICE, require_all=False), "truth", output.alias("output"))
+        cell = units.column(alike.rank("dense") - 1)
         examples = np.zeros(cell.max() + 1, dtype=np.intp)
         examples[cell] = np.arange(len(cell))
-        cells, matrix = units.table[examples].select("truth", column), units.matrix(cell, len(examples), units.weight)
+        cells, weight = table[examples].select("truth", column), units.weight
         measure = metric("truth", column, positive=sample.positive, weight="weight")
     else:
-        cells = units.table.select(name for name in ("truth", column, "weight") if name in units.table)
-        matrix = units.matrix(np.arange(len(cells)), len(cells), np.ones(len(cells)))
+        cell = examples = np.arange(len(table))
+        cells, weight = table.select(name for name in ("truth", column, "weight") if name in table), None
         measure = sample.measure(metric, column)
+    number = None if sample.slice_numbers is None else sample.slice_numbers[examples].astype(np.intp)
 
-    def value(counts: Floats) -> Floats:
-        totals = (matrix @ counts).T.ravel()
+    def value(by_cell: Floats) -> Floats:
+        totals, width = by_cell.T.ravel(), by_cell.shape[1]
         picks = np.flatnonzero(totals) if metric.builtin else np.repeat(np.arange(len(totals)), totals.astype(np.intp))
         resample, cell = np.divmod(picks, len(cells))
+        if number is not None:
+            resample += number[cell] * width
         long = cells[cell].with_columns(pl.Series("resample", resample))
         if metric.builtin:
             long = long.with_columns(pl.Series("weight", totals[picks]))
         values = long.lazy().group_by("resample").agg(value=measure).collect(engine="in-memory")
-        found = np.full(counts.shape[1], np.nan)  # a resample can miss every row of a fold
+        found = np.full(sample.slice_count * width, np.nan)  # a resample can miss every row of a fold
         found[values["resample"]] = values["value"].to_numpy()
         return found
 
-    return Recount(value, len(cells))
+    return Recount(value, len(cells), tally=Tally(units, cell, len(cells), len(cells), weight))
+
+
+def from_places(sample: Sample, metric: Metric) -> Floats | None:
+    """A ranking metric's value per model and numbered slice, if the models' one sort gives it at once."""
+    form, positive = metric.form, metric.options.get("positive", sample.positive)
+    if not isinstance(form, OnThresholds) or not form.tuned or metric.settings or metric.options.get("average"):
+        return None
+    if positive is None or "weight" in sample.table:
+        return None
+    whole = Units(sample, np.broadcast_to(np.intp(0), len(sample.table)), 1)
+
+    def of_model(column: str) -> Floats:
+        rows = rows_of(sample.table, "raise", {"truth": "truth", "score": column})
+        binary_score(rows, positive)
+        sample.table.lazy().select(rows.checked(pl.len())).collect(engine="in-memory")
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return recount_on(whole, metric, column).value(np.ones((1, 1))).clip(*metric.bounds)
+
+    return sample.once(("values", metric.builtin, positive), lambda: np.array(sample.per_model(of_model)))
 
 
 def recount(sample: Sample, metric: Metric, column: str, unit: NDArray[np.intp], count: int) -> Recount:
-    units, form = _Units(sample.table, unit, count), metric.form
+    return recount_on(Units(sample, unit, count), metric, column)
+
+
+def recount_on(units: Units, metric: Metric, column: str) -> Recount:
+    sample, form = units.sample, metric.form
     rows = rows_of(sample.table, "raise", {"truth": "truth", "score": column, "prediction": column})
     positive, average = metric.options.get("positive", sample.positive), metric.options.get("average")
     if isinstance(form, OnThresholds) and average != "hand_till":
         if form.per_class and has_classes(rows, positive):
             classes = class_scores(rows)
-            parts = [_ranking(units, each, form, metric.settings) for each in classes]
+            places = (sample.places(each, (column, None, n)) for n, each in enumerate(classes))
+            parts = [_ranking(units, each, form, metric.settings) for each in places]
             return _over_classes(units, classes, parts, average == "weighted")
-        return _ranking(units, binary_score(rows, positive), form, metric.settings)
+        return _ranking(units, sample.places(binary_score(rows, positive), (column, positive)), form, metric.settings)
     if isinstance(form, OnMeans):
         settings = metric.settings
         if positive is not None and metric.takes("positive"):
@@ -228,4 +262,4 @@ def recount(sample: Sample, metric: Metric, column: str, unit: NDArray[np.intp],
         return _of_variance(units, form.loss(rows), rows["truth"].float())
     if isinstance(form, OnCounts) and average is None and (binary := _of_counts(units, rows, metric, form, positive)):
         return binary
-    return _by_expression(units, sample, metric, column)
+    return _by_expression(units, metric, column)

@@ -1,8 +1,8 @@
 """Every model's metric on the same resamples of the test rows: the bootstrap, and a jackknife for very many rows."""
 
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+import math
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -10,86 +10,61 @@ from numpy.typing import NDArray
 
 from polareval._core.learner import Floats
 from polareval._core.random import Stream
+from polareval.intervals._batches import Batch, batches_of
 from polareval.intervals._parts import PART, recounts_of
-from polareval.intervals._recount import Recount
-from polareval.intervals._sample import Sample
+from polareval.intervals._recount import Recount, from_places
+from polareval.intervals._replicates import Replicates, Resampled
+from polareval.intervals._sample import SLICE, Sample, in_threads
+from polareval.intervals._tally import SMALL_COUNT, Units
 from polareval.metrics import Metric
 
-BLOCKS = 100  # of the jackknife
-_CHUNK = 1_000_000  # counts held at once by each thread
-_THREADS = 4
-_DEFINED = 0.75  # with one row in a class, 37% of resamples lack it, and the rest say nothing of its spread
+_CHUNK = 1_600_000  # counts held at once by each thread
+_CACHED = 200_000  # totals that stay in the processor's cache
+_KEPT = 100_000_000  # counts, of a byte each
 
 
-def drawn_counts(stream: Stream, units: int, resamples: range) -> Floats:
-    """How often each unit is drawn in `units` draws: a column per resample."""
-    counts, words = np.empty((units, len(resamples))), (units + 1) // 2
+def _drawn(stream: Stream, units: int, resamples: range) -> NDArray[np.uint8]:
+    """A row per resample. A unit is drawn once on average, so 256 times has a chance below 1e-500."""
+    counts, words = np.empty((len(resamples), units), np.uint8), (units + 1) // 2
     batch = max(1, 50_000 // units)  # small enough to stay in the processor's cache
     for start in range(0, len(resamples), batch):
         size = min(batch, len(resamples) - start)
         # Each 64-bit number gives two draws.
         halves = stream.bits(words * size, words * resamples[start]).astype("<u8", copy=False).view("<u4")
-        picks = (halves.reshape(size, -1)[:, :units] * np.uint64(units) >> np.uint64(32)).view(np.int64)
-        picks += np.arange(size)[:, None] * units
-        counts[:, start : start + size] = np.bincount(picks.ravel(), minlength=size * units).reshape(size, -1).T
+        picks = halves.reshape(size, -1)[:, :units].astype(np.uint64)
+        picks *= np.uint64(units)
+        picks >>= np.uint64(32)
+        if size > 1:
+            picks += np.arange(size, dtype=np.uint64)[:, None] * np.uint64(units)
+        counts[start : start + size] = np.bincount(picks.view(np.int64).ravel(), minlength=size * units).reshape(
+            size, -1
+        )
     return counts
 
 
-@dataclass(frozen=True, eq=False)
-class Replicates:
-    """One slice's estimates, and their values on each resample: a row per model."""
-
-    estimates: Floats
-    values: Floats
-    units: int
-    jackknife: bool
-    inflation: float = 1  # by how much the variance exceeds that of the resamples
-
-    def _usable(self, values: Floats) -> Floats | None:
-        defined = values[np.isfinite(values)]
-        # An estimate that is undefined without one block rests on that block alone, whose spread no jackknife sees.
-        needed = len(values) if self.jackknife else _DEFINED * len(values)
-        return defined if self.units > 1 and len(defined) >= max(2, needed) else None
-
-    def standard_error(self, values: Floats) -> float | None:
-        if (defined := self._usable(values)) is None:
-            return None
-        if self.jackknife:
-            return float(np.sqrt(self.inflation * (self.units - 1) * defined.var()))
-        return float(np.sqrt(self.inflation * self.units / (self.units - 1) * defined.var(ddof=1)))
-
-    def interval(self, model: int, level: float) -> tuple[float | None, float | None]:
-        from scipy import special
-
-        values, error = self._usable(self.values[model]), self.standard_error(self.values[model])
-        if values is None or error is None:
-            return None, None
-        reach = special.stdtrit(self.units - 1, (1 + level) / 2)
-        if self.jackknife or self.inflation != 1:
-            return self.estimates[model] - reach * error, self.estimates[model] + reach * error
-        # Percentiles, widened as a t interval is when units are few (Hesterberg, 2015).
-        tail = special.ndtr(-reach * np.sqrt(self.units / (self.units - 1)))
-        lower, upper = np.quantile(values, [tail, 1 - tail])
-        return float(lower), float(upper)
-
-    def moves(self, count: int, seed: int) -> Floats:
-        """How far each estimate moves on each resample, with the variance of `standard_error`."""
-        deviations = self.values - self.estimates[:, None]
-        if self.jackknife:
-            return t_draws(deviations, self.inflation * (self.units - 1) ** 2 / self.units, count, seed)
-        return deviations * np.sqrt(self.inflation * self.units / max(self.units - 1, 1))
+def drawn_counts(stream: Stream, units: int, resamples: range) -> Floats:
+    """How often each unit is drawn in `units` draws: a column per resample."""
+    return _drawn(stream, units, resamples).T.astype(float, order="C")
 
 
-def t_draws(values: Floats, factor: float, count: int, seed: int) -> Floats:
-    """Draws from the joint t distribution about 0 whose scale is `factor` times the covariance of the rows of `values`."""
-    from scipy import special
+class Drawn:
+    """Keeps the counts of the bootstrap, up to `room` bytes, for the next metric on the same rows."""
 
-    stream, size = Stream.of(seed, "t draws"), values.shape[1]
-    if size < 2:
-        return np.empty((len(values), 0))
-    shares = stream.uniform((size + 1) * count).reshape(size + 1, count).clip(1e-300)
-    centred = values - values.mean(axis=1, keepdims=True)
-    return centred @ special.ndtri(shares[1:]) * np.sqrt(factor / special.chdtri(size - 1, shares[0]))
+    def __init__(self, room: int = _KEPT) -> None:
+        self._room = room
+        self._kept: dict[Hashable, NDArray[np.uint8]] = {}
+
+    def counts(self, seed: int, sizes: tuple[int, ...], resamples: range) -> NDArray[np.uint8]:
+        """A row per unit of each slice in turn, and a column per resample."""
+        if (key := (seed, sizes, resamples)) in self._kept:
+            return self._kept[key]
+        stream = Stream.of(seed, "resample")
+        of_size = {size: np.ascontiguousarray(_drawn(stream, size, resamples).T) for size in set(sizes)}
+        counts = np.concatenate([of_size[size] for size in sizes])
+        if counts.size <= self._room:
+            self._room -= counts.size
+            self._kept[key] = counts
+        return counts
 
 
 def units_of(sample: Sample) -> tuple[NDArray[np.intp], int]:
@@ -99,65 +74,101 @@ def units_of(sample: Sample) -> tuple[NDArray[np.intp], int]:
     return unit, int(unit.max()) + 1
 
 
+def _in_chunks(
+    recounts: Sequence[Recount], reduced: Callable[[range], list[Floats]], total: int, step: int, slices: int
+) -> Floats:
+    """A row per value of a recount, and a column per slice and resample."""
+
+    def chunk(start: int) -> list[Floats]:
+        these = range(start, min(start + step, total))
+        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+            return [each.reshape(*each.shape[:-1], slices, len(these)) for each in reduced(these)]
+
+    values = []
+    for each, parts in zip(recounts, zip(*in_threads(chunk, range(0, total, step)), strict=True), strict=True):
+        whole = np.concatenate(parts, axis=-1)
+        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+            values.append(each.finish(whole.reshape(*whole.shape[:-2], -1)))
+    return np.vstack(values)
+
+
+def _bootstrap(recounts: Sequence[Recount], sizes: tuple[int, ...], resamples: int, seed: int, drawn: Drawn) -> Floats:
+    dtype: Any = SMALL_COUNT if all(each.takes_small_counts for each in recounts) else float
+
+    def reduced(these: range) -> list[Floats]:
+        counts = drawn.counts(seed, sizes, these).astype(dtype)
+        return [each.reduced(counts) for each in recounts]
+
+    # Most metrics take the same step, and so find the counts that another has drawn.
+    step = max(1, _CHUNK // max(sum(sizes), max(each.cells for each in recounts) // 2))
+    return _in_chunks(recounts, reduced, resamples, min(step - step % 16 or step, 256), len(sizes))
+
+
+def _jackknife(recounts: Sequence[Recount], units: int, slices: int) -> Floats:
+    subtracts = all(each.tally is not None and each.tally.exact for each in recounts)
+    step = max(1, (_CACHED if subtracts else _CHUNK) // max(units, *(each.cells for each in recounts)))
+    return _in_chunks(
+        recounts, lambda these: [each.reduced_without(these, units) for each in recounts], units, step, slices
+    )
+
+
 def on_resamples(recounts: Sequence[Recount], units: int, resamples: int | None, seed: int) -> Floats:
     """The recounts' values, with a column per resample or, with `resamples=None`, per unit that is left out."""
-    stream = Stream.of(seed, "resample")
-    total, step = resamples or units, max(1, _CHUNK // max(units, *(each.cells for each in recounts)))
-
-    def chunk(start: int) -> Floats:
-        these = range(start, min(start + step, total))
-        counts = drawn_counts(stream, units, these) if resamples else 1 - np.eye(units)[:, these]
-        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-            return np.vstack([each.value(counts) for each in recounts])
-
-    with ThreadPoolExecutor(min(_THREADS, pl.thread_pool_size())) as threads:
-        return np.hstack(list(threads.map(chunk, range(0, total, step))))
+    return _bootstrap(recounts, (units,), resamples, seed, Drawn(0)) if resamples else _jackknife(recounts, units, 1)
 
 
-def replicate(sample: Sample, metric: Metric, resamples: int | None, seed: int, inflation: float = 1) -> Replicates:
-    """The bootstrap of one slice or, with `resamples=None`, the jackknife that leaves out each of some random blocks."""
-    values_of = [sample.measure(metric, column).alias(column) for column in sample.columns]
+def _estimates(sample: Sample, metric: Metric) -> Floats:
+    """A row per model and a column per slice."""
+    if PART not in sample.table and (found := from_places(sample, metric)) is not None:
+        return found
+    values = [sample.measure(metric, column).alias(column) for column in sample.columns]
+    rows = sample.table.lazy()
+    if PART in sample.table:
+        query = rows.group_by(PART).agg(values).select(pl.col(sample.columns).mean())
+    elif sample.slice_count > 1:
+        query = rows.group_by(SLICE).agg(values).sort(SLICE).drop(SLICE)
+    else:
+        query = rows.select(values)
+    return query.collect(engine="in-memory").to_numpy().T
+
+
+def _of_batch(batch: Batch, metric: Metric, resamples: int, seed: int, inflation: float, drawn: Drawn) -> Resampled:
+    units, slices = batch.units, len(batch.sizes)
     with metric.explained():
-        rows = sample.table.lazy()
-        query = (
-            rows.group_by(PART).agg(values_of).select(pl.col(sample.columns).mean())
-            if PART in sample.table
-            else rows.select(values_of)
-        )
-        estimates = query.collect(engine="in-memory")
-    unit, units = units_of(sample)
-    if resamples is None:
-        unit, units = (Stream.of(seed, "resample").permutation(units) % BLOCKS)[unit], min(units, BLOCKS)
-    recounts = recounts_of(sample, metric, unit, units)
+        estimates = _estimates(units.sample, metric)
+    recounts = recounts_of(units, metric)
     with metric.explained():
-        values = on_resamples(recounts, units, resamples, seed)
-    return Replicates(estimates.to_numpy()[0], values, units, resamples is None, inflation)
+        if batch.jackknife:
+            values = _jackknife(recounts, units.count, slices)
+        else:
+            values = _bootstrap(recounts, batch.sizes, resamples, seed, drawn)
+    values = values.reshape(len(recounts), slices, -1)
+    return [
+        (keys, Replicates(estimates[:, n], values[:, n], size, batch.jackknife, inflation))
+        for n, (keys, size) in enumerate(zip(batch.keys, batch.sizes, strict=True))
+    ]
+
+
+def replicate(
+    sample: Sample,
+    metric: Metric,
+    resamples: int,
+    seed: int,
+    inflation: float = 1,
+    jackknife_above: float = math.inf,
+    drawn: Drawn | None = None,
+) -> Resampled:
+    """Each slice's bootstrap or, above that many rows, the jackknife that leaves out each of some random blocks."""
+    batches = sample.once(("batches", jackknife_above, seed), lambda: batches_of(sample, jackknife_above, seed))
+    drawn = drawn or Drawn(0)
+    return [each for batch in batches for each in _of_batch(batch, metric, resamples, seed, inflation, drawn)]
 
 
 def in_and_out(sample: Sample, metric: Metric, resamples: int, seed: int) -> tuple[Floats, Floats]:
     """Each model's value on each bootstrap resample, and on the rows that it leaves out."""
     unit, units = units_of(sample)
-    inside = recounts_of(sample, metric, unit, units)
+    inside = recounts_of(Units(sample, unit, units), metric)
     outside = [Recount(lambda counts, each=each: each.value((counts == 0) * 1.0), each.cells) for each in inside]  # type: ignore[misc]
     with metric.explained():
         values = on_resamples([*inside, *outside], units, resamples, seed)
     return values[: len(inside)], values[len(inside) :]
-
-
-Resampled = list[tuple[list[pl.Expr], Replicates]]
-
-
-def resampled_estimates(slices: Resampled, level: float) -> pl.DataFrame:
-    """The keys, and `i, estimate, standard_error, lower, upper, freedom`."""
-    schema = {"i": pl.Int64, **dict.fromkeys(("estimate", "standard_error", "lower", "upper"), pl.Float64)}
-    parts = []
-    for keys, each in slices:
-        rows = [
-            (i, e, each.standard_error(each.values[i]), *each.interval(i, level)) for i, e in enumerate(each.estimates)
-        ]
-        parts.append(
-            pl.DataFrame(rows, schema, orient="row")
-            .fill_nan(None)
-            .with_columns(keys, freedom=pl.lit(each.units - 1, pl.Int64))
-        )
-    return pl.concat(parts)

@@ -14,7 +14,8 @@ from polareval._core.rows import Missing
 from polareval.errors import InputError
 from polareval.intervals._binary import two_classes
 from polareval.intervals._recount import Recount
-from polareval.intervals._resampling import Replicates, on_resamples, units_of
+from polareval.intervals._replicates import Replicates
+from polareval.intervals._resampling import on_resamples, units_of
 from polareval.intervals._sample import Sample, in_order, sample_of
 from polareval.intervals._wilson import LOWER, UPPER, effective_size, has_no_width, wilson
 from polareval.metrics import get
@@ -61,8 +62,8 @@ def _band(sample: Sample, grid: Floats, resamples: int, seed: int, level: float)
     with np.errstate(divide="ignore", invalid="ignore"):
         estimates = heights.value(np.ones((units, 1)))[:, 0]
     replicates = Replicates(estimates, on_resamples([heights], units, resamples, seed), units, False)
-    rows = [(rate, estimates[i], *replicates.interval(i, level)) for i, rate in enumerate(grid)]
-    table = pl.DataFrame(rows, dict.fromkeys(_RESULTS, pl.Float64), orient="row").fill_nan(None)
+    columns = np.column_stack([grid, estimates, replicates.intervals(level)[:, 1:]])
+    table = pl.DataFrame(columns, dict.fromkeys(_RESULTS, pl.Float64), orient="row").fill_nan(None)
     if table["lower"].has_nulls():
         return table
     actual, weights = sample.table["truth"].to_numpy(), sample.weights

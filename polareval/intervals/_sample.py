@@ -1,10 +1,14 @@
 """Test rows with one or more models' outputs, checked and under fixed names."""
 
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from polareval._core.columns import Column, Columns, as_list
 from polareval._core.frames import By, Frame, checked_select, require, rows_of, to_eager, typed
@@ -12,8 +16,21 @@ from polareval._core.labels import Label
 from polareval._core.learner import Floats
 from polareval._core.rows import Missing, Rows
 from polareval.errors import InputError
-from polareval.metrics import Metric
+from polareval.intervals._places import Places, places_of
+from polareval.metrics import ClassScore, Metric
 from polareval.split import leave_one_out
+
+SLICE = "__slice"  # the column of a sample that numbers its slices, if they are worked on together
+_THREADS = 4
+_WORTH_THREADS = 20_000  # rows
+_In, _Out = TypeVar("_In"), TypeVar("_Out")
+
+
+def in_threads(function: Callable[[_In], _Out], inputs: Sequence[_In]) -> list[_Out]:
+    if len(inputs) < 2:
+        return [function(each) for each in inputs]
+    with ThreadPoolExecutor(min(_THREADS, pl.thread_pool_size())) as threads:
+        return list(threads.map(function, inputs))
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +44,57 @@ class Sample:
     keys: Sequence[str]
     models: int
     positive: Label | None
+    _kept: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
+
+    def once(self, key: Hashable, compute: Callable[[], _Out]) -> _Out:
+        """What several metrics need of these rows is computed for the first of them."""
+        if key not in self._kept:
+            self._kept[key] = compute()
+        found: _Out = self._kept[key]
+        return found
+
+    def per_model(self, function: Callable[[str], _Out]) -> list[_Out]:
+        if len(self.table) < _WORTH_THREADS:
+            return [function(column) for column in self.columns]
+        return in_threads(function, self.columns)
+
+    def places(self, ranked: ClassScore, name: Hashable) -> Places:
+        """`name` tells apart the scores and classes that are ranked."""
+
+        def compute() -> Places:
+            query = self.table.lazy().select(actual=ranked.actual, score=ranked.score.number())
+            actual, score = query.collect(engine="in-memory")
+            return places_of(actual, score, self.slice_numbers)
+
+        return self.once(("places", name), compute)
+
+    @cached_property
+    def _numbered(self) -> "Sample":
+        groups = self.table.select(self.keys).with_row_index("__row").group_by(self.keys).agg("__row")["__row"]
+        number = np.empty(len(self.table), np.min_scalar_type(len(groups)))
+        number[groups.explode().to_numpy()] = np.repeat(np.arange(len(groups)), groups.list.len().to_numpy())
+        return replace(self, table=self.table.with_columns(pl.Series(SLICE, number)))
+
+    @property
+    def numbered(self) -> "Sample":
+        """With the column `SLICE`, if there are slices."""
+        return self._numbered if self.keys else self
+
+    @cached_property
+    def slice_numbers(self) -> NDArray[Any] | None:
+        return self.table[SLICE].to_numpy() if SLICE in self.table else None
+
+    @cached_property
+    def slice_sizes(self) -> NDArray[np.intp]:
+        return np.array([len(self.table)]) if self.slice_numbers is None else np.bincount(self.slice_numbers)
+
+    @property
+    def slice_count(self) -> int:
+        return len(self.slice_sizes)
+
+    @property
+    def largest_slice(self) -> int:
+        return int(self.slice_sizes.max())
 
     @property
     def columns(self) -> list[str]:
