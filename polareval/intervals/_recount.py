@@ -40,6 +40,8 @@ from polareval.metrics import (
     reaches,
 )
 
+_STEPS = 30_000  # given to a formula at once, so that its arrays stay in the processor's cache
+
 
 def _itself(values: Floats) -> Floats:
     return values
@@ -50,7 +52,8 @@ class Recount:
     """`value` takes counts, with a row per unit and a column per resample, and gives NaN where undefined.
 
     It has two steps: `reduce` runs on a few resamples at a time, and `finish` once on all that it gave. Where slices
-    are numbered, the values of each slice follow those of the last. With a `tally`, `reduce` takes its totals.
+    are numbered, the values of each slice follow those of the last. With a `tally`, `reduce` takes its totals,
+    which may be whole numbers of a small type.
     """
 
     reduce: Callable[[Floats], Floats]
@@ -80,10 +83,16 @@ def _tuned(units: Units, places: Places, formula: Callable[[Steps], Floats]) -> 
     cell = (place >> 1) + is_negative * np.int32(size) + is_tied * np.int32(size + 1)
     tally = units.tally(cell, (3 if is_tied.any() else 2) * size + 1, units.weight)
 
-    def value(totals: Floats) -> Floats:
+    def of_few(totals: NDArray[Any]) -> Floats:
+        # Running sums are fastest on 64-bit whole numbers that lie next to each other.
+        totals = np.asfortranarray(totals, np.result_type(totals, np.int64))
         hits, between, tied = totals[:size], totals[size : 2 * size], totals[2 * size + 1 :]
         fp = np.cumsum(between + tied if len(tied) else between, axis=0)
         return formula(Steps(hits, tied if len(tied) else None, fp, fp[-1] + totals[2 * size]))
+
+    def value(totals: NDArray[Any]) -> Floats:
+        width = max(1, _STEPS // size)
+        return np.concatenate([of_few(totals[:, start : start + width]) for start in range(0, totals.shape[1], width)])
 
     return Recount(value, tally.size, tally=tally)
 
@@ -97,7 +106,7 @@ def _swept(units: Units, places: Places, formula: Callable[[Sweep], pl.Expr]) ->
     result = formula(Sweep(tp, fp, tp.last(), fp.last(), resampled=True)).cast(pl.Float64)
 
     def value(totals: Floats) -> Floats:
-        steps = np.ascontiguousarray(totals.T).reshape(-1, 2, size)
+        steps = np.ascontiguousarray(totals.T, float).reshape(-1, 2, size)
         # A query per resample reads its sums in place, where a group-by would gather them.
         queries = [pl.LazyFrame({"tp": hits, "fp": misses}).select(result) for hits, misses in steps.cumsum(axis=2)]
         return pl.concat(queries).collect(engine="in-memory").to_series().to_numpy()
@@ -130,7 +139,7 @@ def _sums(units: Units, terms: Sequence[pl.Expr]) -> Callable[[Floats], Floats]:
 
 
 def _applied(formula: pl.Expr, names: Sequence[str], columns: Floats) -> Floats:
-    table = pl.LazyFrame(dict(zip(names, columns, strict=True)))
+    table = pl.LazyFrame(dict(zip(names, columns.astype(float), strict=True)))
     return table.select(formula.cast(pl.Float64)).collect(engine="in-memory").to_series().to_numpy()
 
 
@@ -203,7 +212,7 @@ def _by_expression(units: Units, metric: Metric, column: str) -> Recount:
     number = None if sample.slice_numbers is None else sample.slice_numbers[examples].astype(np.intp)
 
     def value(by_cell: Floats) -> Floats:
-        totals, width = by_cell.T.ravel(), by_cell.shape[1]
+        totals, width = by_cell.T.astype(float, order="C").ravel(), by_cell.shape[1]
         picks = np.flatnonzero(totals) if metric.builtin else np.repeat(np.arange(len(totals)), totals.astype(np.intp))
         resample, cell = np.divmod(picks, len(cells))
         if number is not None:

@@ -23,7 +23,8 @@ from polareval.split import leave_one_out
 SLICE = "__slice"  # the column of a sample that numbers its slices, if they are worked on together
 _THREADS = 4
 _WORTH_THREADS = 20_000  # rows
-_In, _Out = TypeVar("_In"), TypeVar("_Out")
+_In = TypeVar("_In")
+_Out = TypeVar("_Out")
 
 
 def in_threads(function: Callable[[_In], _Out], inputs: Sequence[_In]) -> list[_Out]:
@@ -70,7 +71,12 @@ class Sample:
 
     @cached_property
     def _numbered(self) -> "Sample":
-        groups = self.table.select(self.keys).with_row_index("__row").group_by(self.keys).agg("__row")["__row"]
+        groups = (
+            self.table.select(self.keys)
+            .with_row_index("__row")
+            .group_by(self.keys, maintain_order=True)
+            .agg("__row")["__row"]
+        )
         number = np.empty(len(self.table), np.min_scalar_type(len(groups)))
         number[groups.explode().to_numpy()] = np.repeat(np.arange(len(groups)), groups.list.len().to_numpy())
         return replace(self, table=self.table.with_columns(pl.Series(SLICE, number)))

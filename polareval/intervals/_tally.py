@@ -72,24 +72,24 @@ class Tally:
         return sparse.csc_array((entries, (self._cell, self.units.unit)), shape=(self.size, self.units.count))
 
     @cached_property
-    def _whole(self) -> Floats:
-        return np.bincount(self._cell, minlength=self.size)[:, None].astype(float)
+    def _whole(self) -> NDArray[np.intp]:
+        return np.bincount(self._cell, minlength=self.size)
 
-    def of(self, counts: NDArray[Any]) -> Floats:
-        """`counts` has a row per unit and a column per resample."""
+    def of(self, counts: NDArray[Any]) -> NDArray[Any]:
+        """`counts` has a row per unit and a column per resample. Totals of whole numbers may keep a small type."""
         totals = self._matrix @ counts if self._dense is None else np.einsum("cu,ur->cr", self._dense, counts)
-        return totals.astype(float, copy=False).reshape(self.height, -1)
+        return np.asarray(totals).reshape(self.height, -1)
 
-    def without(self, left_out: range) -> Floats:
+    def without(self, left_out: range) -> NDArray[Any]:
         """With each of these units left out in turn."""
         if not self.exact:  # a subtraction would lose the digits of small weights beside large ones
             return self.of(all_but(left_out, self.units.count))
         (order, starts), width = self.units.members, len(left_out)
         bounds = starts[left_out.start : left_out.stop + 1]
         cell = self._cell[order[bounds[0] : bounds[-1]]].astype(np.intp)
-        totals = np.repeat(self._whole, width, axis=1) if width > 1 else self._whole.copy()
-        np.subtract.at(totals.reshape(-1), cell * width + np.repeat(np.arange(width), np.diff(bounds)), 1.0)
-        return totals.reshape(self.height, -1)
+        totals = np.tile(self._whole, width)
+        np.subtract.at(totals, cell + np.repeat(np.arange(width) * self.size, np.diff(bounds)), 1)
+        return totals.reshape(width, -1).T.reshape(self.height, -1)
 
 
 def all_but(left_out: range, units: int) -> Floats:
