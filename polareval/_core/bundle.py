@@ -14,6 +14,7 @@ import subprocess
 import sys
 import threading
 import zlib
+from concurrent.futures import Future
 from contextlib import suppress
 from pathlib import Path
 
@@ -31,16 +32,19 @@ def _cached() -> Path:
     return _folder() / f"vega-{importlib.metadata.version('vl-convert-python')}.js.gz"
 
 
-def _stop(process: subprocess.Popen[bytes]) -> None:
-    with process:
-        process.kill()
+def _receive(process: subprocess.Popen[bytes], script: Future[bytes]) -> None:
+    output = process.communicate()[0]
+    if process.returncode:
+        script.set_exception(subprocess.CalledProcessError(process.returncode, process.args))
+    else:
+        script.set_result(output)
 
 
 @functools.cache
-def _started() -> bytes | subprocess.Popen[bytes]:
+def _started() -> bytes | Future[bytes]:
     with suppress(OSError, EOFError, zlib.error):  # gzip's checksum shows a damaged file
-        if script := gzip.decompress(_cached().read_bytes()):
-            return script
+        if kept := gzip.decompress(_cached().read_bytes()):
+            return kept
     # vl-convert aborts its whole process under an address-space limit, so it gets a process of its own.
     process = subprocess.Popen(
         [sys.executable, "-P", "-c", _PROGRAM],
@@ -48,8 +52,11 @@ def _started() -> bytes | subprocess.Popen[bytes]:
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
     )
-    atexit.register(_stop, process)
-    return process
+    atexit.register(process.kill)  # a command that fails does not wait for it
+    script: Future[bytes] = Future()
+    # Its output is taken at once, so that it ends and frees its memory.
+    threading.Thread(target=_receive, args=(process, script), daemon=True).start()
+    return script
 
 
 @functools.cache
@@ -60,11 +67,10 @@ def _finished() -> bytes:
     if isinstance(job, bytes):
         return job
     try:
-        script = job.communicate()[0]
-    finally:
-        _started.cache_clear()  # after a failure or an interrupt, the next report tries again
-    if job.returncode:
-        raise subprocess.CalledProcessError(job.returncode, job.args)
+        script = job.result()
+    except subprocess.CalledProcessError:
+        _started.cache_clear()  # the next report tries again
+        raise
     with suppress(OSError, InputError):
         write_whole(_cached(), lambda path: path.write_bytes(gzip.compress(script, 1)))
     return script
@@ -73,8 +79,7 @@ def _finished() -> bytes:
 def start_bundle() -> None:
     """Begin to get the script, without waiting for it."""
     with _LOCK:
-        if not _finished.cache_info().currsize:
-            _started()
+        _started()
 
 
 def bundle() -> str:
