@@ -30,12 +30,34 @@ def test_the_books_example(reference, expected, kind, distance):
 
 def test_decode_is_lazy_and_equals_scipy_across_slices():
     book = codebook(9, design="sparse")
-    outputs = np.random.default_rng(0).normal(size=(6_000, book.width - 1))
+    outputs = np.random.default_rng(0).normal(size=(12_000, book.width - 1))
     table = decode(pl.LazyFrame(outputs, book.columns[1:]), book, distance="euclidean").collect()
     want = cdist(outputs, book.drop("class").to_numpy())
     assert np.allclose(table["distance"], want.ravel())
     assert (table["rank"].to_numpy() == want.argsort().argsort().ravel() + 1).all()
-    assert (table["row"].to_numpy() == np.repeat(range(6_000), 9)).all()
+    assert (table["row"].to_numpy() == np.repeat(range(12_000), 9)).all()
+
+
+@pytest.mark.parametrize("distance", ["hamming", "euclidean"])
+@pytest.mark.parametrize("design", ["dense", "ovo"])
+def test_a_tie_goes_to_the_larger_confidence_and_then_to_the_first_class(design, distance):
+    book = codebook(list("fedcba"), design=design)
+    code = book.drop("class").to_numpy()
+    tenths = np.random.default_rng(0).integers(-2, 3, (300, code.shape[1]))  # whose sums differ by rounding
+    tenths[0] = 0
+    apart = -np.sign(tenths) @ code.T if distance == "hamming" else cdist(tenths, 10 * code, "sqeuclidean")
+    want = np.lexsort((-tenths @ code.T, apart)).argsort() + 1
+    table = decode(pl.DataFrame(tenths / 10, book.columns[1:]), book, distance=distance)
+    assert table["rank"].to_list() == want.ravel().tolist()
+    assert table["class"].to_list() == book["class"].to_list() * 300
+
+
+@pytest.mark.parametrize("scale", [1e-9, 1, 1e9, 1e300])
+def test_hamming_ties_are_broken_at_any_scale(scale):
+    book = codebook(4, design="ovr")
+    outputs = pl.DataFrame(np.array([[-2, -4, -1, -3], [2, 4, 1, 3]]) * scale, book.columns[1:])
+    assert decode(outputs, book)["rank"].to_list() == [2, 4, 1, 3, 3, 1, 4, 2]
+    assert decode(outputs.clear(), book).schema == decode(outputs, book).schema
 
 
 @given(st.integers(3, 9), st.sampled_from(["dense", "sparse", "auto", "ovo"]), st.integers(0, 99))
