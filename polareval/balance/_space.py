@@ -31,10 +31,11 @@ class Space:
             raise InputError(f"{step} needs features to measure distance by. Add some, or resample at random.")
         categories = [name for name in task.feature_names if is_text(schema[name]) or schema[name] == pl.Boolean]
         numbers = {name: as_number(name, schema[name]) for name in task.feature_names if name not in categories}
-        table = frame.select(
+        query = frame.lazy().select(
             pl.struct(bad=(~v.is_finite()).fill_null(True).any(), low=v.min(), spread=spread_of(v, 1)).alias(n)
             for n, v in numbers.items()
         )
+        table = query.collect(engine="in-memory")  # a lazy query finds each minimum and maximum only once
         quantities = {}
         for name, values in numbers.items():
             facts = table[name][0]
