@@ -1,14 +1,13 @@
 """Each feature's best split of each node of a level, from one group-by on a packed (node, feature, code, class) key.
 
-A criterion is a sum over classes of a `term` of their weights. Running that sum's changes along the sorted cells scores
-every threshold at once, at a cost that does not grow with the number of classes. In regression a cell holds
-the sum of its targets, which is all that the fall in squared error needs.
+A criterion is a sum over classes of a `term` of their weights, so running sums along the sorted cells score every
+threshold at once. In regression a cell holds the sum of its targets, which is all that the fall in squared error needs.
 """
 
 from collections.abc import Callable
 from concurrent.futures import Executor
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -16,12 +15,15 @@ import polars as pl
 from numpy.typing import NDArray
 
 from polareval._core.learner import Floats
-from polareval.tree._features import MISSING, Training
+from polareval.tree._features import MISSING, Training, batch_size, side_by_side
 from polareval.tree._routing import Reach
 
 TIE = 1e-9  # scores this close are equal
-_BATCH = 200_000  # on few rows the number of queries sets the cost, so features share one
 _SLOT, _CODE, _WEIGHT, _TOTAL = pl.col("slot"), pl.col("code"), pl.col("weight"), pl.col("total")
+_LEFT, _KNOWN = pl.col("left"), pl.col("known")
+_SIDES = _WEIGHT.cum_sum().over("slot").alias("left"), _WEIGHT.sum().over("slot").alias("known")
+_AMONG_THE_BEST = pl.col("after") <= pl.col("best") + TIE * _KNOWN
+_AS_WRITTEN = pl.QueryOptFlags.none()  # planning takes longer than a small level's work
 _RESULTS = ("known", "before", "after", "spread", "tried", "below", "above")
 
 
@@ -81,11 +83,30 @@ def _multiway(cells: pl.LazyFrame, rules: Rules) -> pl.LazyFrame:
         .filter(pl.col("large") >= 2)
         .join(whole.select("slot", before=part), on="slot")
         .with_columns(tried=1, below=0, above=0)
+        .select("slot", *_RESULTS)
     )
 
 
-def _class_steps(impurity: Impurity, classes: int) -> tuple[list[list[pl.Expr]], pl.Expr, pl.Expr]:
+def _two_class_steps(impurity: Impurity) -> tuple[list[list[pl.Expr]], pl.Expr, pl.Expr]:
     """The running sums to add in turn, and from them the impurity before and after a split above each cell."""
+    left, right, known = ([pl.col(f"{side}{k}") for k in (0, 1)] for side in ("left", "right", "known"))
+    own = [_WEIGHT * (pl.col("class") == k) for k in (0, 1)]
+    steps = [
+        [own[k].alias(f"left{k}") for k in (0, 1)],
+        [left[k].cum_sum().over("slot") for k in (0, 1)]
+        + [left[k].sum().over("slot").alias(f"known{k}") for k in (0, 1)],
+        [(known[k] - left[k]).alias(f"right{k}") for k in (0, 1)]
+        + [(left[0] + left[1]).alias("left"), (known[0] + known[1]).alias("known")],
+    ]
+
+    def part(weight: pl.Expr, first: pl.Expr, second: pl.Expr) -> pl.Expr:
+        return impurity.of(weight, impurity.term(first) + impurity.term(second))
+
+    return steps, part(_KNOWN, *known), part(_LEFT, *left) + part(right[0] + right[1], *right)
+
+
+def _class_steps(impurity: Impurity, classes: int) -> tuple[list[list[pl.Expr]], pl.Expr, pl.Expr]:
+    """The same from the changes in the sum of terms, at a cost that does not grow with the classes."""
     term = impurity.term
     own, rest, left, known, terms = (pl.col(name) for name in ("own", "rest", "left", "known", "terms"))
     steps = [
@@ -93,7 +114,7 @@ def _class_steps(impurity: Impurity, classes: int) -> tuple[list[list[pl.Expr]],
         [_WEIGHT.cum_sum().over("class").alias("own"), _WEIGHT.sum().over("class").alias("rest")],
         [(rest - own).alias("rest")],
         [(term(own) - term(own - _WEIGHT)).alias("in"), (term(rest + _WEIGHT) - term(rest)).alias("out")],
-        [pl.col("in", "out").cum_sum().over("slot"), pl.col("in").sum().over("slot").alias("terms")],
+        [pl.col("in", "out").cum_sum().over("slot"), pl.col("in").sum().over("slot").alias("terms"), *_SIDES],
     ]
     after = impurity.of(left, pl.col("in")) + impurity.of(known - left, terms - pl.col("out"))
     return steps, impurity.of(known, terms), after
@@ -106,40 +127,41 @@ def _target_steps() -> tuple[list[list[pl.Expr]], pl.Expr, pl.Expr]:
         _TOTAL.sum().over("slot").alias("terms"),
         _TOTAL.cum_sum(reverse=True).over("slot").shift(-1).alias("out"),
         _WEIGHT.cum_sum(reverse=True).over("slot").shift(-1).alias("right"),
+        *_SIDES,
     ]
     after = _squared_error(pl.col("left"), pl.col("in")) + _squared_error(pl.col("right"), pl.col("out"))
     return [sums], _squared_error(pl.col("known"), pl.col("terms")), after
 
 
 @cache
-def _threshold_steps(rules: Rules, classes: int) -> tuple[list[list[pl.Expr]], pl.Expr]:
-    """The columns to add in turn, and the impurity before. `after` is null at a cell where no threshold may lie."""
-    steps, before, after = _target_steps() if rules.impurity is None else _class_steps(rules.impurity, classes)
-    left, known = pl.col("left"), pl.col("known")
+def _threshold_steps(rules: Rules, classes: int) -> tuple[list[list[pl.Expr]], list[pl.Expr]]:
+    """The columns to add in turn, and the results. `after` is null at a cell where no threshold may lie."""
+    if rules.impurity is None:
+        steps, before, after = _target_steps()
+    elif classes == 2:
+        steps, before, after = _two_class_steps(rules.impurity)
+    else:
+        steps, before, after = _class_steps(rules.impurity, classes)
     least: float | pl.Expr = rules.least_leaf
     if rules.c45 and rules.least_leaf:
-        least = (known * (0.1 / classes)).clip(upper_bound=25).clip(lower_bound=rules.least_leaf)
+        least = (_KNOWN * (0.1 / classes)).clip(upper_bound=25).clip(lower_bound=rules.least_leaf)
     between_codes = (pl.col("above") != _CODE) & (_SLOT.shift(-1) == _SLOT)
-    allowed = between_codes & _reaches(left, least) & _reaches(known - left, least)
-    steps[-1] += [
-        _WEIGHT.cum_sum().over("slot").alias("left"),
-        _WEIGHT.sum().over("slot").alias("known"),
-        _CODE.shift(-1).alias("above"),
-    ]
+    allowed = between_codes & _reaches(_LEFT, least) & _reaches(_KNOWN - _LEFT, least)
+    steps[-1].append(_CODE.shift(-1).alias("above"))
     steps += [
         [pl.when(allowed).then(after).alias("after")],
         [pl.col("after").count().over("slot").alias("tried"), pl.col("after").min().over("slot").alias("best")],
     ]
-    return steps, before
+    spread = _x_log_x(_LEFT) + _x_log_x(_KNOWN - _LEFT)
+    computed = {"before": before, "spread": spread, "below": _CODE}
+    return steps, [computed.get(name, pl.col(name)).alias(name) for name in ("slot", *_RESULTS)]
 
 
 def _thresholds(cells: pl.LazyFrame, rules: Rules, classes: int) -> pl.LazyFrame:
-    steps, before = _threshold_steps(rules, classes)
+    steps, results = _threshold_steps(rules, classes)
     for step in steps:
         cells = cells.with_columns(step)
-    left, known = pl.col("left"), pl.col("known")
-    best = cells.filter(pl.col("after") <= pl.col("best") + TIE * known).filter(_SLOT.is_first_distinct())
-    return best.with_columns(before=before, spread=_x_log_x(left) + _x_log_x(known - left), below=_CODE)
+    return cells.filter(_AMONG_THE_BEST).filter(_SLOT.is_first_distinct()).select(results)
 
 
 def _target_sums(keys: NDArray[Any], weights: Floats | None, totals: Floats, span: int) -> pl.LazyFrame:
@@ -170,7 +192,7 @@ def _cells(
     if len(features) > 1:
         keys += (np.arange(len(features)) * span).astype(keys.dtype)[:, None]
     known = slice(None) if codes.min() > MISSING else (codes != MISSING).ravel()
-    keys, key = keys.ravel()[known], pl.col("key")
+    keys = keys.ravel()[known]
 
     def per_key(values: Floats) -> Floats:
         return (np.tile(values, len(features)) if len(features) > 1 else values)[known]
@@ -185,12 +207,19 @@ def _cells(
         # Grouping sorted keys is cheaper than hashing them, and NumPy sorts integers four times as fast as Polars.
         keys.sort()
         table = pl.LazyFrame({"key": keys}).set_sorted("key").group_by("key", maintain_order=True).len("weight")
-    return table.with_columns(
+    return table.with_columns(_unpacked(width, classes))
+
+
+@lru_cache(16)
+def _unpacked(width: int, classes: int) -> list[pl.Expr]:
+    """The columns that a key stands for."""
+    key = pl.col("key")
+    return [
         (key // (width * classes)).set_sorted().alias("slot"),
         (key // classes % width).alias("code"),
         (key % classes).alias("class"),
         _WEIGHT.cast(pl.Float64),
-    )
+    ]
 
 
 @dataclass(frozen=True, eq=False)
@@ -220,7 +249,7 @@ def candidates(
 ) -> Candidates:
     """`targets` has a value per entry of `reach`, in regression."""
     totals = None if targets is None else reach.weighted(targets)
-    nodes, classes, size = len(reach.nodes), data.label_count, max(1, _BATCH // len(reach.rows))
+    nodes, classes, size = len(reach.nodes), data.label_count, batch_size(len(reach.rows))
     found = np.full((len(_RESULTS), len(data.features), nodes), np.nan)
     batches = []
     for multiway in (False, True):
@@ -233,9 +262,9 @@ def candidates(
     def score(features: NDArray[Any], multiway: bool, base: NDArray[Any], width: int) -> None:
         cells = _cells(data, reach, features, base, width, totals)
         query = _multiway(cells, rules) if multiway else _thresholds(cells, rules, classes)
-        best = query.select("slot", *_RESULTS).collect(engine="in-memory").to_numpy().T
+        best = query.collect(engine="in-memory", optimizations=_AS_WRITTEN).to_numpy().T
         feature, node = np.divmod(best[0].astype(np.intp), nodes)
         found[:, features[feature], node] = best[1:]
 
-    list((threads.map if len(batches) > 2 else map)(lambda batch: score(*batch), batches))
+    side_by_side(threads, lambda batch: score(*batch), batches)
     return Candidates(*found)

@@ -1,9 +1,9 @@
 """Features as small integer codes for growing, and as numbers for predicting."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
@@ -17,6 +17,19 @@ from polareval._core.task import Task
 from polareval.errors import InputError
 
 MISSING = -1
+_BATCH = 200_000  # values
+Batch = TypeVar("Batch")
+Result = TypeVar("Result")
+
+
+def batch_size(rows: int) -> int:
+    """How many features share a query. On few rows the number of queries sets the cost."""
+    return max(1, _BATCH // rows)
+
+
+def side_by_side(threads: Executor, work: Callable[[Batch], Result], batches: Sequence[Batch]) -> list[Result]:
+    """A batch or two are done before a thread has woken."""
+    return list((threads.map if len(batches) > 2 else map)(work, batches))
 
 
 @dataclass(frozen=True)
@@ -64,8 +77,8 @@ def value_matrix(frame: pl.DataFrame, features: Sequence[Feature]) -> Floats:
     """A row per feature and a column per row of the frame, with NaN for what is missing."""
     if not features:
         return np.empty((0, len(frame)))
-    schema = frame.schema
-    return frame.select(f.values(schema[f.name]).alias(f.name) for f in features).to_numpy(order="fortran").T
+    query = frame.lazy().select(f.values(frame[f.name].dtype).alias(f.name) for f in features)
+    return query.collect(engine="in-memory").to_numpy(order="fortran").T
 
 
 def _bin_ends(ordered: Floats, cumulative: Floats | None, bins: int) -> NDArray[np.intp]:
@@ -77,24 +90,18 @@ def _bin_ends(ordered: Floats, cumulative: Floats | None, bins: int) -> NDArray[
     return np.unique(ends[np.searchsorted(weight, weight[-1] * (np.arange(1, bins + 1) / bins))])
 
 
-def _coded(values: pl.Series, weights: Floats | None, bins: int | None) -> tuple[pl.Series, Floats, Floats]:
-    """Each value's code, and each code's least and greatest value."""
-    known = values.drop_nulls().to_numpy()
-    if not len(known):
-        return values, known, known
-    if bins is None:
-        distinct, places = np.unique(known, return_inverse=True)
-        codes = pl.repeat(None, len(values), dtype=pl.Int64, eager=True)
-        return codes.scatter(values.is_not_null().arg_true(), places), distinct, distinct
+def _coded(values: Floats, weights: Floats | None, bins: int | None) -> tuple[NDArray[Any], Floats, Floats]:
+    """Each value's code, and each code's least and greatest value. No value is missing."""
+    if bins is None or not len(values):
+        distinct, places = np.unique(values, return_inverse=True)
+        return places, distinct, distinct
     if weights is None:
-        ordered, cumulative = np.sort(known), None
+        ordered, cumulative = np.sort(values), None
     else:
-        order = np.argsort(known)
-        ordered, cumulative = known[order], np.cumsum(weights[values.is_not_null().to_numpy()][order])
+        order = np.argsort(values)
+        ordered, cumulative = values[order], np.cumsum(weights[order])
     ends = _bin_ends(ordered, cumulative, bins)
-    codes = pl.Series(ordered[ends]).search_sorted(values, "left")
-    if values.has_nulls():
-        codes = codes.set(values.is_null(), None)
+    codes = pl.Series(ordered[ends]).search_sorted(pl.Series(values), "left").to_numpy()
     return codes, ordered[np.append(0, ends[:-1] + 1)], ordered[ends]
 
 
@@ -136,18 +143,26 @@ class Training:
             labels, targets = classes.codes(truth), None
         features = [_feature(name, values_of(frame, name)) for name in task.feature_names]
         narrow = bins is not None and max([bins, *(len(f.categories or ()) for f in features)]) < 2**15
-        codes = np.empty((len(features), len(frame)), np.int16 if narrow else np.int32)
+        codes = np.full((len(features), len(frame)), MISSING, np.int16 if narrow else np.int32)
 
-        def encode(i: int) -> tuple[Floats, Floats]:
-            feature = features[i]
-            values = values_of(frame, feature.values(frame[feature.name].dtype).fill_nan(None))
-            low = high = np.arange(len(feature.categories or ()), dtype=float)
-            if feature.categories is None:
-                values, low, high = _coded(values, weights, bins)
-            codes[i] = values.cast(pl.Int32).fill_null(MISSING).to_numpy()
+        def encode(i: int, values: Floats) -> tuple[Floats, Floats]:
+            missing, categories = np.isnan(values), features[i].categories
+            known = ~missing if missing.any() else slice(None)
+            if categories is None:
+                codes[i, known], low, high = _coded(values[known], None if weights is None else weights[known], bins)
+            else:
+                codes[i, known] = values[known]
+                low = high = np.arange(len(categories), dtype=float)
             return low, high
 
-        bounds = list(threads.map(encode, range(len(features))))
+        def encode_batch(start: int) -> list[tuple[Floats, Floats]]:
+            matrix = value_matrix(frame, features[start : start + size])
+            return [encode(i, values) for i, values in enumerate(matrix, start)]
+
+        size = batch_size(len(frame))
+        bounds = [
+            each for batch in side_by_side(threads, encode_batch, range(0, len(features), size)) for each in batch
+        ]
         least, greatest = [low for low, _ in bounds], [high for _, high in bounds]
         lows = np.concatenate([[], *least])
         highs = lows if bins is None else np.concatenate([[], *greatest])
