@@ -48,7 +48,7 @@ class DecisionTree(BaseLearner[FittedTree]):
     Arguments:
         criterion: How splits are scored. The default is C4.5's gain ratio, and means squared error in regression.
         pruning: C4.5's `"pessimistic"`, `"pre"` or `"post"` on validation rows, or `"none"`. The default means `"post"`
-            in regression.
+            in regression, where a split must gain more than chance would.
         validation: A share of the training rows, or a Boolean column's name.
         max_depth: The most splits on the way to a leaf.
         min_samples_split: The least weight of a node that is split.

@@ -90,7 +90,7 @@ def test_missing_values_and_categories_against_a_slow_tree():
     assert tree.predict(blank)["prediction"][0] == pytest.approx(y.mean())
 
 
-@pytest.mark.parametrize(("scale", "shift"), [(1, 2.0**30), (1e-30, 0), (-1e30, 0)])
+@pytest.mark.parametrize(("scale", "shift"), [(1, 2.0**30), (1e-30, 0), (-1e30, 0), (1e100, 0)])
 def test_the_targets_unit_and_origin_change_no_split(scale, shift):
     frame, learner = sample(gaps=0.1), DecisionTree(max_depth=5)
     plain, moved = (learner.fit(f, TASK).nodes for f in (frame, frame.with_columns(pl.col("y") * scale + shift)))
@@ -115,10 +115,47 @@ def test_the_log_ends_at_the_validation_error(pruning):
     frame = sample().with_columns(w=weights(), held=pl.int_range(300) % 3 == 0)
     tree = DecisionTree(pruning=pruning, validation="held").fit(frame, WEIGHTED)
     taken = tree.pruning_log.filter(pruned=pruning == "post")
-    assert (taken["after"] < taken["before"]).all()
+    gaining = tree.pruning_log.filter(pruned=False)  # "pre" logs the making of a split, and "post" its removal
+    assert len(gaining)
+    assert ((gaining["after"] < gaining["before"]) == (pruning == "pre")).all()
     scored = tree.predict(frame.filter("held"))
     error = np.average((scored["y"] - scored["prediction"]) ** 2, weights=scored["w"])
     assert taken["after"][-1] == pytest.approx(error)
+
+
+def test_post_pruning_against_a_slow_version():
+    frame = sample(600).drop("c").with_columns(w=weights(600) + 1, held=pl.int_range(600) % 3 == 0)
+    full = DecisionTree(pruning="none").fit(frame.filter(~pl.col("held")).drop("held"), WEIGHTED).nodes
+
+    def pruned(node, rows):
+        """The validation error with the charges, and the leaves' means."""
+        y, w = rows["y"].to_numpy(), rows["w"].to_numpy()
+        own = w * (y - node["prediction"]) ** 2
+        if node["feature"] is None:
+            return own.sum(), [node["prediction"]]
+        low, high = full.filter(parent=node["node"]).rows(named=True)
+        left = rows[node["feature"]] <= node["threshold"]
+        gains = own - w * (y - np.where(left, low["prediction"], high["prediction"])) ** 2
+        (a, first), (b, second) = pruned(low, rows.filter(left)), pruned(high, rows.filter(~left))
+        cost = a + b + np.linalg.norm(gains) / 2
+        return (cost, first + second) if cost < own.sum() else (own.sum(), [node["prediction"]])
+
+    _, means = pruned(full.row(0, named=True), frame.filter("held"))
+    rules = DecisionTree(validation="held").fit(frame, WEIGHTED).rules()
+    assert len(means) > 5
+    assert sorted(rules["prediction"]) == pytest.approx(sorted(means))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_default_keeps_a_step_and_next_to_nothing_of_noise(seed):
+    rng = np.random.default_rng(seed)
+    frame = pl.DataFrame(rng.random((2000, 5)), list("abcde")).with_columns(y=rng.normal(size=2000))
+    noise, step = (
+        DecisionTree().fit(frame.with_columns(pl.col("y") + rise * (pl.col("c") > 0.5)), TASK) for rise in (0, 1)
+    )
+    assert len(noise.rules()) <= 5
+    assert 2 <= len(step.rules()) <= 10
+    assert step.nodes["feature", "threshold"].row(0) == ("c", pytest.approx(0.5, abs=0.03))
 
 
 def test_the_default_is_post_pruned_and_beats_the_full_tree():
