@@ -1,6 +1,6 @@
 """Column arguments: a name or an expression."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -53,9 +53,16 @@ def values_of(frame: pl.DataFrame, column: Column) -> pl.Series:
     return values.alias("values")
 
 
+def dtypes_of(frame: pl.DataFrame, names: Collection[str]) -> dict[str, pl.DataType]:
+    """The types of these columns, in this order. On a wide frame it costs a fraction of `frame.schema`."""
+    return dict(zip(names, frame[list(names)].dtypes, strict=True))
+
+
 def sources(*arguments: Columns) -> list[str]:
     """The names of the frame's columns that the arguments read."""
     columns = [column for argument in arguments for column in as_list(argument)]
+    if set(map(type, columns)) <= {str}:
+        return columns  # type: ignore[return-value]
     return [name for c in columns for name in ([c] if isinstance(c, str) else col(c).meta.root_names())]
 
 

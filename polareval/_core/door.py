@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from polareval._core.alignment import in_input_order
-from polareval._core.columns import field_at, sources, values_of
+from polareval._core.columns import sources
 from polareval._core.labels import Label, label_text
 from polareval._core.options import listing
 from polareval._core.task import Task
@@ -59,9 +59,14 @@ def answers_of(task: Task) -> tuple[str, ...]:
     return tuple(name for name in sources(task.target, task.weight) if name not in (task.features or ()))
 
 
+def _blank(values: pl.Series) -> pl.Series:
+    nowhere = pl.Series([None], dtype=pl.UInt32)
+    return values.gather(nowhere).new_from_index(0, len(values)) if len(values) else values
+
+
 def without_answers(frame: pl.DataFrame, answers: Collection[str]) -> pl.DataFrame:
     """The same columns, with those of `answers` null."""
-    blanks = [values_of(frame, name).clear(len(frame)).alias(name) for name in dict.fromkeys(answers) if name in frame]
+    blanks = [_blank(frame[name]) for name in dict.fromkeys(answers) if name in frame]
     return frame.with_columns(blanks) if blanks else frame
 
 
@@ -105,7 +110,7 @@ def _check_proba(proba: pl.Series, model: Any) -> None:
         raise InputError(f"the model's proba is {dtype}, but must be {_PROBA}.")
     if odd := [field for field in dtype.fields if not (field.dtype.is_numeric() or field.dtype == pl.Boolean)]:
         raise InputError(f"the model's proba has a field of {odd[0].dtype}, but must hold numbers: {_PROBA}.")
-    shares = proba.struct.unnest().cast(pl.Float64).to_numpy()
+    shares = np.array([field.cast(pl.Float64).to_numpy() for field in proba.struct.unnest()]).T
     if proba.has_nulls() or np.isnan(shares).any():
         raise InputError("the model's proba holds null or NaN. Check its features for missing values.")
     if np.isinf(shares).any():
@@ -156,13 +161,13 @@ def predicted_labels(outputs: pl.DataFrame, labels: pl.Series) -> pl.Series:
     return predicted
 
 
-def shares_of(outputs: pl.DataFrame, labels: pl.Series, positive: Label | None) -> list[pl.Expr]:
+def shares_of(outputs: pl.DataFrame, labels: pl.Series, positive: Label | None) -> list[pl.Series]:
     """Each class's share in a model's outputs: 0 for a class that it never saw, and 0 or 1 if it gives labels only."""
     fields = [label_text(label) for label in labels]
     dtype = outputs.schema.get("proba")
     if not isinstance(dtype, pl.Struct):
         predicted = predicted_labels(outputs, labels)
-        return [pl.lit((predicted == labels[i : i + 1]).cast(pl.Float64)) for i in range(len(labels))]
+        return [(predicted == labels[i : i + 1]).cast(pl.Float64) for i in range(len(labels))]
     places = {field.name: i for i, field in enumerate(dtype.fields)}
     if set(fields) == {"false", "true"}:
         places = {name.lower(): i for name, i in places.items()}
@@ -175,8 +180,8 @@ def shares_of(outputs: pl.DataFrame, labels: pl.Series, positive: Label | None) 
             f"the model's proba has only the field {listing(places)}, but must be a struct with a field per class. "
             f"Name its fields {listing(fields)}."
         )
-    zero = pl.zeros(pl.len(), pl.Float64)
+    given = outputs["proba"].struct.unnest().get_columns()
     return [
-        field_at(pl.col("proba"), dtype, places[field]).cast(pl.Float64) if field in places else zero
+        given[places[field]].cast(pl.Float64).alias("share") if field in places else pl.zeros(len(outputs), eager=True)
         for field in fields
     ]

@@ -2,10 +2,11 @@
 
 import sys
 from collections.abc import Mapping
+from typing import Any
 
 import polars as pl
 
-from polareval._core.columns import col, is_missing, is_text, values_of
+from polareval._core.columns import col, dtypes_of, is_missing, is_text, values_of
 from polareval._core.foreign import are_numbers, spelt
 from polareval._core.frames import require
 from polareval.errors import InputError
@@ -27,36 +28,44 @@ def kind_of(name: str, dtype: pl.DataType) -> str:
     )
 
 
+def _is_blank(values: pl.Series) -> bool:
+    return bool(values.to_frame().select(is_missing(pl.first(), values.dtype).all()).item())
+
+
 def conformed(frame: pl.DataFrame, trained: Mapping[str, pl.DataType]) -> pl.DataFrame:
     """A frame to predict for, checked against the training types. A column without values can have come as any type."""
     require(frame.columns, feature=list(trained))
-    schema = frame.schema
+    schema, changed = dtypes_of(frame, trained), []
     for name, dtype in trained.items():
         if schema[name] == dtype:
             continue
-        if dtype == pl.Null or frame.select(is_missing(col(name), schema[name]).all()).item():
-            frame = frame.with_columns(pl.lit(None, dtype).alias(name))
-        elif (
-            dtype == pl.Boolean
-            and schema[name].is_numeric()
-            and set(values_of(frame, name).drop_nulls().unique()) <= {0, 1}
-        ):
-            frame = frame.with_columns(col(name).cast(pl.Boolean))
-        elif schema[name].is_numeric() and isinstance(dtype, pl.Enum) and are_numbers(dtype.categories):
-            frame = frame.with_columns(spelt(values_of(frame, name)).alias(name))
-        elif kind_of(name, dtype) != kind_of(name, schema[name]):
+        values = values_of(frame, name)
+        if dtype == pl.Null or _is_blank(values):
+            changed.append(pl.lit(None, dtype).alias(name))
+        elif dtype == pl.Boolean and values.dtype.is_numeric() and set(values.drop_nulls().unique()) <= {0, 1}:
+            changed.append(col(name).cast(pl.Boolean))
+        elif values.dtype.is_numeric() and isinstance(dtype, pl.Enum) and are_numbers(dtype.categories):
+            changed.append(spelt(col(name)).alias(name))
+        elif kind_of(name, dtype) != kind_of(name, values.dtype):
             raise InputError(
-                f"feature column {name!r} is {schema[name]}, but was {dtype} in training. Cast it to that type."
+                f"feature column {name!r} is {values.dtype}, but was {dtype} in training. Cast it to that type."
             )
-    return frame
+    return frame.with_columns(changed) if changed else frame
 
 
-def spread_of(values: pl.Expr, ddof: int) -> pl.Expr:
-    """The standard deviation of finite floats; null where they differ by rounding alone, as 0.3 and 0.1 + 0.2 do."""
+def spread_of(values: pl.Expr, ddof: int, *, of_arrays: bool = False) -> pl.Expr:
+    """The standard deviation of finite floats; null where they differ by rounding alone, as 0.3 and 0.1 + 0.2 do.
+
+    `of_arrays` asks for that of each array in a column of them.
+    """
+
+    def over(numbers: pl.Expr) -> Any:
+        return numbers.arr if of_arrays else numbers
+
     # Dividing by a power of two changes no digit, and keeps the squares from overflowing.
-    low, high = values.min(), values.max()
+    low, high = over(values).min(), over(values).max()
     unit = 2 ** pl.max_horizontal(-low, high).log(2).floor()
-    return pl.when(high / unit - low / unit > ROUNDING).then((values / unit).std(ddof) * unit).fill_nan(None)
+    return pl.when(high / unit - low / unit > ROUNDING).then(over(values / unit).std(ddof) * unit).fill_nan(None)
 
 
 def as_number(name: str, dtype: pl.DataType) -> pl.Expr:

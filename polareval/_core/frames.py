@@ -53,7 +53,8 @@ def to_training(frame: Frame, roles: Collection[str], named: Collection[str] = (
     wanted = {*roles, *named}
     source = _converted(frame, wanted)
     categories = [spelt(col(name)).cast(dtype) for name, dtype in source.codes.items() if name not in roles]
-    return _without(source.frame.with_columns(categories), [name for name in source.index if name not in wanted])
+    table = source.frame.with_columns(categories) if categories else source.frame
+    return _without(table, [name for name in source.index if name not in wanted])
 
 
 def like(frame: Frame, query: pl.LazyFrame) -> Any:
@@ -63,9 +64,10 @@ def like(frame: Frame, query: pl.LazyFrame) -> Any:
 
 def require(names: Collection[str], **arguments: Columns) -> None:
     """Raise unless every column that the arguments read is among `names`."""
+    present = set(names)
     for role, argument in arguments.items():
         for name in sources(argument):
-            if name not in names:
+            if name not in present:
                 raise InputError(f"{role} column {name!r} is not in the frame. {suggestion(name, names)}")
 
 

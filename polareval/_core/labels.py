@@ -24,6 +24,8 @@ def plain(label: Label) -> Label:
 
 def label_text(label: Label) -> str:
     """The name of a label's field in a `proba` struct: what Polars gives when it casts the label to text."""
+    if type(label) in (int, bool):
+        return str(label).lower()
     return label if isinstance(label, str) else str(pl.Series([plain(label)]).cast(pl.String).item())
 
 
@@ -55,7 +57,7 @@ def classes_of(labels: pl.Series, name: str) -> pl.Series:
             f"{column} holds {fractions[0]!r}, which is not a class label. "
             f"{fix} If these are classes, cast them to text."
         )
-    classes = labels.drop_nulls().unique()
+    classes = (labels.drop_nulls() if labels.has_nulls() else labels).unique()
     limits.CLASSES.check(len(classes), f"{column} has {len(classes):,} classes", fix)
     return classes.sort()
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from polareval._core.columns import Column, name_of, values_of
 from polareval._core.door import answers_of, is_ours, outputs_of, shares_of, without_answers
 from polareval._core.frames import Frame, require, to_eager
-from polareval._core.labels import Label, classes_of, find_positive, implied_positive, label_text, sortable
+from polareval._core.labels import Label, classes_of, find_positive, implied_positive, label_text
 from polareval._core.options import is_number, listing
 from polareval._core.task import Task, as_task
 from polareval._core.warn import warn
@@ -125,38 +125,54 @@ class Classes:
     def codes(self, truth: pl.Series) -> NDArray[np.intp]:
         """Each label's place among the classes."""
         labels, values = (
-            s.to_frame("x").select(sortable(pl.col("x"), s.dtype).to_physical())["x"] for s in (self.labels, truth)
+            (s.cast(pl.String) if isinstance(s.dtype, pl.Categorical) else s.to_physical()).alias("x")
+            for s in (self.labels, truth)
         )
         return labels.search_sorted(values, "left").to_numpy().astype(np.intp)
 
-    def choose(self, shares: Sequence[pl.Expr]) -> pl.Expr:
-        """The predicted label. The positive class wins at the threshold; other ties go to the first class."""
-        places = list(range(len(self)))
+    def _winner(self, shares: Sequence[pl.Expr]) -> pl.Expr:
+        """The predicted class's place. The positive class wins at the threshold; other ties go to the first class."""
         first = None if self.positive is None or len(self) == 1 else self.labels.to_list().index(self.positive)
-        rest = [place for place in places if place != first]
+        if first is not None and len(self) == 2:
+            reached = (shares[first] >= self.threshold).fill_null(False)
+            return (reached if first else ~reached).cast(pl.UInt32)
         # Shares that differ by rounding alone are tied.
-        code = pl.concat_arr(shares[place].round(12) for place in rest).arr.arg_max().cast(pl.Int64)
-        if first is not None:
-            other = pl.lit(rest[0]) if len(rest) == 1 else code + (code >= first)
-            code = pl.when(shares[first] >= self.threshold).then(first).otherwise(other)
-        return code.replace_strict(places, self.labels, return_dtype=self.labels.dtype).alias("prediction")
+        code = pl.concat_arr(share.round(12) for place, share in enumerate(shares) if place != first).arr.arg_max()
+        if first is None:
+            return code
+        return pl.when(shares[first] >= self.threshold).then(first).otherwise(code + (code >= first))
+
+    def choose(self, shares: Sequence[pl.Expr]) -> pl.Expr:
+        """The predicted label."""
+        places, dtype = list(range(len(self))), self.labels.dtype
+        return self._winner(shares).replace_strict(places, self.labels, return_dtype=dtype).alias("prediction")
+
+    def chosen(self, shares: Sequence[pl.Series]) -> pl.Series:
+        """`choose` on shares that are at hand."""
+        table = pl.DataFrame([share.alias(str(i)) for i, share in enumerate(shares)])
+        places = table.select_seq(self._winner([pl.col(name) for name in table.columns])).to_series()
+        return self.labels.gather(places).alias("prediction")
+
+    def packed(self, shares: Sequence[pl.Series]) -> pl.Series:
+        """`proba` of shares that are at hand."""
+        fields = [share.alias(name) for share, name in zip(shares, self.fields, strict=True)]
+        return pl.DataFrame(fields).to_struct("proba")
 
     def outputs(self, shares: Floats) -> pl.DataFrame:
         """`prediction` and `proba` from a row of shares per row and a column per class."""
-        table = pl.DataFrame({str(i): shares[:, i] for i in range(len(self))})
-        columns = [pl.col(name) for name in table.columns]
-        return table.select(self.choose(columns), self.proba(columns))
+        columns = [pl.Series(shares[:, i]) for i in range(len(self))]
+        return pl.DataFrame([self.chosen(columns), self.packed(columns)])
 
     def proba(self, shares: Sequence[pl.Expr]) -> pl.Expr:
         return pl.struct(share.alias(name) for share, name in zip(shares, self.fields, strict=True)).alias("proba")
 
-    def shares(self, outputs: pl.DataFrame) -> list[pl.Expr]:
+    def shares(self, outputs: pl.DataFrame) -> list[pl.Series]:
         """Each class's share in a model's outputs."""
         return shares_of(outputs, self.labels, self.positive)
 
     def share_matrix(self, outputs: pl.DataFrame) -> Floats:
         """A row per row of a model's outputs and a column per class."""
-        return outputs.select(share.alias(str(i)) for i, share in enumerate(self.shares(outputs))).to_numpy()
+        return np.array([share.to_numpy() for share in self.shares(outputs)]).T
 
 
 def _classes_to_cut(frame: pl.DataFrame, task: Task) -> Classes | None:
@@ -301,7 +317,7 @@ class Recut(Cutting, Wrapper):
 
     def _outputs(self, frame: pl.DataFrame) -> pl.DataFrame:
         outputs = super()._outputs(frame)
-        return outputs.with_columns(self.classes.choose(self.classes.shares(outputs)))
+        return outputs.with_columns(self.classes.chosen(self.classes.shares(outputs)))
 
 
 @dataclass(frozen=True, eq=False)

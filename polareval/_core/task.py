@@ -47,7 +47,7 @@ class Task:
             raise InputError(f"positive={self.positive!r} has no meaning with kind='regression'. Remove one of them.")
         if self.features is not None:
             names = [self.features] if isinstance(self.features, str) else list(self.features)
-            if not all(isinstance(name, str) for name in names):
+            if not all(issubclass(kind, str) for kind in set(map(type, names))):
                 raise InputError(
                     "features must be column names, as text: '0' for a pandas column 0. "
                     "Add computed features with with_columns first."
@@ -78,7 +78,10 @@ class Task:
         for name in sources(self.target):
             if name in self.features:
                 raise InputError(f"target column {name!r} is among the features, which leaks it. Remove it from them.")
-        return replace(self, features=[name for name in self.features if name not in reserved])
+        if not reserved:
+            return self
+        taken = set(reserved)
+        return replace(self, features=[name for name in self.features if name not in taken])
 
     def read(
         self, frame: Frame, reserved: Sequence[str] = (), named: Sequence[str] = ()

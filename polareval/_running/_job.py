@@ -48,7 +48,14 @@ def describe(error: BaseException) -> str:
 
 
 def task_for(learner: Learner, task: Task) -> Task:
-    return replace(task, features=[name for name in task.feature_names if name not in reserved_by(learner)])
+    reserved = set(reserved_by(learner))
+    return replace(task, features=[name for name in task.feature_names if name not in reserved])
+
+
+def _clipped(share: pl.Series) -> pl.Series:
+    """Rounding can take a probability a step past 0 or 1."""
+    low, high = share.min(), share.max()
+    return share.clip(0, 1) if len(share) and (low < 0 or high > 1) else share  # type: ignore[operator]
 
 
 def predictions_of(model: Model, frame: pl.DataFrame, problem: Problem) -> pl.DataFrame:
@@ -70,14 +77,14 @@ def predictions_of(model: Model, frame: pl.DataFrame, problem: Problem) -> pl.Da
     classes = Classes(problem.classes, problem.positive, problem.threshold)
     shares = classes.shares(outputs)
     if getattr(model, "has_probabilities", True):
-        shares = [share.clip(0, 1) for share in shares]  # rounding can take them a step past
+        shares = [_clipped(share) for share in shares]
     if problem.positive is None or own_threshold_of(model) is not None:
-        prediction = pl.lit(predicted_labels(outputs, problem.classes))
+        prediction = predicted_labels(outputs, problem.classes)
     else:
-        prediction = classes.choose(shares)
+        prediction = classes.chosen(shares)
     if problem.positive is None:
-        return outputs.select(prediction, classes.proba(shares))
-    return outputs.select(prediction, score=shares[problem.fields.index(label_text(problem.positive))])
+        return pl.DataFrame([prediction, classes.packed(shares)])
+    return pl.DataFrame([prediction, shares[problem.fields.index(label_text(problem.positive))].alias("score")])
 
 
 def chosen_params(model: Model) -> str | None:
@@ -98,7 +105,7 @@ class Job:
     settings: Mapping[str, Any] = field(default_factory=changed_settings)
     # What else is asked of each fitted model: a row per predicted row, which travels with them as the struct `EXTRA`.
     extra: "Callable[[Job, Key, Model, Fold], pl.DataFrame | None] | None" = None
-    _drawn: tuple[int, pl.DataFrame] | None = field(default=None, repr=False)
+    _drawn: tuple[int, pl.DataFrame] | None = field(default=None, repr=False)  # the latest repeat, and its draw
 
     @property
     def estimator(self) -> str:

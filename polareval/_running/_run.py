@@ -18,14 +18,14 @@ EVERY_MODEL_FAILED = "Every model failed. This is the first error, from model"
 
 def prediction_rows(key: Key, known: pl.DataFrame, outputs: pl.DataFrame) -> pl.DataFrame:
     """A fit's rows of `Results.predictions`, from what is known of them and what the model said."""
-    lead = known.select(
+    lead = known.select_seq(
         pl.lit(key.model, pl.String).alias("model"),
         pl.lit(key.repeat, pl.Int32).alias("repeat"),
         pl.lit(key.fold, pl.Int32).alias("fold"),
         "row",
         "truth",
     )
-    return lead.hstack([*outputs.drop(EXTRA, strict=False).get_columns(), *known.get_columns()[2:]])
+    return lead.hstack([*(column for column in outputs if column.name != EXTRA), *known.get_columns()[2:]])
 
 
 def folds_of(job: Job) -> list[tuple[int, int]]:

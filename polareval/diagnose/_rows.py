@@ -1,7 +1,6 @@
 """A run's rows as the checks read them: features under inner names, the target as classes, the split as two keys."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -15,7 +14,6 @@ from polareval.split import Predefined, Scheme, TimeOrdered, leave_one_out
 
 _SAMPLE = 10_000
 _PER_CLASS = 100  # the least that a sample keeps of a class
-_BATCH = 1_000_000  # cells
 _BANDS = 4  # a regression target's classes are its quarters
 
 
@@ -116,17 +114,6 @@ class RunRows:
         texts = [_text_as_number(name) for name, dtype in self.dtypes.items() if is_text(dtype)]
         drawn = usable[self.sample["row"]]
         return drawn.with_columns(*texts, cs.temporal().to_physical()).cast(pl.Float64)
-
-    def cells(self, features: list[str]) -> Iterator[pl.LazyFrame]:
-        """The sample as `feature, value` and the row's roles, some features at a time."""
-        rows = len(self.sample)
-        step = max(_BATCH // rows, 1)
-        for start in range(0, len(features), step):
-            batch = features[start : start + step]
-            values = pl.concat([self.numbers.get_column(name) for name in batch], rechunk=True)
-            place = pl.int_range(len(values), dtype=pl.UInt32, eager=True)
-            feature = pl.Series(batch).cast(pl.UInt32).gather(place // rows)
-            yield self.sample[place % rows].with_columns(feature=feature, value=values.fill_nan(None)).lazy()
 
     def labelled(self, feature: str) -> pl.DataFrame:
         """The sample with one feature's `value`."""

@@ -111,7 +111,7 @@ def set_up(
     answers, (task, computed) = answers_of(task), by_name(task)
     frame = frame.with_columns(computed)
     truth = task.truth(frame)
-    define(truth, task, metrics, threshold)  # a continuous target is refused before it is stratified by
+    problem = define(truth, task, metrics, threshold)  # a continuous target is refused before it is stratified by
     if not 0 < threshold <= 1:
         raise InputError(
             f"threshold={threshold!r} lies outside the models' scores, which run from 0 to 1. "
@@ -123,15 +123,16 @@ def set_up(
         sides = held_out(frame, task, final_test, "final_test", scheme)
         final_rows = frame[sides.test_rows()], known[sides.test_rows()]
         frame, known = frame[sides.train_rows()], known[sides.train_rows()]
-    pooled = scheme.design(scheme.first_draw(frame, task)) == "leave_one_out"
-    problem = define(truth, task, metrics, threshold, ranking=not pooled)
+    drawn = scheme.first_draw(frame, task)
+    if scheme.design(drawn) == "leave_one_out":
+        problem = define(truth, task, metrics, threshold, ranking=False)
     task = replace(task, positive=problem.positive, threshold=problem.threshold, classes=problem.classes)
 
     early = dropped_notes(given_rows, len(positions)) + scheme.cautions(frame)
     early += _other_metric_notes(learners, truth, task, problem)
     found = run_checks(frame, task, scheme, None if final_rows is None else final_rows[0]) if checks else None
     early += [] if found is None else [f"possible leak: {text}" for text in found.filter(severity="leak")["detail"]]
-    job = Job(frame, task, learners, scheme, problem, answers)
+    job = Job(frame, task, learners, scheme, problem, answers, _drawn=(0, drawn))
     described = {name: repr(model) for name, model in models.items()}
     facts = job.facts(
         rows=given_rows,

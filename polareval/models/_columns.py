@@ -46,7 +46,7 @@ class Columns:
 
     def narrowed(self, frame: pl.DataFrame, task: Task) -> Task:
         """The task with these features alone."""
-        features = task.feature_names
+        features = dict.fromkeys(task.feature_names)
         for name in self.names:
             if name in features:
                 continue

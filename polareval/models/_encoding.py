@@ -7,9 +7,15 @@ import numpy as np
 import polars as pl
 
 from polareval._core import limits
-from polareval._core.columns import col, is_text, values_of
+from polareval._core.columns import col, dtypes_of, is_text, values_of
 from polareval._core.features import as_number, conformed
 from polareval._core.learner import Floats
+
+
+def _texts(schema: Mapping[str, pl.DataType]) -> list[str]:
+    one_of_each = {type(dtype): dtype for dtype in schema.values()}
+    kinds = {kind for kind, dtype in one_of_each.items() if is_text(dtype)}
+    return [name for name, dtype in schema.items() if type(dtype) in kinds]
 
 
 @dataclass(frozen=True)
@@ -21,17 +27,16 @@ class OneHot:
 
     @classmethod
     def fit(cls, frame: pl.DataFrame, features: Sequence[str]) -> "OneHot":
-        schema, categories = frame.schema, {}
-        for name in features:
-            if is_text(schema[name]):
-                values = values_of(frame, name).unique().cast(pl.String)
-                limits.CATEGORIES.check(
-                    len(values),
-                    f"feature column {name!r} has {len(values):,} categories to one-hot encode",
-                    "If it is an id, leave it out with keep= (drop in a spec); if it holds numbers, cast it.",
-                )
-                categories[name] = values.sort(nulls_last=True).to_list()
-        return cls({name: schema[name] for name in features}, categories)
+        schema, categories = dtypes_of(frame, features), {}
+        for name in _texts(schema):
+            values = values_of(frame, name).unique().cast(pl.String)
+            limits.CATEGORIES.check(
+                len(values),
+                f"feature column {name!r} has {len(values):,} categories to one-hot encode",
+                "If it is an id, leave it out with keep= (drop in a spec); if it holds numbers, cast it.",
+            )
+            categories[name] = values.sort(nulls_last=True).to_list()
+        return cls(schema, categories)
 
     @property
     def widths(self) -> dict[str, int]:
@@ -43,16 +48,27 @@ class OneHot:
 
     def matrix(self, frame: pl.DataFrame) -> Floats:
         frame = conformed(frame, self.dtypes)
-        schema, columns = frame.schema, []
-        for name in self.dtypes:
+        schema = dtypes_of(frame, self.dtypes)
+        if not schema:
+            return np.empty((len(frame), 0))
+        kinds = set(map(type, schema.values()))
+        plain = {kind for kind in kinds if kind.is_numeric() or kind is pl.Boolean}
+        table = (
+            frame[list(schema)] if kinds == plain and not self.categories else self._as_numbers(frame, schema, plain)
+        )
+        return (table if kinds == {pl.Float64} else table.cast(pl.Float64)).to_numpy(order="c", writable=True)
+
+    def _as_numbers(
+        self, frame: pl.DataFrame, schema: Mapping[str, pl.DataType], plain: set[type[pl.DataType]]
+    ) -> pl.DataFrame:
+        """The columns of the matrix. Those of a `plain` type need no expression."""
+        columns: list[pl.Expr | pl.Series] = []
+        for name, dtype in schema.items():
             if name in self.categories:
                 columns += self._encoded(col(name).cast(pl.String), self.categories[name])
             else:
-                columns.append(as_number(name, schema[name]))
-        if not columns:
-            return np.empty((len(frame), 0))
-        table = frame.select(column.cast(pl.Float64).alias(str(i)) for i, column in enumerate(columns))
-        return table.to_numpy(order="c", writable=True)
+                columns.append(frame[name] if type(dtype) in plain else as_number(name, dtype))
+        return frame.select(column.alias(str(i)) for i, column in enumerate(columns))
 
 
 @dataclass(frozen=True)
@@ -61,13 +77,12 @@ class Codes(OneHot):
 
     @classmethod
     def fit(cls, frame: pl.DataFrame, features: Sequence[str]) -> "Codes":
-        schema = frame.schema
+        schema = dtypes_of(frame, features)
         categories = {
             name: values_of(frame, name).unique().drop_nulls().cast(pl.String).sort().to_list()
-            for name in features
-            if is_text(schema[name])
+            for name in _texts(schema)
         }
-        return cls({name: schema[name] for name in features}, categories)
+        return cls(schema, categories)
 
     @property
     def widths(self) -> dict[str, int]:

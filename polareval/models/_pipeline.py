@@ -101,12 +101,13 @@ class Pipeline(BaseLearner[FittedPipeline]):
             else:
                 learnt, prepared = fit_transformer(step, frame, task)
                 if learnt.encoding is not None and set(learnt.encoding.widths.values()) - {1}:
-                    width = sum(name not in frame for name in prepared.columns)
+                    width = len(set(prepared.columns) - set(frame.columns))
                     refuse_shifted_columns(Walk.of(replace(self, steps=self.steps[place + 1 :])), step, width)
-            kept = [name for name in task.feature_names if name in prepared]
+            before, after = set(frame.columns), set(prepared.columns)
+            kept = [name for name in task.feature_names if name in after]
             task = replace(
                 passed_through(learnt, task),
-                features=[*kept, *(name for name in prepared.columns if name not in frame)],
+                features=[*kept, *(name for name in prepared.columns if name not in before)],
             )
             frame, applied = prepared, [*applied, learnt]
         return FittedPipeline(fit_model(self.learner, frame, task), applied)

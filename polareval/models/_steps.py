@@ -6,8 +6,9 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal
 
 import polars as pl
+import polars.selectors as cs
 
-from polareval._core.columns import Column, Typed, col, is_missing, is_text
+from polareval._core.columns import Column, Typed, col, dtypes_of, is_missing, is_text
 from polareval._core.features import as_number, conformed, spread_of
 from polareval._core.frames import Frame, to_eager
 from polareval._core.options import check_choice, is_number, listing
@@ -15,6 +16,9 @@ from polareval._core.task import Task, as_task
 from polareval._core.warn import warn
 from polareval.errors import InputError
 from polareval.impute import STATISTICS, known
+from polareval.models._stacks import Stack, mapped, summarised
+
+_VALUES = pl.col("values")
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,8 +36,7 @@ class Step(ABC):
     def fit(self, frame: Frame, task: Task | Column) -> FittedStep:
         """What the step learns from `frame`; its `transform` applies that to any frame."""
         frame, task = as_task(task).read(frame)
-        names = task.feature_names
-        return self._fit(frame, {name: frame[name].dtype for name in names})
+        return self._fit(frame, dtypes_of(frame, task.feature_names))
 
     @abstractmethod
     def _fit(self, frame: pl.DataFrame, dtypes: dict[str, pl.DataType]) -> FittedStep: ...
@@ -49,20 +52,46 @@ def _known(name: str, dtype: pl.DataType, trained: pl.DataType) -> pl.Expr:
     return known(Typed(col(name), dtype, "feature", name), quantity=not _is_category(dtype))
 
 
+def _is_outside(value: Any, dtype: pl.DataType) -> bool:
+    """Whether a column must become plain text to take this value."""
+    return isinstance(value, str) and not (isinstance(dtype, pl.Enum) and value in dtype.categories)
+
+
+def _gaps(stack: Stack) -> pl.Expr:
+    return is_missing(col(stack.name), stack.dtype)
+
+
+def _finite(values: pl.Expr) -> pl.Expr:
+    return pl.when(values.is_finite()).then(values)
+
+
 @dataclass(frozen=True, eq=False)
 class FittedImpute(FittedStep):
     values: Mapping[str, Any]  # what each feature is filled with
     indicated: Sequence[str]
 
     def _transform(self, frame: pl.DataFrame) -> pl.DataFrame:
-        schema, filled = frame.schema, []
-        for name, value in self.values.items():
-            values, dtype = _known(name, schema[name], self.dtypes[name]), schema[name]
-            outside = isinstance(value, str) and not (isinstance(dtype, pl.Enum) and value in dtype.categories)
-            filled.append((values.cast(pl.String) if outside else values).fill_null(value))
-        flags = [is_missing(col(name), schema[name]).alias(f"{name}_missing") for name in self.indicated]
-        prepared = frame.with_columns(*filled, *flags)
-        return prepared.drop(col(name).meta.as_selector() for name in self.dtypes if name not in self.values)
+        schema = dtypes_of(frame, self.dtypes)
+
+        def filled(stack: Stack) -> pl.Expr:
+            dtype, fills = stack.dtype, pl.Series([self.values[name] for name in stack.names])
+            values = _known(stack.name, dtype, self.dtypes[stack.name])
+            if _is_outside(fills[0], dtype):
+                return values.cast(pl.String).fill_null(stack.each(fills))
+            keeps_type = isinstance(dtype, pl.Enum) or dtype.is_float()
+            return values.fill_null(stack.each(fills.cast(dtype) if keeps_type else fills))
+
+        kinds = {
+            name: (schema[name], self.dtypes[name], _is_outside(value, schema[name]))
+            for name, value in self.values.items()
+        }
+        prepared = mapped(frame, kinds, filled)
+        if self.indicated:
+            flags = mapped(frame[list(self.indicated)], {name: schema[name] for name in self.indicated}, _gaps)
+            prepared = prepared.with_columns(flag.alias(f"{flag.name}_missing") for flag in flags)
+        if empty := [name for name in self.dtypes if name not in self.values]:
+            return prepared.drop(cs.by_name(empty))
+        return prepared
 
 
 @dataclass(frozen=True)
@@ -81,24 +110,30 @@ class Impute(Step):
             check_choice("numeric", self.numeric, STATISTICS)
         check_choice("categorical", self.categorical, ("mode", "category"))
 
-    def _fill(self, name: str, dtype: pl.DataType) -> pl.Expr:
-        values = _known(name, dtype, dtype)
+    def _fills(self, stack: Stack) -> pl.LazyFrame:
+        dtype = stack.dtype
+        values, how = _known(stack.name, dtype, dtype), self.numeric
+        if _is_category(dtype) and self.categorical == "category":
+            return pl.LazyFrame({"values": ["missing"] * len(stack.names)})
         if _is_category(dtype):
-            return STATISTICS["mode"](values) if self.categorical == "mode" else pl.lit("missing")
-        if isinstance(self.numeric, str):
-            return STATISTICS[self.numeric](values.filter(values.is_finite()) if dtype.is_float() else values)
-        return values.median() if dtype.is_temporal() else pl.lit(float(self.numeric))
+            how = "mode"
+        elif not isinstance(how, str):
+            if not dtype.is_temporal():
+                return pl.LazyFrame({"values": [float(how)] * len(stack.names)})
+            how = "median"
+        arrays = stack.arrays(_finite(col(stack.name)) if dtype.is_float() else values)
+        return arrays.select(_VALUES.arr.agg(STATISTICS[how](pl.element())))
 
     def _fit(self, frame: pl.DataFrame, dtypes: dict[str, pl.DataType]) -> FittedImpute:
-        if not dtypes:
-            return FittedImpute({}, {}, [])
-        values = frame.select(self._fill(name, dtype).alias(name) for name, dtype in dtypes.items()).row(0, named=True)
+        values = {name: value for name, (value,) in summarised(frame, dtypes, self._fills).items()}
         if empty := [name for name, value in values.items() if value is None]:
             warn(f"feature {listing(empty)} has no known value in the training rows, so Impute leaves it out.")
-        gappy = [
-            n for n, dtype in dtypes.items() if self.indicator and frame.select(is_missing(col(n), dtype).any()).item()
-        ]
-        if taken := [f"{name}_missing" for name in gappy if f"{name}_missing" in frame]:
+        gappy = []
+        if self.indicator:
+            found = summarised(frame, dtypes, lambda stack: stack.arrays(_gaps(stack)).select(_VALUES.arr.any()))
+            gappy = [name for name, (has_gaps,) in found.items() if has_gaps]
+        present = set(frame.columns)
+        if taken := [f"{name}_missing" for name in gappy if f"{name}_missing" in present]:
             raise InputError(f"the frame has a column {taken[0]!r}, which is the name of an indicator. Rename it.")
         return FittedImpute(dtypes, {name: value for name, value in values.items() if value is not None}, gappy)
 
@@ -108,10 +143,12 @@ class FittedScale(FittedStep):
     moments: Mapping[str, tuple[float, float]]  # mean and standard deviation
 
     def _transform(self, frame: pl.DataFrame) -> pl.DataFrame:
-        schema = frame.schema
-        return frame.with_columns(
-            (as_number(name, schema[name]) - mean) / spread for name, (mean, spread) in self.moments.items()
-        )
+        def scaled(stack: Stack) -> pl.Expr:
+            means, spreads = (pl.Series(part) for part in zip(*map(self.moments.get, stack.names), strict=True))
+            # Times the reciprocal, as Polars divides by a single value, so a column's digits do not depend on its stack.
+            return (as_number(stack.name, stack.dtype) - stack.each(means)) * stack.each(1 / spreads)
+
+        return mapped(frame, dtypes_of(frame, self.moments), scaled)
 
 
 @dataclass(frozen=True)
@@ -119,8 +156,10 @@ class Scale(Step):
     """Gives numbers and dates a mean of 0 and a standard deviation of 1. Text and Booleans pass through."""
 
     def _fit(self, frame: pl.DataFrame, dtypes: dict[str, pl.DataType]) -> FittedScale:
-        numbers = {name: as_number(name, dtype) for name, dtype in dtypes.items() if not _is_category(dtype)}
-        finite = [values.filter(values.is_finite()) for values in numbers.values()]
-        table = frame.select(pl.concat_list(v.mean(), spread_of(v, 0)) for v in finite)
-        moments = {name: (table[name][0][0] or 0.0, table[name][0][1] or 1.0) for name in numbers}
-        return FittedScale({name: dtypes[name] for name in numbers}, moments)
+        def moments(stack: Stack) -> pl.LazyFrame:
+            arrays = stack.arrays(_finite(as_number(stack.name, stack.dtype)))
+            return arrays.select(_VALUES.arr.mean(), spread=spread_of(_VALUES, 0, of_arrays=True))
+
+        numbers = {name: dtype for name, dtype in dtypes.items() if not _is_category(dtype)}
+        found = summarised(frame, numbers, moments)
+        return FittedScale(numbers, {name: (mean or 0.0, spread or 1.0) for name, (mean, spread) in found.items()})

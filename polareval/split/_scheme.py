@@ -58,7 +58,7 @@ class Scheme(ABC):
         return drawn["fold"].drop_nulls().unique().sort().to_list() if "fold" in drawn else [0]
 
     def fold(self, drawn: pl.DataFrame, number: int) -> Fold:
-        test = (drawn["fold"].eq_missing(number) if "fold" in drawn else drawn["test"]).to_numpy()
+        test = drawn["fold"].to_numpy() == number if "fold" in drawn else drawn["test"].to_numpy()
         return Fold(~test, test)
 
     def cautions(self, frame: pl.DataFrame) -> list[str]:

@@ -53,15 +53,16 @@ def inner_run(
     With `every_class`, it holds `proba` even where one class is positive. With `race`, the rule by which a winner will
     be chosen, a learner that falls behind lacks the remaining folds.
     """
-    problem_of(frame, task, metric)  # a continuous target is refused before it is stratified by
+    problem = problem_of(frame, task, metric)  # a continuous target is refused before it is stratified by
     scheme = inner_scheme(split, frame, task)
-    pooled = scheme.design(scheme.first_draw(frame, task)) == "leave_one_out"
-    problem = problem_of(frame, task, metric, ranking=not pooled)
+    drawn = scheme.first_draw(frame, task)
+    if scheme.design(drawn) == "leave_one_out":
+        problem = problem_of(frame, task, metric, ranking=False)
     task = replace(task, positive=problem.positive, classes=problem.classes, group=scheme.group)
     if every_class:
         problem = replace(problem, positive=None)
     fitting: dict[str, Learner] = {name: as_learner(learner) for name, learner in learners.items()}
-    job = Job(frame, task, fitting, scheme, replace(problem, metrics=problem.metrics[:1]))
+    job = Job(frame, task, fitting, scheme, replace(problem, metrics=problem.metrics[:1]), _drawn=(0, drawn))
     known, groups = _known(frame, task, [*metric_columns(metric), *costs]), group_numbers(frame, scheme.group)
     if race is not None:
         if can_race(job):
