@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import TypeAlias
 
 import polars as pl
@@ -58,9 +59,16 @@ def dtypes_of(frame: pl.DataFrame, names: Collection[str]) -> dict[str, pl.DataT
     return dict(zip(names, frame[list(names)].dtypes, strict=True))
 
 
+def of_type(dtypes: Mapping[str, pl.DataType], test: Callable[[pl.DataType], bool]) -> list[str]:
+    """The names whose type passes a test, which is asked once per class of type."""
+    one_of_each = dict(zip(map(type, dtypes.values()), dtypes.values(), strict=True))
+    passing = {kind for kind, dtype in one_of_each.items() if test(dtype)}
+    return [name for name, dtype in dtypes.items() if type(dtype) in passing] if passing else []
+
+
 def sources(*arguments: Columns) -> list[str]:
     """The names of the frame's columns that the arguments read."""
-    columns = [column for argument in arguments for column in as_list(argument)]
+    columns = list(chain.from_iterable(map(as_list, arguments)))
     if set(map(type, columns)) <= {str}:
         return columns  # type: ignore[return-value]
     return [name for c in columns for name in ([c] if isinstance(c, str) else col(c).meta.root_names())]

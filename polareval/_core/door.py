@@ -61,7 +61,7 @@ def answers_of(task: Task) -> tuple[str, ...]:
 
 def _blank(values: pl.Series) -> pl.Series:
     nowhere = pl.Series([None], dtype=pl.UInt32)
-    return values.gather(nowhere).new_from_index(0, len(values)) if len(values) else values
+    return values[nowhere].new_from_index(0, len(values)) if len(values) else values
 
 
 def without_answers(frame: pl.DataFrame, answers: Collection[str]) -> pl.DataFrame:

@@ -11,6 +11,7 @@ from polareval._core.foreign import are_numbers, spelt
 from polareval._core.frames import require
 from polareval.errors import InputError
 
+Types = Mapping[str, pl.DataType]
 ROUNDING = 4 * sys.float_info.epsilon  # relative
 
 
@@ -32,10 +33,15 @@ def _is_blank(values: pl.Series) -> bool:
     return bool(values.to_frame().select(is_missing(pl.first(), values.dtype).all()).item())
 
 
-def conformed(frame: pl.DataFrame, trained: Mapping[str, pl.DataType]) -> pl.DataFrame:
-    """A frame to predict for, checked against the training types. A column without values can have come as any type."""
+def conformed(frame: pl.DataFrame, trained: Types) -> tuple[pl.DataFrame, Types]:
+    """A frame to predict for, checked against the training types, and the types that those columns have in it.
+
+    A column without values can have come as any type.
+    """
     require(frame.columns, feature=list(trained))
     schema, changed = dtypes_of(frame, trained), []
+    if schema == trained:
+        return frame, trained
     for name, dtype in trained.items():
         if schema[name] == dtype:
             continue
@@ -50,7 +56,8 @@ def conformed(frame: pl.DataFrame, trained: Mapping[str, pl.DataType]) -> pl.Dat
             raise InputError(
                 f"feature column {name!r} is {values.dtype}, but was {dtype} in training. Cast it to that type."
             )
-    return frame.with_columns(changed) if changed else frame
+    frame = frame.with_columns(changed)
+    return frame, dtypes_of(frame, trained)
 
 
 def spread_of(values: pl.Expr, ddof: int, *, of_arrays: bool = False) -> pl.Expr:

@@ -15,6 +15,7 @@ from polareval._core.warn import warn
 from polareval.errors import InputError
 
 Values = TypeVar("Values", pl.Series, pl.Expr)
+_UNNAMED_INDEX = re.compile(r"__index_level_\d+__")
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +27,7 @@ class Converted:
 
 def is_unnamed_index(name: str) -> bool:
     """Whether this is the name under which pandas saves an index that has none."""
-    return re.fullmatch(r"__index_level_\d+__", name) is not None
+    return _UNNAMED_INDEX.fullmatch(name) is not None
 
 
 def warn_of_index(names: Collection[str]) -> None:

@@ -66,9 +66,9 @@ def require(names: Collection[str], **arguments: Columns) -> None:
     """Raise unless every column that the arguments read is among `names`."""
     present = set(names)
     for role, argument in arguments.items():
-        for name in sources(argument):
-            if name not in present:
-                raise InputError(f"{role} column {name!r} is not in the frame. {suggestion(name, names)}")
+        if not present.issuperset(wanted := sources(argument)):
+            name = next(name for name in wanted if name not in present)
+            raise InputError(f"{role} column {name!r} is not in the frame. {suggestion(name, names)}")
 
 
 def typed(frame: pl.DataFrame | pl.LazyFrame, role: str, column: Column) -> Typed:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from polareval._core.columns import Column, name_of, values_of
 from polareval._core.door import answers_of, is_ours, outputs_of, shares_of, without_answers
 from polareval._core.frames import Frame, require, to_eager
-from polareval._core.labels import Label, classes_of, find_positive, implied_positive, label_text
+from polareval._core.labels import Label, classes_of, find_positive, implied_positive, label_text, sortable
 from polareval._core.options import is_number, listing
 from polareval._core.task import Task, as_task
 from polareval._core.warn import warn
@@ -124,11 +124,8 @@ class Classes:
 
     def codes(self, truth: pl.Series) -> NDArray[np.intp]:
         """Each label's place among the classes."""
-        labels, values = (
-            (s.cast(pl.String) if isinstance(s.dtype, pl.Categorical) else s.to_physical()).alias("x")
-            for s in (self.labels, truth)
-        )
-        return labels.search_sorted(values, "left").to_numpy().astype(np.intp)
+        labels, values = (sortable(pl.lit(s.alias("x")), s.dtype).to_physical() for s in (self.labels, truth))
+        return pl.select(labels.search_sorted(values, "left")).to_series().to_numpy().astype(np.intp)
 
     def _winner(self, shares: Sequence[pl.Expr]) -> pl.Expr:
         """The predicted class's place. The positive class wins at the threshold; other ties go to the first class."""
@@ -151,7 +148,7 @@ class Classes:
         """`choose` on shares that are at hand."""
         table = pl.DataFrame([share.alias(str(i)) for i, share in enumerate(shares)])
         places = table.select_seq(self._winner([pl.col(name) for name in table.columns])).to_series()
-        return self.labels.gather(places).alias("prediction")
+        return self.labels[places].alias("prediction")
 
     def packed(self, shares: Sequence[pl.Series]) -> pl.Series:
         """`proba` of shares that are at hand."""

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from polareval._core.columns import of_type
 from polareval._core.random import Stream
 from polareval.diagnose._finding import Finding
 from polareval.diagnose._rows import RunRows, features_of
@@ -45,7 +46,7 @@ def _judged(roles: pl.DataFrame, features: pl.DataFrame, what: str, fix: str) ->
 
 def duplicates(rows: RunRows, final: pl.DataFrame | None, ignored: list[str]) -> Iterator[Finding]:
     """`ignored` are the features that number the rows, in which even copies differ."""
-    if pl.Object in rows.dtypes.values() or len(ignored) == rows.features.width:
+    if of_type(rows.dtypes, lambda dtype: dtype == pl.Object) or len(ignored) == rows.features.width:
         return
     features = rows.features.drop(ignored)
     what = "the rows have a copy of their features that the split lets into their training rows"

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from polareval._core.columns import is_text
+from polareval._core.columns import is_text, of_type
 from polareval.diagnose._finding import Finding, evidence_needed, leave_out
 from polareval.diagnose._rows import RunRows
 from polareval.split import TimeOrdered
@@ -16,7 +16,7 @@ _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|key|rownames?)$)|[a-z](Id|ID)$")
 
 
 def _keys(rows: RunRows, profile: pl.DataFrame) -> pl.DataFrame:
-    names = [name for name, dtype in rows.dtypes.items() if dtype.is_integer() or is_text(dtype)]
+    names = of_type(rows.dtypes, lambda dtype: dtype.is_integer() or is_text(dtype))
     return profile.filter(pl.col("feature").is_in(names))
 
 

@@ -7,7 +7,7 @@ from functools import cached_property
 import polars as pl
 import polars.selectors as cs
 
-from polareval._core.columns import as_list, is_text
+from polareval._core.columns import as_list, is_text, of_type
 from polareval._core.random import Stream
 from polareval._core.task import Task
 from polareval.split import Predefined, Scheme, TimeOrdered, leave_one_out
@@ -19,7 +19,9 @@ _BANDS = 4  # a regression target's classes are its quarters
 
 def features_of(frame: pl.DataFrame, task: Task) -> pl.DataFrame:
     """Each feature under the text of its place, since Polars reads some names as patterns."""
-    return pl.DataFrame([frame.get_column(name).alias(str(i)) for i, name in enumerate(task.feature_names)])
+    features = frame[task.feature_names] if task.features else pl.DataFrame()
+    features.columns = [str(place) for place in range(features.width)]
+    return features
 
 
 def _has_order(dtype: pl.DataType) -> bool:
@@ -45,7 +47,7 @@ class RunRows:
 
     @cached_property
     def dtypes(self) -> dict[str, pl.DataType]:
-        return dict(self.features.schema)
+        return dict(zip(self.features.columns, self.features.dtypes, strict=True))
 
     def name(self, feature: str) -> str:
         return (self.task.features or ())[int(feature)]
@@ -108,11 +110,10 @@ class RunRows:
     @cached_property
     def numbers(self) -> pl.DataFrame:
         """The sample's features that have an order, as Float64, with null for NaN."""
-        usable = pl.DataFrame([column for column in self.features.iter_columns() if _has_order(column.dtype)])
-        if not usable.width:
-            return usable
-        texts = [_text_as_number(name) for name, dtype in self.dtypes.items() if is_text(dtype)]
-        drawn = usable[self.sample["row"]]
+        if not (usable := of_type(self.dtypes, _has_order)):
+            return pl.DataFrame()
+        texts = [_text_as_number(name) for name in of_type(self.dtypes, is_text)]
+        drawn = self.features[usable][self.sample["row"]]
         return drawn.with_columns(*texts, cs.temporal().to_physical()).cast(pl.Float64)
 
     def labelled(self, feature: str) -> pl.DataFrame:

@@ -6,7 +6,7 @@ from statistics import NormalDist
 
 import polars as pl
 
-from polareval._core.columns import values_of
+from polareval._core.columns import of_type, values_of
 from polareval.diagnose._finding import FALSE_ALARMS, Finding
 from polareval.diagnose._rows import RunRows
 from polareval.split import Predefined, TimeOrdered
@@ -51,7 +51,7 @@ def _earlier_final(rows: RunRows, final: pl.DataFrame, name: str) -> Finding | N
 
 
 def ignored_times(rows: RunRows, profile: pl.DataFrame, final: pl.DataFrame | None) -> Iterator[Finding]:
-    dates = [name for name, dtype in rows.dtypes.items() if isinstance(dtype, pl.Date | pl.Datetime)]
+    dates = of_type(rows.dtypes, lambda dtype: isinstance(dtype, pl.Date | pl.Datetime))
     dates = [feature for feature in dates if not _BIRTH.search(rows.name(feature))]
     if not dates or isinstance(rows.scheme, TimeOrdered):
         return

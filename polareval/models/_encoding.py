@@ -7,15 +7,13 @@ import numpy as np
 import polars as pl
 
 from polareval._core import limits
-from polareval._core.columns import col, dtypes_of, is_text, values_of
-from polareval._core.features import as_number, conformed
+from polareval._core.columns import col, dtypes_of, is_text, of_type, values_of
+from polareval._core.features import Types, as_number, conformed
 from polareval._core.learner import Floats
 
 
-def _texts(schema: Mapping[str, pl.DataType]) -> list[str]:
-    one_of_each = {type(dtype): dtype for dtype in schema.values()}
-    kinds = {kind for kind, dtype in one_of_each.items() if is_text(dtype)}
-    return [name for name, dtype in schema.items() if type(dtype) in kinds]
+def _is_plain(dtype: pl.DataType) -> bool:
+    return dtype.is_numeric() or dtype == pl.Boolean
 
 
 @dataclass(frozen=True)
@@ -28,7 +26,7 @@ class OneHot:
     @classmethod
     def fit(cls, frame: pl.DataFrame, features: Sequence[str]) -> "OneHot":
         schema, categories = dtypes_of(frame, features), {}
-        for name in _texts(schema):
+        for name in of_type(schema, is_text):
             values = values_of(frame, name).unique().cast(pl.String)
             limits.CATEGORIES.check(
                 len(values),
@@ -46,29 +44,26 @@ class OneHot:
     def _encoded(self, text: pl.Expr, categories: list[str | None]) -> list[pl.Expr]:
         return [text.eq_missing(value) for value in categories]
 
-    def matrix(self, frame: pl.DataFrame) -> Floats:
-        frame = conformed(frame, self.dtypes)
-        schema = dtypes_of(frame, self.dtypes)
-        if not schema:
-            return np.empty((len(frame), 0))
-        kinds = set(map(type, schema.values()))
-        plain = {kind for kind in kinds if kind.is_numeric() or kind is pl.Boolean}
-        table = (
-            frame[list(schema)] if kinds == plain and not self.categories else self._as_numbers(frame, schema, plain)
-        )
-        return (table if kinds == {pl.Float64} else table.cast(pl.Float64)).to_numpy(order="c", writable=True)
-
-    def _as_numbers(
-        self, frame: pl.DataFrame, schema: Mapping[str, pl.DataType], plain: set[type[pl.DataType]]
-    ) -> pl.DataFrame:
-        """The columns of the matrix. Those of a `plain` type need no expression."""
+    def _columns(self, frame: pl.DataFrame, schema: Types, plain: set[str]) -> pl.DataFrame:
         columns: list[pl.Expr | pl.Series] = []
         for name, dtype in schema.items():
             if name in self.categories:
                 columns += self._encoded(col(name).cast(pl.String), self.categories[name])
             else:
-                columns.append(frame[name] if type(dtype) in plain else as_number(name, dtype))
+                columns.append(frame[name] if name in plain else as_number(name, dtype))
         return frame.select(column.alias(str(i)) for i, column in enumerate(columns))
+
+    def matrix(self, frame: pl.DataFrame) -> Floats:
+        frame, schema = conformed(frame, self.dtypes)
+        if not schema:
+            return np.empty((len(frame), 0))
+        if set(map(type, schema.values())) == {pl.Float64}:
+            table = frame[list(schema)]
+        else:
+            plain = of_type(schema, _is_plain)  # these need no expression
+            table = frame[plain] if len(plain) == len(schema) else self._columns(frame, schema, set(plain))
+            table = table.cast(pl.Float64)
+        return table.to_numpy(order="c", writable=True)
 
 
 @dataclass(frozen=True)
@@ -80,7 +75,7 @@ class Codes(OneHot):
         schema = dtypes_of(frame, features)
         categories = {
             name: values_of(frame, name).unique().drop_nulls().cast(pl.String).sort().to_list()
-            for name in _texts(schema)
+            for name in of_type(schema, is_text)
         }
         return cls(schema, categories)
 

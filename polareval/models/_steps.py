@@ -8,8 +8,8 @@ from typing import Any, Literal
 import polars as pl
 import polars.selectors as cs
 
-from polareval._core.columns import Column, Typed, col, dtypes_of, is_missing, is_text
-from polareval._core.features import as_number, conformed, spread_of
+from polareval._core.columns import Column, Typed, col, dtypes_of, is_missing, is_text, of_type
+from polareval._core.features import Types, as_number, conformed, spread_of
 from polareval._core.frames import Frame, to_eager
 from polareval._core.options import check_choice, is_number, listing
 from polareval._core.task import Task, as_task
@@ -26,10 +26,10 @@ class FittedStep(ABC):
     dtypes: Mapping[str, pl.DataType]  # of the features in training
 
     def transform(self, frame: Frame) -> pl.DataFrame:
-        return self._transform(conformed(to_eager(frame), self.dtypes))
+        return self._transform(*conformed(to_eager(frame), self.dtypes))
 
     @abstractmethod
-    def _transform(self, frame: pl.DataFrame) -> pl.DataFrame: ...
+    def _transform(self, frame: pl.DataFrame, schema: Types) -> pl.DataFrame: ...
 
 
 class Step(ABC):
@@ -70,9 +70,7 @@ class FittedImpute(FittedStep):
     values: Mapping[str, Any]  # what each feature is filled with
     indicated: Sequence[str]
 
-    def _transform(self, frame: pl.DataFrame) -> pl.DataFrame:
-        schema = dtypes_of(frame, self.dtypes)
-
+    def _transform(self, frame: pl.DataFrame, schema: Types) -> pl.DataFrame:
         def filled(stack: Stack) -> pl.Expr:
             dtype, fills = stack.dtype, pl.Series([self.values[name] for name in stack.names])
             values = _known(stack.name, dtype, self.dtypes[stack.name])
@@ -142,13 +140,13 @@ class Impute(Step):
 class FittedScale(FittedStep):
     moments: Mapping[str, tuple[float, float]]  # mean and standard deviation
 
-    def _transform(self, frame: pl.DataFrame) -> pl.DataFrame:
+    def _transform(self, frame: pl.DataFrame, schema: Types) -> pl.DataFrame:
         def scaled(stack: Stack) -> pl.Expr:
             means, spreads = (pl.Series(part) for part in zip(*map(self.moments.get, stack.names), strict=True))
             # Times the reciprocal, as Polars divides by a single value, so a column's digits do not depend on its stack.
             return (as_number(stack.name, stack.dtype) - stack.each(means)) * stack.each(1 / spreads)
 
-        return mapped(frame, dtypes_of(frame, self.moments), scaled)
+        return mapped(frame, {name: schema[name] for name in self.moments}, scaled)
 
 
 @dataclass(frozen=True)
@@ -160,6 +158,6 @@ class Scale(Step):
             arrays = stack.arrays(_finite(as_number(stack.name, stack.dtype)))
             return arrays.select(_VALUES.arr.mean(), spread=spread_of(_VALUES, 0, of_arrays=True))
 
-        numbers = {name: dtype for name, dtype in dtypes.items() if not _is_category(dtype)}
+        numbers = {name: dtypes[name] for name in of_type(dtypes, lambda dtype: not _is_category(dtype))}
         found = summarised(frame, numbers, moments)
         return FittedScale(numbers, {name: (mean or 0.0, spread or 1.0) for name, (mean, spread) in found.items()})

@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+import polars.selectors as cs
 
 from polareval._core.columns import col, is_text
+from polareval._core.features import Types
 from polareval._core.task import Task
 from polareval.models._encoding import OneHot
 from polareval.models._preparation import Prepared
@@ -33,7 +35,7 @@ class FittedTransformer(FittedStep):
     def merged(self, frame: pl.DataFrame, output: Any) -> pl.DataFrame:
         """The frame with the transformer's output in place of the features."""
         rest, prefix = (
-            frame.drop(col(name).meta.as_selector() for name in self.dtypes),
+            frame.drop(cs.by_name(list(self.dtypes))),
             type(self.transformer).__name__.lower(),
         )
         if hasattr(output, "columns"):
@@ -50,7 +52,7 @@ class FittedTransformer(FittedStep):
             names = names if self.encoding is None or self.encoding.categories else list(self.dtypes)
         return pl.DataFrame([*rest, *(column.alias(name) for column, name in zip(columns, names, strict=True))])
 
-    def _transform(self, frame: pl.DataFrame) -> pl.DataFrame:
+    def _transform(self, frame: pl.DataFrame, schema: Types) -> pl.DataFrame:
         return self.merged(frame, self.transformer.transform(self.inputs(frame)))
 
 
