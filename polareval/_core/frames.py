@@ -72,10 +72,10 @@ def require(names: Collection[str], **arguments: Columns) -> None:
 
 
 def typed(frame: pl.DataFrame | pl.LazyFrame, role: str, column: Column) -> Typed:
-    schema = frame.collect_schema()
-    require(schema, **{role: column})
+    require(frame.columns if isinstance(frame, pl.DataFrame) else frame.collect_schema(), **{role: column})
     if isinstance(column, str):
-        return Typed(col(column), schema[column], role, column)
+        dtype = frame[column].dtype if isinstance(frame, pl.DataFrame) else frame.collect_schema()[column]
+        return Typed(col(column), dtype, role, column)
     dtypes = frame.lazy().select(column).collect_schema().dtypes()
     if len(dtypes) != 1:
         raise InputError(f"{role} must be one column, but {column} selects {len(dtypes)}. Name a single column.")

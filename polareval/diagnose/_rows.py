@@ -7,7 +7,7 @@ from functools import cached_property
 import polars as pl
 import polars.selectors as cs
 
-from polareval._core.columns import as_list, is_text, of_type
+from polareval._core.columns import as_list, dtypes_of, is_text, of_type
 from polareval._core.random import Stream
 from polareval._core.task import Task
 from polareval.split import Predefined, Scheme, TimeOrdered, leave_one_out
@@ -47,7 +47,7 @@ class RunRows:
 
     @cached_property
     def dtypes(self) -> dict[str, pl.DataType]:
-        return dict(zip(self.features.columns, self.features.dtypes, strict=True))
+        return dtypes_of(self.features, self.features.columns)
 
     def name(self, feature: str) -> str:
         return (self.task.features or ())[int(feature)]

@@ -6,6 +6,7 @@ Polars spends more on building and planning an expression than on a few hundred 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -31,7 +32,7 @@ class Stack:
 
     def select(self, values: pl.Expr) -> pl.LazyFrame:
         """An expression of the column `name`, as the column `values`."""
-        stacked = pl.concat([self.frame.get_column(name) for name in self.names], rechunk=len(self.names) > 1)
+        stacked = pl.concat(self.frame[self.names].get_columns(), rechunk=len(self.names) > 1)
         return stacked.to_frame().lazy().select(values.alias("values"))
 
     def arrays(self, values: pl.Expr) -> pl.LazyFrame:
@@ -42,14 +43,16 @@ class Stack:
         """One constant per column, on all the rows of that column."""
         if len(self.names) == 1:
             return pl.lit(constants).first()
+        if constants.dtype == pl.Float64:
+            return pl.lit(pl.Series(constants.to_numpy().repeat(len(self.frame))))
         return pl.lit(constants.gather(np.arange(len(self.names), dtype=np.uint32).repeat(len(self.frame))))
 
 
 def stacks(frame: pl.DataFrame, kinds: Mapping[str, Hashable]) -> Iterator[Stack]:
     """The columns that `kinds` names, by their kind. Those of one kind must have one type."""
-    alike = defaultdict(list)
-    for name, kind in kinds.items():
-        alike[kind].append(name)
+    alike: defaultdict[Hashable, list[str]] = defaultdict(list)
+    for kind, run in groupby(kinds, kinds.__getitem__):  # neighbours are mostly alike, and a type is slow to hash
+        alike[kind] += run
     step = max(_CELLS // max(len(frame), 1), 1)
     for names in alike.values():
         for start in range(0, len(names), step):
