@@ -8,7 +8,17 @@ import sys
 
 from benchmarks.harness import OURS, WORKLOADS, peak, timed
 
-for module in ("measuring", "testing", "trees", "preparing", "commands", "scale", "experiments", "explaining"):
+for module in (
+    "measuring",
+    "testing",
+    "trees",
+    "preparing",
+    "commands",
+    "scale",
+    "summaries",
+    "experiments",
+    "explaining",
+):
     importlib.import_module(f"benchmarks.{module}")
 
 

@@ -41,6 +41,10 @@ def _shares(sample: Sample, places: Places) -> Floats:
 
 def placements(sample: Sample) -> pl.DataFrame:
     """Per slice and model, a struct of lists in row order: where each positive lies among the negatives, and the reverse."""
+    return sample.once("placements", lambda: _placements(sample))
+
+
+def _placements(sample: Sample) -> pl.DataFrame:
     numbered = sample.numbered
 
     def of_model(column: str) -> pl.Series:

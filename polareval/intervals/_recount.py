@@ -40,6 +40,7 @@ from polareval.metrics import (
     reaches,
 )
 
+_SHORT_SWEEP = 1_000  # steps
 _STEPS = 30_000  # given to a formula at once, so that its arrays stay in the processor's cache
 
 
@@ -107,9 +108,15 @@ def _swept(units: Units, places: Places, formula: Callable[[Sweep], pl.Expr]) ->
 
     def value(totals: Floats) -> Floats:
         steps = np.ascontiguousarray(totals.T, float).reshape(-1, 2, size)
-        # A query per resample reads its sums in place, where a group-by would gather them.
-        queries = [pl.LazyFrame({"tp": hits, "fp": misses}).select(result) for hits, misses in steps.cumsum(axis=2)]
-        return pl.concat(queries).collect(engine="in-memory").to_series().to_numpy()
+        sums = steps.cumsum(axis=2)
+        if size > _SHORT_SWEEP:
+            # A query per resample reads its sums in place, where a group-by would gather them.
+            query = pl.concat(pl.LazyFrame({"tp": hits, "fp": misses}).select(result) for hits, misses in sums)
+        else:
+            resample = pl.Series(np.repeat(np.arange(len(sums), dtype=np.uint32), size)).set_sorted()
+            long = pl.LazyFrame({"resample": resample, "tp": sums[:, 0].ravel(), "fp": sums[:, 1].ravel()})
+            query = long.group_by("resample", maintain_order=True).agg(value=result).select("value")
+        return query.collect(engine="in-memory").to_series().to_numpy()
 
     return Recount(value, tally.size, tally=tally)
 
@@ -150,11 +157,17 @@ def _of_means(units: Units, terms: Sequence[pl.Expr], formula: Callable[..., pl.
 
 
 def _of_counts(units: Units, rows: Rows, metric: Metric, form: OnCounts, positive: Label | None) -> Recount | None:
-    """None where there are more than two classes, and so more than four counts."""
-    threshold = metric.options.get("threshold")
+    """None where there are more than two classes, and the metric is no mean over them."""
+    threshold, average = metric.options.get("threshold"), metric.options.get("average")
     cut = None if threshold is None else pl.lit(threshold, pl.Float64)
-    actual, predicted, dtype = form.labels(rows, positive, cut, None)
+    actual, predicted, dtype = form.labels(rows, positive, cut, average)
+    tp, fp, fn, _ = map(pl.col, NAMES)
+    if average is not None:
+        formula = form.formula(Counts(tp, fp, fn, pl.lit(None)), **metric.settings)
+        return _of_classes(units, actual, predicted, formula, average)
     if dtype != pl.Boolean:
+        if metric.builtin == "balanced_accuracy":
+            return _of_classes(units, actual, predicted, tp / (tp + fn), "true classes")
         if units.sample.table.select(actual.unique().append(predicted.unique()).n_unique()).item() > 2:
             return None
         # The metric treats the classes alike, so either can be the positive one.
@@ -168,6 +181,24 @@ def _of_counts(units: Units, rows: Rows, metric: Metric, form: OnCounts, positiv
         return Recount(_sums(units, list(terms.values())), len(terms), finish)
     cell = units.column((~actual).cast(pl.UInt8) + 2 * (~predicted).cast(pl.UInt8))
     return Recount(_itself, len(NAMES), finish, units.tally(cell, len(NAMES), units.weight))
+
+
+def _of_classes(units: Units, actual: pl.Expr, predicted: pl.Expr, formula: pl.Expr, average: str) -> Recount:
+    """The mean of a formula on `tp`, `fp` and `fn`, for each class against the rest."""
+    truth, guess = np.split(units.column(actual.append(predicted).to_physical().rank("dense") - 1).astype(np.intp), 2)
+    size, wrong = int(max(truth.max(), guess.max())) + 1, truth != guess
+    by_truth = units.tally(truth + size * wrong, 2 * size, units.weight)
+    by_guess = units.tally(np.where(wrong, guess, size), size + 1, units.weight)
+
+    def value(counts: Floats) -> Floats:
+        (tp, fn), fp = np.split(by_truth.of(counts), 2), by_guess.of(counts)[:size]
+        if average == "micro":
+            return _applied(formula, NAMES[:3], np.array([tp, fp, fn]).sum(axis=1))
+        values = _applied(formula, NAMES[:3], np.array([tp, fp, fn]).reshape(3, -1)).reshape(tp.shape)
+        shares = {"weighted": tp + fn, "macro": tp + fn + fp > 0, "true classes": tp + fn > 0}[average]
+        return (np.nan_to_num(values) * shares).sum(axis=0) / shares.sum(axis=0)
+
+    return Recount(value, 4 * (by_truth.size + by_guess.size))
 
 
 def _of_variance(units: Units, miss: pl.Expr, truth: pl.Expr) -> Recount:
@@ -225,7 +256,7 @@ def _by_expression(units: Units, metric: Metric, column: str) -> Recount:
         found[values["resample"]] = values["value"].to_numpy()
         return found
 
-    return Recount(value, len(cells), tally=Tally(units, cell, len(cells), len(cells), weight))
+    return Recount(value, 4 * len(cells), tally=Tally(units, cell, len(cells), len(cells), weight))
 
 
 def from_places(sample: Sample, metric: Metric) -> Floats | None:
@@ -269,6 +300,6 @@ def recount_on(units: Units, metric: Metric, column: str) -> Recount:
         return _of_means(units, form.terms(rows, **settings), form.formula)
     if isinstance(form, OnVariance):
         return _of_variance(units, form.loss(rows), rows["truth"].float())
-    if isinstance(form, OnCounts) and average is None and (binary := _of_counts(units, rows, metric, form, positive)):
-        return binary
+    if isinstance(form, OnCounts) and (counted := _of_counts(units, rows, metric, form, positive)):
+        return counted
     return _by_expression(units, metric, column)

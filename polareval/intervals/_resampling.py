@@ -18,7 +18,7 @@ from polareval.intervals._sample import SLICE, Sample, in_threads
 from polareval.intervals._tally import SMALL_COUNT, Units
 from polareval.metrics import Metric
 
-_CHUNK = 1_600_000  # counts held at once by each thread
+_CHUNK = 3_200_000  # counts held at once by each thread
 _CACHED = 200_000  # totals that stay in the processor's cache
 _KEPT = 100_000_000  # counts, of a byte each
 
