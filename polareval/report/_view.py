@@ -38,17 +38,21 @@ class View:
         return list(dict.fromkeys([*winner, *self.ranking]))[:DRAWN] or self.results.models[:DRAWN]
 
     @cached_property
-    def _predictions(self) -> pl.LazyFrame:
-        if isinstance(self.results.statistics, CountedStatistics):
-            return self.results.statistics.binned_predictions(self.leaders).lazy()
-        if self.record.facts.split.scheme == "kfold":
-            return self.record.predictions.filter(repeat=0)  # repeats test the same rows, so the first stands for all
-        return self.record.predictions
+    def _binned(self) -> pl.DataFrame | None:
+        statistics = self.results.statistics
+        return statistics.binned_predictions(self.leaders) if isinstance(statistics, CountedStatistics) else None
+
+    def _predictions(self, model: str) -> pl.LazyFrame:
+        if self._binned is not None:
+            return self._binned.lazy().filter(model=model)
+        rows = self.record.predictions_of(model)
+        # Repeats of k-fold test the same rows again, so the first stands for all.
+        return rows.filter(repeat=0) if self.record.facts.split.scheme == "kfold" and self.record.repeated else rows
 
     def rows(self, model: str, *columns: str) -> pl.DataFrame:
         """These columns of one model's predictions, and any weight. Nothing holds those of all models."""
         wanted = columns if self.weight is None else (*columns, self.weight)
-        return self._predictions.filter(pl.col("model") == model).select(wanted).collect(engine="in-memory")
+        return self._predictions(model).select(wanted).collect(engine="in-memory")
 
     @property
     def weight(self) -> str | None:
@@ -59,7 +63,7 @@ class View:
         """The leaders' lowest and highest `score`, and the same of their `finite` scores."""
         score = pl.col("score").cast(pl.Float64)
         finite = pl.when(score.is_finite()).then(score)
-        rows = self._predictions.filter(pl.col("model").is_in(self.leaders))
+        rows = pl.concat(self._predictions(name).select("score") for name in self.leaders)
         ends = rows.select(low=score.min(), high=score.max(), least=finite.min(), most=finite.max())
         low, high, least, most = ends.collect(engine="streaming").row(0)
         return pl.DataFrame({"score": [low, high], "finite": [least, most]}).cast(pl.Float64)

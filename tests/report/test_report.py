@@ -137,3 +137,16 @@ def test_an_address_space_limit_costs_at_most_the_charts(tmp_path):
     done = subprocess.run(["bash", "-c", command], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert "linear wins" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_the_command_loads_only_what_it_needs(tmp_path):
+    FRAME.select("y", "good", "poor").write_csv(tmp_path / "scores.csv")
+    program = """
+import sys
+import polareval.cli
+assert "polars" not in sys.modules
+polareval.cli.app("score scores.csv --truth y --score good --score poor".split(), standalone_mode=False)
+assert not {"pandas", "pyarrow", "scipy.stats", "sklearn", "polareval.tree", "polareval.tune"} & set(sys.modules)
+"""
+    environment = {**os.environ, "PYTHONPATH": str(Path(pe.__file__).parents[1])}
+    subprocess.run([sys.executable, "-c", program], check=True, cwd=tmp_path, env=environment, capture_output=True)

@@ -57,6 +57,7 @@ def check(tmp_path, monkeypatch):
         (tmp_path / "data.csv").write_bytes((start + "".join(separator.join(row) + end for row in rows)).encode())
         with monkeypatch.context() as patch:
             patch.setattr(_layout, "plain_rows", lambda *_: None)
+            patch.setattr(_layout, "_split", lambda *_: None)
             careful = outcome(tmp_path)
         assert outcome(tmp_path) == careful
 

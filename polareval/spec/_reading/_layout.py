@@ -109,7 +109,21 @@ def _without_header(text: str, separators: str, columns: list[str]) -> _Layout:
     return _Layout(separator, columns, 0, [])
 
 
+def _split(text: str, layout: _Layout) -> pl.DataFrame | None:
+    """The cells of a short text without quotes or ragged rows, which spares the time and memory of loading Arrow's reader."""
+    separator, width = layout.separator, len(layout.header)
+    if len(text) > _HEAD or text.find('"', layout.start) >= 0 or separator not in _SEPARATORS:
+        return None
+    lines = pl.Series(text[layout.start :].removeprefix("\ufeff").split("\n"))
+    parts = lines.filter(lines != "").str.split(separator)
+    if parts.is_empty() or (parts.list.len() != width).any():
+        return None
+    return parts.list.to_array(width).arr.to_struct([str(i) for i in range(width)]).struct.unnest()
+
+
 def _cells(text: str, layout: _Layout) -> pl.DataFrame:
+    if (cells := _split(text, layout)) is not None:
+        return cells
     import pyarrow as pa
     from pyarrow import csv as arrow
 

@@ -65,6 +65,7 @@ def plain_rows(
             rows = pl.read_csv(file, has_header=False, skip_lines=1, separator=separator, quote_char=None, schema=types)
     except pl.exceptions.PolarsError:
         return None
+    rows = rows.rechunk()  # once, so that every later step shares these columns
     finite = all(column.is_finite().all() for column in rows.select(cs.float()))
     if not (finite and _no_line_is_short(path, separator, rows)) or (cells := _unquoted(rows)) is None:
         return None
