@@ -13,7 +13,6 @@ from polareval.errors import InputError
 Column: TypeAlias = str | pl.Expr
 Columns: TypeAlias = Column | Sequence[Column] | None
 
-_FEW = 300
 _COMMON: dict[type, pl.DataType] = {
     kind: kind() for kind in (pl.Float64, pl.Float32, pl.Int64, pl.Int32, pl.Int8, pl.UInt8, pl.Boolean, pl.String)
 }
@@ -63,11 +62,9 @@ def dtypes_of(frame: pl.DataFrame, names: Collection[str]) -> dict[str, pl.DataT
     """The types of these columns, in this order.
 
     Polars makes a new object for each column's type, and thousands of those at once set off Python's garbage
-    collector, which then costs more than a fit. So they come a few at a time, and the common ones are shared.
+    collector, which then costs more than a fit. So they come one at a time, and the common ones are shared.
     """
-    listed = list(names)
-    parts = (frame[listed[start : start + _FEW]].dtypes for start in range(0, len(listed), _FEW))
-    return dict(zip(listed, [_COMMON.get(type(dtype), dtype) for part in parts for dtype in part], strict=True))
+    return {name: _COMMON.get(type(dtype := frame.get_column(name).dtype), dtype) for name in names}
 
 
 def of_type(dtypes: Mapping[str, pl.DataType], test: Callable[[pl.DataType], bool]) -> list[str]:

@@ -130,7 +130,7 @@ def _check_proba(proba: pl.Series, model: Any) -> None:
 def outputs_of(model: Any, frame: pl.DataFrame) -> pl.DataFrame:
     """`prediction`, and `proba` if the model gives it, in the frame's order."""
     # The outputs of an earlier model must not pass for this one's.
-    stale = [name for name in ("prediction", "proba") if name in frame and not is_ours(model)]
+    stale = [name for name in ("prediction", "proba") if not is_ours(model) and name in frame]
     outputs = _returned(model, "predict", frame)
     if "prediction" not in outputs or len(outputs) != len(frame):
         raise InputError("the model's predict must return the frame that it was given plus a column 'prediction'.")

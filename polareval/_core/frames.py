@@ -64,10 +64,10 @@ def like(frame: Frame, query: pl.LazyFrame) -> Any:
 
 def require(names: Collection[str], **arguments: Columns) -> None:
     """Raise unless every column that the arguments read is among `names`."""
-    present = set(names)
     for role, argument in arguments.items():
-        if not present.issuperset(wanted := sources(argument)):
-            name = next(name for name in wanted if name not in present)
+        wanted = sources(argument)
+        if wanted and (absent := set(wanted).difference(names)):
+            name = next(name for name in wanted if name in absent)
             raise InputError(f"{role} column {name!r} is not in the frame. {suggestion(name, names)}")
 
 

@@ -127,12 +127,15 @@ class Classes:
         labels, values = (sortable(pl.lit(s.alias("x")), s.dtype).to_physical() for s in (self.labels, truth))
         return pl.select(labels.search_sorted(values, "left")).to_series().to_numpy().astype(np.intp)
 
+    @property
+    def _positive_place(self) -> int | None:
+        return None if self.positive is None or len(self) == 1 else self.labels.to_list().index(self.positive)
+
     def _winner(self, shares: Sequence[pl.Expr]) -> pl.Expr:
         """The predicted class's place. The positive class wins at the threshold; other ties go to the first class."""
-        first = None if self.positive is None or len(self) == 1 else self.labels.to_list().index(self.positive)
+        first = self._positive_place
         if first is not None and len(self) == 2:
-            reached = (shares[first] >= self.threshold).fill_null(False)
-            return (reached if first else ~reached).cast(pl.UInt32)
+            return pl.when(shares[first] >= self.threshold).then(first).otherwise(1 - first)
         # Shares that differ by rounding alone are tied.
         code = pl.concat_arr(share.round(12) for place, share in enumerate(shares) if place != first).arr.arg_max()
         if first is None:
@@ -146,8 +149,11 @@ class Classes:
 
     def chosen(self, shares: Sequence[pl.Series]) -> pl.Series:
         """`choose` on shares that are at hand."""
-        table = pl.DataFrame([share.alias(str(i)) for i, share in enumerate(shares)])
-        places = table.select_seq(self._winner([pl.col(name) for name in table.columns])).to_series()
+        if (first := self._positive_place) is not None and len(self) == 2:  # a comparison needs no query
+            places = (shares[first] >= self.threshold if first else shares[first] < self.threshold).cast(pl.UInt32)
+        else:
+            table = pl.DataFrame([share.alias(str(i)) for i, share in enumerate(shares)])
+            places = table.select_seq(self._winner([pl.col(name) for name in table.columns])).to_series()
         return self.labels[places].alias("prediction")
 
     def packed(self, shares: Sequence[pl.Series]) -> pl.Series:

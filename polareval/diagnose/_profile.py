@@ -1,116 +1,89 @@
 """One pass over all features: sorted by a feature, how often does a row have the class of the row before it?
 
 Neighbours of equal value show what a column can memorise, and neighbours of different value what its order tells.
+It works on matrices with a row per feature, which NumPy sorts many times faster than Polars sorts by feature and value.
 """
 
-from functools import cache
 from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from polareval._core.columns import ratio
+from polareval._core.learner import Floats
 from polareval.diagnose._rows import RunRows
 
 _BATCH = 250_000  # cells
+_Flags = NDArray[np.bool_]
 
 
-def _divergence(hits: pl.Expr, pairs: pl.Expr, expected: pl.Expr) -> pl.Expr:
+def _ratio(numerator: Floats, denominator: Floats, undefined: float) -> Floats:
+    return np.where(denominator != 0, numerator / denominator, undefined)
+
+
+def _divergence(hits: Floats, pairs: Floats, expected: Floats) -> Floats:
     """The log-likelihood ratio of a count of hits against the `expected` count, and 0 below it."""
-    misses = pairs - hits
     terms = [
-        pl.when(seen > 0).then(seen * (seen / due).log()).otherwise(0)
-        for seen, due in ((hits, expected), (misses, pairs - expected))
+        np.where(seen > 0, seen * np.log(seen / due), 0)
+        for seen, due in ((hits, expected), (pairs - hits, pairs - expected))
     ]
-    return pl.when(hits > expected).then(terms[0] + terms[1]).otherwise(0)
+    return np.where(hits > expected, terms[0] + terms[1], 0)
 
 
-def _agreement(kind: str) -> list[pl.Expr]:
+def _agreement(kind: str, hits: Floats, pairs: Floats, chance: Floats, common: _Flags) -> dict[str, Floats]:
     """Per feature, from its classes: the share of such neighbours that agree, its kappa, and the evidence for it."""
-    pairs, hits, common = pl.col(f"{kind}_pairs"), pl.col(f"{kind}_hits"), pl.col("common")
-    expected = pairs * pl.col("chance")
+    counts = (hits, pairs, pairs * chance)
     # The commonest class is judged apart from the others, or a rare class would pass for many observations.
-    evidence = [
-        _divergence(*(count.filter(side).sum().cast(pl.Float64) for count in (hits, pairs, expected)))
-        for side in (common, ~common)
-    ]
-    return [
-        ratio(hits.sum(), pairs.sum()).alias(f"{kind}_share"),
-        ratio(expected.sum(), pairs.sum()).alias(f"{kind}_chance"),
-        ratio(hits.sum() - expected.sum(), pairs.sum() - expected.sum()).fill_null(0).alias(f"{kind}_kappa"),
-        (evidence[0] + evidence[1]).alias(f"{kind}_evidence"),
-    ]
-
-
-def _by_class(sample: pl.DataFrame, numbers: pl.DataFrame) -> pl.DataFrame:
-    """A row per feature and class, in that order, with the counts of its rows and of their neighbours.
-
-    NumPy does it, since it sorts each row of a matrix many times faster than Polars sorts by feature and value.
-    """
-    values = numbers.to_numpy().T
-    order = np.argsort(values, axis=1, kind="stable")  # NaN comes last
-    labels = np.unique(sample["label"].to_numpy(), return_inverse=True)[1]
-    sizes = np.bincount(labels)
-
-    def changes(in_order: NDArray[Any]) -> NDArray[np.bool_]:
-        """Where a row differs from the one before it. The first has none."""
-        flags = np.zeros(in_order.shape, dtype=bool)
-        np.not_equal(in_order[:, 1:], in_order[:, :-1], out=flags[:, 1:])
-        return flags
-
-    value, label = np.take_along_axis(values, order, axis=1), labels[order]
-    present, differs, breaks = ~np.isnan(value), changes(value), changes(label)
-    meets = present & changes(sample["group"].to_numpy()[order]) & changes(sample["fold"].to_numpy()[order])
-    tied, near = meets & ~differs, meets & differs
-    flags = {
-        "present": present,
-        "new": present & (differs | (np.arange(len(sample)) == 0)),
-        "breaks": present & breaks,
-        "tied_pairs": tied,
-        "near_pairs": near,
-        "tied_hits": tied & ~breaks,
-        "near_hits": near & ~breaks,
+    evidence = [_divergence(*(count.sum(axis=1, where=side) for count in counts)) for side in (common, ~common)]
+    hits, pairs, expected = (count.sum(axis=1) for count in counts)
+    return {
+        f"{kind}_share": _ratio(hits, pairs, np.nan),
+        f"{kind}_chance": _ratio(expected, pairs, np.nan),
+        f"{kind}_kappa": _ratio(hits - expected, pairs - expected, 0),
+        f"{kind}_evidence": evidence[0] + evidence[1],
     }
+
+
+def _changes(in_order: NDArray[Any]) -> _Flags:
+    """Where a row differs from the one before it. The first has none before it."""
+    flags = np.zeros(in_order.shape, dtype=bool)
+    np.not_equal(in_order[:, 1:], in_order[:, :-1], out=flags[:, 1:])
+    return flags
+
+
+def _steady(values: Floats, labels: NDArray[np.intp], sizes: NDArray[np.intp]) -> _Flags:
+    by_class, starts = values[:, np.argsort(labels)], np.cumsum(sizes) - sizes
+    varies = np.fmin.reduceat(by_class, starts, axis=1) < np.fmax.reduceat(by_class, starts, axis=1)
+    return np.asarray(~varies.any(axis=1))
+
+
+def _profile(values: Floats, sample: pl.DataFrame) -> dict[str, NDArray[Any]]:
+    labels = np.unique(sample["label"].to_numpy(), return_inverse=True)[1]
+    sizes, order = np.bincount(labels), np.argsort(values, axis=1, kind="stable")  # NaN comes last
+    value, label = np.take_along_axis(values, order, axis=1), labels[order]
+    known, differs, breaks = ~np.isnan(value), _changes(value), _changes(label)
+    meets = known & _changes(sample["group"].to_numpy()[order]) & _changes(sample["fold"].to_numpy()[order])
     cell = (label + len(sizes) * np.arange(len(values))[:, None]).ravel()
-    by_label, starts = values[:, np.argsort(labels)], np.cumsum(sizes) - sizes
-    return pl.DataFrame(
-        {
-            "feature": np.repeat(np.array(numbers.columns).astype(np.uint32), len(sizes)),
-            **{name: np.bincount(cell, flag.ravel()).astype(np.uint32) for name, flag in flags.items()},
-            "rows": np.tile(sizes, len(values)).astype(np.uint32),
-            "low": np.fmin.reduceat(by_label, starts, axis=1).ravel(),
-            "high": np.fmax.reduceat(by_label, starts, axis=1).ravel(),
-        },
-        nan_to_null=True,
-    )
 
+    def by_class(flags: _Flags) -> Floats:
+        return np.bincount(cell, flags.ravel()).reshape(len(values), len(sizes)).astype(float)
 
-@cache
-def _summary() -> list[pl.Expr]:
-    present, rows = pl.col("present"), pl.col("rows")
-    return [
-        *_agreement("tied"),
-        *_agreement("near"),
-        present.sum(),
-        (rows.sum() - present.sum()).alias("missing"),
-        pl.col("new").sum().alias("values"),
-        (pl.col("tied_pairs").sum() + pl.col("near_pairs").sum()).alias("pairs"),
-        pl.col("breaks").sum(),
-        (present * (1 - pl.col("chance"))).sum().alias("chance_breaks"),
-        (present / rows).is_between(0.01, 0.99).sum().alias("partly_missing"),
-        (pl.col("low") == pl.col("high")).all().alias("steady"),
-        ((present / rows).max() - (present / rows).min()).alias("gap_spread"),
-    ]
-
-
-def _profile(by_class: pl.DataFrame) -> pl.DataFrame:
-    present = pl.col("present")
-    shares = by_class.with_columns(
-        chance=ratio(present - 1.0, present.sum().over("feature") - 1.0).fill_null(0).clip(0),
-        common=(pl.int_range(pl.len()) == present.arg_max()).over("feature"),
-    )
-    return shares.group_by("feature", maintain_order=True).agg(_summary())
+    present, tied, near = by_class(known), meets & ~differs, meets & differs
+    chance = _ratio(present - 1, present.sum(axis=1, keepdims=True) - 1, 0).clip(0)
+    common, filled = np.arange(len(sizes)) == present.argmax(axis=1, keepdims=True), present / sizes
+    return {
+        **_agreement("tied", by_class(tied & ~breaks), by_class(tied), chance, common),
+        **_agreement("near", by_class(near & ~breaks), by_class(near), chance, common),
+        "present": known.sum(axis=1),
+        "missing": (~known).sum(axis=1),
+        "values": (known & differs).sum(axis=1) + known[:, 0],
+        "pairs": meets.sum(axis=1),
+        "breaks": (known & breaks).sum(axis=1),
+        "chance_breaks": (present * (1 - chance)).sum(axis=1),
+        "partly_missing": ((filled >= 0.01) & (filled <= 0.99)).sum(axis=1),
+        "steady": _steady(values, labels, sizes),
+        "gap_spread": np.ptp(filled, axis=1),
+    }
 
 
 def profile_of(rows: RunRows) -> pl.DataFrame:
@@ -120,5 +93,10 @@ def profile_of(rows: RunRows) -> pl.DataFrame:
     `partly_missing` counts the classes with values and gaps, and `gap_spread` is how far their missing shares differ.
     """
     names, step = rows.numbers.columns, max(_BATCH // len(rows.sample), 1)
-    batches = [_profile(_by_class(rows.sample, rows.numbers[names[i : i + step]])) for i in range(0, len(names), step)]
-    return pl.concat(batches).with_columns(pl.col("feature").cast(pl.String))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        batches = [
+            _profile(rows.numbers[names[start : start + step]].to_numpy().T, rows.sample)
+            for start in range(0, len(names), step)
+        ]
+    columns = {name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]}
+    return pl.DataFrame({"feature": names, **columns}, nan_to_null=True)
