@@ -39,7 +39,7 @@ class FoldAnalysis:
             complete=(VALUE.is_not_null() | ~counts).all().over(*self.keys, "i") & ~pl.col("model").is_in(record.failed)
         )
 
-    @property
+    @cached_property
     def unscored(self) -> pl.DataFrame:
         """The slices' fits whose rows are not in the estimates."""
         return self.long.filter(VALUE.is_null()).select(*self.keys, *FIT)

@@ -146,8 +146,10 @@ class Statistics:
     @cached_property
     def _all_counted(self) -> pl.DataFrame:
         rows = self.record.tested()
-        if self.record.is_one_test and not (self.record.failed or self.record.problem.weighted):
-            return self.record.fits.select("model", rows="test_rows")
+        if not (
+            self.record.repeated or self.record.failed or self.record.problem.weighted or self.record.problem.of_items
+        ):
+            return self.record.fits.group_by("model").agg(rows=pl.col("test_rows").sum())
         if self.record.facts.split.scheme == "kfold" and not self.record.failed:
             return rows.filter(pl.col("repeat") == 0).group_by("model").agg(rows=pl.len().cast(pl.Int64)).collect()
         return self._counted(rows, self._by(None, SUMMARY))
@@ -168,9 +170,10 @@ class Statistics:
             table = widened(table, by.keys, analysis.model_rows, analysis.bounded_as, level)
         else:
             table = widened(table, by.keys, partial(self._model_rows, used, metric, by), metric, level)
-        table = table.with_columns(
-            method=pl.when(FLAT).then(pl.format("{}; no spread, so {}", "method", stand_in)).otherwise("method")
-        )
+        if table["flat"].any():
+            table = table.with_columns(
+                method=pl.when(FLAT).then(pl.format("{}; no spread, so {}", "method", stand_in)).otherwise("method")
+            )
         whole = not by.keys and (isinstance(analysis, ItemAnalysis | RowAnalysis) or analysis.unscored.is_empty())
         on = [*by.keys, "model"]
         same_rows = isinstance(analysis, RowAnalysis) and self.record.is_one_test and not self.record.failed
@@ -301,6 +304,8 @@ class Statistics:
         if self._with_holes is not None:
             return self._with_holes.cautions()
         record, notes = self.record, spelling_notes(self.record.problem.classes)
+        if not record.failed and not self.scores["value"].has_nulls():
+            return notes + self.bias(record.problem.metrics)
         errors = record.fits.group_by("model", maintain_order=True).agg(
             pl.col("error").count().alias("count"), pl.len(), pl.col("error").drop_nulls().first()
         )

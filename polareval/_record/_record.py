@@ -59,7 +59,7 @@ class Record:
 
     @cached_property
     def failed(self) -> list[str]:
-        return self.fits.filter(pl.col("error").is_not_null())["model"].unique(maintain_order=True).to_list()
+        return self.fits["model"].filter(self.fits["error"].is_not_null()).unique(maintain_order=True).to_list()
 
     @cached_property
     def succeeded(self) -> list[str]:

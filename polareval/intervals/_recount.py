@@ -40,7 +40,7 @@ from polareval.metrics import (
     reaches,
 )
 
-_SHORT_SWEEP = 1_000  # steps
+_SHORT_SWEEP = 5_000  # steps
 _STEPS = 30_000  # given to a formula at once, so that its arrays stay in the processor's cache
 
 
