@@ -11,6 +11,8 @@ from polareval.curves._thresholds import best_threshold, pr, roc, sweep
 from polareval.curves._criteria import SubjectTo as SubjectTo
 from polareval.curves._criteria import threshold_constraints as threshold_constraints
 from polareval.curves._criteria import threshold_objective as threshold_objective
+from polareval.curves._sorted_runs import Scores as Scores
+from polareval.curves._sorted_runs import SortedRuns as SortedRuns
 
 __all__ = [
     "areas",

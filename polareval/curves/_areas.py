@@ -1,14 +1,20 @@
-"""The areas under the ROC and PR curves, per group: exact, or from bins in bounded memory."""
+"""The areas under the ROC and PR curves, per group: exact, or from bins."""
+
+import tempfile
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import polars as pl
 
+from polareval._core import limits
 from polareval._core.columns import Column, Columns, ratio, within
 from polareval._core.frames import Frame, like
 from polareval._core.labels import Label
 from polareval._core.options import check_whole
 from polareval._core.rows import Missing
-from polareval.curves._counting import FP, TP, tallied
+from polareval.curves._counting import FP, TP, batches, tallied
 from polareval.curves._scored import ACTUAL, SCORE, Scored, scored
+from polareval.curves._sorted_runs import Scores, SortedRuns
 from polareval.curves._typing import curve
 from polareval.metrics import average_precision, roc_auc
 
@@ -20,6 +26,50 @@ def _exact(rows: Scored) -> pl.LazyFrame:
     metrics = (metric(ACTUAL, SCORE, weight=weight) for metric in (roc_auc, average_precision))
     table = rows.by.aggregate(rows.query, *metrics, rows=pl.len().cast(pl.Int64))
     return table.with_columns(error_bound=pl.col("roc_auc") * 0)
+
+
+def _numbered(batch: pl.DataFrame, groups: pl.DataFrame, keys: list[str]) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The batch with each row's `group`, which is a place in `groups`; and `groups` with the batch counted in."""
+    sizes = batch.group_by(keys).agg(rows=pl.len().cast(pl.Int64))
+    groups = pl.concat([groups, sizes]).group_by(keys, maintain_order=True).agg(pl.col("rows").sum())
+    return batch.join(groups.select(keys).with_row_index("group"), on=keys, nulls_equal=True), groups
+
+
+def _from_disk(rows: Scored, parts: Iterable[pl.DataFrame]) -> pl.DataFrame:
+    keys = rows.by.keys
+    groups = rows.by.aggregate(rows.query.clear(), rows=pl.len().cast(pl.Int64)).collect()
+    with tempfile.TemporaryFile(prefix="polareval-") as file:
+        runs = SortedRuns(file)
+        for batch in parts:
+            batch, groups = _numbered(batch, groups, keys) if keys else (batch, groups + len(batch))
+            for side in (True, False):
+                own = batch.drop(keys).filter(ACTUAL == side)
+                columns = [own[name].to_numpy() if name in own else None for name in ("score", "weight", "group")]
+                runs.add(side, Scores.of(columns).ascending())
+        auc, precision = (pl.Series(area, nan_to_null=True) for area in runs.areas(len(groups)))
+    table = groups.with_columns(roc_auc=auc, average_precision=precision, error_bound=auc * 0)
+    return table.sort(keys, nulls_last=True) if keys else table
+
+
+def _emptying(held: list[pl.DataFrame], rest: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    while held:
+        yield held.pop()
+    yield from rest
+
+
+def _exact_of_any_size(rows: Scored) -> pl.LazyFrame:
+    """Reads the source once. Its size is known only then, and decides whether the scores are sorted on disk."""
+    schema, limit = _exact(rows).collect_schema(), limits.HELD.value
+
+    def compute() -> pl.DataFrame:
+        held, parts = [pl.DataFrame(schema=rows.query.collect_schema())], batches(rows.query)
+        for batch in parts:
+            held.append(batch)
+            if sum(map(len, held)) > limit:
+                return _from_disk(rows, _emptying(held, parts)).select(schema.names())
+        return _exact(replace(rows, query=pl.concat(held).lazy())).collect(engine="in-memory")
+
+    return pl.defer(compute, schema=schema)
 
 
 def _binned(rows: Scored, bins: int) -> pl.LazyFrame:
@@ -66,6 +116,9 @@ def areas(
 ) -> pl.DataFrame | pl.LazyFrame:
     """`roc_auc, average_precision, error_bound, rows`, a row per group.
 
+    Both are exact without `bins`. A LazyFrame of over 5 million rows is then sorted in the system's temporary folder,
+    in memory that does not grow with the rows.
+
     With `bins`, each group's range of scores is cut into that many equal bins. The query then reads its source twice and
     streams, in memory that grows with groups x bins, and the exact AUC lies within `error_bound`.
     """
@@ -73,4 +126,10 @@ def areas(
         check_whole("bins", bins, 1)
     results = ("roc_auc", "average_precision", "error_bound", "rows")
     rows = scored(frame, truth, score, positive, by, weight, missing, results=results)
-    return like(frame, rows.by.restore(_exact(rows) if bins is None else _binned(rows, int(bins))))
+    if bins is not None:
+        table = _binned(rows, int(bins))
+    elif isinstance(frame, pl.LazyFrame) and rows.dtype not in (pl.Int128, pl.UInt128):  # NumPy has no such types
+        table = _exact_of_any_size(rows)
+    else:
+        table = _exact(rows)
+    return like(frame, rows.by.restore(table))

@@ -1,6 +1,6 @@
 """Confusion counts per threshold, from the highest down. Every curve is a formula on these."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 
 import polars as pl
 
@@ -108,6 +108,10 @@ def filled(cells: pl.LazyFrame, keys: list[str], grid: pl.LazyFrame, on: list[st
     return grid.join(cells, on=[*keys, *on], how="left", nulls_equal=True)
 
 
+def batches(query: pl.LazyFrame) -> Iterator[pl.DataFrame]:
+    return query.collect_batches(chunk_size=_BATCH)
+
+
 def tallied(query: pl.LazyFrame, keys: list[str], cell: str, totals: list[pl.Expr]) -> pl.LazyFrame:
     """`query.group_by(*keys, cell).agg(totals)`, for totals such as sums and extremes that can be applied to their own results.
 
@@ -119,7 +123,7 @@ def tallied(query: pl.LazyFrame, keys: list[str], cell: str, totals: list[pl.Exp
 
     def fold() -> pl.DataFrame:
         table = pl.DataFrame(schema=whole.collect_schema())
-        for batch in query.select(table.columns).collect_batches(chunk_size=_BATCH, maintain_order=False):
+        for batch in batches(query.select(table.columns)):
             table = pl.concat([table, batch]).lazy().group_by(*keys, cell).agg(totals).collect(engine="in-memory")
         return table
 

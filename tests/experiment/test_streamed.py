@@ -8,7 +8,8 @@ from polars.testing import assert_frame_equal
 from sklearn import metrics as sk
 
 import polareval as pe
-from polareval._record import _counting, _sorted_runs
+from polareval._record import _counting
+from polareval.curves import _sorted_runs
 from polareval.spec import spec_of
 from polareval.spec._running import run_data
 from tests.learners import scored_rows
