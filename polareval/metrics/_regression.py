@@ -50,7 +50,7 @@ def _weighted_squares(values: pl.Expr, weights: pl.Expr) -> pl.Expr:
     )
     move = origin - _previous(origin, odd)
     # As fields, the running values are computed once. The streaming engine would repeat each for every use.
-    return (
+    squares = (
         pl.struct(value=values, weight=weights)
         .struct.with_fields(
             origin=pl.when(weight == weight.cum_max()).then(value).forward_fill(),
@@ -61,8 +61,9 @@ def _weighted_squares(values: pl.Expr, weights: pl.Expr) -> pl.Expr:
         .struct.with_fields(moment=((weight * offset).fill_null(0.0) - (earlier_mass * move).fill_null(0.0)).cum_sum())
         .struct.with_fields(square=weight * (mass / _unless_zero(earlier_mass)) * (offset - moment / mass) ** 2)
         .struct.field("square")
-        .sum()
     )
+    # Bound, because a streaming group-by that takes up the sum fails on those fields.
+    return bind(pl.field("total"), total=squares.sum())
 
 
 def _unless_zero(divisor: pl.Expr) -> pl.Expr:
