@@ -15,7 +15,13 @@ from benchmarks.harness import OURS, Race, workload
 FILES, ROWS = 20, 5_000_000
 m, c = pe.metrics, pe.curves
 LABEL_METRICS = (m.accuracy, m.precision, m.recall, m.f_score, m.mcc, m.kappa, m.balanced_accuracy)
+ANY_CLASSES = ["mcc", "kappa", "balanced_accuracy", m.get("f_score", average="macro")]
 QUERIES = {
+    "exact AUC and AP": lambda rows: c.areas(rows, "y", "s"),
+    "exact AUC and AP, 1-digit scores": lambda rows: c.areas(rows, "y", pl.col("s").round(1)),
+    "exact AUC and AP, weighted, in 20 groups": lambda rows: c.areas(rows, "y", "s", by="g", weight=pl.col("g") + 1),
+    "label metrics of 20 classes": lambda rows: c.measures(rows, "g", (pl.col("g") + pl.col("p")) % 20, ANY_CLASSES),
+    "r2 in 20 groups": lambda rows: c.measures(rows, "y", "s", "r2", by="g"),
     "binned AUC and AP": lambda rows: c.areas(rows, "y", "s", bins=4096),
     "binned AUC and AP in 20 groups": lambda rows: c.areas(rows, "y", "s", bins=4096, by="g"),
     "100-threshold sweep": lambda rows: c.sweep(rows, "y", "s", thresholds=np.linspace(0, 1, 100)),
@@ -52,7 +58,7 @@ def streamed(query, files=FILES):
     rows = parquet(files)
 
     def within_bound(table):
-        if "error_bound" in table and "g" not in table:
+        if query.startswith("binned") and "g" not in table:
             assert (
                 abs(rows.select(m.roc_auc("y", "s")).collect().item() - table["roc_auc"].item())
                 <= table["error_bound"].item()

@@ -4,6 +4,7 @@ from polareval.curves._areas import areas
 from polareval.curves._calibration import calibration
 from polareval.curves._confusion import confusion_matrix, per_class
 from polareval.curves._decisions import gains, net_benefit
+from polareval.curves._measures import measures
 from polareval.curves._thresholds import best_threshold, pr, roc, sweep
 
 # For the other layers. Only what `__all__` lists is public.
@@ -20,6 +21,7 @@ __all__ = [
     "calibration",
     "confusion_matrix",
     "gains",
+    "measures",
     "net_benefit",
     "per_class",
     "pr",

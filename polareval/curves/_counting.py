@@ -23,15 +23,32 @@ def _with_negatives(counts: pl.LazyFrame) -> pl.LazyFrame:
     return counts.with_columns(fn=POSITIVES - TP, tn=NEGATIVES - FP).drop("positives", "negatives")
 
 
-def _in_order(rows: Scored, table: pl.DataFrame) -> pl.LazyFrame:
+def _repeats(table: pl.DataFrame, keys: list[str]) -> bool:
+    sample = table.select(*keys, "score").gather_every(len(table) // _SAMPLE + 1)
+    return sample.n_unique() < 0.8 * len(sample)
+
+
+def _merged(rows: Scored, table: pl.DataFrame) -> pl.LazyFrame:
+    """`tp` and `fp` of each score's own rows."""
+    query, keys = table.lazy(), rows.by.keys
+    if rows.weighted:
+        merged = query.group_by(*keys, "score").agg(tp=rows.mass(ACTUAL).sum(), fp=rows.mass(~ACTUAL).sum())
+        return merged.collect(engine="streaming").lazy()
+    # Bits hash faster than floats. They keep 0 and -0 apart, which the sort brings together again.
+    is_double = table.schema["score"] == pl.Float64
+    merged = query.group_by(*keys, SCORE.reinterpret(dtype=pl.UInt64) if is_double else SCORE).agg(
+        ACTUAL.sum(), pl.len()
+    )
+    score, hits = SCORE.reinterpret(dtype=pl.Float64) if is_double else SCORE, ACTUAL.cast(pl.Int64)
+    return merged.collect(engine="streaming").lazy().select(*keys, score, tp=hits, fp=pl.col("len") - hits)
+
+
+def _in_order(rows: Scored, table: pl.DataFrame, repeats: bool) -> pl.LazyFrame:
     """Each row's `tp` and `fp` if it alone were predicted positive, by falling score. Tied rows may be merged."""
     keys, query = rows.by.keys, table.lazy()
     masses = {"tp": rows.mass(ACTUAL), "fp": rows.mass(~ACTUAL)}
-    sample = table.select(*keys, "score").gather_every(len(table) // _SAMPLE + 1)
-    if sample.n_unique() < 0.8 * len(sample):
-        # Scores repeat, so adding up the ties first leaves little to sort.
-        merged = query.group_by(*keys, "score").agg(**{name: mass.sum() for name, mass in masses.items()})
-        query = merged.collect(engine="streaming").lazy()
+    if repeats:
+        query = _merged(rows, table)  # which leaves little to sort
     elif keys or rows.weighted:
         query = query.with_columns(**masses)
     else:
@@ -57,11 +74,12 @@ def at_every_score(rows: Scored, finish: Callable[[pl.LazyFrame], pl.LazyFrame] 
     def count(table: pl.DataFrame) -> pl.DataFrame:
         last_of_tie = pl.any_horizontal(pl.col(name).ne_missing(pl.col(name).shift(-1)) for name in (*keys, "score"))
         running = within(pl.col("tp", "fp").cum_sum(), keys)
-        counts = _in_order(rows, table).select(
+        repeats = _repeats(table, keys)
+        counts = _in_order(rows, table, repeats).select(
             *keys, SCORE.cast(pl.Float64).alias("threshold"), running, last=last_of_tie
         )
         counts = counts.filter("last").drop("last")
-        if keys or rows.weighted:
+        if keys or rows.weighted or repeats:
             return finish(_with_totals(counts.collect(engine="in-memory").lazy(), keys)).collect(engine="in-memory")
         # With the totals known ahead, the sorted scores stream into the result and no column is held in between.
         totals = table.select(positives=ACTUAL.sum(), negatives=(~ACTUAL).sum()).row(0, named=True)
@@ -69,7 +87,11 @@ def at_every_score(rows: Scored, finish: Callable[[pl.LazyFrame], pl.LazyFrame] 
         return finish(counts).collect(engine="streaming")
 
     # The cheapest way to sort depends on the scores, so it is chosen when the query runs.
-    schema = count(pl.DataFrame(schema=rows.query.collect_schema())).schema
+    mass = pl.Float64() if rows.weighted else pl.Int64()
+    empty = rows.query.clear().select(
+        *keys, threshold=SCORE.cast(pl.Float64), tp=ACTUAL.cast(mass), fp=ACTUAL.cast(mass)
+    )
+    schema = finish(_with_totals(empty, keys)).collect_schema()
     return rows.query.map_batches(count, schema=schema)
 
 
@@ -112,19 +134,19 @@ def batches(query: pl.LazyFrame) -> Iterator[pl.DataFrame]:
     return query.collect_batches(chunk_size=_BATCH)
 
 
-def tallied(query: pl.LazyFrame, keys: list[str], cell: str, totals: list[pl.Expr]) -> pl.LazyFrame:
-    """`query.group_by(*keys, cell).agg(totals)`, for totals such as sums and extremes that can be applied to their own results.
-
-    With many cells, Polars' streaming group-by sets rows aside and so grows with them. Folding in a batch at a time does not.
-    """
-    whole = query.group_by(*keys, cell).agg(totals)
-    if not keys:
-        return whole
+def folded(query: pl.LazyFrame, keys: list[str], totals: list[pl.Expr]) -> pl.LazyFrame:
+    """`query.group_by(keys).agg(totals)` a batch at a time, for totals that can be applied to their own results."""
+    schema = query.group_by(keys).agg(totals).collect_schema()
 
     def fold() -> pl.DataFrame:
-        table = pl.DataFrame(schema=whole.collect_schema())
+        table = pl.DataFrame(schema=schema)
         for batch in batches(query.select(table.columns)):
-            table = pl.concat([table, batch]).lazy().group_by(*keys, cell).agg(totals).collect(engine="in-memory")
+            table = pl.concat([table, batch]).lazy().group_by(keys).agg(totals).collect(engine="in-memory")
         return table
 
-    return pl.defer(fold, schema=whole.collect_schema()).cache()
+    return pl.defer(fold, schema=schema).cache()
+
+
+def tallied(query: pl.LazyFrame, keys: list[str], cell: str, totals: list[pl.Expr]) -> pl.LazyFrame:
+    """Totals per group and cell. With many of those, Polars' streaming group-by sets rows aside and so grows with them."""
+    return folded(query, [*keys, cell], totals) if keys else query.group_by(cell).agg(totals)
