@@ -177,7 +177,8 @@ def outside_record(
     order = (
         None if folds.is_sorted() else folds.to_frame().select(pl.arg_sort_by("fold", maintain_order=True)).to_series()
     )
-    known = known.with_columns(folds) if order is None else known.with_columns(folds)[order]
+    # In one piece, which all models share. Columns that are cut up differently would be copied by every query.
+    known = known.with_columns(folds).rechunk() if order is None else known.with_columns(folds)[order]
     parts, repeat = [], pl.zeros(len(frame), pl.Int32, eager=True).alias("repeat")
     for name, values in columns.items():
         if name in labelled:
@@ -186,7 +187,7 @@ def outside_record(
             outputs = _from_scores(values, names[name], actual, target, problem)
         lead = known.select(pl.lit(name).alias("model"), repeat, "fold", "row", "truth")
         parts.append(
-            lead.hstack([*(outputs if order is None else outputs[order]), *known.drop("fold", "row", "truth")])
+            lead.hstack([*(outputs.rechunk() if order is None else outputs[order]), *known.drop("fold", "row", "truth")])
         )
     if problem.output == "score" and {part["score"].dtype for part in parts} not in ({pl.Float32()}, {pl.Int64()}):
         parts = [part.cast({"score": pl.Float64}) for part in parts]
