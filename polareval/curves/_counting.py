@@ -130,19 +130,26 @@ def filled(cells: pl.LazyFrame, keys: list[str], grid: pl.LazyFrame, on: list[st
     return grid.join(cells, on=[*keys, *on], how="left", nulls_equal=True)
 
 
-def batches(query: pl.LazyFrame) -> Iterator[pl.DataFrame]:
-    return query.collect_batches(chunk_size=_BATCH)
+def batches(query: pl.LazyFrame, split: int = 1) -> Iterator[pl.DataFrame]:
+    return query.collect_batches(chunk_size=_BATCH // split)
 
 
 def folded(query: pl.LazyFrame, keys: list[str], totals: list[pl.Expr]) -> pl.LazyFrame:
     """`query.group_by(keys).agg(totals)` a batch at a time, for totals that can be applied to their own results."""
     schema = query.group_by(keys).agg(totals).collect_schema()
 
+    def merged(parts: list[pl.DataFrame]) -> pl.DataFrame:
+        return pl.concat(parts).lazy().group_by(keys).agg(totals).collect(engine="in-memory")
+
     def fold() -> pl.DataFrame:
-        table = pl.DataFrame(schema=schema)
-        for batch in batches(query.select(table.columns)):
-            table = pl.concat([table, batch]).lazy().group_by(keys).agg(totals).collect(engine="in-memory")
-        return table
+        parts = [pl.DataFrame(schema=schema)]
+        for batch in batches(query.select(schema.names()), split=4):
+            parts.append(batch)
+            if sum(map(len, parts[1:])) >= min(
+                8 * len(parts[0]), _BATCH
+            ):  # so that large totals are not regrouped for every batch
+                parts = [merged(parts)]
+        return merged(parts) if len(parts) > 1 else parts[0]
 
     return pl.defer(fold, schema=schema).cache()
 
