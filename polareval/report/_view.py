@@ -103,8 +103,10 @@ class View:
             few = condensed(rows, "score", positive, self.weight, self.thresholds[0])
             stand_ins.append(few.select(model, pl.all()))
             if self.has_probabilities:
-                table = curves.calibration(rows, "truth", "score", positive=positive, weight=self.weight, level=level)
-                calibrations.append(table.select(model, pl.all()))
+                bins = curves.calibration(
+                    rows.lazy(), "truth", "score", positive=positive, weight=self.weight, level=level
+                )
+                calibrations.append(bins.select(model, pl.all()).collect(engine="streaming"))
         return pl.concat(stand_ins), calibrations
 
     @property

@@ -53,3 +53,13 @@ def test_each_point_of_a_curve_is_within_a_cell_of_the_next_that_is_kept(pair):
 def test_one_class_keeps_its_weight(truth):
     rows = scores("plain", 5_000).with_columns(truth=truth)
     assert condensed(rows, "score", True, None).group_by("truth").agg(pl.sum("weight")).rows() == [(truth, 5_000)]
+
+
+@pytest.mark.parametrize("dtype", [pl.String, pl.Categorical, pl.Enum(["0", "1"]), pl.Int8, pl.Float32, pl.Boolean])
+@pytest.mark.parametrize("count", [0, 50])
+def test_the_positive_class_is_found_in_any_type_of_truth(dtype, count):
+    rows = scores("tied", 50)
+    labels = rows["truth"].cast(pl.Int8)
+    labels = labels.cast(dtype) if dtype == pl.Boolean or dtype.is_numeric() else labels.cast(pl.String).cast(dtype)
+    few = condensed(rows.with_columns(labels).head(count), "score", labels.filter(rows["truth"])[0], None)
+    assert sorted(few.rows()) == sorted(rows.head(count).group_by("truth", "score").len().rows())
