@@ -187,7 +187,9 @@ def outside_record(
             outputs = _from_scores(values, names[name], actual, target, problem)
         lead = known.select(pl.lit(name).alias("model"), repeat, "fold", "row", "truth")
         parts.append(
-            lead.hstack([*(outputs.rechunk() if order is None else outputs[order]), *known.drop("fold", "row", "truth")])
+            lead.hstack(
+                [*(outputs.rechunk() if order is None else outputs[order]), *known.drop("fold", "row", "truth")]
+            )
         )
     if problem.output == "score" and {part["score"].dtype for part in parts} not in ({pl.Float32()}, {pl.Int64()}):
         parts = [part.cast({"score": pl.Float64}) for part in parts]

@@ -53,7 +53,7 @@ def _placements(sample: Sample) -> pl.DataFrame:
         sample.table.lazy().select(rows.checked(pl.len())).collect(engine="in-memory")
         return pl.Series(column, _shares(numbered, numbered.places(ranked, (column, sample.positive))))
 
-    shares = replace(sample, table=sample.table.with_columns(sample.per_model(of_model)))
+    shares = replace(sample, table=sample.table.with_columns(map(of_model, sample.columns)))
     actual = rows_of(sample.table, "raise", {"truth": "truth"}).is_positive("truth", sample.positive)
     return shares.aggregate(
         *(

@@ -48,7 +48,7 @@ def recounts_of(whole: Units, metric: Metric) -> list[Recount]:
     """A recount per model: of the rows as one set or, if the sample has a column `part`, of the mean over its parts."""
     sample, table, unit = whole.sample, whole.sample.table, whole.unit
     if PART not in table:
-        return sample.per_model(lambda column: recount_on(whole, metric, column))
+        return [recount_on(whole, metric, column) for column in sample.columns]
     mass = _scarce(sample, metric) * (table["weight"].to_numpy() if "weight" in table else 1.0)
     folds: list[list[tuple[NDArray[np.intp], Floats, Recount]]] = [[] for _ in sample.columns]
     for rows in table.with_row_index("__row").group_by(PART, maintain_order=True).agg("__row")["__row"]:
