@@ -13,9 +13,7 @@ from polareval.errors import InputError
 Column: TypeAlias = str | pl.Expr
 Columns: TypeAlias = Column | Sequence[Column] | None
 
-_COMMON: dict[type, pl.DataType] = {
-    kind: kind() for kind in (pl.Float64, pl.Float32, pl.Int64, pl.Int32, pl.Int8, pl.UInt8, pl.Boolean, pl.String)
-}
+_WIDE = 200  # columns
 
 
 def is_pattern(name: str) -> bool:
@@ -61,10 +59,18 @@ def values_of(frame: pl.DataFrame, column: Column) -> pl.Series:
 def dtypes_of(frame: pl.DataFrame, names: Collection[str]) -> dict[str, pl.DataType]:
     """The types of these columns, in this order.
 
-    Polars makes a new object for each column's type, and thousands of those at once set off Python's garbage
-    collector, which then costs more than a fit. So they come one at a time, and the common ones are shared.
+    Polars makes a new object for each column's type, and thousands of those set off Python's garbage collector, which
+    then costs more than a fit. So on a wide frame, the columns that are like the first share one.
     """
-    return {name: _COMMON.get(type(dtype := frame.get_column(name).dtype), dtype) for name in names}
+    listed = list(names)
+    if not listed:
+        return {}
+    dtypes = dict.fromkeys(listed, first := frame[listed[0]].dtype)
+    others = frame[listed]
+    if len(listed) > _WIDE and (first.is_float() or first.is_integer()):
+        others = others.select(~cs.by_dtype(first))
+    dtypes.update(zip(others.columns, others.dtypes, strict=True))
+    return dtypes
 
 
 def of_type(dtypes: Mapping[str, pl.DataType], test: Callable[[pl.DataType], bool]) -> list[str]:

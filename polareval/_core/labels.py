@@ -57,7 +57,9 @@ def classes_of(labels: pl.Series, name: str) -> pl.Series:
             f"{column} holds {fractions[0]!r}, which is not a class label. "
             f"{fix} If these are classes, cast them to text."
         )
-    classes = (labels.drop_nulls() if labels.has_nulls() else labels).unique()
+    if labels.dtype.is_integer() and labels.min() == 0 and labels.max() == 1:  # far cheaper than hashing every row
+        return pl.Series(labels.name, [0, 1], labels.dtype)
+    classes = labels.drop_nulls().unique()
     limits.CLASSES.check(len(classes), f"{column} has {len(classes):,} classes", fix)
     return classes.sort()
 

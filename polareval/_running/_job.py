@@ -25,6 +25,7 @@ from polareval.split import Fold, Scheme
 ALL_ROWS = -1  # the repeat of a fit that trains and tests on every row, for the apparent score
 EXTRA = "__extra"
 _COPY_OF = "__copy_of"
+_TALL = 20_000  # rows, from which a mask picks them faster than their numbers do
 
 
 class Key(NamedTuple):
@@ -147,11 +148,12 @@ class Job:
 
     def run(self, key: Key) -> Outcome:
         fold, learner = self.fold_of(key), self.learners[key.model]
-        rows, task = fold.train_rows(), task_for(learner, self.task)
-        train = self.frame[rows]
+        task = task_for(learner, self.task)
+        masked = fold.train.dtype == bool and len(self.frame) > _TALL
+        train = self.frame.filter(pl.Series(fold.train)) if masked else self.frame[fold.train_rows()]
         if fold.train.dtype != bool and task.group is None:
             # The copies of a row are one group, so that no split inside the learner parts them.
-            train, task = train.with_columns(pl.Series(_COPY_OF, rows)), replace(task, group=_COPY_OF)
+            train, task = train.with_columns(pl.Series(_COPY_OF, fold.train_rows())), replace(task, group=_COPY_OF)
         asked = self.frame[self.asked(fold)]
         outputs = params = failure = None
         start = time.perf_counter()

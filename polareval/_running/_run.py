@@ -64,14 +64,14 @@ def record_of(
     job: Job, known: pl.DataFrame, finished: Mapping[Key, Outcome], facts: Facts, groups: pl.Series | None
 ) -> tuple[Record, list[str]]:
     """The record of the fits that were done, which after a race are not all, and their warnings."""
-    design, places = job.scheme.design(job.drawn(0)), {name: place for place, name in enumerate(job.learners)}
+    places = {name: place for place, name in enumerate(job.learners)}
     outcomes = dict(sorted(finished.items(), key=lambda item: (places[item[0].model], *_turn(item[0]))))
     folds = dict.fromkeys((key.repeat, key.fold) for key in outcomes)
     _raise_if_all_failed(job, outcomes)
 
     optimism = job.estimator == "optimism"
     tested, trained, draws = {}, {}, {}
-    for fold in folds:
+    for fold in reversed(folds):  # the job still holds the draw of its last repeat
         sides = job.fold(*fold)
         tested[fold], trained[fold] = known[sides.test_rows()], int(sides.train.sum())
         if optimism:
@@ -107,7 +107,7 @@ def record_of(
         warn(message, category)
     record = Record(
         job.problem,
-        design,
+        job.scheme.design(job.drawn(0)),
         pl.concat(parts, rechunk=len(parts[0]) < 1_000).lazy(),
         pl.DataFrame(fits, FITS_SCHEMA, orient="row"),
         facts,

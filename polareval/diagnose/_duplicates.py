@@ -15,7 +15,10 @@ _MANY_VALUES = 20
 
 def _copied(roles: pl.DataFrame, features: pl.DataFrame) -> pl.DataFrame:
     """A row per set of equal rows that the split can part. A very large set is a default, such as all zeros."""
-    keyed = roles.with_columns(key=features.hash_rows()).lazy().filter(pl.col("key").is_duplicated())
+    keys = features.hash_rows()
+    in_order = keys.sort()  # to find the few that repeat, sorting is cheaper than hashing
+    repeated = in_order[1:].filter(in_order[1:] == in_order[:-1])
+    keyed = roles.with_columns(key=keys).lazy().filter(pl.col("key").is_in(repeated.implode()))
     sets = keyed.group_by("key").agg(pl.col("group", "fold", "truth").n_unique(), pl.col("tested").sum(), rows=pl.len())
     parted = (pl.col("group") > 1) & (pl.col("fold") > 1)
     return sets.filter(parted, pl.col("rows") <= max(10, len(roles) // 50)).collect(engine="in-memory")

@@ -76,7 +76,8 @@ class RunRows:
             truth = truth.cast(pl.Float64)
             label = ((truth.rank() - 0.5) * _BANDS / len(truth)).floor().rank("dense")
         else:
-            label = truth.cast(pl.String).rank("dense")
+            classes = truth.unique()
+            label = truth.replace_strict(classes, classes.cast(pl.String).rank("dense"))
         return pl.DataFrame({"row": row, "truth": truth, "label": label, "group": group, "fold": fold})
 
     @cached_property
