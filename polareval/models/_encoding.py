@@ -54,7 +54,13 @@ class OneHot:
         return frame.select(column.alias(str(i)) for i, column in enumerate(columns))
 
     def matrix(self, frame: pl.DataFrame) -> Floats:
-        frame, schema = conformed(frame, self.dtypes)
+        return self._matrix(*conformed(frame, self.dtypes))
+
+    def training_matrix(self, frame: pl.DataFrame) -> Floats:
+        """`matrix` of the very frame that this was fitted on, whose types are known."""
+        return self._matrix(frame, self.dtypes)
+
+    def _matrix(self, frame: pl.DataFrame, schema: Types) -> Floats:
         if not schema:
             return np.empty((len(frame), 0))
         if set(map(type, schema.values())) == {pl.Float64}:

@@ -219,15 +219,16 @@ class Sklearn(BaseLearner[FittedSklearn]):
         if weights is not None:
             arguments[weight_argument(estimator)] = weights.to_numpy(writable=True)
         model = FittedSklearn(estimator, ready.features, ready.encoding, ready.classes, ready.targets, ready.as_pandas)
+        inputs = model.inputs(frame) if ready.encoding is None else ready.encoding.training_matrix(frame)
         if stops or self.encode == "category":
             booster = booster_for(estimator, "boosting")(estimator, arguments)
             if isinstance(ready.encoding, Codes):
                 booster.take_categories(ready.encoding)
             if stops:
                 booster.stop_on(*_stopping_data(model, task))
-            booster.estimator.fit(model.inputs(frame), ready.y, **booster.arguments)
+            booster.estimator.fit(inputs, ready.y, **booster.arguments)
             return replace(model, estimator=booster.estimator, rounds=booster.rounds() if stops else None)
-        estimator.fit(model.inputs(frame), ready.y, **arguments)
+        estimator.fit(inputs, ready.y, **arguments)
         per_pair = getattr(deciders(estimator)[-1], "decision_function_shape", None) == "ovo"
         if per_pair and len(ready.classes or ()) > 2 and not model.has_probabilities:
             raise InputError("decision_function_shape='ovo' gives a score per pair, not per class. Leave it at 'ovr'.")
