@@ -13,7 +13,7 @@ from polareval.errors import InputError
 Column: TypeAlias = str | pl.Expr
 Columns: TypeAlias = Column | Sequence[Column] | None
 
-_WIDE = 200  # columns
+_WIDE = 500  # columns
 
 
 def is_pattern(name: str) -> bool:
@@ -54,6 +54,11 @@ def values_of(frame: pl.DataFrame, column: Column) -> pl.Series:
     """
     values = frame[column] if isinstance(column, str) else frame.with_columns(__values=col(column))["__values"]
     return values.alias("values")
+
+
+def frame_of(columns: Sequence[pl.Series]) -> pl.DataFrame:
+    """One or more columns under their own names. `pl.DataFrame` would rename one whose name is empty."""
+    return columns[0].to_frame().hstack(list(columns[1:]))
 
 
 def dtypes_of(frame: pl.DataFrame, names: Collection[str]) -> dict[str, pl.DataType]:

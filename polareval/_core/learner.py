@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from polareval._core.columns import Column, name_of, values_of
+from polareval._core.columns import Column, frame_of, name_of, values_of
 from polareval._core.door import answers_of, is_ours, outputs_of, shares_of, without_answers
 from polareval._core.frames import Frame, require, to_eager
 from polareval._core.labels import Label, classes_of, find_positive, implied_positive, label_text, sortable
@@ -161,7 +161,7 @@ class Classes:
     def packed(self, shares: Sequence[pl.Series]) -> pl.Series:
         """`proba` of shares that are at hand."""
         fields = [share.alias(name) for share, name in zip(shares, self.fields, strict=True)]
-        return pl.DataFrame(fields).to_struct("proba")
+        return frame_of(fields).to_struct("proba")
 
     def outputs(self, shares: Floats) -> pl.DataFrame:
         """`prediction` and `proba` from a row of shares per row and a column per class."""

@@ -12,6 +12,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from polareval._core.columns import frame_of
+
 _CELLS = 100_000  # of a stack, unless one column alone has more
 
 
@@ -81,8 +83,11 @@ def summarised(
 
 def mapped(frame: pl.DataFrame, kinds: Mapping[str, Hashable], change: Callable[[Stack], pl.Expr]) -> pl.DataFrame:
     """The frame with each of these columns changed, row by row."""
-    columns, rows = dict(zip(frame.columns, frame.get_columns(), strict=True)), len(frame)
+    if not kinds:
+        return frame
+    names, rows = frame.columns, len(frame)
+    columns = [frame.get_column(name) for name in names if name not in kinds]
     for stack, table in _collected(frame, kinds, lambda stack: stack.select(change(stack))):
         values = table.to_series()
-        columns.update((name, values.slice(i * rows, rows).alias(name)) for i, name in enumerate(stack.names))
-    return pl.DataFrame(list(columns.values())) if kinds else frame
+        columns += [values.slice(i * rows, rows).alias(name) for i, name in enumerate(stack.names)]
+    return frame_of(columns)[names]

@@ -57,7 +57,7 @@ def mixed():
     numeric = [pl.Float64, pl.Float32, pl.Int8, pl.Boolean, pl.Date, pl.Datetime("ns"), pl.Duration("ms")]
     columns = [values.cast(dtype) for dtype in numeric for values in whole]
     columns += [values.cast(dtype) for dtype in (pl.String, pl.Categorical, pl.Enum(list("cba"))) for values in text]
-    names = ["*", "^x.*$", *(f"x{i}" for i in range(2, len(columns)))]
+    names = ["*", "^x.*$", "", *(f"x{i}" for i in range(3, len(columns)))]
     return pl.DataFrame(dict(zip(names, columns, strict=True))).with_columns(y=pl.Series([0, 1, 0, 1, 1]))
 
 
@@ -80,3 +80,11 @@ def test_each_column_of_a_type_gets_its_own_fill():
     assert (filled["*"][1], filled["^x.*$"][2]) == (4, 4.5)
     assert (filled["x8"][1], filled["x9"][2]) == (dt.datetime(1970, 1, 5), dt.datetime(1970, 1, 5, 12))
     assert (filled["x18"][1], filled["x19"][0]) == ("b", "c")
+
+
+def test_a_class_and_a_feature_may_have_an_empty_name():
+    frame = pl.DataFrame({"": [1.0, None, 3.0, 7.0, 8.0, 9.0], "y": ["", "", "", "b", "b", "b"]})
+    learner = pe.models.Pipeline([pe.models.Impute("mode"), pe.models.Scale()], GaussianNB())
+    predicted = learner.fit(frame, "y").predict(frame)
+    assert predicted["prediction"].equals(frame["y"])
+    assert [field.name for field in predicted["proba"].dtype.fields] == ["", "b"]
