@@ -59,10 +59,12 @@ def _emptying(held: list[pl.DataFrame], rest: Iterator[pl.DataFrame]) -> Iterato
 
 def _exact_of_any_size(rows: Scored) -> pl.LazyFrame:
     """Reads the source once. Its size is known only then, and decides whether the scores are sorted on disk."""
-    schema, limit = _exact(rows).collect_schema(), limits.HELD.value
+    columns, limit = rows.query.collect_schema(), limits.HELD.value
+    results = {"roc_auc": pl.Float64(), "average_precision": pl.Float64(), "rows": pl.Int64()}
+    schema = pl.Schema({**{key: columns[key] for key in rows.by.keys}, **results, "error_bound": pl.Float64()})
 
     def compute() -> pl.DataFrame:
-        held, parts = [pl.DataFrame(schema=rows.query.collect_schema())], batches(rows.query)
+        held, parts = [pl.DataFrame(schema=columns)], batches(rows.query)
         for batch in parts:
             held.append(batch)
             if sum(map(len, held)) > limit:
