@@ -9,7 +9,6 @@ import atexit
 import functools
 import gzip
 import importlib.metadata
-import os
 import subprocess
 import sys
 import threading
@@ -18,18 +17,16 @@ from concurrent.futures import Future
 from contextlib import suppress
 from pathlib import Path
 
+import platformdirs
+
 from polareval.errors import InputError
 
 _PROGRAM = "import sys, vl_convert; sys.stdout.buffer.write(vl_convert.javascript_bundle().encode())"
 _LOCK = threading.Lock()
 
 
-def _folder() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "polareval")
-
-
 def _cached() -> Path:
-    return _folder() / f"vega-{importlib.metadata.version('vl-convert-python')}.js.gz"
+    return platformdirs.user_cache_path("polareval") / f"vega-{importlib.metadata.version('vl-convert-python')}.js.gz"
 
 
 def _receive(process: subprocess.Popen[bytes], script: Future[bytes]) -> None:

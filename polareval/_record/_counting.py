@@ -163,9 +163,7 @@ def added_up(plan: Plan, tallies: Iterable[Tally | None], rows: int) -> Counts:
     total: Tally | None = None
     with ExitStack() as stack:
         files = [stack.enter_context(tempfile.TemporaryFile(prefix="polareval-")) for _ in plan.edges]
-        spills = [
-            Spill(file, len(edges) + 1, plan.problem.weighted) for file, edges in zip(files, plan.edges, strict=True)
-        ]
+        spills = [Spill(file, len(edges) + 1) for file, edges in zip(files, plan.edges, strict=True)]
         bar = stack.enter_context(progress_bar(rows, "row"))
         for tally in filter(None, tallies):
             while tally.runs:

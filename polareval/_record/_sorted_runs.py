@@ -31,7 +31,6 @@ class Spill:
 
     file: IO[bytes]
     bins: int
-    weighted: bool
 
     def __post_init__(self) -> None:
         self._runs = SortedRuns(self.file)
