@@ -83,7 +83,7 @@ def balanced_accuracy(
     return on_counts(balanced_accuracy, truth, prediction, positive, threshold, weight, missing)
 
 
-@builtin("label", (-1, 1), OnCounts(_counts.mcc, _on_class_table(_classes.mcc), trials="classes"))
+@builtin("label", (-1, 1), OnCounts(_counts.mcc, _on_class_table(_classes.mcc), trials="classes"), title="MCC")
 def mcc(
     truth: Column,
     prediction: Column,
@@ -97,7 +97,7 @@ def mcc(
     return on_counts(mcc, truth, prediction, positive, threshold, weight, missing)
 
 
-@builtin("label", (0, 1), OnCounts(_counts.g_mean, trials="classes"))
+@builtin("label", (0, 1), OnCounts(_counts.g_mean, trials="classes"), title="G-mean")
 def g_mean(
     truth: Column,
     prediction: Column,
@@ -169,7 +169,7 @@ def false_positive_rate(
     return on_counts(false_positive_rate, truth, prediction, positive, threshold, weight, missing)
 
 
-@builtin("label", (0, 1), OnCounts(_counts.f_score, trials="not_tn"))
+@builtin("label", (0, 1), OnCounts(_counts.f_score, trials="not_tn"), title="F-score")
 def f_score(
     truth: Column,
     prediction: Column,

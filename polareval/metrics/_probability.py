@@ -88,7 +88,7 @@ def log_loss(
     return on_means(log_loss, truth, score, weight, missing, positive=positive)
 
 
-@builtin("probability", (0, 2), OnMeans(_squared_miss, trials="rows"), higher_is_better=False)
+@builtin("probability", (0, 2), OnMeans(_squared_miss, trials="rows"), higher_is_better=False, title="Brier score")
 def brier(
     truth: Column,
     score: Column,
@@ -101,7 +101,9 @@ def brier(
     return on_means(brier, truth, score, weight, missing, positive=positive)
 
 
-@builtin("probability", (0, 1), OnMeans(_gaps_by_bin, _total_gap), higher_is_better=False)
+@builtin(
+    "probability", (0, 1), OnMeans(_gaps_by_bin, _total_gap), higher_is_better=False, title="Expected calibration error"
+)
 def ece(
     truth: Column,
     score: Column,

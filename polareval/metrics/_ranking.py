@@ -47,7 +47,12 @@ def _break_even(sweep: Sweep) -> pl.Expr:
     return ratio(sweep.hits_in_top(sweep.positives), sweep.positives)
 
 
-@builtin("score", (0, 1), OnThresholds(_roc_auc, _tuned.ROC_AUC, per_class=True, trials="classes", equals="auc"))
+@builtin(
+    "score",
+    (0, 1),
+    OnThresholds(_roc_auc, _tuned.ROC_AUC, per_class=True, trials="classes", equals="auc"),
+    title="ROC AUC",
+)
 def roc_auc(
     truth: Column,
     score: Column,
@@ -104,7 +109,7 @@ def average_precision(
     return on_thresholds(average_precision, truth, score, positive, weight, missing, average=average)
 
 
-@builtin("score", (0, 1), OnThresholds(_break_even, _tuned.BREAK_EVEN, trials="positives"))
+@builtin("score", (0, 1), OnThresholds(_break_even, _tuned.BREAK_EVEN, trials="positives"), title="Break-even point")
 def break_even(
     truth: Column,
     score: Column,
@@ -126,7 +131,7 @@ def _in_top(rows: Rows, k: int) -> list[pl.Expr]:
     return [bind(pl.sum_horizontal(ahead) < k, own=own_score(classes), place=place, **scores)]
 
 
-@builtin("score", (0, 1), OnMeans(_in_top, trials="rows"))
+@builtin("score", (0, 1), OnMeans(_in_top, trials="rows"), title="Top-k accuracy")
 def top_k_accuracy(
     truth: Column, score: Column, k: int = 2, *, weight: Column | None = None, missing: Missing = "raise"
 ) -> pl.Expr:
@@ -165,7 +170,7 @@ def gini(
     return on_thresholds(gini, truth, score, positive, weight, missing)
 
 
-@builtin("score", (0, 1), OnThresholds(_ks, _tuned.KS, trials="classes"))
+@builtin("score", (0, 1), OnThresholds(_ks, _tuned.KS, trials="classes"), title="KS statistic")
 def ks(
     truth: Column,
     score: Column,

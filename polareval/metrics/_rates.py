@@ -45,7 +45,7 @@ def sensitivity(
     return on_counts(sensitivity, truth, prediction, positive, threshold, weight, missing, average=average)
 
 
-@builtin("label", (0, 1), OnCounts(_counts.npv, trials="predicted_negatives"))
+@builtin("label", (0, 1), OnCounts(_counts.npv, trials="predicted_negatives"), title="NPV")
 def npv(
     truth: Column,
     prediction: Column,
@@ -77,7 +77,7 @@ def npv(
     return on_counts(npv, truth, prediction, positive, threshold, weight, missing)
 
 
-@builtin("label", (-1, 1), OnCounts(_counts.youden, trials="classes"))
+@builtin("label", (-1, 1), OnCounts(_counts.youden, trials="classes"), title="Youden's J")
 def youden(
     truth: Column,
     prediction: Column,

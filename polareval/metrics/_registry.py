@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeVar
 
 import polars as pl
 
-from polareval._core.columns import Column, bind, col
+from polareval._core.columns import Column, bind, col, name_of
 from polareval._core.guards import Check, guarded
 from polareval._core.labels import Label
 from polareval._core.options import check_choice, suggestion
@@ -105,6 +105,17 @@ class Metric:
         return next((each for each in DECLARED.values() if each.metric.function is self.function), None)
 
     @property
+    def title(self) -> str:
+        """The name for a reader, such as "ROC AUC" or "F-score (beta 2)". A name of your own stays as it is."""
+        if (declaration := self._declaration) is None or self.name != declaration.metric.name:
+            return self.name
+        values = {name: name_of(v) if isinstance(v, pl.Expr) else v for name, v in given(self.options).items()}
+        options = ", ".join(f"{name.replace('_', ' ')} {value}" for name, value in values.items())
+        if declaration.title.endswith(" at") or not options:
+            return f"{declaration.title} {options}".strip()
+        return f"{declaration.title} ({options})"
+
+    @property
     def form(self) -> Form:
         """What is known of the formula. A user's own metric has the general form."""
         declaration = self._declaration
@@ -166,6 +177,7 @@ class Metric:
 class Declaration:
     metric: Metric
     form: Form
+    title: str
 
 
 DECLARED: dict[str, Declaration] = {}
@@ -173,13 +185,13 @@ BUILTINS: dict[str, Metric] = {}  # those that `get` knows
 
 
 def builtin(
-    needs: Needs, bounds: tuple[float, float], form: Form, *, higher_is_better: bool = True
+    needs: Needs, bounds: tuple[float, float], form: Form, *, higher_is_better: bool = True, title: str | None = None
 ) -> Callable[[_Function], _Function]:
     """Declare a function as the built-in metric of its name."""
 
     def declare(function: _Function) -> _Function:
         metric = Metric(function.__name__, function, needs=needs, higher_is_better=higher_is_better, bounds=bounds)
-        DECLARED[metric.name] = Declaration(metric, form)
+        DECLARED[metric.name] = Declaration(metric, form, title or metric.name.replace("_", " ").capitalize())
         BUILTINS[metric.name] = metric
         return function
 

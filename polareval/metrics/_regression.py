@@ -71,25 +71,31 @@ def _unless_zero(divisor: pl.Expr) -> pl.Expr:
     return divisor.replace(0.0, None)
 
 
-@builtin("value", (0, math.inf), OnMeans(lambda rows: [_squared_error(rows)]), higher_is_better=False)
+@builtin("value", (0, math.inf), OnMeans(lambda rows: [_squared_error(rows)]), higher_is_better=False, title="MSE")
 def mse(truth: Column, prediction: Column, *, weight: Column | None = None, missing: Missing = "raise") -> pl.Expr:
     """The mean squared error."""
     return on_means(mse, truth, prediction, weight, missing)
 
 
-@builtin("value", (0, math.inf), OnMeans(lambda rows: [_squared_error(rows)], pl.Expr.sqrt), higher_is_better=False)
+@builtin(
+    "value",
+    (0, math.inf),
+    OnMeans(lambda rows: [_squared_error(rows)], pl.Expr.sqrt),
+    higher_is_better=False,
+    title="RMSE",
+)
 def rmse(truth: Column, prediction: Column, *, weight: Column | None = None, missing: Missing = "raise") -> pl.Expr:
     """The root of the mean squared error."""
     return on_means(rmse, truth, prediction, weight, missing)
 
 
-@builtin("value", (0, math.inf), OnMeans(lambda rows: [_residual(rows).abs()]), higher_is_better=False)
+@builtin("value", (0, math.inf), OnMeans(lambda rows: [_residual(rows).abs()]), higher_is_better=False, title="MAE")
 def mae(truth: Column, prediction: Column, *, weight: Column | None = None, missing: Missing = "raise") -> pl.Expr:
     """The mean absolute error."""
     return on_means(mae, truth, prediction, weight, missing)
 
 
-@builtin("value", (-math.inf, 1), OnVariance(_squared_error))
+@builtin("value", (-math.inf, 1), OnVariance(_squared_error), title="R²")
 def r2(truth: Column, prediction: Column, *, weight: Column | None = None, missing: Missing = "raise") -> pl.Expr:
     """The share of truth's variance that the predictions explain; null when truth is constant."""
 
@@ -135,7 +141,7 @@ def _median_error(rows: Rows) -> pl.Expr:
     return bind((lower + upper) / 2, errors=error.sort(nulls_last=True).implode(), reached=weights.cum_sum().implode())
 
 
-@builtin("value", (0, math.inf), OnMeans(_relative_error, _unless_any), higher_is_better=False)
+@builtin("value", (0, math.inf), OnMeans(_relative_error, _unless_any), higher_is_better=False, title="MAPE")
 def mape(truth: Column, prediction: Column, *, weight: Column | None = None, missing: Missing = "raise") -> pl.Expr:
     """The mean absolute error relative to truth, as a fraction: 0.25 is 25%.
 
@@ -181,7 +187,7 @@ def median_absolute_error(
     return measure("median_absolute_error", _median_error, missing, truth=truth, prediction=prediction, weight=weight)
 
 
-@builtin("value", (0, math.inf), OnMeans(_pinball), higher_is_better=False)
+@builtin("value", (0, math.inf), OnMeans(_pinball), higher_is_better=False, title="Pinball loss")
 def pinball(
     truth: Column,
     prediction: Column,

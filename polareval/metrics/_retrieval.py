@@ -108,7 +108,7 @@ def _reciprocal_rank(rows: Rows, positive: Label | None) -> pl.Expr:
     )
 
 
-@builtin("score", (0, 1), Form())
+@builtin("score", (0, 1), Form(), title="NDCG")
 def ndcg(
     relevance: Column,
     score: Column,

@@ -1,0 +1,57 @@
+"""Numbers as a reader should see them: one notation for those that stand together, and no more digits than are known."""
+
+import math
+from collections.abc import Sequence
+
+MISSING = "n/a"
+_MOST = 8  # decimals, beyond which a power of ten is easier to read
+_LARGEST = 1e12
+
+
+def _finite(values: Sequence[float | None]) -> list[float]:
+    return [value for value in values if value is not None and math.isfinite(value)]
+
+
+def decimals_for(size: float, digits: int) -> int:
+    """The decimals that show that many significant digits of a number of this size."""
+    return max(0, digits - 1 - math.floor(math.log10(size))) if size > 0 else digits
+
+
+def written(values: Sequence[float | None], decimals: int) -> list[str]:
+    """With that many decimals or, if the values are tiny or vast, all as powers of ten."""
+    largest = max(map(abs, _finite(values)), default=0)
+    if largest and (decimals > _MOST or largest >= _LARGEST):
+        needed = decimals + math.floor(math.log10(largest)) if decimals else 3
+        form = f"z.{min(max(needed, 1), 12)}e"
+    else:
+        form = f"z,.{min(decimals, _MOST)}f"
+    return [MISSING if value is None or math.isnan(value) else format(value, form) for value in values]
+
+
+def alike(values: Sequence[float | None], digits: int = 4) -> list[str]:
+    """Numbers in one notation, with that many significant digits in the largest."""
+    return written(values, decimals_for(max(map(abs, _finite(values)), default=0), digits))
+
+
+def with_intervals(rows: Sequence[tuple[float | None, float | None, float | None]]) -> list[str]:
+    """Each `estimate, lower, upper` as "0.73 (0.63\N{EN DASH}0.83)", with two digits of the narrowest interval's width."""
+    numbers = [value for row in rows for value in row]
+    widths = _finite([upper - lower for _, lower, upper in rows if lower is not None and upper is not None])
+    largest = max(map(abs, _finite(numbers)), default=0)
+    if narrowest := min((width for width in widths if width > 0), default=0):
+        decimals = min(decimals_for(narrowest, 2), decimals_for(largest, 7))
+    else:
+        decimals = decimals_for(largest, 3)
+    texts = written(numbers, decimals)
+    # Beside a minus sign, a dash is misread.
+    between = " to " if any("-" in text for text in texts) else "\N{EN DASH}"
+    return [
+        estimate if MISSING in (lower, upper) else f"{estimate} ({lower}{between}{upper})"
+        for estimate, lower, upper in zip(texts[::3], texts[1::3], texts[2::3], strict=True)
+    ]
+
+
+def p_value(value: float | None) -> str:
+    if value is None or math.isnan(value):
+        return MISSING
+    return "<0.0001" if value < 0.0001 else f"{value:.4f}"
