@@ -43,6 +43,8 @@ By = Annotated[list[str] | None, _option("COLUMN", "Slice the report by it. May 
 Separator = Annotated[str | None, _option("C", "Between cells, if not a comma, semicolon, tab or bar.")]
 Encoding = Annotated[str, _option("NAME", "Of the file's text. Default: utf-8.")]
 Decimal = Annotated[str | None, _option("MARK", "'.' or ',', where the file leaves it in doubt.")]
+To = Annotated[list[Path] | None, _option("FILE", "Also write a report there: .html, .xlsx or .md. May be repeated.")]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON document, and all else to standard error.")]
 
 
 def _folder_for(file: str, out: Path | None) -> Path:
@@ -79,6 +81,8 @@ def run(
     scheduler: Annotated[str | None, _option("ADDRESS", "Fit on the Dask cluster of this scheduler.")] = None,
     margin: Margin = None,
     save_model: Annotated[bool, typer.Option("--save-model", help="Also pickle the winner as model.pkl.")] = False,
+    to: To = None,
+    json: Json = False,
 ) -> None:
     """Run the experiment that a spec describes. An interrupted run resumes by itself.
 
@@ -88,15 +92,15 @@ def run(
     from polareval._core.files import as_path
     from polareval._core.options import check_number
     from polareval._running import dask_client
-    from polareval.spec import read_spec, run_into
+    from polareval.spec import output_of, read_spec, run_into
 
     spec = as_path(spec)
     described, out = read_spec(spec), as_path(out or Path("results") / spec.stem)
     if margin is not None:
         check_number("margin", margin)
         described = described.model_copy(update={"margin": margin})
-    with nullcontext() if scheduler is None else dask_client(scheduler) as client:
-        run_into(described, spec.parent, out, save_model=save_model, jobs=jobs, executor=client)
+    with output_of(to, json) as output, nullcontext() if scheduler is None else dask_client(scheduler) as client:
+        run_into(described, spec.parent, out, output, save_model=save_model, jobs=jobs, executor=client)
 
 
 @app.command()
@@ -140,6 +144,8 @@ def score(
         bool, typer.Option("--no-predictions", help="Of files that stream, save the counts and not the rows.")
     ] = False,
     out: Out = None,
+    to: To = None,
+    json: Json = False,
 ) -> None:
     """Compare models from a file of their predictions.
 
@@ -147,7 +153,7 @@ def score(
     """
     start_bundle()
     from polareval._running import dask_client
-    from polareval.spec import run_into, spec_of
+    from polareval.spec import output_of, run_into, spec_of
 
     if not (score or proba):
         raise InputError("there is no model to score. Pass --score COLUMN or --proba NAME=PREFIX for each.")
@@ -160,8 +166,8 @@ def score(
     given = {key: value for key, value in {**data, **flags, **reading}.items() if value is not None}
     options = {"metrics": metric, "threshold": threshold, "kind": kind, "margin": margin, "variance": variance}
     spec = spec_of({"data": given, "weak_slices": weak_slices, **options}, "the flags")
-    with nullcontext() if scheduler is None else dask_client(scheduler) as client:
-        run_into(spec, Path(), _folder_for(file, out), executor=client, predictions=not no_predictions)
+    with output_of(to, json) as output, nullcontext() if scheduler is None else dask_client(scheduler) as client:
+        run_into(spec, Path(), _folder_for(file, out), output, executor=client, predictions=not no_predictions)
 
 
 @app.command()
@@ -178,6 +184,8 @@ def rank(
     encoding: Encoding = "utf-8",
     decimal: Decimal = None,
     out: Out = None,
+    to: To = None,
+    json: Json = False,
 ) -> None:
     """Rank models from a long file of one score per model and item.
 
@@ -185,25 +193,37 @@ def rank(
     """
     start_bundle()
     from polareval._core.options import check_number
-    from polareval.spec import data_of, rank_into
+    from polareval.spec import data_of, output_of, rank_into
 
     if margin is not None:
         check_number("margin", margin)
     reading = {"separator": separator, "encoding": encoding, "decimal": decimal}
     data = data_of({"path": file, "target": score, "group": group or [], "by": by or [], **reading}, "the flags")
-    rank_into(data, model, item, _folder_for(file, out), higher_is_better=not lower_is_better, margin=margin)
+    with output_of(to, json) as output:
+        rank_into(
+            data, model, item, _folder_for(file, out), output, higher_is_better=not lower_is_better, margin=margin
+        )
 
 
 @app.command()
-def report(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A folder of saved results.")]) -> None:
-    """Print saved results and write their report.html again."""
-    start_bundle()
-    from polareval._core.files import as_path
-    from polareval._storage import load_any
-    from polareval.spec import present
+def report(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A folder of saved results.")],
+    to: Annotated[
+        list[Path] | None, _option("FILE", "Write the report there instead: .html, .xlsx or .md. May be repeated.")
+    ] = None,
+    json: Json = False,
+) -> None:
+    """Print saved results and write their report.html again.
 
-    folder = as_path(folder)
-    present(load_any(folder), folder)
+    Example: polareval report results/quickstart --to comparison.xlsx
+    """
+    if not to:
+        start_bundle()
+    from polareval._core.files import as_path
+    from polareval.spec import output_of, report_on
+
+    with output_of(to, json) as output:
+        report_on(as_path(folder), output)
 
 
 def _complain(text: str) -> None:

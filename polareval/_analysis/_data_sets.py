@@ -77,14 +77,29 @@ class DataSets:
         return self.tests["ranks"].sort("rank", maintain_order=True)["model"][0] if self.tests else None
 
     @property
+    def _winners_pairs(self) -> pl.DataFrame:
+        pairs = self.tests["nemenyi" if "nemenyi" in self.tests else "wilcoxon"]
+        return pairs.filter((pl.col("a") == self.winner) | (pl.col("b") == self.winner))
+
+    @property
+    def _rivals(self) -> dict[str, bool]:
+        """Whether each other model ties with the winner."""
+        pairs = self._winners_pairs.select("a", "b", "p_adjusted")
+        return {a if b == self.winner else b: p >= 0.05 for a, b, p in pairs.rows()}
+
+    @property
+    def tied(self) -> list[str]:
+        """The winner, then each model not shown to differ from it."""
+        return [] if self.winner is None else [self.winner, *(name for name, tied in self._rivals.items() if tied)]
+
+    @property
     def reason(self) -> str:
         out = [name for name in self.table.columns[1:] if name not in self.models]
         excluded = f" {listing(out)} could not be ranked, for want of an estimate on every data set." if out else ""
         if self.winner is None:
             return f"Ranking needs at least two models.{excluded}"
         name = "Nemenyi" if "nemenyi" in self.tests else "Wilcoxon"
-        pairs = self.tests[name.lower()].filter((pl.col("a") == self.winner) | (pl.col("b") == self.winner))
-        rivals = {a if b == self.winner else b: p >= 0.05 for a, b, p in pairs.select("a", "b", "p_adjusted").rows()}
+        pairs, rivals = self._winners_pairs, self._rivals
         findings = {"cannot be told apart from": True, "is better than": False}
         if name == "Wilcoxon":  # many small wins give the better rank, and a few large losses can outweigh them
             first_leads = (pairs["difference"].item() > 0) == self.metric.higher_is_better

@@ -373,8 +373,33 @@ class Results:
         return as_path(folder)
 
     def report(self, path: PathLike) -> Path:
-        """Write one self-contained HTML file."""
-        from polareval.report import write_report  # Altair is slow to load
+        """Write a report that can be sent as it is, whole or not at all.
+
+        Arguments:
+            path: Its suffix, in any letter case, picks the format. `.xlsx` is a workbook of the tables. `.md` is the
+                verdict and one table, for a pull request or a paper. `.html`, or a name with no known suffix, is one
+                page that opens offline. Other documents' suffixes, such as `.pdf`, `.docx` and `.csv`, are refused:
+                for a PDF, print the page from a browser.
+
+        Returns:
+            The path of the file.
+
+        Examples:
+            >>> import tempfile
+            >>> import polareval as pe
+            >>> markers = ["mean_texture", "worst_radius"]
+            >>> tumours = pe.datasets.breast_cancer()
+            >>> results = pe.Results.from_predictions(tumours, "diagnosis", markers, positive="malignant", metrics="roc_auc")
+            >>> with tempfile.TemporaryDirectory() as folder:
+            ...     print(results.report(f"{folder}/markers.md").read_text(encoding="utf-8"))
+            **'worst_radius' wins.** 'worst_radius' has the best ...
+            | Model | ROC AUC | Verdict |
+            | :-- | --: | :-- |
+            | worst_radius | 0.970 (...) | winner |
+            | mean_texture | 0.776 (...) |  |
+            ...
+        """
+        from polareval.report import write_report
 
         return write_report(findings_of(self), as_path(path))
 

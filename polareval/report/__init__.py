@@ -1,51 +1,33 @@
-"""The report: one offline HTML file."""
+"""Findings in, a page, a workbook or text out. Only `_html` loads Altair, which is slow, so it is imported on use."""
 
 from pathlib import Path
 
 from polareval._analysis import DataSets, Findings
-from polareval._core.bundle import start_bundle
 from polareval._core.files import write_text
-from polareval._record import check_slices
-from polareval.charts import unvalidated
-from polareval.report import _page, _predictions, _ranking, _sections
-from polareval.report._view import View
+from polareval.report._formats import format_of
+from polareval.report._json import as_json
+from polareval.report._markdown import as_markdown
+from polareval.report._terminal import as_text
+from polareval.report._workbook import write_workbook
 
-_SECTIONS = (
-    _sections.final_test,
-    _sections.leaderboard,
-    _sections.summary,
-    _sections.differences,
-    _predictions.classes,
-    _predictions.ranking_curves,
-    _predictions.threshold,
-    _predictions.gains,
-    _predictions.calibration,
-    _predictions.decision_curve,
-    _predictions.residuals,
-    _sections.slices,
-    _sections.tuning,
-    _sections.what_was_run,
-)
-
-
-def _page_of(results: Findings | DataSets) -> str:
-    if isinstance(results, DataSets):
-        title = f"Model comparison on {len(results.results)} data sets"
-        return _page.page(title, _ranking.verdict(results), _ranking.sections(results))
-    view = View(results)
-    if view.record.counts is None:  # counts were held to the same limit
-        check_slices(view.record.predictions, view.record.facts.by, view.record.facts.renamed)
-    title, verdict = f"Model comparison for {view.record.facts.target}", _sections.verdict(view)
-    return _page.page(title, verdict, [section for build in _SECTIONS if (section := build(view))])
+__all__ = ["as_json", "as_text", "format_of", "notebook_html", "write_report"]
 
 
 def write_report(results: Findings | DataSets, path: Path) -> Path:
-    start_bundle()
-    with unvalidated():
-        write_text(path, _page_of(results))
+    """Write the format that the suffix names."""
+    match format_of(path):
+        case "workbook":
+            write_workbook(results, path)
+        case "markdown":
+            write_text(path, as_markdown(results))
+        case "html":
+            from polareval.report import _html
+
+            _html.write_html(results, path)
     return path
 
 
 def notebook_html(results: Findings) -> str:
-    tables = [results.summary(), *([results.final.summary] if results.final else [])]
-    return _page.fragment(_sections.verdict(View(results)), [_page.Table.of(table) for table in tables])
+    from polareval.report import _html
+
+    return _html.notebook_html(results)

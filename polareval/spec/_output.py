@@ -1,29 +1,57 @@
 """Running a spec into a folder, and what the terminal shows of it."""
 
-from dataclasses import replace
+import os
+import shutil
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, redirect_stdout
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import polars as pl
 
-from polareval._analysis import DataSets, Findings, outlook, statistics_of
+from polareval._analysis import DataSets, Findings, statistics_of
 from polareval._core.files import as_path
 from polareval._core.terminal import printable
+from polareval._core.warn import warn
 from polareval._running import discard_checkpoint
-from polareval._storage import check_can_save, folder_names, save_findings, save_ranking, writing
+from polareval._storage import check_can_save, folder_names, load_any, save_findings, save_ranking, writing
 from polareval.errors import InputError
 from polareval.experiment import Results, findings_of
+from polareval.report import as_json, as_text, format_of, write_report
 from polareval.spec._running import rank_data, run_data
 from polareval.spec._schema import Data, Spec
 
 _REPORT, _CHECKPOINT = "report.html", ".checkpoint"
+_WIDTH = 100  # of output that goes to a file or a pipe
 
 
-def _show(table: pl.DataFrame) -> None:
-    style: dict[str, Any] = {"tbl_rows": -1, "tbl_cols": -1, "tbl_width_chars": -1, "fmt_str_lengths": 200}
-    style |= {"tbl_hide_dataframe_shape": True, "tbl_hide_column_data_types": True, "float_precision": 4}
-    with pl.Config(tbl_formatting="ASCII_MARKDOWN", **style):
-        print(printable(table), end="\n\n")
+@dataclass(frozen=True)
+class Output:
+    """What a command hands over besides its folder."""
+
+    to: Sequence[Path] = ()  # further reports
+    json: TextIO | None = None  # where JSON goes, in place of the table
+
+
+@contextmanager
+def output_of(to: Sequence[Path] | None, json: bool) -> Iterator[Output]:
+    """Refuse a report's name before any work. With `json`, all else that is printed goes to standard error."""
+    paths = [as_path(path) for path in to or ()]
+    for path in paths:
+        format_of(path)
+    if not json:
+        yield Output(paths)
+        return
+    with ExitStack() as stack:
+        stream = sys.stdout
+        if stream is sys.__stdout__:
+            # C code and workers write to the descriptor. It is never given back, because C flushes its buffer at exit.
+            stream = stack.enter_context(open(os.dup(1), "w", encoding="ascii"))
+            os.dup2(2, 1)
+        stack.enter_context(redirect_stdout(sys.stderr))
+        yield Output(paths, stream)
 
 
 def _check_report_is_ours(folder: Path) -> None:
@@ -35,30 +63,29 @@ def _check_report_is_ours(folder: Path) -> None:
                 )
 
 
-def present(results: Findings | DataSets, folder: Path) -> None:
-    """Print the summary and the selection, and write the report."""
-    from polareval.report import write_report
+def _present(results: Findings | DataSets, folder: Path, output: Output, *, page: bool = True) -> None:
+    """Write the reports, and print. A reader gets the table at once, and a script gets JSON only if all went well."""
+    if output.json is None:
+        width = max(shutil.get_terminal_size().columns, 40) if sys.stdout.isatty() else _WIDTH
+        print(as_text(results, width, sys.stdout.encoding or "utf-8"), end="\n\n", flush=True)
+    reports = [folder / _REPORT, *output.to] if page else output.to
+    for path in reports:
+        write_report(results, path)
+        if output.json is None:
+            print(printable(f"{'Report' if path in output.to else 'Results and report'}: {path}"))
+    if output.json is not None:
+        print(as_json(results, folder=str(folder), reports=list(map(str, reports))), file=output.json)
 
-    _check_report_is_ours(folder)
-    if isinstance(results, DataSets):
-        _show(results.table)
-        print(printable(results.reason))
-    else:
-        _show(results.summary())
-        if results.record.problem.of_items:
-            print("Ranking:")
-            _show(results.ranking())
-        for title, table in (("Weak slices", results.weak_slices), ("Learning curve", results.learning_curve)):
-            if table is not None and len(table):
-                print(f"{title}:")
-                _show(table)
-        if results.final:
-            print("Final test:")
-            _show(results.final.summary)
-        for severity, detail in [] if results.checks is None else results.checks.select("severity", "detail").rows():
-            print(printable(f"{severity.title()}: {detail}"))
-        print(printable("\n".join([str(results.select()), *outlook(results)])))
-    print(printable(f"Results and report: {write_report(results, folder / _REPORT)}"))
+
+def report_on(folder: Path, output: Output) -> None:
+    """Present saved results. Their folder is left as it is if the report is to go elsewhere."""
+    results = load_any(folder)
+    if not output.to:
+        _check_report_is_ours(folder)
+    for findings in results.results.values() if isinstance(results, DataSets) else [results]:
+        for warning in findings.warnings:
+            warn(warning)
+    _present(results, folder, output, page=not output.to)
 
 
 def _winner(results: Results, frame: pl.DataFrame) -> bytes:
@@ -79,19 +106,22 @@ def _without_predictions(findings: Findings) -> Findings:
     return replace(findings, statistics=statistics_of(record), warnings=warnings)
 
 
-def rank_into(data: Data, model: str, item: str, out: Path, *, higher_is_better: bool, margin: float | None) -> None:
+def rank_into(
+    data: Data, model: str, item: str, out: Path, output: Output, *, higher_is_better: bool, margin: float | None
+) -> None:
     check_can_save(out, with_model=False)
     _check_report_is_ours(out)
     findings = replace(findings_of(rank_data(data, model, item, higher_is_better)), margin=margin)
     with writing(out):
         save_findings(out, "parquet", findings)
-        present(findings, out)
+        _present(findings, out, output)
 
 
 def run_into(
     spec: Spec,
     home: Path,
     out: Path,
+    output: Output,
     *,
     save_model: bool = False,
     jobs: int | None = None,
@@ -115,8 +145,6 @@ def run_into(
         _check_report_is_ours(folder)
     everything = {}
     for name, data, place, folder in zip(names, spec.data, places, folders, strict=True):
-        if len(names) > 1:
-            print(printable(f"\n# {name}\n"))
         checkpoint = folder / _CHECKPOINT if spec.checkpoint is None else home / as_path(spec.checkpoint) / place
         results, frame = run_data(
             spec, data, home, jobs=jobs, executor=executor, checkpoint=checkpoint, progress=spec.progress
@@ -126,13 +154,15 @@ def run_into(
         model = _winner(results, frame) if save_model else None
         with writing(folder):  # the report belongs to the same run as the tables
             save_findings(folder, "parquet", findings, model)
-            present(findings, folder)
+            if len(names) > 1:
+                write_report(findings, folder / _REPORT)
+            else:
+                _present(findings, folder, output)
         everything[name] = findings
     if len(names) > 1:
-        print("\n# Across the data sets\n")
         ranking = DataSets(everything)
         with writing(out):
             save_ranking(out, ranking)
-            present(ranking, out)
+            _present(ranking, out, output)
     for folder in folders:
         discard_checkpoint(folder / _CHECKPOINT)

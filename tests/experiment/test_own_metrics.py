@@ -134,7 +134,7 @@ def test_a_function_that_cannot_serve():
 
 
 def test_options_from_the_command_line(cli, tmp_path, monkeypatch):
-    monkeypatch.setattr("polareval.report.write_report", lambda results, path: path)
+    monkeypatch.setattr("polareval.spec._output.write_report", lambda results, path: path)
     FRAME.write_csv(tmp_path / "scored.csv")
     command = ["score", "scored.csv", "--truth", "y", "--score", "good", "--out", "out"]
     wanted = ["cost:false_negative=amount, false_positive=20", "f_score:beta=2", "f_score:beta=0.5,alias=half"]
