@@ -5,7 +5,7 @@ from polareval._analysis._data_sets import DataSets, estimates_table
 from polareval._analysis._findings import Final, Findings, final_of
 from polareval._analysis._importance import importance_of
 from polareval._analysis._learning import learning_points
-from polareval._analysis._outlook import outlook
+from polareval._analysis._outlook import expectation, margin_sentence, outlook
 from polareval._analysis._selection import Rule, Selection, check_rule, choose, eligible
 from polareval._analysis._statistics import Known, Statistics
 
@@ -22,9 +22,11 @@ __all__ = [
     "choose",
     "eligible",
     "estimates_table",
+    "expectation",
     "final_of",
     "importance_of",
     "learning_points",
+    "margin_sentence",
     "outlook",
     "statistics_of",
 ]

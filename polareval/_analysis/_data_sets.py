@@ -94,6 +94,10 @@ class DataSets:
 
     @property
     def reason(self) -> str:
+        return self.reason_by(self.metric.name)
+
+    def reason_by(self, metric: str) -> str:
+        """The reason, with that word for the metric."""
         out = [name for name in self.table.columns[1:] if name not in self.models]
         excluded = f" {listing(out)} could not be ranked, for want of an estimate on every data set." if out else ""
         if self.winner is None:
@@ -114,6 +118,6 @@ class DataSets:
         if "friedman" in self.tests:
             overall = f" Friedman's test of any difference gives p = {self.tests['friedman']['p_value'][0]:.3g}."
         return (
-            f"{quoted(self.winner)} has the best mean rank by {self.metric.name}, {self.tests['ranks']['rank'].min():.3g}, over "  # type: ignore[str-bytes-safe]
+            f"{quoted(self.winner)} has the best mean rank by {metric}, {self.tests['ranks']['rank'].min():.3g}, over "  # type: ignore[str-bytes-safe]
             f"{len(self.results)} data sets.{overall} By {name}'s test at alpha 0.05, it {found}.{excluded}"
         )

@@ -108,6 +108,11 @@ class Findings:
         summary, pairs = statistics.standing(chosen, level), statistics.standing_pairs(chosen)
         return ranking(summary, pairs, statistics.draws(chosen, resamples, seed), chosen, level)
 
+    def ranks(self) -> pl.DataFrame:
+        """The ranking by the first metric, with a null `p_best`. It needs only what a saved folder holds."""
+        first = self.metrics[0]
+        return ranking(self.statistics.standing(first), self.statistics.standing_pairs(first), None, first, 0.95)
+
     def winners_curse(
         self, metric: str | Metric | None = None, *, level: float = 0.95, resamples: int = 1000, seed: int = 0
     ) -> pl.DataFrame:
@@ -145,10 +150,19 @@ class Findings:
             raise InputError(f"model {model!r} failed in some fits, so its test rows are incomplete. Name another.")
         return self.statistics.gaps(self.metric(metric), model, between, by, level)
 
-    def select(self, metric: str | Metric | None = None, *, rule: Rule | None = None, alpha: float = 0.05) -> Selection:
+    def select(
+        self,
+        metric: str | Metric | None = None,
+        *,
+        rule: Rule | None = None,
+        alpha: float = 0.05,
+        readable: bool = False,
+    ) -> Selection:
         check_share("alpha", alpha)
         chosen = self.metric(metric)
         summary, pairs = self.statistics.standing(chosen), self.statistics.standing_pairs(chosen)
         final = self.final.name if self.final else None
-        found = select(summary, pairs, method_of(self.record, chosen), chosen, rule or self.rule, alpha, final)
+        found = select(
+            summary, pairs, method_of(self.record, chosen), chosen, rule or self.rule, alpha, final, readable
+        )
         return replace(found, reason=f"{_ADJUSTED} {found.reason}") if self.statistics.adjusts else found

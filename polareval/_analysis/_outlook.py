@@ -1,5 +1,7 @@
 """The questions that follow a verdict, answered in plain words."""
 
+from collections.abc import Callable, Collection
+
 import polars as pl
 
 from polareval._analysis._findings import Findings
@@ -19,17 +21,27 @@ def _shares(ranking: pl.DataFrame) -> str:
     return f"Over resamples, the best is {', '.join(parts)}."
 
 
-def _margin(findings: Findings, winner: str) -> str:
+def margin_sentence(findings: Findings, winner: str, listed: Callable[[Collection[str]], str] = listing) -> str:
     pairs = findings.compare(against=winner, margin=findings.margin)
     words = {"b": "better than", "equivalent": "as good as", "a": "worse than", "undecided": "undecided against"}
-    found = [f"{word} {listing(names)}" for key, word in words.items() if len(names := pairs.filter(verdict=key)["a"])]
+    found = [
+        f"{word} {listed(names.to_list())}"
+        for key, word in words.items()
+        if len(names := pairs.filter(verdict=key)["a"])
+    ]
     return f"With a margin of {findings.margin:g} as the least difference that matters, {quoted(winner)} is {', and '.join(found)}."
 
 
-def _expectation(findings: Findings) -> str | None:
-    model, metric, _, corrected, lower, upper = findings.winners_curse().row(0)
-    if corrected is None:
+def expectation(findings: Findings) -> pl.DataFrame | None:
+    """The row of `winners_curse`, if it has a figure. On very many rows the correction is slight and slow."""
+    if findings.record.facts.rows_split > BOOTSTRAP_ROWS:
         return None
+    row = findings.winners_curse()
+    return None if row["corrected"].item() is None else row
+
+
+def _expected(row: pl.DataFrame) -> str:
+    model, metric, _, corrected, lower, upper = row.row(0)
     interval = "" if lower is None else f" (95% interval {lower:.4g} to {upper:.4g})"
     return f"Allowing for its having been chosen, expect {metric} of {corrected:.4g}{interval} from {quoted(model)}."
 
@@ -40,9 +52,7 @@ def outlook(findings: Findings) -> list[str]:
         return []
     sentences = [_shares(ranking)]
     if findings.margin is not None:
-        sentences.append(_margin(findings, findings.select().model))
-    # A final test says it better, and on very many rows the correction is slight and slow.
-    cheap = findings.record.facts.rows_split <= BOOTSTRAP_ROWS
-    if findings.final is None and cheap and (expected := _expectation(findings)):
-        sentences.append(expected)
+        sentences.append(margin_sentence(findings, findings.select().model))
+    if findings.final is None and (row := expectation(findings)) is not None:  # a final test says it better
+        sentences.append(_expected(row))
     return sentences

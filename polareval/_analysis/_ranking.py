@@ -46,10 +46,12 @@ def _rank_bounds(pairs: pl.DataFrame, sign: int, level: float) -> pl.DataFrame:
     return pl.concat(sides).group_by("model").agg(above=(~pl.col("leads")).sum(), below=pl.col("leads").sum())
 
 
-def ranking(summary: pl.DataFrame, pairs: pl.DataFrame, draws: Draws, metric: Metric, level: float) -> pl.DataFrame:
+def ranking(
+    summary: pl.DataFrame, pairs: pl.DataFrame, draws: Draws | None, metric: Metric, level: float
+) -> pl.DataFrame:
     """Best first. A model that cannot win comes last, without a rank."""
     sign, able = 1 if metric.higher_is_better else -1, eligible(summary)
-    moves = draws.of(able["model"].to_list()).moves if len(able) else np.empty((0, 0))
+    moves = draws.of(able["model"].to_list()).moves if draws and len(able) else np.empty((len(able), 0))
     merits = sign * (able["estimate"].to_numpy()[:, None] + moves)
     p_best = pl.Series(_wins(merits).mean(axis=1) if merits.size else [None] * len(able), dtype=pl.Float64)
     ranks = (

@@ -6,7 +6,8 @@ from typing import Literal
 import polars as pl
 
 from polareval._analysis._method import Method
-from polareval._core.options import check_choice, listing, quoted
+from polareval._core.figures import alike
+from polareval._core.options import brief_listing, check_choice, listing, quoted
 from polareval.errors import InputError
 from polareval.metrics import Metric
 
@@ -57,7 +58,9 @@ def select(
     rule: Rule,
     alpha: float,
     final: str | None,
+    readable: bool = False,
 ) -> Selection:
+    """A `readable` reason is for a page: it has the metric's title, and leaves long lists to the tables."""
     winner, best = choose(summary, metric, rule)
     estimates = dict(summary.select("model", "estimate").rows())
     rivals = [name for name in eligible(summary)["model"] if name != winner]
@@ -68,21 +71,22 @@ def select(
     better = [name for name in rivals if name not in tied and sign * (estimates[name] - estimates[winner]) > 0]
     worse = [name for name in rivals if name not in tied and name not in better]
 
-    sentences = [f"{quoted(best)} has the best {metric.name}, {estimates[best]:.4g}."]
+    called, listed = (metric.title, brief_listing) if readable else (metric.name, listing)
+    figures = [estimates[best], estimates[winner]]
+    top, own = alike(figures) if readable else (f"{figure:.4g}" for figure in figures)
+    sentences = [f"{quoted(best)} has the best {called}, {top}."]
     if winner != best:
-        sentences.append(
-            f"{quoted(winner)} ({estimates[winner]:.4g}) wins as the first listed model within one standard error of that."
-        )
+        sentences.append(f"{quoted(winner)} ({own}) wins as the first listed model within one standard error of that.")
     if rivals:
         test = method.in_prose
         if (against["test"] != method.test_name).any():
             test += ", or its stand-in where a difference has no spread,"
         findings = (("cannot be told apart from", tied), ("is better than", worse), ("is worse than", better))
-        found = ", and ".join(f"{words} {listing(names)}" for words, names in findings if names)
+        found = ", and ".join(f"{words} {listed(names)}" for words, names in findings if names)
         allowance = f", allowing for {len(rivals)} comparisons" if len(rivals) > 1 else ""
         sentences.append(f"By {test} at alpha {alpha:g}{allowance}, it {found}.")
     if excluded := [name for name in summary["model"] if name != winner and name not in rivals]:
-        sentences.append(f"{listing(excluded)} cannot win, because a fit failed or {metric.name} was undefined.")
+        sentences.append(f"{listed(excluded)} cannot win, because a fit failed or {called} was undefined.")
     if final == winner:
         sentences.append("Quote its score on the final test, whose rows played no part in the choice.")
     elif rivals:

@@ -23,6 +23,11 @@ def listing(values: Iterable[object], most: int = 8) -> str:
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]])) or "none"
 
 
+def brief_listing(models: Collection[str]) -> str:
+    """Their `listing`, or their number if the names would drown the sentence."""
+    return listing(models) if len(models) < 2 or sum(map(len, models)) <= 120 else f"{len(models)} models"
+
+
 def suggestion(name: object, known: Collection[str], most: int = 30, *, likeness: float = 0.6) -> str:
     """The nearest known name, if one is near, and then the known names."""
     folded = {option.strip().casefold(): option for option in known}

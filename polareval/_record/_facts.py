@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 import polars as pl
 
+from polareval._core.addresses import without_addresses
 from polareval._core.version import __version__
 
 Variance = Literal["folds", "rows"]
@@ -55,3 +56,7 @@ class Facts:
     variance: Variance = "folds"
     needs_threshold: bool = False  # whether the scores lie outside 0 to 1, and were given no threshold
     versions: Mapping[str, str] = field(default_factory=_versions)
+
+    def __post_init__(self) -> None:
+        # Here it also reaches the text that a saved folder holds.
+        object.__setattr__(self, "learners", {name: without_addresses(text) for name, text in self.learners.items()})

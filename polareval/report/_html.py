@@ -1,5 +1,6 @@
 """The report as one offline HTML file."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from polareval._analysis import DataSets, Findings
@@ -7,36 +8,46 @@ from polareval._core.bundle import start_bundle
 from polareval._core.files import write_text
 from polareval._record import check_slices
 from polareval.charts import unvalidated
-from polareval.report import _page, _predictions, _ranking, _sections
+from polareval.report import _data_sets, _page, _predictions, _ranking, _run, _sections, _trust, _why
+from polareval.report._page import Question, Section
+from polareval.report._standings import Standings, counted
+from polareval.report._verdict import verdict
 from polareval.report._view import View
 
-_SECTIONS = (
-    _sections.final_test,
-    _sections.leaderboard,
-    _sections.summary,
-    _sections.differences,
-    _predictions.classes,
-    _predictions.ranking_curves,
-    _predictions.threshold,
-    _predictions.gains,
-    _predictions.calibration,
-    _predictions.decision_curve,
-    _predictions.residuals,
-    _sections.slices,
-    _sections.tuning,
-    _sections.what_was_run,
-)
+
+def _built(view: View, *builders: Callable[[View], Section | None]) -> list[Section]:
+    return [section for build in builders if (section := build(view))]
+
+
+def _questions(standings: Standings) -> list[Question]:
+    results, view = standings.results, View(standings.results)
+    trust = [_trust.checks(results), _trust.warnings_section(_trust.warnings(results))]
+    cut = _built(
+        view, _predictions.threshold, _predictions.ranking_curves, _predictions.gains, _predictions.decision_curve
+    )
+    probabilities = _built(view, _predictions.calibration)
+    failures = _built(view, _sections.slices, _predictions.classes, _predictions.residuals)
+    return [
+        Question("Trust", "Can I trust this run?", trust),
+        Question("Ranking", "How do the models rank?", _ranking.sections(standings)),
+        Question("Where to cut", "Where should the scores be cut?", cut),
+        Question("Probabilities", "Are the probabilities right?", probabilities),
+        Question("Where it fails", "Where does it fail?", failures),
+        Question("Why", "Why do the models score as they do?", _why.sections(standings)),
+        Question("What was run", "What was run?", _run.sections(standings)),
+    ]
 
 
 def _page_of(results: Findings | DataSets) -> str:
     if isinstance(results, DataSets):
-        title = f"Model comparison on {len(results.results)} data sets"
-        return _page.page(title, _ranking.verdict(results), _ranking.sections(results))
-    view = View(results)
-    if view.record.counts is None:  # counts were held to the same limit
-        check_slices(view.record.predictions, view.record.facts.by, view.record.facts.renamed)
-    title, verdict = f"Model comparison for {view.record.facts.target}", _sections.verdict(view)
-    return _page.page(title, verdict, [section for build in _SECTIONS if (section := build(view))])
+        title, across = f"Model comparison on {len(results.results)} data sets", _data_sets.verdict(results)
+        scope = counted(results.table.width - 1, "model")
+        return _page.page(title, scope, across, _data_sets.questions(results, list(across.warnings)))
+    record, standings = results.record, Standings(results)
+    if record.counts is None:  # counts were held to the same limit
+        check_slices(record.predictions, record.facts.by, record.facts.renamed)
+    title = f"Model comparison for {record.facts.target}"
+    return _page.page(title, _run.scope(record), verdict(standings), _questions(standings))
 
 
 def write_html(results: Findings | DataSets, path: Path) -> Path:
@@ -47,5 +58,5 @@ def write_html(results: Findings | DataSets, path: Path) -> Path:
 
 
 def notebook_html(results: Findings) -> str:
-    tables = [results.summary(), *([results.final.summary] if results.final else [])]
-    return _page.fragment(_sections.verdict(View(results)), [_page.Table.of(table) for table in tables])
+    standings = Standings(results)
+    return _page.fragment(verdict(standings), [_ranking.ranking_table(standings), *_ranking.metric_tables(standings)])

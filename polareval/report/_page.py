@@ -3,81 +3,92 @@
 import functools
 import subprocess
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import jinja2
-import polars as pl
 
 from polareval._core.bundle import bundle
 from polareval._core.warn import warn
 from polareval.charts import plain_spec
+from polareval.report._tables import Table as Table
 
 
 @dataclass(frozen=True)
 class Figure:
+    """The page fits the chart to its width and colours it for the reader's scheme."""
+
     caption: str
     chart: Any
     wide: bool = False
 
     @property
     def spec(self) -> dict[str, Any]:
-        spec = plain_spec(self.chart)
-        if "width" in spec:
-            spec |= {"width": "container", "autosize": {"type": "fit-x", "contains": "padding"}}
-        if isinstance(height := spec.get("height"), dict):
-            # Vega-Lite warns of a height in steps beside a fitted width, so the steps are counted here.
-            rows = next(
-                layer["encoding"]["y"]["scale"]["domain"] for layer in spec["layer"] if "y" in layer["encoding"]
-            )
-            spec["height"] = height["step"] * len(rows)
-        return spec
+        return plain_spec(self.chart)
 
 
 @dataclass(frozen=True)
-class Table:
-    columns: Sequence[str]
-    rows: Sequence[Sequence[Any]]
-    fold: str | None = None  # the words on which a long table opens
+class Widget:
+    """A part with markup and behaviour of its own, in the templates `name.html`, `name.css` and `name.js`.
 
-    @classmethod
-    def of(cls, frame: pl.DataFrame, fold: str | None = None) -> "Table":
-        return cls(frame.columns, frame.rows(), fold)
+    The first is rendered with `data`, and may import the macros of `parts.html`. The others are included once.
+    """
 
-    @property
-    def numeric(self) -> list[bool]:
-        cells = zip(*self.rows, strict=True) if self.rows else [()] * len(self.columns)
-        return [all(isinstance(cell, int | float | None) for cell in column) for column in cells]
+    name: str
+    data: Any
 
 
 @dataclass(frozen=True)
 class Section:
+    """`text` says how to read it, and `found` what it shows for this run."""
+
     title: str
     text: str = ""
     figures: Sequence[Figure] = ()
     tables: Sequence[Table] = ()
-    slider: dict[str, Any] | None = None
+    widget: Widget | None = None
+    found: str = ""
+    warnings: Sequence[str] = ()
+    absent: bool = False
+
+    @classmethod
+    def left_out(cls, title: str, why: str) -> "Section":
+        """`why` also says how to get it, if there is a way."""
+        return cls(title, why, absent=True)
+
+
+@dataclass(frozen=True)
+class Question:
+    """What a reader asks, and the sections that answer it. `label` stands for it in the contents bar."""
+
+    label: str
+    title: str
+    sections: Sequence[Section]
+
+    @property
+    def anchor(self) -> str:
+        return self.label.lower().replace(" ", "-")
+
+
+@dataclass(frozen=True)
+class Card:
+    """One answer in large type, under the headline."""
+
+    label: str
+    value: str
+    note: str
+    aside: str = ""
+    alarming: bool = False
 
 
 @dataclass(frozen=True)
 class Verdict:
     headline: str
     reason: str
-    warnings: Sequence[str] = field(default_factory=list)
-
-
-def cell(value: object) -> str:
-    if value is None:
-        return "n/a"
-    if isinstance(value, float):
-        return (
-            f"{value:.4f}"
-            if value == 0 or 1e-3 <= abs(value) < 1e3
-            else f"{value:,.0f}"
-            if 1e3 <= abs(value) < 1e12
-            else f"{value:.1e}"
-        )
-    return f"{value:,}" if isinstance(value, int) and not isinstance(value, bool) else str(value)
+    warnings: Sequence[str] = ()  # other than the leaks
+    leaks: Sequence[str] = ()
+    cards: Sequence[Card] = ()
+    sections: Sequence[Section] = ()
 
 
 @functools.cache
@@ -88,12 +99,11 @@ def _templates() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["cell"] = cell
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     return environment
 
 
-def page(title: str, verdict: Verdict, sections: Sequence[Section]) -> str:
+def page(title: str, scope: str, verdict: Verdict, questions: Sequence[Question]) -> str:
     try:
         vega = bundle()
     except subprocess.CalledProcessError as error:
@@ -102,7 +112,9 @@ def page(title: str, verdict: Verdict, sections: Sequence[Section]) -> str:
             "If an address-space limit (ulimit -v) is set, lift it and write the report again."
         )
         vega = None
-    return _templates().get_template("report.html").render(title=title, verdict=verdict, sections=sections, vega=vega)
+    widgets = sorted({each.widget.name for question in questions for each in question.sections if each.widget})
+    template = _templates().get_template("report.html")
+    return template.render(title=title, scope=scope, verdict=verdict, questions=questions, widgets=widgets, vega=vega)
 
 
 def fragment(verdict: Verdict, tables: Sequence[Table]) -> str:

@@ -7,7 +7,7 @@ from polareval import charts, curves
 from polareval._core.options import listing, quoted
 from polareval.charts import base, layered, tip
 from polareval.report._condensed import GAINS_BINS, condensed, curve_per
-from polareval.report._page import Figure, Section, Table
+from polareval.report._page import Figure, Section, Table, Widget
 from polareval.report._view import View
 
 _MATRIX_CLASSES = 40
@@ -57,7 +57,7 @@ def threshold(view: View) -> Section | None:
         f"{view.leaders[0]}, at each threshold", charts.thresholds(sweep.filter(model=view.leaders[0]), by=())
     )
     text = f"A row is predicted {quoted(problem.positive)} when its score is at least the threshold. {view.scope}"
-    return Section("Threshold", text, [figure, *_confusion(view)], slider=slider)
+    return Section("Threshold", text, [figure, *_confusion(view)], widget=Widget("slider", slider))
 
 
 def _confusion(view: View) -> list[Figure]:

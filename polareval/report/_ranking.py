@@ -1,43 +1,171 @@
-"""The report on several data sets."""
+"""How the models rank: by the first metric, against the winner, and by the other metrics."""
+
+from collections.abc import Sequence
 
 import polars as pl
 
 from polareval import charts
-from polareval._analysis import DataSets
-from polareval.report._page import Figure, Section, Table, Verdict
+from polareval._core.options import brief_listing, quoted
+from polareval.report._page import Figure, Section, Table
+from polareval.report._standings import Standings, counted, direction, in_order
+from polareval.report._tables import Cell, estimates, p_values, per_model, percents
+
+_SHORT = 20  # characters of a name that leave room for a chart beside another
+_ALL_PAIRS = 20  # models, beyond which their pairs are too many to list
+_BY_MARGIN = {"a": "better", "b": "worse", "equivalent": "as good", "undecided": "undecided"}
 
 
-def verdict(sets: DataSets) -> Verdict:
-    warnings = [f"{name}: {warning}" for name, results in sets.results.items() for warning in results.warnings]
-    return Verdict("No ranking" if sets.winner is None else f"{sets.winner} ranks first", sets.reason, warnings)
+def need_width(names: Sequence[str]) -> bool:
+    return max(map(len, names), default=0) > _SHORT
 
 
-def sections(sets: DataSets) -> list[Section]:
-    tests, metric, models = sets.tests, sets.metric.name, sets.table.columns[1:]
-    summaries = pl.concat(
-        results.summary(metrics=metric).select(pl.lit(name).alias("data set"), pl.all())
-        for name, results in sets.results.items()
-    )
-    chart = charts.summary(summaries, x="data set")
-    found = [
-        Section(
-            "Summary",
-            f"{metric} on held-out rows, with 95% intervals.",
-            [Figure(metric, chart, True)],
-            [Table.of(sets.table)],
+def _ranks(standings: Standings) -> list[Cell]:
+    cells = []
+    for model, rank, low, high in standings.table.select("model", "rank", "rank_lower", "rank_upper").rows():
+        if rank is None:
+            cells.append(Cell("failed" if model in standings.results.record.failed else "undefined"))
+        else:
+            cells.append(Cell(str(rank), rank, "" if low == high else f"({low}\N{EN DASH}{high})"))
+    return cells
+
+
+def ranking_table(standings: Standings) -> Table:
+    table, metric = standings.table, standings.metric
+    columns = {
+        "Model": table["model"],
+        "Rank (possible)": _ranks(standings),
+        f"{metric.title} (95% interval)": estimates(table),
+    }
+    if table["p_best"].count():
+        columns["Best in resamples"] = percents(table["p_best"])
+    size = in_order(standings.results.statistics.estimates(metric), standings.models)["rows"]
+    columns["Items" if standings.results.record.problem.of_items else "Rows"] = size
+    return Table.by_column(columns, marked=standings.winners_place)
+
+
+def _ranking(standings: Standings) -> Section:
+    results, metric, ranked = standings.results, standings.metric, standings.table.drop_nulls("rank")
+    basis = "Means over the items" if results.record.problem.of_items else "Estimates on held-out rows"
+    text = f"{basis}, with 95% intervals; {direction(metric)}."
+    if results.statistics.adjusts:
+        text += " The means are adjusted for the difficulty of the items that a model lacks."
+    if len(ranked) < 2:
+        found = f"Only {quoted(ranked['model'][0])} has a rank." if len(ranked) else "No model has a rank."
+    else:
+        text += " The possible ranks hold for all models at once."
+        contenders = ranked.filter(rank_lower=1)["model"].to_list()
+        found = f"{brief_listing(contenders)} could each be the best."
+        if len(contenders) == 1:
+            found = f"Only {brief_listing(contenders)} could be the best."
+    if ranked["p_best"].count():
+        text += " \N{LEFT DOUBLE QUOTATION MARK}Best in resamples\N{RIGHT DOUBLE QUOTATION MARK} is how often a model comes first when the test data are drawn again."
+    figures = []
+    if len(ranked):
+        chart = charts.summary(
+            ranked.select("model", pl.lit(metric.title).alias("metric"), "estimate", "lower", "upper"),
+            palette=results.models,
         )
-    ]
-    if tests:
-        figures = []
-        if "nemenyi" in tests:
-            caption = "Models whose bars overlap are not shown to differ"
-            figures = [Figure(caption, charts.critical_difference(tests["nemenyi"], palette=models), True)]
-        tables = [
-            Table.of(table, None if name == "ranks" else f"{name.title()}'s test") for name, table in tests.items()
-        ]
-        found.append(Section("Ranks", "On each data set the best model has rank 1.", figures, tables))
-    facts = {name: results.record.facts for name, results in sets.results.items()}
-    rows = [(name, each.rows, each.target, str(each.split)) for name, each in facts.items()]
-    versions = ", ".join(f"{name} {version}" for name, version in next(iter(facts.values())).versions.items())
-    text = f"With {versions}. Each data set has its own report, in its folder beside this file."
-    return [*found, Section("What was run", text, tables=[Table(["data set", "rows", "target", "split"], rows)])]
+        figures = [Figure(f"{metric.title}, best first", chart, True)]
+    return Section(f"Ranking by {metric.title}", text, figures, [ranking_table(standings)], found=found)
+
+
+def _pair_tables(standings: Standings) -> list[Table]:
+    pairs = standings.against_winner
+    columns = {
+        "Model": pairs["a"],
+        "Difference (95% interval)": estimates(pairs, "difference"),
+        "p-value": p_values(pairs["p_value"]),
+        "Adjusted p": p_values(pairs["p_adjusted"]),
+        "Against the winner": pairs["finding"],
+    }
+    tables = [Table.by_column(columns)]
+    if (margins := standings.margins) is not None:
+        columns = {
+            "Model": margins["model"],
+            "Better by more": percents(margins["p_a_better"]),
+            "Within the margin": percents(margins["p_equivalent"]),
+            "Worse by more": percents(margins["p_b_better"]),
+            "Against the winner": margins["verdict"].replace(_BY_MARGIN),
+        }
+        caption = f"Does it matter? The chances with a margin of {standings.results.margin:g}; a verdict needs 95%"
+        tables.append(Table.by_column(columns, caption=caption))
+    if 2 < len(standings.candidates) <= _ALL_PAIRS:
+        pairs = standings.oriented(standings.results.compare())
+        columns = {
+            "Model": pairs["a"],
+            "Less": pairs["b"],
+            "Difference (95% interval)": estimates(pairs, "difference"),
+            "p-value": p_values(pairs["p_value"]),
+            "Adjusted p": p_values(pairs["p_adjusted"]),
+        }
+        tables.append(Table.by_column(columns, fold=f"All {len(pairs)} pairs, with p adjusted for them all (Holm)"))
+    return tables
+
+
+def _differences(standings: Standings) -> Section:
+    title, metric = "Differences from the winner", standings.metric
+    if standings.selection is None or len(standings.candidates) < 2:
+        return Section.left_out(
+            title, "They need two models with a value on every fold. Add a model, such as a baseline."
+        )
+    pairs, winner = standings.against_winner, standings.selection.model
+    words = {"worse": "is better than", "tied": "cannot be told apart from", "better": "is worse than"}
+    groups = {word: pairs.filter(finding=key)["a"].to_list() for key, word in words.items()}
+    found = f"The winner {', and '.join(f'{word} {brief_listing(names)}' for word, names in groups.items() if names)}."
+    text = (
+        f"Each model's {metric.title} less that of {quoted(winner)}, so a worse model lies "
+        f"{'left' if metric.higher_is_better else 'right'} of zero. Each interval is for one pair alone."
+    )
+    if len(pairs) > 1:
+        text += f" The adjusted p allows for the winner's {len(pairs)} comparisons (Bonferroni), as the verdict does."
+    figures = []
+    if len(drawn := pairs.drop_nulls("difference")):
+        chart = charts.differences(drawn.with_columns(b=pl.lit("winner")) if need_width([winner]) else drawn)
+        figures = [Figure(f"Difference in {metric.title}", chart, True)]
+    return Section(title, text, figures, _pair_tables(standings), found=found)
+
+
+def metric_tables(standings: Standings) -> list[Table]:
+    """Every metric, unless the ranking's table says it all."""
+    results = standings.results
+    if len(results.metrics) == 1 and not results.statistics.adjusts:
+        return []
+    summary = in_order(results.summary(), standings.models)
+    columns = [(metric.title, estimates(summary.filter(metric=metric.name))) for metric in results.metrics]
+    return per_model(standings.models, columns, "Estimates, with 95% intervals", standings.winners_place)
+
+
+def _all_metrics(standings: Standings) -> list[Section]:
+    results = standings.results
+    if not (tables := metric_tables(standings)):
+        return []
+    if results.statistics.adjusts:
+        text = "Each model's mean over its own items. A model that lacks hard items looks better here than it is."
+        return [Section("Unadjusted means", text, tables=tables)]
+    figures, led, others = [], 0, []
+    for metric in results.metrics[1:]:
+        rows = (
+            in_order(results.statistics.estimates(metric), standings.models).filter("complete").drop_nulls("estimate")
+        )
+        if rows.is_empty():
+            continue
+        chart = charts.summary(
+            rows.select("model", pl.lit(metric.title).alias("metric"), "estimate", "lower", "upper"),
+            palette=results.models,
+        )
+        figures.append(Figure(f"{metric.title}: {direction(metric)}", chart, need_width(results.models)))
+        best = rows.filter(pl.col("estimate") == (pl.max if metric.higher_is_better else pl.min)("estimate"))["model"]
+        if standings.selection is not None and standings.selection.model in best:
+            led += 1
+        else:
+            others.append(f"by {metric.title} it is {quoted(best[0])}")
+    found = ""
+    if len(standings.candidates) > 1 and figures:
+        found = f"The winner has the best estimate by {led} of the {counted(len(figures), 'other metric')}"
+        found += f"; {', '.join(others)}." if 0 < len(others) <= 3 else "."
+    text = f"The models are in the order of the ranking. Only {standings.metric.title} chose the winner."
+    return [Section("All metrics", text, figures, tables, found=found)]
+
+
+def sections(standings: Standings) -> list[Section]:
+    return [_ranking(standings), _differences(standings), *_all_metrics(standings)]

@@ -1,6 +1,5 @@
 import os
 import re
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -14,7 +13,7 @@ from tests.learners import Broken, Column, scored_rows
 
 NASTY = '</script><b>x"得.[0]\\'
 FRAME = scored_rows().with_columns(pl.col("region").replace("n", NASTY).alias(NASTY))
-COMMON = {"Summary", "Differences", "What was run"}
+COMMON = {"Warnings", "Differences from the winner", "All metrics", "Data and design"}
 
 
 def binary():
@@ -43,16 +42,6 @@ def regression():
     return pe.evaluate(FRAME.select("good", "y"), "good", models, kind="regression")
 
 
-@pytest.fixture(scope="module")
-def browser():
-    if (program := shutil.which("chromium")) is None:
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("Chromium is not installed")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
-
-
 def opened(browser, path, width):
     """The page, once it is known to be offline, free of errors, fully drawn and no wider than the screen."""
     page, requests, problems = browser.new_page(viewport={"width": width, "height": 900}), [], []
@@ -60,7 +49,9 @@ def opened(browser, path, width):
     page.on("console", lambda message: problems.append(message.text))
     page.on("pageerror", problems.append)
     page.goto(path.as_uri())
-    page.wait_for_function("[...document.querySelectorAll('.chart')].every(c => c.querySelector('.role-mark > *'))")
+    page.wait_for_function(
+        "[...document.querySelectorAll('.chart')].every(c => c.matches('[data-drawn]:has(.role-mark > *)'))"
+    )
     assert page.locator(".chart").count() >= 2
     assert (requests, problems) == ([path.as_uri()], [])
     assert page.evaluate("document.documentElement.scrollWidth") <= width
@@ -81,7 +72,7 @@ def test_in_a_browser(browser, tmp_path, run, sections):
     path = pe.load(results.save(tmp_path)).report(tmp_path / "report.html")
     opened(browser, path, 375)
     page = opened(browser, path, 1200)
-    assert set(page.locator("h2").all_inner_texts()) == COMMON | sections
+    assert set(page.locator("section:not(.left-out) > h3").all_inner_texts()) >= COMMON | sections
     assert page.locator("h1").inner_text().startswith(results.select().model)
     assert page.locator("b").count() == 0
     if run is binary:
@@ -107,9 +98,10 @@ def test_several_data_sets(browser, cli, tmp_path):
         r"data-\w+", "", (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
     )
     assert opened(browser, tmp_path / "out" / "report.html", 375).locator("h2").all_inner_texts() == [
-        "Summary",
-        "Ranks",
-        "What was run",
+        "Can I trust this run?",
+        "How do the models rank?",
+        "What happened on each data set?",
+        "What was run?",
     ]
     assert pe.load(tmp_path / "out" / "species").models == ["baseline", "tree", "logistic"]
 
@@ -121,7 +113,7 @@ def test_several_data_sets(browser, cli, tmp_path):
 def test_calibration_has_bounds_only_for_independent_rows(split, drawn, tmp_path):
     results = pe.evaluate(FRAME, "y", {"a": Column("good")}, split=split)
     page = results.report(tmp_path / "report.html").read_text(encoding="utf-8")
-    section = page.partition("<h2>Calibration</h2>")[2].partition("</section>")[0]
+    section = page.partition("<h3>Calibration</h3>")[2].partition("</section>")[0]
     assert ('"upper"' in section) == ("95% intervals" in section) == drawn
 
 

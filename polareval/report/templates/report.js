@@ -1,27 +1,104 @@
 "use strict";
 const dataAfter = (element) => JSON.parse(element.nextElementSibling.textContent);
 
-const shown = (value, column) => {
-  if (value === null) return "n/a";
-  return column === "precision" || column === "recall" ? value.toFixed(3) : String(Number(value.toPrecision(10)));
+const onNewWidth = (element, act) => {
+  let known = 0;
+  new ResizeObserver(() => {
+    // Paper scales what the screen laid out.
+    if (matchMedia("print").matches || !element.clientWidth || element.clientWidth === known) return;
+    known = element.clientWidth;
+    requestAnimationFrame(act);
+  }).observe(element);
 };
 
-for (const slider of document.querySelectorAll(".slider")) {
-  const { thresholds, step, columns, models } = dataAfter(slider);
-  const input = slider.querySelector("input");
-  const update = () => {
-    const place = Math.round((input.valueAsNumber - thresholds[0]) / step);
-    slider.querySelector("output").textContent = thresholds[place];
-    slider.querySelectorAll("tbody tr").forEach((row, model) => {
-      row.querySelectorAll("[data-column]").forEach((cell, i) => {
-        cell.textContent = shown(models[model][1][place][i], columns[i]);
-      });
-    });
+// Tables
+
+const inWords = new Intl.Collator("en", { numeric: true });
+
+function sortBy(table, head) {
+  const sign = head.ariaSort === "ascending" ? -1 : 1;
+  for (const each of head.parentElement.cells) each.ariaSort = null;
+  head.ariaSort = sign > 0 ? "ascending" : "descending";
+  const numeric = head.classList.contains("number");
+  const number = (cell) => Number(cell.dataset.key?.replace("inf", "Infinity"));
+  const order = (a, b) => {
+    if (!numeric) return sign * inWords.compare(a.textContent, b.textContent);
+    // A cell without a number comes last, either way.
+    return Number.isNaN(number(a)) - Number.isNaN(number(b)) || sign * (number(a) - number(b)) || 0;
   };
-  input.addEventListener("input", update);
-  update();
+  const body = table.tBodies[0];
+  body.append(...[...body.rows].sort((a, b) => order(a.cells[head.cellIndex], b.cells[head.cellIndex])));
 }
 
-for (const chart of document.querySelectorAll(".chart")) {
-  vegaEmbed(chart, dataAfter(chart), { mode: "vega-lite", renderer: "svg", actions: false });
+function fitTable(box) {
+  const table = box.querySelector("table");
+  box.classList.remove("stacked");
+  table.style.width = "min-content";
+  const needed = table.offsetWidth;
+  table.style.width = "";
+  if (!needed) return;
+  box.style.setProperty("--ems", needed / parseFloat(getComputedStyle(table).fontSize));
+  box.classList.toggle("stacked", needed > box.clientWidth);
 }
+
+const tables = [...document.querySelectorAll(".table")];
+for (const box of tables) {
+  const table = box.querySelector("table");
+  const rows = [...table.tBodies[0].rows];
+  for (const head of table.tHead.rows[0].cells) {
+    for (const row of rows) row.cells[head.cellIndex].dataset.label = head.textContent;
+    head.classList.toggle("long", /\S{17}/.test(head.textContent));
+    if (rows.length < 2) continue;
+    const button = Object.assign(document.createElement("button"), { type: "button", title: "Sort by this column" });
+    button.append(...head.childNodes);
+    head.append(button);
+    head.addEventListener("click", () => sortBy(table, head));
+  }
+  fitTable(box);
+  onNewWidth(box, () => fitTable(box));
+  box.closest("details")?.addEventListener("toggle", () => fitTable(box));
+}
+
+let unfolded = [];
+addEventListener("beforeprint", () => {
+  unfolded = [...document.querySelectorAll("details:not([open])")];
+  for (const details of unfolded) details.open = true;
+  tables.forEach(fitTable);
+});
+addEventListener("afterprint", () => {
+  for (const details of unfolded) details.open = false;
+  tables.forEach(fitTable);
+});
+
+// Charts
+
+const NARROWEST = 130; // pixels of a plot. With labels that leave less, the whole chart is scaled down.
+const ROOMY = 1200; // wider than any legend
+const ON_PAPER = { wide: 700, half: 340 }; // pixels of A4 within its margins
+
+async function draw(chart) {
+  const spec = dataAfter(chart);
+  const fits = typeof spec.width === "number";
+  const options = { mode: "vega-lite", renderer: "svg", actions: false, config: { background: "transparent" } };
+  const sized = { ...spec, width: ROOMY, autosize: { type: "pad", resize: true } };
+  const { view } = await vegaEmbed(chart, fits ? sized : spec, options);
+  if (fits) {
+    // The picture always grows to hold its labels and legends, so none is cut off. The plot takes what they leave.
+    const drawn = () => Number(chart.querySelector("svg").getAttribute("width"));
+    const margins = drawn() - ROOMY;
+    const fit = async (width) => {
+      await view.width(Math.max(NARROWEST, width - margins)).runAsync();
+      if (drawn() - margins > view.width() + 20) await view.width(drawn() - margins).runAsync();
+    };
+    const fitScreen = () => fit(chart.clientWidth);
+    await fitScreen();
+    onNewWidth(chart, fitScreen);
+    addEventListener("beforeprint", () => fit(chart.closest(".wide") ? ON_PAPER.wide : ON_PAPER.half));
+    addEventListener("afterprint", fitScreen);
+  }
+  chart.dataset.drawn = "";
+  return view;
+}
+
+// For widgets: each chart's element, and the promise of its Vega view.
+const views = new Map([...document.querySelectorAll(".chart")].map((chart) => [chart, draw(chart)]));

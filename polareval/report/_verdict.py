@@ -1,0 +1,81 @@
+"""Which model, how sure, and which figure to quote."""
+
+from polareval._analysis import expectation, margin_sentence
+from polareval._core.options import brief_listing, quoted
+from polareval._record import is_computable
+from polareval.report import _trust
+from polareval.report._page import Card, Section, Table, Verdict
+from polareval.report._standings import Standings, counted
+from polareval.report._tables import estimates, percent
+
+
+def tie_words(rivals: list[str]) -> str:
+    """The end of a headline."""
+    if not rivals:
+        return ""
+    return f", in a statistical tie with {rivals[0] if len(rivals) == 1 else f'{len(rivals)} other models'}"
+
+
+def _quote(standings: Standings, winner: str) -> Card:
+    results, metric = standings.results, standings.metric
+    own = standings.table.filter(model=winner)
+    if results.final is not None and results.final.name == winner:
+        own = results.final.summary.filter(metric=metric.name)
+        note = f"On the final test, whose {own['rows'].item():,} rows played no part in the choice."
+        if own["estimate"].item() is None:
+            note = "It is undefined on the rows of the final test. Set more rows aside."
+    elif len(standings.candidates) == 1:
+        note = "As measured. With one candidate, no choice flatters it."
+    elif is_computable(metric) and (expected := expectation(results)) is not None:
+        own = expected.with_columns(estimate="corrected")
+        note = f"Corrected for its having been chosen as the best of {len(standings.candidates)}."
+    else:
+        note = "As measured, and not corrected for its having been chosen, so it may be a little optimistic."
+    [cell] = estimates(own)
+    interval = " The brackets hold its 95% interval." if cell.aside else ""
+    return Card(f"{metric.title} to quote", cell.text, note + interval, cell.aside)
+
+
+def _sureness(standings: Standings, winner: str, tied: int) -> Card:
+    rivals = len(standings.candidates) - 1
+    if not rivals:
+        return Card("How sure", "No rival", "There is no other model to test it against.")
+    beaten = len(standings.against_winner.filter(finding="worse"))
+    note = f"It is shown to beat {beaten} of its {counted(rivals, 'rival')}."
+    share = standings.table.filter(model=winner)["p_best"].item()
+    if share is None:
+        return Card("How sure", "A statistical tie" if tied else "No tie", note)
+    return Card("How sure", f"Best in {percent(share)}", note, "of resamples")
+
+
+def _final_test(standings: Standings) -> list[Section]:
+    if (final := standings.results.final) is None:
+        return []
+    titles = {metric.name: metric.title for metric in standings.results.metrics}
+    columns = {
+        "Metric": final.summary["metric"].replace(titles),
+        "Estimate (95% interval)": [estimates(row)[0] for row in final.summary.iter_slices(1)],
+        "Rows": final.summary["rows"],
+        "Interval by": final.summary["method"],
+    }
+    text = f"{quoted(final.name)}, refitted and scored once on rows that played no part in choosing it."
+    if standings.selection is not None and standings.selection.model == final.name:
+        text += " Quote these figures."
+    else:
+        text += " It won under the rule of the run, which was changed afterwards."
+    return [Section("Final test", text, tables=[Table.by_column(columns)])]
+
+
+def verdict(standings: Standings) -> Verdict:
+    results, selection = standings.results, standings.selection
+    warnings, leaks = _trust.warnings(results), _trust.leaks(results)
+    if selection is None:
+        reason = f"None has a value of {standings.metric.title} on every fold. The warnings say why."
+        return Verdict("No model can win", reason, warnings, leaks, [_trust.card([results])])
+    winner, *tied = selection.tied
+    headline = f"{winner} wins{tie_words(tied)}" if len(standings.candidates) > 1 else f"{winner} is the only candidate"
+    reason = selection.reason
+    if standings.margins is not None:
+        reason += f" {margin_sentence(results, winner, brief_listing)}"
+    cards = [_quote(standings, winner), _sureness(standings, winner, len(tied)), _trust.card([results])]
+    return Verdict(headline, reason, warnings, leaks, cards, _final_test(standings))
