@@ -72,3 +72,9 @@ def test_pickled_models_of_release_0_1(name):
     """Each was stored beside what it predicted then."""
     model, then = pickle.loads((SAVED / "models-0.1.pkl").read_bytes())[name]
     assert model.predict(pe.datasets.penguins()[1::30])["prediction", "proba"].to_dicts() == then
+
+
+@pytest.mark.parametrize("name", ["accuracy", "balanced_accuracy", "error_rate", "kappa", "mcc"])
+def test_a_pickle_of_release_0_1_finds_a_metric_that_has_moved(name):
+    """A tuned model's pickle names its metric's function by the module that it was in."""
+    assert pickle.loads(f"cpolareval.metrics._labels\n{name}\n.".encode()) is getattr(pe.metrics, name)

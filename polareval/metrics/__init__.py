@@ -1,16 +1,13 @@
 """Metrics as native Polars expressions. Each reduces to one value in `select`, `group_by().agg` and `over`."""
 
+from polareval.metrics._agreement import accuracy, balanced_accuracy, error_rate, mcc
 from polareval.metrics._kappa import kappa
 from polareval.metrics._labels import (
-    accuracy,
-    balanced_accuracy,
     confusion,
     cost,
-    error_rate,
     f_score,
     false_positive_rate,
     g_mean,
-    mcc,
     precision,
     recall,
     specificity,

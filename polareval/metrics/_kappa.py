@@ -74,14 +74,16 @@ def kappa(
     """Cohen's kappa: agreement beyond chance, as a share of the most there could be.
 
     Arguments:
-        truth: The true labels.
-        prediction: The predicted labels, or scores if there is a `threshold`.
+        truth: The column of true labels: a name or an expression.
+        prediction: The column of predicted labels, or of scores if there is a `threshold`.
         ordinal: With `"linear"` an error counts by its distance, and with `"quadratic"` by the square of that. The
-            distance is between positions in an Enum, or between whole numbers.
-        positive: One label to set against all others.
-        threshold: A number or a column. A row whose score reaches it is predicted positive.
-        weight: How many rows each row counts as.
-        missing: `"drop"` leaves out rows with a null or NaN, which otherwise raise.
+            distance is between positions in an Enum, or between whole numbers. None counts all errors alike.
+        positive: One label to set against all others. None keeps every class apart, however many there are; a
+            `threshold` then needs a truth that is Boolean or 0/1.
+        threshold: A number or a column. A row is predicted positive when its score is at least this. With None,
+            `prediction` holds labels.
+        weight: A column of how many rows each row counts as. None counts each once.
+        missing: `"raise"` refuses a null or NaN in any of the columns. `"drop"` leaves those rows out.
 
     Returns:
         One number per group; null when truth and prediction hold one and the same class.

@@ -1,100 +1,30 @@
-"""Metrics on predicted labels.
+"""Metrics on predicted labels that single out a positive class.
 
 All take `(truth, prediction)`. With `threshold`, a number or a column, `prediction` is a score and a row is predicted
 positive when it reaches the threshold. With `positive`, every other label is negative.
 """
 
 import math
-from collections.abc import Callable
 
 import polars as pl
 
-from polareval._core.columns import Column, ratio
+from polareval._core.columns import Column
 from polareval._core.labels import Label
 from polareval._core.options import check_number
-from polareval._core.rows import Missing, Rows
-from polareval.metrics import _classes, _counts
+from polareval._core.rows import Missing
+from polareval.metrics import _counts
 from polareval.metrics._counts import Counts
 from polareval.metrics._forms import OnCounts
 from polareval.metrics._native import Average, Threshold, on_counts
 from polareval.metrics._registry import builtin
 
-_AnyClasses = Callable[[Rows, pl.Expr, pl.Expr, pl.DataType], pl.Expr]
-
-
-def _share_right(rows: Rows, truth: pl.Expr, prediction: pl.Expr, _: pl.DataType) -> pl.Expr:
-    return ratio(rows.count(truth == prediction), rows.count())
-
-
-def _share_wrong(rows: Rows, truth: pl.Expr, prediction: pl.Expr, _: pl.DataType) -> pl.Expr:
-    return ratio(rows.count(truth != prediction), rows.count())
-
-
-def _on_class_table(formula: Callable[[pl.Expr], pl.Expr]) -> _AnyClasses:
-    return lambda *labels: formula(_classes.class_table(*labels))
-
-
-@builtin("label", (0, 1), OnCounts(_counts.accuracy, _share_right, trials="rows", equals="share_right"))
-def accuracy(
-    truth: Column,
-    prediction: Column,
-    *,
-    positive: Label | None = None,
-    threshold: Threshold = None,
-    weight: Column | None = None,
-    missing: Missing = "raise",
-) -> pl.Expr:
-    """The share of rows predicted right."""
-    return on_counts(accuracy, truth, prediction, positive, threshold, weight, missing)
-
-
-@builtin(
-    "label",
-    (0, 1),
-    OnCounts(_counts.error_rate, _share_wrong, trials="rows", equals="share_wrong"),
-    higher_is_better=False,
-)
-def error_rate(
-    truth: Column,
-    prediction: Column,
-    *,
-    positive: Label | None = None,
-    threshold: Threshold = None,
-    weight: Column | None = None,
-    missing: Missing = "raise",
-) -> pl.Expr:
-    """The share of rows predicted wrong."""
-    return on_counts(error_rate, truth, prediction, positive, threshold, weight, missing)
-
-
-@builtin(
-    "label", (0, 1), OnCounts(_counts.balanced_accuracy, _on_class_table(_classes.balanced_accuracy), trials="classes")
-)
-def balanced_accuracy(
-    truth: Column,
-    prediction: Column,
-    *,
-    positive: Label | None = None,
-    threshold: Threshold = None,
-    weight: Column | None = None,
-    missing: Missing = "raise",
-) -> pl.Expr:
-    """The mean recall of the classes that occur in truth."""
-    return on_counts(balanced_accuracy, truth, prediction, positive, threshold, weight, missing)
-
-
-@builtin("label", (-1, 1), OnCounts(_counts.mcc, _on_class_table(_classes.mcc), trials="classes"), title="MCC")
-def mcc(
-    truth: Column,
-    prediction: Column,
-    *,
-    positive: Label | None = None,
-    threshold: Threshold = None,
-    weight: Column | None = None,
-    missing: Missing = "raise",
-) -> pl.Expr:
-    """Matthews' correlation; null when truth or prediction has one class."""
-    return on_counts(mcc, truth, prediction, positive, threshold, weight, missing)
+# Pickles of release 0.1 look for these functions in this module.
+# isort: split
+from polareval.metrics._agreement import accuracy as accuracy
+from polareval.metrics._agreement import balanced_accuracy as balanced_accuracy
+from polareval.metrics._agreement import error_rate as error_rate
+from polareval.metrics._agreement import mcc as mcc
+from polareval.metrics._kappa import kappa as kappa
 
 
 @builtin("label", (0, 1), OnCounts(_counts.g_mean, trials="classes"), title="G-mean")
@@ -107,7 +37,26 @@ def g_mean(
     weight: Column | None = None,
     missing: Missing = "raise",
 ) -> pl.Expr:
-    """The geometric mean of recall and specificity."""
+    """The geometric mean of recall and specificity.
+
+    Arguments:
+        truth: The column of true labels: a name or an expression.
+        prediction: The column of predicted labels, or of scores if there is a `threshold`.
+        positive: The positive label; every other label is negative. With None, truth must be Boolean or 0/1.
+        threshold: A number or a column. A row is predicted positive when its score is at least this. With None,
+            `prediction` holds labels.
+        weight: A column of how many rows each row counts as. None counts each once.
+        missing: `"raise"` refuses a null or NaN in any of the columns. `"drop"` leaves those rows out.
+
+    Returns:
+        One number per group, 0 if either class is always missed; null when truth has one class.
+
+    Examples:
+        >>> import polareval as pe
+        >>> frame = pl.DataFrame({"ill": [1, 1, 0, 0, 0, 0], "test": [1, 0, 1, 0, 0, 0]})
+        >>> round(frame.select(pe.metrics.g_mean("ill", "test")).item(), 3)  # the root of 1/2 times 3/4
+        0.612
+    """
     return on_counts(g_mean, truth, prediction, positive, threshold, weight, missing)
 
 
@@ -122,7 +71,34 @@ def precision(
     weight: Column | None = None,
     missing: Missing = "raise",
 ) -> pl.Expr:
-    """The share of predicted positives that are positive; null when none is predicted."""
+    """The share of predicted positives that are positive.
+
+    Arguments:
+        truth: The column of true labels: a name or an expression.
+        prediction: The column of predicted labels, or of scores if there is a `threshold`.
+        average: How to combine the classes that occur in truth or prediction, each taken against the rest. `"macro"`
+            counts them equally, `"weighted"` by their true rows, and `"micro"` pools their counts. None measures the
+            positive class alone.
+        positive: The positive label; every other label is negative, and an `average` is then over those two sides. With
+            None, truth must be Boolean or 0/1, unless there is an `average` and no `threshold`.
+        threshold: A number or a column. A row is predicted positive when its score is at least this. With None,
+            `prediction` holds labels.
+        weight: A column of how many rows each row counts as. None counts each once.
+        missing: `"raise"` refuses a null or NaN in any of the columns. `"drop"` leaves those rows out.
+
+    Returns:
+        One number per group; null when no row is predicted positive. In an average, a class that is never predicted has
+            precision 0.
+
+    Examples:
+        >>> import polareval as pe
+        >>> loans = pl.DataFrame({"status": ["bad", "ok", "bad", "ok"], "score": [0.9, 0.6, 0.4, 0.1]})
+        >>> loans.select(pe.metrics.precision("status", "score", positive="bad", threshold=0.5)).item()
+        0.5
+        >>> pets = pl.DataFrame({"pet": ["cat", "cat", "dog", "fox"], "guess": ["cat", "dog", "dog", "fox"]})
+        >>> pets.select(pe.metrics.precision("pet", "guess", average="macro")).item()  # the mean of 1, 1/2 and 1
+        0.833...
+    """
     return on_counts(precision, truth, prediction, positive, threshold, weight, missing, average=average)
 
 
@@ -137,7 +113,31 @@ def recall(
     weight: Column | None = None,
     missing: Missing = "raise",
 ) -> pl.Expr:
-    """The share of positives that are predicted positive."""
+    """The share of positives that are predicted positive.
+
+    Arguments:
+        truth: The column of true labels: a name or an expression.
+        prediction: The column of predicted labels, or of scores if there is a `threshold`.
+        average: How to combine the classes that occur in truth or prediction, each taken against the rest. `"macro"`
+            counts them equally, `"weighted"` by their true rows, and `"micro"` pools their counts. None measures the
+            positive class alone.
+        positive: The positive label; every other label is negative, and an `average` is then over those two sides. With
+            None, truth must be Boolean or 0/1, unless there is an `average` and no `threshold`.
+        threshold: A number or a column. A row is predicted positive when its score is at least this. With None,
+            `prediction` holds labels.
+        weight: A column of how many rows each row counts as. None counts each once.
+        missing: `"raise"` refuses a null or NaN in any of the columns. `"drop"` leaves those rows out.
+
+    Returns:
+        One number per group; null when no row is positive. In a macro average, a class that occurs only in the
+            predictions has recall 0.
+
+    Examples:
+        >>> import polareval as pe
+        >>> frame = pl.DataFrame({"ill": [1, 1, 0, 0, 0, 0], "test": [1, 0, 1, 0, 0, 0]})
+        >>> frame.select(pe.metrics.recall("ill", "test")).item()
+        0.5
+    """
     return on_counts(recall, truth, prediction, positive, threshold, weight, missing, average=average)
 
 
@@ -151,7 +151,26 @@ def specificity(
     weight: Column | None = None,
     missing: Missing = "raise",
 ) -> pl.Expr:
-    """The share of negatives that are predicted negative."""
+    """The share of negatives that are predicted negative.
+
+    Arguments:
+        truth: The column of true labels: a name or an expression.
+        prediction: The column of predicted labels, or of scores if there is a `threshold`.
+        positive: The positive label; every other label is negative. With None, truth must be Boolean or 0/1.
+        threshold: A number or a column. A row is predicted positive when its score is at least this. With None,
+            `prediction` holds labels.
+        weight: A column of how many rows each row counts as. None counts each once.
+        missing: `"raise"` refuses a null or NaN in any of the columns. `"drop"` leaves those rows out.
+
+    Returns:
+        One number per group; null when no row is negative.
+
+    Examples:
+        >>> import polareval as pe
+        >>> frame = pl.DataFrame({"ill": [1, 1, 0, 0, 0, 0], "test": [1, 0, 1, 0, 0, 0]})
+        >>> frame.select(pe.metrics.specificity("ill", "test")).item()
+        0.75
+    """
     return on_counts(specificity, truth, prediction, positive, threshold, weight, missing)
 
 
@@ -165,7 +184,26 @@ def false_positive_rate(
     weight: Column | None = None,
     missing: Missing = "raise",
 ) -> pl.Expr:
-    """The share of negatives that are predicted positive."""
+    """The share of negatives that are predicted positive.
+
+    Arguments:
+        truth: The column of true labels: a name or an expression.
+        prediction: The column of predicted labels, or of scores if there is a `threshold`.
+        positive: The positive label; every other label is negative. With None, truth must be Boolean or 0/1.
+        threshold: A number or a column. A row is predicted positive when its score is at least this. With None,
+            `prediction` holds labels.
+        weight: A column of how many rows each row counts as. None counts each once.
+        missing: `"raise"` refuses a null or NaN in any of the columns. `"drop"` leaves those rows out.
+
+    Returns:
+        One number per group, which is 1 less the specificity; null when no row is negative.
+
+    Examples:
+        >>> import polareval as pe
+        >>> frame = pl.DataFrame({"ill": [1, 1, 0, 0, 0, 0], "test": [1, 0, 1, 0, 0, 0]})
+        >>> frame.select(pe.metrics.false_positive_rate("ill", "test")).item()
+        0.25
+    """
     return on_counts(false_positive_rate, truth, prediction, positive, threshold, weight, missing)
 
 
@@ -181,12 +219,31 @@ def f_score(
     weight: Column | None = None,
     missing: Missing = "raise",
 ) -> pl.Expr:
-    """The weighted harmonic mean of precision and recall; `beta` above 1 favours recall.
+    """The weighted harmonic mean of precision and recall.
 
-    >>> import polareval as pe
-    >>> frame = pl.DataFrame({"y": [1, 0, 1, 0, 0], "s": [0.9, 0.7, 0.6, 0.3, 0.1]})
-    >>> frame.select(pe.metrics.f_score("y", "s", threshold=0.5)).item()
-    0.8
+    Arguments:
+        truth: The column of true labels: a name or an expression.
+        prediction: The column of predicted labels, or of scores if there is a `threshold`.
+        beta: How many times as much recall matters as precision, 0 or more. 1 gives F1, and above 1 favours recall.
+        average: How to combine the classes that occur in truth or prediction, each taken against the rest. `"macro"`
+            counts them equally, `"weighted"` by their true rows, and `"micro"` pools their counts. None measures the
+            positive class alone.
+        positive: The positive label; every other label is negative, and an `average` is then over those two sides. With
+            None, truth must be Boolean or 0/1, unless there is an `average` and no `threshold`.
+        threshold: A number or a column. A row is predicted positive when its score is at least this. With None,
+            `prediction` holds labels.
+        weight: A column of how many rows each row counts as. None counts each once.
+        missing: `"raise"` refuses a null or NaN in any of the columns. `"drop"` leaves those rows out.
+
+    Returns:
+        One number per group, 0 when there are errors and no true positives; null when no row is positive or predicted
+            positive.
+
+    Examples:
+        >>> import polareval as pe
+        >>> frame = pl.DataFrame({"y": [1, 0, 1, 0, 0], "s": [0.9, 0.7, 0.6, 0.3, 0.1]})
+        >>> frame.select(pe.metrics.f_score("y", "s", threshold=0.5)).item()
+        0.8
     """
     check_number("beta", beta)
     return on_counts(f_score, truth, prediction, positive, threshold, weight, missing, average=average, beta=beta)
@@ -209,7 +266,29 @@ def cost(
     weight: Column | None = None,
     missing: Missing = "raise",
 ) -> pl.Expr:
-    """The mean cost per row, given the cost of each kind of error: a number, or a column such as the amount lent."""
+    """The mean cost per row, given the cost of each kind of error.
+
+    Arguments:
+        truth: The column of true labels: a name or an expression.
+        prediction: The column of predicted labels, or of scores if there is a `threshold`.
+        false_positive: What it costs to predict a negative row positive: a number of 0 or more, or a column.
+        false_negative: What it costs to miss a positive row: a number of 0 or more, or a column such as the amount
+            lent.
+        positive: The positive label; every other label is negative. With None, truth must be Boolean or 0/1.
+        threshold: A number or a column. A row is predicted positive when its score is at least this. With None,
+            `prediction` holds labels.
+        weight: A column of how many rows each row counts as. None counts each once.
+        missing: `"raise"` refuses a null or NaN in any of the columns. `"drop"` leaves those rows out.
+
+    Returns:
+        One number per group, in which right predictions cost nothing; null without rows.
+
+    Examples:
+        >>> import polareval as pe
+        >>> loans = pl.DataFrame({"bad": [1, 1, 0, 0], "refused": [1, 0, 1, 0], "amount": [500, 300, 200, 100]})
+        >>> loans.select(pe.metrics.cost("bad", "refused", false_positive=20, false_negative="amount")).item()
+        80.0
+    """
     for name, amount in (("false_positive", false_positive), ("false_negative", false_negative)):
         if not isinstance(amount, str | pl.Expr):
             check_number(name, amount)
@@ -235,7 +314,26 @@ def confusion(
     weight: Column | None = None,
     missing: Missing = "raise",
 ) -> pl.Expr:
-    """A struct of `tp, fp, fn, tn`: Int64 counts, or Float64 sums of weights."""
+    """How many rows are true positives, false positives, false negatives and true negatives.
+
+    Arguments:
+        truth: The column of true labels: a name or an expression.
+        prediction: The column of predicted labels, or of scores if there is a `threshold`.
+        positive: The positive label; every other label is negative. With None, truth must be Boolean or 0/1.
+        threshold: A number or a column. A row is predicted positive when its score is at least this. With None,
+            `prediction` holds labels.
+        weight: A column of how many rows each row counts as. None counts each once.
+        missing: `"raise"` refuses a null or NaN in any of the columns. `"drop"` leaves those rows out.
+
+    Returns:
+        A struct of `tp, fp, fn, tn` per group: Int64 counts, or Float64 sums of weights.
+
+    Examples:
+        >>> import polareval as pe
+        >>> frame = pl.DataFrame({"ill": [1, 1, 0, 0, 0, 0], "test": [1, 0, 1, 0, 0, 0]})
+        >>> frame.select(pe.metrics.confusion("ill", "test")).item()
+        {'tp': 1, 'fp': 1, 'fn': 1, 'tn': 3}
+    """
     dtype = pl.Int64 if weight is None else pl.Float64
 
     def formula(counts: Counts) -> pl.Expr:

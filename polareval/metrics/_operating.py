@@ -105,19 +105,19 @@ def recall_at(
 ) -> pl.Expr:
     """The best recall of a threshold that meets a bound, or the recall among the highest scores.
 
-    Pass exactly one of `specificity`, `precision`, `k` and `share`. Tied scores across a cut by `k` or `share` count
-    in proportion.
+    Pass exactly one of `specificity`, `precision`, `k` and `share`, and leave the others None. Tied scores across a cut
+    by `k` or `share` count in proportion.
 
     Arguments:
-        truth: The true labels.
-        score: Higher means more likely positive.
-        specificity: The least specificity that the threshold must have.
-        precision: The least precision that the threshold must have.
+        truth: The column of true labels: a name or an expression.
+        score: The column of scores. Higher means more likely positive.
+        specificity: The least specificity that the threshold must have, from 0 to 1.
+        precision: The least precision that the threshold must have, from 0 to 1.
         k: The number of rows to take from the top, or all if there are fewer. With weights it is an amount of weight.
-        share: The part of the rows to take from the top.
-        positive: The positive label, unless truth is Boolean or 0/1.
-        weight: How many rows each row counts as.
-        missing: `"drop"` leaves out rows with a null or NaN, which otherwise raise.
+        share: The part of the rows to take from the top, above 0 and at most 1.
+        positive: The positive label; every other label is negative. With None, truth must be Boolean or 0/1.
+        weight: A column of how many rows each row counts as. None counts each once.
+        missing: `"raise"` refuses a null or NaN in any of the columns. `"drop"` leaves those rows out.
 
     Returns:
         One number per group; null when no row is positive or no threshold meets the bound.
@@ -146,17 +146,18 @@ def precision_at(
 ) -> pl.Expr:
     """The best precision of a threshold that reaches a recall, or the precision among the highest scores.
 
-    Pass exactly one of `recall`, `k` and `share`. Tied scores across a cut by `k` or `share` count in proportion.
+    Pass exactly one of `recall`, `k` and `share`, and leave the others None. Tied scores across a cut by `k` or `share`
+    count in proportion.
 
     Arguments:
-        truth: The true labels.
-        score: Higher means more likely positive.
-        recall: The least recall that the threshold must have.
+        truth: The column of true labels: a name or an expression.
+        score: The column of scores. Higher means more likely positive.
+        recall: The least recall that the threshold must have, from 0 to 1.
         k: The number of rows to take from the top, or all if there are fewer. With weights it is an amount of weight.
-        share: The part of the rows to take from the top.
-        positive: The positive label, unless truth is Boolean or 0/1.
-        weight: How many rows each row counts as.
-        missing: `"drop"` leaves out rows with a null or NaN, which otherwise raise.
+        share: The part of the rows to take from the top, above 0 and at most 1.
+        positive: The positive label; every other label is negative. With None, truth must be Boolean or 0/1.
+        weight: A column of how many rows each row counts as. None counts each once.
+        missing: `"raise"` refuses a null or NaN in any of the columns. `"drop"` leaves those rows out.
 
     Returns:
         One number per group; with `recall`, null when no row is positive.
@@ -184,12 +185,12 @@ def specificity_at(
     """The best specificity of a threshold that reaches a recall.
 
     Arguments:
-        truth: The true labels.
-        score: Higher means more likely positive.
-        recall: The least recall, or sensitivity, that the threshold must have. It must be given.
-        positive: The positive label, unless truth is Boolean or 0/1.
-        weight: How many rows each row counts as.
-        missing: `"drop"` leaves out rows with a null or NaN, which otherwise raise.
+        truth: The column of true labels: a name or an expression.
+        score: The column of scores. Higher means more likely positive.
+        recall: The least recall, or sensitivity, that the threshold must have, from 0 to 1. None is refused.
+        positive: The positive label; every other label is negative. With None, truth must be Boolean or 0/1.
+        weight: A column of how many rows each row counts as. None counts each once.
+        missing: `"raise"` refuses a null or NaN in any of the columns. `"drop"` leaves those rows out.
 
     Returns:
         One number per group; null with one class.
@@ -217,12 +218,13 @@ def lift(
     """The rate of positives among the highest scores, as a multiple of their rate among all rows.
 
     Arguments:
-        truth: The true labels.
-        score: Higher means more likely positive.
-        share: The part of the rows to take from the top. Tied scores across the cut count in proportion.
-        positive: The positive label, unless truth is Boolean or 0/1.
-        weight: How many rows each row counts as.
-        missing: `"drop"` leaves out rows with a null or NaN, which otherwise raise.
+        truth: The column of true labels: a name or an expression.
+        score: The column of scores. Higher means more likely positive.
+        share: The part of the rows to take from the top, above 0 and at most 1. Tied scores across the cut count in
+            proportion.
+        positive: The positive label; every other label is negative. With None, truth must be Boolean or 0/1.
+        weight: A column of how many rows each row counts as. None counts each once.
+        missing: `"raise"` refuses a null or NaN in any of the columns. `"drop"` leaves those rows out.
 
     Returns:
         One number per group; null when no row is positive.

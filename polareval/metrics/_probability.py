@@ -84,7 +84,26 @@ def log_loss(
     weight: Column | None = None,
     missing: Missing = "raise",
 ) -> pl.Expr:
-    """The mean of -ln(probability of the true class), with probabilities kept 2.2e-16 away from 0 and 1."""
+    """The mean of -ln(probability of the true class), with probabilities kept 2.2e-16 away from 0 and 1.
+
+    Arguments:
+        truth: The column of true labels: a name or an expression.
+        score: The probability of the positive class, from 0 to 1; or a struct from `proba`, whose probabilities add up
+            to 1 on each row.
+        positive: The positive label; every other label is negative. With None, truth must be Boolean or 0/1, unless
+            `score` is a struct.
+        weight: A column of how many rows each row counts as. None counts each once.
+        missing: `"raise"` refuses a null or NaN in any of the columns. `"drop"` leaves those rows out.
+
+    Returns:
+        One number per group, in which lower is better; null without rows.
+
+    Examples:
+        >>> import polareval as pe
+        >>> frame = pl.DataFrame({"rain": [1, 0], "chance": [0.75, 0.5]})
+        >>> round(frame.select(pe.metrics.log_loss("rain", "chance")).item(), 3)  # the mean of -ln 0.75 and -ln 0.5
+        0.49
+    """
     return on_means(log_loss, truth, score, weight, missing, positive=positive)
 
 
@@ -97,7 +116,26 @@ def brier(
     weight: Column | None = None,
     missing: Missing = "raise",
 ) -> pl.Expr:
-    """The mean squared error of the probabilities: from 0 to 1 for two classes, and from 0 to 2 for more."""
+    """The mean squared error of the probabilities: from 0 to 1 for two classes, and from 0 to 2 for more.
+
+    Arguments:
+        truth: The column of true labels: a name or an expression.
+        score: The probability of the positive class, from 0 to 1; or a struct from `proba`, whose probabilities add up
+            to 1 on each row.
+        positive: The positive label; every other label is negative. With None, truth must be Boolean or 0/1, unless
+            `score` is a struct.
+        weight: A column of how many rows each row counts as. None counts each once.
+        missing: `"raise"` refuses a null or NaN in any of the columns. `"drop"` leaves those rows out.
+
+    Returns:
+        One number per group, in which lower is better; null without rows.
+
+    Examples:
+        >>> import polareval as pe
+        >>> frame = pl.DataFrame({"rain": [1, 0], "chance": [0.75, 0.5]})
+        >>> frame.select(pe.metrics.brier("rain", "chance")).item()  # the mean of 0.25² and 0.5²
+        0.15625
+    """
     return on_means(brier, truth, score, weight, missing, positive=positive)
 
 
@@ -116,12 +154,12 @@ def ece(
     """The expected calibration error: the mean gap between a bin's probabilities and its share of positives.
 
     Arguments:
-        truth: The true labels.
-        score: The probability of the positive class.
+        truth: The column of true labels: a name or an expression.
+        score: The probability of the positive class, from 0 to 1.
         bins: The number of equal-width bins, which are those of `curves.calibration`. A bin holds its upper edge.
-        positive: The positive label, unless truth is Boolean or 0/1.
-        weight: How many rows each row counts as.
-        missing: `"drop"` leaves out rows with a null or NaN, which otherwise raise.
+        positive: The positive label; every other label is negative. With None, truth must be Boolean or 0/1.
+        weight: A column of how many rows each row counts as. None counts each once.
+        missing: `"raise"` refuses a null or NaN in any of the columns. `"drop"` leaves those rows out.
 
     Returns:
         One number per group, in which each bin counts by its rows; null without rows.

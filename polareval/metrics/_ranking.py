@@ -63,24 +63,39 @@ def roc_auc(
     weight: Column | None = None,
     missing: Missing = "raise",
 ) -> pl.Expr:
-    """The chance that a positive outscores a negative, ties counting half; null with one class.
+    """The area under the ROC curve: the chance that a positive outscores a negative, ties counting half.
 
-    A struct of scores is averaged over the classes that occur in truth, by default with `"macro"`.
-    With `max_fpr` it is the area up to that false positive rate, scaled so that guessing gives 0.5 and a flawless
-    ranking 1 (McClish, 1989).
+    Arguments:
+        truth: The column of true labels: a name or an expression.
+        score: The column of scores, in which higher means more likely positive; or a struct with a score per class,
+            from `proba`.
+        positive: The positive label; every other label is negative. With None, truth must be Boolean or 0/1, unless
+            `score` is a struct.
+        average: How a struct of scores is averaged over the classes that occur in truth. `"macro"` counts each class
+            against the rest equally, `"weighted"` by its rows, and `"hand_till"` takes the mean over pairs of classes.
+            None is `"macro"` for a struct without `positive`. It cannot be combined with `positive`.
+        max_fpr: Gives the area up to this false positive rate, scaled so that guessing gives 0.5 and a flawless ranking
+            1 (McClish, 1989). It is above 0 and at most 1, and cannot be combined with `"hand_till"`. None takes the
+            whole curve.
+        weight: A column of how many rows each row counts as. None counts each once.
+        missing: `"raise"` refuses a null or NaN in any of the columns. `"drop"` leaves those rows out.
 
-    >>> import polareval as pe
-    >>> frame = pl.DataFrame({"shop": list("aaabbb"), "y": [1, 0, 0, 1, 1, 0], "s": [0.9, 0.7, 0.6, 0.3, 0.1, 0.2]})
-    >>> frame.group_by("shop", maintain_order=True).agg(pe.metrics.roc_auc("y", "s"))
-    shape: (2, 2)
-    ┌──────┬─────────┐
-    │ shop ┆ roc_auc │
-    │ ---  ┆ ---     │
-    │ str  ┆ f64     │
-    ╞══════╪═════════╡
-    │ a    ┆ 1.0     │
-    │ b    ┆ 0.5     │
-    └──────┴─────────┘
+    Returns:
+        One number per group, 0.5 for guessing and 1 for a flawless ranking; null with one class.
+
+    Examples:
+        >>> import polareval as pe
+        >>> frame = pl.DataFrame({"shop": list("aaabbb"), "y": [1, 0, 0, 1, 1, 0], "s": [9, 7, 6, 3, 1, 2]})
+        >>> frame.group_by("shop", maintain_order=True).agg(pe.metrics.roc_auc("y", "s"))
+        shape: (2, 2)
+        ┌──────┬─────────┐
+        │ shop ┆ roc_auc │
+        │ ---  ┆ ---     │
+        │ str  ┆ f64     │
+        ╞══════╪═════════╡
+        │ a    ┆ 1.0     │
+        │ b    ┆ 0.5     │
+        └──────┴─────────┘
     """
     if average is not None:
         check_choice("average", average, ("macro", "weighted", "hand_till"))
@@ -103,7 +118,29 @@ def average_precision(
     weight: Column | None = None,
     missing: Missing = "raise",
 ) -> pl.Expr:
-    """The area under the precision-recall curve, as a sum of steps; null without positives."""
+    """The area under the precision-recall curve, as a sum of steps.
+
+    Arguments:
+        truth: The column of true labels: a name or an expression.
+        score: The column of scores, in which higher means more likely positive; or a struct with a score per class,
+            from `proba`.
+        positive: The positive label; every other label is negative. With None, truth must be Boolean or 0/1, unless
+            `score` is a struct.
+        average: How a struct of scores is averaged over the classes that occur in truth. `"macro"` counts each class
+            against the rest equally, and `"weighted"` by its rows. None is `"macro"` for a struct without `positive`.
+            It cannot be combined with `positive`.
+        weight: A column of how many rows each row counts as. None counts each once.
+        missing: `"raise"` refuses a null or NaN in any of the columns. `"drop"` leaves those rows out.
+
+    Returns:
+        One number per group, which for a constant score is the share of positives; null without positives.
+
+    Examples:
+        >>> import polareval as pe
+        >>> frame = pl.DataFrame({"bad": [1, 0, 1, 0], "score": [0.9, 0.6, 0.4, 0.1]})
+        >>> frame.select(pe.metrics.average_precision("bad", "score")).item()  # the mean of 1/1 and 2/3
+        0.833...
+    """
     if average is not None:
         check_choice("average", average, ("macro", "weighted"))
     return on_thresholds(average_precision, truth, score, positive, weight, missing, average=average)
@@ -118,7 +155,26 @@ def break_even(
     weight: Column | None = None,
     missing: Missing = "raise",
 ) -> pl.Expr:
-    """The precision when as much weight is predicted positive as is positive. A tie across the cut is shared."""
+    """The precision when as much weight is predicted positive as is positive, where it equals the recall.
+
+    A tie across the cut is shared.
+
+    Arguments:
+        truth: The column of true labels: a name or an expression.
+        score: The column of scores. Higher means more likely positive.
+        positive: The positive label; every other label is negative. With None, truth must be Boolean or 0/1.
+        weight: A column of how many rows each row counts as. None counts each once.
+        missing: `"raise"` refuses a null or NaN in any of the columns. `"drop"` leaves those rows out.
+
+    Returns:
+        One number per group; null without positives.
+
+    Examples:
+        >>> import polareval as pe
+        >>> frame = pl.DataFrame({"bad": [1, 0, 1, 0], "score": [0.9, 0.6, 0.4, 0.1]})
+        >>> frame.select(pe.metrics.break_even("bad", "score")).item()  # one of the top two is bad
+        0.5
+    """
     return on_thresholds(break_even, truth, score, positive, weight, missing)
 
 
@@ -135,7 +191,26 @@ def _in_top(rows: Rows, k: int) -> list[pl.Expr]:
 def top_k_accuracy(
     truth: Column, score: Column, k: int = 2, *, weight: Column | None = None, missing: Missing = "raise"
 ) -> pl.Expr:
-    """The share of rows whose class is among the `k` highest scores. A tie goes to the earlier class."""
+    """The share of rows whose class is among the `k` highest scores.
+
+    Arguments:
+        truth: The column of true labels: a name or an expression.
+        score: A struct with a score for every class, from `proba`. A tie goes to the earlier class, in an Enum's order
+            or else in sorted order.
+        k: How many of a row's highest scores count as a hit, 1 or more.
+        weight: A column of how many rows each row counts as. None counts each once.
+        missing: `"raise"` refuses a null or NaN in any of the columns. `"drop"` leaves those rows out.
+
+    Returns:
+        One number per group; null without rows.
+
+    Examples:
+        >>> import polareval as pe
+        >>> pets = pl.DataFrame({"pet": ["dog", "fox"], "c": [0.5, 0.6], "d": [0.3, 0.3], "f": [0.2, 0.1]})
+        >>> scores = pe.metrics.proba({"cat": "c", "dog": "d", "fox": "f"})
+        >>> pets.select(pe.metrics.top_k_accuracy("pet", scores, k=2)).item()
+        0.5
+    """
     check_whole("k", k, 1)
     return on_means(top_k_accuracy, truth, score, weight, missing, k=k)
 
@@ -152,11 +227,11 @@ def gini(
     """The Gini coefficient, or accuracy ratio: twice the ROC AUC, less 1.
 
     Arguments:
-        truth: The true labels.
-        score: Higher means more likely positive.
-        positive: The positive label, unless truth is Boolean or 0/1.
-        weight: How many rows each row counts as.
-        missing: `"drop"` leaves out rows with a null or NaN, which otherwise raise.
+        truth: The column of true labels: a name or an expression.
+        score: The column of scores. Higher means more likely positive.
+        positive: The positive label; every other label is negative. With None, truth must be Boolean or 0/1.
+        weight: A column of how many rows each row counts as. None counts each once.
+        missing: `"raise"` refuses a null or NaN in any of the columns. `"drop"` leaves those rows out.
 
     Returns:
         One number per group, 0 for guessing and 1 for a flawless ranking; null with one class.
@@ -184,11 +259,11 @@ def ks(
     The gap counts in either direction, so scores that rank backwards have the same value.
 
     Arguments:
-        truth: The true labels.
-        score: Higher means more likely positive.
-        positive: The positive label, unless truth is Boolean or 0/1.
-        weight: How many rows each row counts as.
-        missing: `"drop"` leaves out rows with a null or NaN, which otherwise raise.
+        truth: The column of true labels: a name or an expression.
+        score: The column of scores. Higher means more likely positive.
+        positive: The positive label; every other label is negative. With None, truth must be Boolean or 0/1.
+        weight: A column of how many rows each row counts as. None counts each once.
+        missing: `"raise"` refuses a null or NaN in any of the columns. `"drop"` leaves those rows out.
 
     Returns:
         One number per group; null with one class.

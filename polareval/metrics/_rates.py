@@ -25,13 +25,17 @@ def sensitivity(
     """The share of positives that are predicted positive: `recall` under its clinical name.
 
     Arguments:
-        truth: The true labels.
-        prediction: The predicted labels, or scores if there is a `threshold`.
-        average: `"macro"`, `"micro"` or `"weighted"`, for more than two classes.
-        positive: The positive label, unless truth is Boolean or 0/1.
-        threshold: A number or a column. A row whose score reaches it is predicted positive.
-        weight: How many rows each row counts as.
-        missing: `"drop"` leaves out rows with a null or NaN, which otherwise raise.
+        truth: The column of true labels: a name or an expression.
+        prediction: The column of predicted labels, or of scores if there is a `threshold`.
+        average: How to combine the classes that occur in truth or prediction, each taken against the rest. `"macro"`
+            counts them equally, `"weighted"` by their true rows, and `"micro"` pools their counts. None measures the
+            positive class alone.
+        positive: The positive label; every other label is negative, and an `average` is then over those two sides. With
+            None, truth must be Boolean or 0/1, unless there is an `average` and no `threshold`.
+        threshold: A number or a column. A row is predicted positive when its score is at least this. With None,
+            `prediction` holds labels.
+        weight: A column of how many rows each row counts as. None counts each once.
+        missing: `"raise"` refuses a null or NaN in any of the columns. `"drop"` leaves those rows out.
 
     Returns:
         One number per group; null when no row is positive.
@@ -58,12 +62,13 @@ def npv(
     """The negative predictive value: the share of predicted negatives that are negative.
 
     Arguments:
-        truth: The true labels.
-        prediction: The predicted labels, or scores if there is a `threshold`.
-        positive: The positive label, unless truth is Boolean or 0/1.
-        threshold: A number or a column. A row whose score reaches it is predicted positive.
-        weight: How many rows each row counts as.
-        missing: `"drop"` leaves out rows with a null or NaN, which otherwise raise.
+        truth: The column of true labels: a name or an expression.
+        prediction: The column of predicted labels, or of scores if there is a `threshold`.
+        positive: The positive label; every other label is negative. With None, truth must be Boolean or 0/1.
+        threshold: A number or a column. A row is predicted positive when its score is at least this. With None,
+            `prediction` holds labels.
+        weight: A column of how many rows each row counts as. None counts each once.
+        missing: `"raise"` refuses a null or NaN in any of the columns. `"drop"` leaves those rows out.
 
     Returns:
         One number per group; null when no row is predicted negative.
@@ -90,12 +95,13 @@ def youden(
     """Youden's J: sensitivity plus specificity, less 1.
 
     Arguments:
-        truth: The true labels.
-        prediction: The predicted labels, or scores if there is a `threshold`.
-        positive: The positive label, unless truth is Boolean or 0/1.
-        threshold: A number or a column. A row whose score reaches it is predicted positive.
-        weight: How many rows each row counts as.
-        missing: `"drop"` leaves out rows with a null or NaN, which otherwise raise.
+        truth: The column of true labels: a name or an expression.
+        prediction: The column of predicted labels, or of scores if there is a `threshold`.
+        positive: The positive label; every other label is negative. With None, truth must be Boolean or 0/1.
+        threshold: A number or a column. A row is predicted positive when its score is at least this. With None,
+            `prediction` holds labels.
+        weight: A column of how many rows each row counts as. None counts each once.
+        missing: `"raise"` refuses a null or NaN in any of the columns. `"drop"` leaves those rows out.
 
     Returns:
         One number per group, 0 for guessing and 1 for no errors; null when truth has one class.
@@ -124,12 +130,13 @@ def positive_rate(
     It describes a decision and does not judge it. Where models are ranked by it, the highest comes first.
 
     Arguments:
-        truth: The true labels.
-        prediction: The predicted labels, or scores if there is a `threshold`.
-        positive: The positive label, unless truth is Boolean or 0/1.
-        threshold: A number or a column. A row whose score reaches it is predicted positive.
-        weight: How many rows each row counts as.
-        missing: `"drop"` leaves out rows with a null or NaN, which otherwise raise.
+        truth: The column of true labels: a name or an expression.
+        prediction: The column of predicted labels, or of scores if there is a `threshold`.
+        positive: The positive label; every other label is negative. With None, truth must be Boolean or 0/1.
+        threshold: A number or a column. A row is predicted positive when its score is at least this. With None,
+            `prediction` holds labels.
+        weight: A column of how many rows each row counts as. None counts each once.
+        missing: `"raise"` refuses a null or NaN in any of the columns. `"drop"` leaves those rows out.
 
     Returns:
         One number per group; null without rows.

@@ -28,9 +28,26 @@ _SECOND = {"label": "predicted label", "score": "score", "probability": "probabi
 class Metric:
     """A named function from columns to an expression that reduces to one number.
 
-    `function(truth, prediction)` receives two expressions, and `positive=` and `weight=` if it has those parameters.
-    `needs` says what the second is: predicted labels, scores, probabilities or predicted values. Intervals are cut off
-    at `bounds`. `options` are further keyword arguments for the function.
+    It can stand wherever a metric is named. `pe.metrics.get` makes one from a built-in, and `Metric.from_function` from
+    a function on NumPy arrays.
+
+    Arguments:
+        name: What the metric is called in results.
+        function: `function(truth, prediction)` receives two expressions, and `positive=` and `weight=` if it has those
+            parameters. It returns an expression that ends in an aggregate. Labels keep their own type.
+        needs: What the second expression is: `"label"` for predicted labels, `"score"` for scores that rank,
+            `"probability"`, or `"value"` for predicted numbers.
+        higher_is_better: False for a loss.
+        bounds: The least and the greatest value that it can take. Intervals are cut off there.
+        options: Further keyword arguments for the function.
+
+    Examples:
+        >>> import polareval as pe
+        >>> def largest_error(truth, value):
+        ...     return (truth - value).abs().max()
+        >>> worst = pe.Metric("worst", largest_error, needs="value", higher_is_better=False)
+        >>> pl.DataFrame({"y": [1.0, 2.0], "guess": [1.5, 4.0]}).select(worst("y", "guess")).item()
+        2.0
     """
 
     name: str
@@ -52,8 +69,8 @@ class Metric:
     ) -> "Metric":
         """A metric from a `function(y_true, y_pred)` on NumPy arrays, such as any of scikit-learn's.
 
-        With a positive class, `y_true` is Boolean, and so are predicted labels. Scores for many classes come as a matrix
-        with a column per sorted label. Weights go as `sample_weight`.
+        With a positive class, `y_true` is Boolean, and so are predicted labels. Scores for many classes come as a
+        matrix with a column per sorted label. Weights go as `sample_weight`.
 
         Arguments:
             name: What the metric is called in results.
@@ -81,10 +98,36 @@ class Metric:
         return {name: value for name, value in options.items() if isinstance(value, str | pl.Expr)}
 
     def without(self, option: str) -> "Metric":
+        """This metric with one of its options left out.
+
+        Arguments:
+            option: The option's name. One that is not set changes nothing.
+
+        Returns:
+            A copy under the same name.
+
+        Examples:
+            >>> import polareval as pe
+            >>> pe.metrics.get("f_score", beta=2, threshold=0.3).without("threshold").options
+            {'beta': 2}
+        """
         return replace(self, options={name: value for name, value in self.options.items() if name != option})
 
     def with_columns_as(self, value: Callable[[str], Any]) -> "Metric":
-        """This metric with `value(option)` in place of each option that is a column."""
+        """This metric with something else in place of each option that is a column.
+
+        Arguments:
+            value: Gets the name of such an option, and returns its new value.
+
+        Returns:
+            A copy under the same name.
+
+        Examples:
+            >>> import polareval as pe
+            >>> loss = pe.metrics.get("cost", false_negative="amount", false_positive=50)
+            >>> loss.with_columns_as(lambda option: 1000).options
+            {'false_negative': 1000, 'false_positive': 50}
+        """
         return replace(self, options={**self.options, **{name: value(name) for name in self.columns}})
 
     def __eq__(self, other: object) -> bool:
@@ -133,12 +176,38 @@ class Metric:
         return Check(pl.field("values").list.len() > 1, message)
 
     def takes(self, option: str) -> bool:
+        """Whether the metric's function accepts a keyword argument.
+
+        Arguments:
+            option: The argument's name.
+
+        Returns:
+            True if the function has that parameter, or takes any keyword.
+
+        Examples:
+            >>> import polareval as pe
+            >>> pe.metrics.get("recall").takes("positive"), pe.metrics.get("mae").takes("positive")
+            (True, False)
+        """
         parameters = inspect.signature(self.function).parameters
         return option in parameters or any(p.kind is p.VAR_KEYWORD for p in parameters.values())
 
     @contextmanager
     def explained(self) -> Iterator[None]:
-        """Turn an error in computing a user's own metric into one that names the metric and the fix."""
+        """Turn an error in computing a user's own metric into one that names the metric and the fix.
+
+        Returns:
+            A context manager, which raises `pe.InputError` in place of an error from Polars. A built-in's errors pass
+                as they are.
+
+        Examples:
+            >>> import polareval as pe
+            >>> broken = pe.Metric("broken", lambda truth, value: pl.col("absent").mean(), needs="value")
+            >>> with broken.explained():
+            ...     pl.DataFrame({"y": [1.0]}).select(broken("y", "y"))
+            Traceback (most recent call last):
+            polareval.errors.InputError: metric 'broken' cannot be computed: ...
+        """
         try:
             yield
         except (pl.exceptions.PolarsError, InputError) as error:
@@ -153,7 +222,24 @@ class Metric:
     def __call__(
         self, truth: Column, prediction: Column, *, positive: Label | None = None, weight: Column | None = None
     ) -> pl.Expr:
-        """The metric's expression, as Float64 under the metric's name, with null where it is undefined."""
+        """The metric's expression on two columns.
+
+        Arguments:
+            truth: The column of true labels or values.
+            prediction: The column of what the metric `needs`.
+            positive: The positive label, for a function that takes one and has none among its `options`. None passes
+                none.
+            weight: A column of row weights, which a function without `weight=` refuses. None counts each row once.
+
+        Returns:
+            One Float64 per group, under the metric's name; null where it is undefined.
+
+        Examples:
+            >>> import polareval as pe
+            >>> recall = pe.metrics.get("recall", threshold=0.5)
+            >>> pl.DataFrame({"ill": [1, 1, 0], "risk": [0.9, 0.4, 0.2]}).select(recall("ill", "risk")).item()
+            0.5
+        """
         options = dict(self.options)
         if positive is not None and self.takes("positive"):
             options.setdefault("positive", positive)
@@ -205,10 +291,22 @@ def given(settings: Mapping[str, Any]) -> dict[str, Any]:
 def get(metric: str | Metric, /, *, name: str | None = None, **options: Any) -> Metric:
     """A `Metric` from a built-in's name, with options and a name of your own.
 
-    >>> import polareval as pe
-    >>> f2 = pe.metrics.get("f_score", beta=2, name="f2")
-    >>> f2.name, f2.needs, f2.higher_is_better
-    ('f2', 'label', True)
+    Arguments:
+        metric: The name of a built-in metric, its function such as `pe.metrics.recall`, or a `Metric`.
+        name: What the metric is called in results. None keeps its name.
+        **options: Arguments of the metric's function, such as `beta`, `average` or `positive`. A `threshold` must be a
+            number. A built-in's are checked at once, and exclude `weight` and `missing`.
+
+    Returns:
+        A metric to pass wherever one is named. Calling it on two columns gives its expression.
+
+    Examples:
+        >>> import polareval as pe
+        >>> f2 = pe.metrics.get("f_score", beta=2, name="f2")
+        >>> f2.name, f2.needs, f2.higher_is_better
+        ('f2', 'label', True)
+        >>> pl.DataFrame({"ill": [1, 1, 0], "test": [1, 0, 0]}).select(f2("ill", "test")).row(0, named=True)
+        {'f2': 0.555...}
     """
     if not isinstance(metric, Metric):
         known = getattr(metric, "__name__", metric)

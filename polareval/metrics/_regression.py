@@ -73,7 +73,23 @@ def _unless_zero(divisor: pl.Expr) -> pl.Expr:
 
 @builtin("value", (0, math.inf), OnMeans(lambda rows: [_squared_error(rows)]), higher_is_better=False, title="MSE")
 def mse(truth: Column, prediction: Column, *, weight: Column | None = None, missing: Missing = "raise") -> pl.Expr:
-    """The mean squared error."""
+    """The mean squared error.
+
+    Arguments:
+        truth: The column of true values: a name or an expression.
+        prediction: The column of predicted values.
+        weight: A column of how many rows each row counts as. None counts each once.
+        missing: `"raise"` refuses a null or NaN in any of the columns. `"drop"` leaves those rows out.
+
+    Returns:
+        One number per group, in the square of truth's unit; null without rows.
+
+    Examples:
+        >>> import polareval as pe
+        >>> frame = pl.DataFrame({"sold": [2, 4, 8, 16], "forecast": [3, 4, 6, 20]})
+        >>> frame.select(pe.metrics.mse("sold", "forecast")).item()
+        5.25
+    """
     return on_means(mse, truth, prediction, weight, missing)
 
 
@@ -85,19 +101,68 @@ def mse(truth: Column, prediction: Column, *, weight: Column | None = None, miss
     title="RMSE",
 )
 def rmse(truth: Column, prediction: Column, *, weight: Column | None = None, missing: Missing = "raise") -> pl.Expr:
-    """The root of the mean squared error."""
+    """The root of the mean squared error.
+
+    Arguments:
+        truth: The column of true values: a name or an expression.
+        prediction: The column of predicted values.
+        weight: A column of how many rows each row counts as. None counts each once.
+        missing: `"raise"` refuses a null or NaN in any of the columns. `"drop"` leaves those rows out.
+
+    Returns:
+        One number per group, in truth's unit; null without rows.
+
+    Examples:
+        >>> import polareval as pe
+        >>> frame = pl.DataFrame({"sold": [2, 4, 8, 16], "forecast": [3, 4, 6, 20]})
+        >>> round(frame.select(pe.metrics.rmse("sold", "forecast")).item(), 3)
+        2.291
+    """
     return on_means(rmse, truth, prediction, weight, missing)
 
 
 @builtin("value", (0, math.inf), OnMeans(lambda rows: [_residual(rows).abs()]), higher_is_better=False, title="MAE")
 def mae(truth: Column, prediction: Column, *, weight: Column | None = None, missing: Missing = "raise") -> pl.Expr:
-    """The mean absolute error."""
+    """The mean absolute error.
+
+    Arguments:
+        truth: The column of true values: a name or an expression.
+        prediction: The column of predicted values.
+        weight: A column of how many rows each row counts as. None counts each once.
+        missing: `"raise"` refuses a null or NaN in any of the columns. `"drop"` leaves those rows out.
+
+    Returns:
+        One number per group, in truth's unit; null without rows.
+
+    Examples:
+        >>> import polareval as pe
+        >>> frame = pl.DataFrame({"sold": [2, 4, 8, 16], "forecast": [3, 4, 6, 20]})
+        >>> frame.select(pe.metrics.mae("sold", "forecast")).item()
+        1.75
+    """
     return on_means(mae, truth, prediction, weight, missing)
 
 
 @builtin("value", (-math.inf, 1), OnVariance(_squared_error), title="R²")
 def r2(truth: Column, prediction: Column, *, weight: Column | None = None, missing: Missing = "raise") -> pl.Expr:
-    """The share of truth's variance that the predictions explain; null when truth is constant."""
+    """The share of truth's variance that the predictions explain.
+
+    Arguments:
+        truth: The column of true values: a name or an expression.
+        prediction: The column of predicted values.
+        weight: A column of how many rows each row counts as. None counts each once.
+        missing: `"raise"` refuses a null or NaN in any of the columns. `"drop"` leaves those rows out.
+
+    Returns:
+        One number per group: 1 without errors, 0 for predicting the mean, and below 0 for worse than that. It is null
+            when truth is constant.
+
+    Examples:
+        >>> import polareval as pe
+        >>> frame = pl.DataFrame({"sold": [2, 4, 8, 16], "forecast": [3, 4, 6, 20]})
+        >>> round(frame.select(pe.metrics.r2("sold", "forecast")).item(), 3)
+        0.817
+    """
 
     def formula(rows: Rows) -> pl.Expr:
         return 1 - ratio(rows.total(_squared_error(rows)), rows.count()) / _unless_zero(_variance(rows))
@@ -146,10 +211,10 @@ def mape(truth: Column, prediction: Column, *, weight: Column | None = None, mis
     """The mean absolute error relative to truth, as a fraction: 0.25 is 25%.
 
     Arguments:
-        truth: The true values.
-        prediction: The predicted values.
-        weight: How many rows each row counts as.
-        missing: `"drop"` leaves out rows with a null or NaN, which otherwise raise.
+        truth: The column of true values: a name or an expression.
+        prediction: The column of predicted values.
+        weight: A column of how many rows each row counts as. None counts each once.
+        missing: `"raise"` refuses a null or NaN in any of the columns. `"drop"` leaves those rows out.
 
     Returns:
         One number per group; null when a truth is 0.
@@ -170,10 +235,10 @@ def median_absolute_error(
     """The median of the absolute errors, which a few wild ones do not move.
 
     Arguments:
-        truth: The true values.
-        prediction: The predicted values.
-        weight: How many rows each row counts as.
-        missing: `"drop"` leaves out rows with a null or NaN, which otherwise raise.
+        truth: The column of true values: a name or an expression.
+        prediction: The column of predicted values.
+        weight: A column of how many rows each row counts as. None counts each once.
+        missing: `"raise"` refuses a null or NaN in any of the columns. `"drop"` leaves those rows out.
 
     Returns:
         One number per group; null without rows.
@@ -199,11 +264,12 @@ def pinball(
     """The mean pinball loss, which is least for predictions of the given quantile.
 
     Arguments:
-        truth: The true values.
-        prediction: The predicted values.
-        quantile: The quantile that is predicted. A unit too low costs `quantile`, and a unit too high the rest of 1.
-        weight: How many rows each row counts as.
-        missing: `"drop"` leaves out rows with a null or NaN, which otherwise raise.
+        truth: The column of true values: a name or an expression.
+        prediction: The column of predicted values.
+        quantile: The quantile that is predicted, from 0 to 1. A unit too low costs `quantile`, and a unit too high the
+            rest of 1.
+        weight: A column of how many rows each row counts as. None counts each once.
+        missing: `"raise"` refuses a null or NaN in any of the columns. `"drop"` leaves those rows out.
 
     Returns:
         One number per group, at `quantile=0.5` half of `mae`; null without rows.
@@ -227,8 +293,8 @@ def poisson_deviance(
     Arguments:
         truth: The true counts or rates, 0 or more.
         prediction: Their predicted means, above 0.
-        weight: How many rows each row counts as.
-        missing: `"drop"` leaves out rows with a null or NaN, which otherwise raise.
+        weight: A column of how many rows each row counts as. None counts each once.
+        missing: `"raise"` refuses a null or NaN in any of the columns. `"drop"` leaves those rows out.
 
     Returns:
         One number per group; null without rows.

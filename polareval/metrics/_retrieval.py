@@ -125,10 +125,11 @@ def ndcg(
     Arguments:
         relevance: Each row's gain: a Boolean, or a number of 0 or more.
         score: Higher comes earlier. Tied rows share their places.
-        k: How many places count. By default all do.
-        positive: If relevance holds labels, the one that gains 1. The others gain nothing.
-        weight: How many places in the list each row takes.
-        missing: `"drop"` leaves out rows with a null or NaN, which otherwise raise.
+        k: How many places count. With None, all do.
+        positive: If relevance holds labels, the one that gains 1. The others gain nothing. With None, relevance is the
+            gain itself.
+        weight: A column of how many places in the list each row takes. None gives each one place.
+        missing: `"raise"` refuses a null or NaN in any of the columns. `"drop"` leaves those rows out.
 
     Returns:
         One number per group; null when nothing is relevant.
@@ -158,9 +159,9 @@ def reciprocal_rank(
     Arguments:
         truth: Whether a row is relevant.
         score: Higher comes earlier. Tied rows give the mean over their orders.
-        positive: The relevant label, unless truth is Boolean or 0/1.
-        weight: How many places in the list each row takes.
-        missing: `"drop"` leaves out rows with a null or NaN, which otherwise raise.
+        positive: The relevant label. With None, truth must be Boolean or 0/1.
+        weight: A column of how many places in the list each row takes. None gives each one place.
+        missing: `"raise"` refuses a null or NaN in any of the columns. `"drop"` leaves those rows out.
 
     Returns:
         One number per group; null when nothing is relevant.

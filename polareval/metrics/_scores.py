@@ -14,12 +14,20 @@ from polareval.errors import InputError
 
 
 def proba(columns: Mapping[Label, Column]) -> pl.Expr:
-    """A struct of scores, from a column per label.
+    """A struct of scores, from a column per label: the form in which metrics take scores for many classes.
 
-    >>> import polareval as pe
-    >>> frame = pl.DataFrame({"p_cat": [0.75], "p_dog": [0.25]})
-    >>> frame.select(pe.metrics.proba({"cat": "p_cat", "dog": "p_dog"})).item()
-    {'cat': 0.75, 'dog': 0.25}
+    Arguments:
+        columns: From each label to the column of its scores, as a name or an expression.
+
+    Returns:
+        The struct column `proba`, with a field per label. A field's name is its label as text, such as `"1"` or
+            `"true"`.
+
+    Examples:
+        >>> import polareval as pe
+        >>> frame = pl.DataFrame({"p_cat": [0.75], "p_dog": [0.25]})
+        >>> frame.select(pe.metrics.proba({"cat": "p_cat", "dog": "p_dog"})).item()
+        {'cat': 0.75, 'dog': 0.25}
     """
     if not isinstance(columns, Mapping) or not columns:
         raise InputError("proba takes a mapping from each label to its column, such as {'cat': 'p_cat', ...}.")
