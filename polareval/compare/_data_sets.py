@@ -53,10 +53,29 @@ def _warn_of_ties(scores: Stored, table: pl.DataFrame, level: float) -> None:
 def wilcoxon(
     frame: Frame, models: Models, *, by: Columns = None, level: float = 0.95, missing: Missing = "raise"
 ) -> pl.DataFrame:
-    """Wilcoxon's signed-rank test; the ranks of zero differences are split between the sides.
+    """Whether one model beats another across data sets, by Wilcoxon's signed-rank test.
 
-    `difference` is the Hodges-Lehmann estimate. Its interval is null when there are too few data sets for one, or
-    so many ties that it would have no width.
+    The ranks of zero differences are split between the sides. It needs two data sets or more.
+
+    Arguments:
+        frame: A row per data set, with each model's score on it: a Polars or pandas frame, or an Arrow table.
+        models: Two or more columns of scores, one per model: a list, or a mapping from names to columns.
+        by: A column or a list, for a comparison within each of its slices. These columns come first in the result. None
+            takes all rows together.
+        level: How often an interval holds the true difference, between 0 and 1.
+        missing: `"raise"` refuses a null or NaN among the scores. `"drop"` leaves such a row out for every model.
+
+    Returns:
+        A row per pair of models, with `a, b, test, difference, lower, upper, statistic, p_value, p_adjusted`.
+            `difference` is the Hodges-Lehmann estimate of a minus b. Its interval is null when there are too few data
+            sets for one, or so many ties that it would have no width. Above 3,000 rows it is the median difference,
+            without an interval. `p_value` is two-sided, and `p_adjusted` is Holm's over all rows.
+
+    Examples:
+        >>> import polareval as pe
+        >>> scores = pl.DataFrame({"new": [81, 72, 93, 64, 85, 76], "old": [80, 70, 90, 60, 80, 70]})
+        >>> pe.compare.wilcoxon(scores, ["new", "old"]).select("a", "b", "difference", "p_value").row(0)
+        ('new', 'old', 3.5, 0.03125)
     """
     check_share("level", level)
     scores = stored(frame, models, by, missing, PAIRWISE)
@@ -85,7 +104,25 @@ def _mean_ranks(scores: Stored, higher_is_better: bool) -> pl.DataFrame:
 def ranks(
     frame: Frame, models: Models, *, higher_is_better: bool = True, by: Columns = None, missing: Missing = "raise"
 ) -> pl.DataFrame:
-    """`model, rank`: each model's mean rank over the data sets, where 1 is best."""
+    """Each model's mean rank over the data sets, where 1 is best.
+
+    Arguments:
+        frame: A row per data set, with each model's score on it: a Polars or pandas frame, or an Arrow table.
+        models: Two or more columns of scores, one per model: a list, or a mapping from names to columns.
+        higher_is_better: False if the scores are losses.
+        by: A column or a list, for a comparison within each of its slices. These columns come first in the result. None
+            takes all rows together.
+        missing: `"raise"` refuses a null or NaN among the scores. `"drop"` leaves such a row out for every model.
+
+    Returns:
+        A row per model, in the order given, with `model, rank`. Models that tie on a data set share their ranks there.
+
+    Examples:
+        >>> import polareval as pe
+        >>> scores = pl.DataFrame({"forest": [91, 84, 77, 95], "tree": [88, 85, 70, 90], "stump": [80, 71, 62, 83]})
+        >>> pe.compare.ranks(scores, ["forest", "tree", "stump"]).rows()
+        [('forest', 1.25), ('tree', 1.75), ('stump', 3.0)]
+    """
     scores = stored(frame, models, by, missing, ("model", "rank"))
     scores.need(1, "data set", "ranking")
     table = _mean_ranks(scores, higher_is_better).with_columns(
@@ -97,7 +134,29 @@ def ranks(
 def friedman(
     frame: Frame, models: Models, *, tie_correction: bool = True, by: Columns = None, missing: Missing = "raise"
 ) -> pl.DataFrame:
-    """`test, statistic, p_value`: whether three or more models differ at all, by Friedman and by Iman and Davenport."""
+    """Whether three or more models differ at all across data sets, by Friedman's test and by Iman and Davenport's.
+
+    It needs two data sets or more. `nemenyi` then says which pairs differ.
+
+    Arguments:
+        frame: A row per data set, with each model's score on it: a Polars or pandas frame, or an Arrow table.
+        models: Three or more columns of scores, one per model: a list, or a mapping from names to columns.
+        tie_correction: Whether the statistic allows for tied ranks, as scipy's does. False gives Demšar's formula.
+        by: A column or a list, for a comparison within each of its slices. These columns come first in the result. None
+            takes all rows together.
+        missing: `"raise"` refuses a null or NaN among the scores. `"drop"` leaves such a row out for every model.
+
+    Returns:
+        The columns `test, statistic, p_value`, with the rows `"friedman"` (chi-square) and `"iman_davenport"` (F).
+            Where all data sets rank the models alike, F is infinite and takes Friedman's p-value.
+
+    Examples:
+        >>> import polareval as pe
+        >>> scores = pl.DataFrame({"forest": [91, 84, 77, 95], "tree": [88, 85, 70, 90], "stump": [80, 71, 62, 83]})
+        >>> table = pe.compare.friedman(scores, ["forest", "tree", "stump"])
+        >>> table.with_columns(pl.col("statistic", "p_value").round(3)).rows()
+        [('friedman', 6.5, 0.039), ('iman_davenport', 13.0, 0.007)]
+    """
     from scipy import special
 
     scores = stored(frame, models, by, missing, ("test", "statistic", "p_value"), least=3)
@@ -133,7 +192,41 @@ def nemenyi(
     level: float = 0.95,
     missing: Missing = "raise",
 ) -> pl.DataFrame:
-    """Nemenyi's test of mean ranks, with `rank_a, rank_b, critical_difference`. It is family-wise already."""
+    """Which pairs of models differ across data sets, by Nemenyi's test of their mean ranks.
+
+    It needs two data sets or more.
+
+    Arguments:
+        frame: A row per data set, with each model's score on it: a Polars or pandas frame, or an Arrow table.
+        models: Two or more columns of scores, one per model: a list, or a mapping from names to columns.
+        higher_is_better: False if the scores are losses.
+        alpha: The chance of any false finding among all pairs, which sets `critical_difference`.
+        by: A column or a list, for a comparison within each of its slices. These columns come first in the result. None
+            takes all rows together.
+        level: How often the intervals of all pairs hold their true differences at once, between 0 and 1.
+        missing: `"raise"` refuses a null or NaN among the scores. `"drop"` leaves such a row out for every model.
+
+    Returns:
+        A row per pair of models, with `a, b, test, difference, lower, upper, statistic, p_value, p_adjusted`, and then
+            `rank_a, rank_b, critical_difference`. `difference` is `rank_a` minus `rank_b`, so it is below 0 when a is
+            better. The test is family-wise already, so `p_adjusted` equals `p_value`.
+
+    Examples:
+        >>> import polareval as pe
+        >>> scores = pl.DataFrame({"forest": [91, 84, 77, 95], "tree": [88, 85, 70, 90], "stump": [80, 71, 62, 83]})
+        >>> table = pe.compare.nemenyi(scores, ["forest", "tree", "stump"])
+        >>> table.select("a", "b", "difference", pl.col("critical_difference", "p_value").round(3))
+        shape: (3, 5)
+        ┌────────┬───────┬────────────┬─────────────────────┬─────────┐
+        │ a      ┆ b     ┆ difference ┆ critical_difference ┆ p_value │
+        │ ---    ┆ ---   ┆ ---        ┆ ---                 ┆ ---     │
+        │ str    ┆ str   ┆ f64        ┆ f64                 ┆ f64     │
+        ╞════════╪═══════╪════════════╪═════════════════════╪═════════╡
+        │ forest ┆ tree  ┆ -0.5       ┆ 1.657               ┆ 0.759   │
+        │ forest ┆ stump ┆ -1.75      ┆ 1.657               ┆ 0.036   │
+        │ tree   ┆ stump ┆ -1.25      ┆ 1.657               ┆ 0.181   │
+        └────────┴───────┴────────────┴─────────────────────┴─────────┘
+    """
     from scipy import stats
 
     check_share("alpha", alpha)

@@ -50,9 +50,31 @@ def dominates(
     by: Columns = None,
     missing: Missing = "raise",
 ) -> pl.DataFrame:
-    """`a, b, verdict`: `"a"` or `"b"` if that model's curve is nowhere below the other's, `"equal"`, or `"cross"`.
+    """Whether one model's curve is nowhere below another's, so that no choice of threshold favours the other.
 
-    This describes these rows and is not a significance test. The verdict is null where the curves are undefined.
+    This describes these rows and is not a significance test.
+
+    Arguments:
+        frame: The test rows: a Polars or pandas frame, or an Arrow table.
+        truth: The column of true labels: a name or an expression.
+        models: Two or more columns of scores, one per model: a list, or a mapping from names to columns.
+        curve: `"roc"` for the ROC curve, or `"pr"` for the precision-recall curve.
+        positive: The positive label, which high scores stand for. With None, truth must be Boolean or 0/1.
+        weight: A column of how many rows each row counts as. None counts each once.
+        by: A column or a list, for a comparison within each of its slices. These columns come first in the result. None
+            takes all rows together.
+        missing: `"raise"` refuses a null or NaN in the truth, the weight or a model's column. `"drop"` leaves such a
+            row out for every model.
+
+    Returns:
+        A row per pair of models, with `a, b, verdict`. The verdict is `"a"` or `"b"` if that model's curve is nowhere
+            below the other's, `"equal"`, or `"cross"`. It is null where the curves are undefined.
+
+    Examples:
+        >>> import polareval as pe
+        >>> frame = pl.DataFrame({"ill": [0, 0, 1, 1], "new": [1, 3, 2, 4], "old": [1, 4, 2, 3]})
+        >>> pe.compare.dominates(frame, "ill", ["new", "old"]).row(0)
+        ('new', 'old', 'a')
     """
     check_choice("curve", curve, ("roc", "pr"))
     names, columns = zip(*named(models), strict=True)

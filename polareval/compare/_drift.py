@@ -171,23 +171,25 @@ def drift(
     weight: Column | None = None,
     missing: Missing = "raise",
 ) -> pl.DataFrame:
-    """`column, psi, ks, p_value`: how far each column's distribution has moved between two frames.
+    """How far each column's distribution has moved between two frames.
 
     Arguments:
         reference: The rows to compare with, such as those that a model learnt from.
         current: The rows that may have moved.
-        columns: The columns to compare. The default is all that both frames have.
+        columns: The column, or columns, to compare. None takes all that both frames have, apart from `by` and `weight`,
+            and warns of those that only one has.
         bins: For the PSI of numbers: a count of the reference's quantiles, or a list of inner edges. A bin holds its
             upper edge. Each category is a bin, and so are the nulls.
         by: Columns of `current`, whose slices are compared one by one: with the same slice of `reference` if that has
-            the column, and else with all of it.
-        weight: Row weights, in both frames. The tests count rows, never weight.
-        missing: `"drop"` leaves out rows whose weight is null or NaN.
+            the column, and else with all of it. None takes all rows together.
+        weight: A column of row weights, in both frames. The tests count rows, never weight. None weighs all rows alike.
+        missing: `"raise"` refuses a weight that is null or NaN. `"drop"` leaves those rows out.
 
     Returns:
-        A row per column. `psi` is the population stability index, in which an empty share counts as 1e-4. For numbers
-        and times, `ks` and `p_value` are Kolmogorov and Smirnov's, on the values that are not null. For categories `ks`
-        is null and `p_value` is that of Pearson's chi-squared test. It is not adjusted for the number of columns.
+        A row per column, with `column, psi, ks, p_value`. `psi` is the population stability index, in which an empty
+            share counts as 1e-4. For numbers and times, `ks` and `p_value` are Kolmogorov and Smirnov's, on the values
+            that are not null. For categories `ks` is null and `p_value` is that of Pearson's chi-squared test. It is
+            not adjusted for the number of columns. A slice that `reference` lacks gets nulls and a warning.
 
     Examples:
         >>> import polareval as pe

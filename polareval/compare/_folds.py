@@ -38,15 +38,33 @@ def corrected_t(
     level: float = 0.95,
     missing: Missing = "raise",
 ) -> pl.DataFrame:
-    """The paired t test on a row per fold, corrected for the overlap of training sets (Nadeau and Bengio).
+    """Whether two models differ over the same folds, by the paired t test with Nadeau and Bengio's correction.
 
-    `test_train_ratio` is test rows over training rows: 1/9 for ten folds. With 0 this is the plain paired t test.
-    `margin`, the least difference that matters, adds `p_a_better, p_equivalent, p_b_better, verdict` (Benavoli's correlated t).
+    The correction allows for the overlap of the training sets. It needs two folds or more.
 
-    >>> import polareval as pe
-    >>> folds = pl.DataFrame({"new": [0.83, 0.81, 0.84, 0.80, 0.82], "old": [0.8] * 5})
-    >>> round(pe.compare.corrected_t(folds, ["new", "old"], test_train_ratio=1 / 4)["p_value"].item(), 4)
-    0.1324
+    Arguments:
+        frame: A row per fold, with each model's score on it: a Polars or pandas frame, or an Arrow table.
+        models: Two or more columns of scores, one per model: a list, or a mapping from names to columns.
+        test_train_ratio: Test rows over training rows: 1/9 for ten folds. With 0 this is the plain paired t test.
+        margin: The least difference that matters. It adds `p_a_better, p_equivalent, p_b_better, verdict` (Benavoli's
+            correlated t). The verdict is `"a"`, `"equivalent"` or `"b"` if that probability reaches `level`, and else
+            `"undecided"`. None adds nothing.
+        higher_is_better: False if the scores are losses. Only the columns of `margin` depend on it.
+        by: A column or a list, for a comparison within each of its slices. These columns come first in the result. None
+            takes all rows together.
+        level: How often an interval holds the true difference, between 0 and 1.
+        missing: `"raise"` refuses a null or NaN among the scores. `"drop"` leaves such a row out for every model.
+
+    Returns:
+        A row per pair of models, with `a, b, test, difference, lower, upper, statistic, p_value, p_adjusted`.
+            `difference` is the mean of a minus b, `p_value` is two-sided, and `p_adjusted` is Holm's over all rows.
+            Where every fold has the same difference, the bounds are null and the sign test stands in.
+
+    Examples:
+        >>> import polareval as pe
+        >>> folds = pl.DataFrame({"new": [0.83, 0.81, 0.84, 0.80, 0.82], "old": [0.8] * 5})
+        >>> round(pe.compare.corrected_t(folds, ["new", "old"], test_train_ratio=1 / 4)["p_value"].item(), 4)
+        0.1324
     """
     check_number("test_train_ratio", test_train_ratio)
     check_share("level", level)
@@ -72,9 +90,31 @@ def five_by_two(
     level: float = 0.95,
     missing: Missing = "raise",
 ) -> pl.DataFrame:
-    """Alpaydin's F test or Dietterich's t test on ten rows: five repeats of two folds, repeat by repeat.
+    """Whether two models differ over five repeats of two folds, by Alpaydin's F test or Dietterich's t test.
 
-    `difference` is the mean of the ten, and its interval uses Dietterich's variance.
+    Arguments:
+        frame: Ten rows, repeat by repeat, with each model's score on the folds of `KFold(2, repeats=5)`: a Polars or
+            pandas frame, or an Arrow table.
+        models: Two or more columns of scores, one per model: a list, or a mapping from names to columns.
+        test: `"f"` for Alpaydin's F test, or `"t"` for Dietterich's t test, which sets the first row's difference alone
+            against the spread.
+        by: A column or a list, for a comparison within each of its slices. These columns come first in the result. None
+            takes all rows together.
+        level: How often an interval holds the true difference, between 0 and 1.
+        missing: `"raise"` refuses a null or NaN among the scores. `"drop"` leaves such a row out for every model, and
+            ten must remain.
+
+    Returns:
+        A row per pair of models, with `a, b, test, difference, lower, upper, statistic, p_value, p_adjusted`.
+            `difference` is the mean of a minus b over the ten, and its interval uses Dietterich's variance. Where that
+            is 0, the bounds are null. `p_adjusted` is Holm's over all rows.
+
+    Examples:
+        >>> import polareval as pe
+        >>> folds = pl.DataFrame({"new": [0.83, 0.81] * 5, "old": [0.8] * 10})
+        >>> table = pe.compare.five_by_two(folds, ["new", "old"])
+        >>> table.select(pl.col("difference", "statistic", "p_value").round(3)).row(0)
+        (0.02, 2.5, 0.162)
     """
     from scipy import special
 

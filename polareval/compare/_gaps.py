@@ -125,24 +125,28 @@ def gaps(
     The AUC of plain rows gets DeLong's unpaired test, and all else the bootstrap.
 
     Arguments:
-        frame: The test rows.
-        truth: The true labels or values.
-        score: What the metric reads: scores, labels or values.
+        frame: The test rows: a Polars or pandas frame, or an Arrow table.
+        truth: The column of true labels or values: a name or an expression.
+        score: The column that the metric reads: scores, labels or values.
         between: The column, or columns, whose slices are compared. Its nulls are a slice, named `"null"`.
-        metric: Any metric.
-        threshold: Lets a label metric read scores.
-        positive: The positive label, unless truth is Boolean or 0/1.
-        weight: Row weights. The test counts rows or groups, never weight.
-        group: Columns that mark rows which belong together. A group is resampled whole, also if it spans slices.
-        by: Columns within whose slices the gaps are taken.
-        resamples: How often the rows or groups are resampled.
+        metric: A metric's name, or a `Metric`.
+        threshold: Lets a label metric read scores: one that reaches this number is predicted positive. With None, it
+            reads labels.
+        positive: The positive label. With None, a metric that needs one takes a truth that is Boolean or 0/1.
+        weight: A column of row weights. The test counts rows or groups, never weight. None weighs all rows alike.
+        group: A column or a list that marks rows which belong together. A group is resampled whole, also if it spans
+            slices. None takes the rows to be independent.
+        by: A column or a list, for a comparison within each of its slices. These columns come first in the result. None
+            takes all rows together.
+        resamples: How often the rows or groups are resampled, 2 or more.
         seed: Fixes the resamples.
-        level: How often an interval holds the true difference.
-        missing: `"drop"` leaves out rows with a null or NaN in truth, score or weight.
+        level: How often an interval holds the true difference, between 0 and 1.
+        missing: `"raise"` refuses a null or NaN in truth, score or weight. `"drop"` leaves those rows out.
 
     Returns:
-        A row per pair of slices: the pairwise columns, with the slices as text in `a` and `b`, then `estimate_a`,
-        `estimate_b` and their `ratio`. A slice with too few rows for a test gets nulls and a warning.
+        A row per pair of slices, which `a` and `b` name as text. Then come `test, difference, lower, upper, statistic,
+            p_value, p_adjusted`, and `estimate_a`, `estimate_b` and their `ratio`. `difference` is a minus b, and
+            `p_adjusted` is Holm's over all rows. A slice with too few rows for a test gets nulls and a warning.
 
     Examples:
         >>> import polareval as pe

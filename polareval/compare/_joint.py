@@ -54,17 +54,20 @@ def delong_joint(
     """DeLong's test of whether several AUCs on the same rows differ at all.
 
     Arguments:
-        frame: A row per test case.
-        truth: The column of true labels.
-        models: A column of scores per model, or a mapping from names to columns.
-        positive: The class that high scores stand for.
-        by: Columns, for a test within each slice.
-        missing: `"drop"` leaves out the rows that lack a truth or any score.
+        frame: The test rows: a Polars or pandas frame, or an Arrow table.
+        truth: The column of true labels: a name or an expression.
+        models: Two or more columns of scores, one per model: a list, or a mapping from names to columns.
+        positive: The positive label, which high scores stand for. With None, truth must be Boolean or 0/1.
+        by: A column or a list, for a comparison within each of its slices. These columns come first in the result. None
+            takes all rows together.
+        missing: `"raise"` refuses a null or NaN in the truth or in a model's column. `"drop"` leaves such a row out for
+            every model.
 
     Returns:
-        `test, statistic, p_value`. The statistic is chi-square, with one degree of freedom fewer than there are models;
-        a model that ranks the rows as another does is not counted. Both numbers are null without two rows of each
-        class, and where AUCs differ with no variance, as those of a perfect and a constant score do.
+        A row per slice, with `test, statistic, p_value`. The statistic is chi-square, with one degree of freedom fewer
+            than there are models; a model that ranks the rows as another does is not counted. Both numbers are null
+            without two rows of each class, and where AUCs differ with no variance, as those of a perfect and a constant
+            score do.
 
     Examples:
         >>> import polareval as pe

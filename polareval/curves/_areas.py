@@ -116,13 +116,39 @@ def areas(
     weight: Column | None = None,
     missing: Missing = "raise",
 ) -> pl.DataFrame | pl.LazyFrame:
-    """`roc_auc, average_precision, error_bound, rows`, a row per group.
+    """How well the scores rank, as the areas under the ROC and precision-recall curves, also for more rows than memory.
 
-    Both are exact without `bins`. A LazyFrame of over 5 million rows is then sorted in the system's temporary folder,
-    in memory that does not grow with the rows.
+    Arguments:
+        frame: The predictions: a Polars or pandas frame, or an Arrow table. A LazyFrame gives a LazyFrame.
+        truth: The column of true labels: a name or an expression.
+        score: The column of scores. Higher means more likely positive.
+        bins: None gives exact areas. A LazyFrame of over 5 million rows is then sorted in the system's temporary
+            folder, in memory that does not grow with the rows. A number cuts each group's range of scores into that
+            many equal bins. The query then reads its source twice and streams, in memory that grows with groups x bins,
+            and both areas are approximate.
+        positive: The positive label; every other label is negative. With None, truth must be Boolean or 0/1.
+        by: A column or a list, whose groups each get their own rows. These columns come first in the result. None takes
+            all rows together.
+        weight: A column of how many rows each row counts as. None counts each once.
+        missing: `"raise"` refuses a null or NaN in truth, score or weight. `"drop"` leaves those rows out.
 
-    With `bins`, each group's range of scores is cut into that many equal bins. The query then reads its source twice and
-    streams, in memory that grows with groups x bins, and the exact AUC lies within `error_bound`.
+    Returns:
+        A row per group, with `roc_auc, average_precision, error_bound, rows`. The exact AUC lies within `error_bound`
+            of `roc_auc`; without `bins` that is 0. Both are null with one class, and `average_precision` is null
+            without positives. `rows` counts rows, not weight.
+
+    Examples:
+        >>> import polareval as pe
+        >>> frame = pl.DataFrame({"bad": [1, 0, 1, 0], "score": [0.9, 0.6, 0.4, 0.1]})
+        >>> pe.curves.areas(frame, "bad", "score")
+        shape: (1, 4)
+        ┌─────────┬───────────────────┬─────────────┬──────┐
+        │ roc_auc ┆ average_precision ┆ error_bound ┆ rows │
+        │ ---     ┆ ---               ┆ ---         ┆ ---  │
+        │ f64     ┆ f64               ┆ f64         ┆ i64  │
+        ╞═════════╪═══════════════════╪═════════════╪══════╡
+        │ 0.75    ┆ 0.833333          ┆ 0.0         ┆ 4    │
+        └─────────┴───────────────────┴─────────────┴──────┘
     """
     if bins is not None:
         check_whole("bins", bins, 1)

@@ -52,24 +52,26 @@ def calibration(
     weight: Column | None = None,
     missing: Missing = "raise",
 ) -> pl.DataFrame | pl.LazyFrame:
-    """`bin, score, observed, count`: the mean score and the share of positives in each bin that has rows.
+    """Whether the probabilities come true: the mean score and the share of positives in each bin.
 
     Arguments:
-        frame: The predictions.
-        truth: The true labels.
-        score: The probability of the positive class.
+        frame: The predictions: a Polars or pandas frame, or an Arrow table. A LazyFrame gives a LazyFrame.
+        truth: The column of true labels: a name or an expression.
+        score: The probability of the positive class, from 0 to 1.
         bins: How many bins. They are numbered from 0 and hold their upper edge.
         strategy: `"uniform"` bins are equally wide. `"quantile"` bins hold about equally many rows; tied scores stay
             together, so some bins may be empty.
-        level: Adds `lower` and `upper`, Wilson's interval for `observed`. It takes the rows to be independent, and
-            counts rows of unequal weight as fewer.
-        positive: The positive class, unless the truth is Boolean or 0/1.
-        by: Columns whose groups each get a curve.
-        weight: How much each row counts. `count` is then the sum of the weights.
-        missing: `"drop"` leaves out rows with a null or NaN.
+        level: A level such as 0.95 adds `lower` and `upper`, Wilson's interval for `observed`. It takes the rows to be
+            independent, and counts rows of unequal weight as fewer. None gives no interval.
+        positive: The positive label; every other label is negative. With None, truth must be Boolean or 0/1.
+        by: A column or a list, whose groups each get their own rows. These columns come first in the result. None takes
+            all rows together.
+        weight: A column of how many rows each row counts as. None counts each once.
+        missing: `"raise"` refuses a null or NaN in truth, score or weight. `"drop"` leaves those rows out.
 
     Returns:
-        A row per bin, from the highest down.
+        A row per bin that has rows, from the highest down, with `bin, score, observed, count`: the bin's number, its
+            mean score, its share of positives, and its rows or the sum of their weights.
 
     Examples:
         >>> import polareval as pe

@@ -64,7 +64,37 @@ def confusion_matrix(
     weight: Column | None = None,
     missing: Missing = "raise",
 ) -> pl.DataFrame | pl.LazyFrame:
-    """`truth, prediction, count` for every pair of the classes that occur anywhere in the frame, zeros included."""
+    """How often each true class is predicted as each class.
+
+    Arguments:
+        frame: The predictions: a Polars or pandas frame, or an Arrow table. A LazyFrame gives a LazyFrame.
+        truth: The column of true labels: a name or an expression.
+        prediction: The column of predicted labels.
+        by: A column or a list, whose groups each get their own rows. These columns come first in the result. None takes
+            all rows together.
+        weight: A column of how many rows each row counts as. None counts each once.
+        missing: `"raise"` refuses a null or NaN in truth, prediction or weight. `"drop"` leaves those rows out.
+
+    Returns:
+        The columns `truth, prediction, count`, for every pair of the classes that occur anywhere in the frame, zeros
+            included, in class order. `count` is Int64, or a Float64 sum of weights.
+
+    Examples:
+        >>> import polareval as pe
+        >>> pets = pl.DataFrame({"pet": ["cat", "cat", "cat", "dog"], "guess": ["cat", "cat", "dog", "dog"]})
+        >>> pe.curves.confusion_matrix(pets, "pet", "guess")
+        shape: (4, 3)
+        ┌───────┬────────────┬───────┐
+        │ truth ┆ prediction ┆ count │
+        │ ---   ┆ ---        ┆ ---   │
+        │ str   ┆ str        ┆ i64   │
+        ╞═══════╪════════════╪═══════╡
+        │ cat   ┆ cat        ┆ 2     │
+        │ cat   ┆ dog        ┆ 1     │
+        │ dog   ┆ cat        ┆ 0     │
+        │ dog   ┆ dog        ┆ 1     │
+        └───────┴────────────┴───────┘
+    """
     matrix, groups = _matrix(frame, truth, prediction, by, weight, missing, ("truth", "prediction", "count"))
     return like(frame, groups.restore(matrix))
 
@@ -79,7 +109,37 @@ def per_class(
     weight: Column | None = None,
     missing: Missing = "raise",
 ) -> pl.DataFrame | pl.LazyFrame:
-    """`class, precision, recall, f_score, support` for each class that occurs in a group's truth or prediction."""
+    """How well each class is predicted, taken against the rest.
+
+    Arguments:
+        frame: The predictions: a Polars or pandas frame, or an Arrow table. A LazyFrame gives a LazyFrame.
+        truth: The column of true labels: a name or an expression.
+        prediction: The column of predicted labels.
+        by: A column or a list, whose groups each get their own rows. These columns come first in the result. None takes
+            all rows together.
+        weight: A column of how many rows each row counts as. None counts each once.
+        missing: `"raise"` refuses a null or NaN in truth, prediction or weight. `"drop"` leaves those rows out.
+
+    Returns:
+        The columns `class, precision, recall, f_score, support`, for each class that occurs in a group's truth or
+            prediction. `support` is the class's true rows, or their weight. `precision` is null for a class that is
+            never predicted, and `recall` for one that is never true.
+
+    Examples:
+        >>> import polareval as pe
+        >>> pets = pl.DataFrame({"pet": ["cat", "cat", "dog", "fox"], "guess": ["cat", "dog", "dog", "cat"]})
+        >>> pe.curves.per_class(pets, "pet", "guess")
+        shape: (3, 5)
+        ┌───────┬───────────┬────────┬──────────┬─────────┐
+        │ class ┆ precision ┆ recall ┆ f_score  ┆ support │
+        │ ---   ┆ ---       ┆ ---    ┆ ---      ┆ ---     │
+        │ str   ┆ f64       ┆ f64    ┆ f64      ┆ i64     │
+        ╞═══════╪═══════════╪════════╪══════════╪═════════╡
+        │ cat   ┆ 0.5       ┆ 0.5    ┆ 0.5      ┆ 2       │
+        │ dog   ┆ 0.5       ┆ 1.0    ┆ 0.666667 ┆ 1       │
+        │ fox   ┆ null      ┆ 0.0    ┆ 0.0      ┆ 1       │
+        └───────┴───────────┴────────┴──────────┴─────────┘
+    """
     results = ("class", "precision", "recall", "f_score", "support")
     matrix, groups = _matrix(frame, truth, prediction, by, weight, missing, results)
     hit, count = pl.col("truth") == pl.col("prediction"), pl.col("count")

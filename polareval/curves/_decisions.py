@@ -52,30 +52,41 @@ def gains(
     weight: Column | None = None,
     missing: Missing = "raise",
 ) -> pl.DataFrame | pl.LazyFrame:
-    """`bin, share, threshold, rows, positives, rate, gain, lift`: the rows in equal bins, highest scores first.
+    """How many of the positives the highest scores hold: the rows in equal bins, highest scores first.
 
     A row or a run of tied scores that lies across an edge is shared in proportion, so counts can be fractions.
 
     Arguments:
-        frame: The predictions.
-        truth: The true labels.
-        score: Higher means more likely positive.
+        frame: The predictions: a Polars or pandas frame, or an Arrow table. A LazyFrame gives a LazyFrame.
+        truth: The column of true labels: a name or an expression.
+        score: The column of scores. Higher means more likely positive.
         bins: How many bins. Ten gives the decile table.
-        positive: The positive class, unless the truth is Boolean or 0/1.
-        by: Columns whose groups each get a table.
-        weight: How much each row counts. `rows` and `positives` are then sums of weights.
-        missing: `"drop"` leaves out rows with a null or NaN.
+        positive: The positive label; every other label is negative. With None, truth must be Boolean or 0/1.
+        by: A column or a list, whose groups each get their own rows. These columns come first in the result. None takes
+            all rows together.
+        weight: A column of how many rows each row counts as; `rows` and `positives` are then sums of weights. None
+            counts each once.
+        missing: `"raise"` refuses a null or NaN in truth, score or weight. `"drop"` leaves those rows out.
 
     Returns:
-        A row per bin, numbered from 1. `threshold` is its lowest score, and `rate` is its `positives` over its `rows`.
-        The rest count from the top: `share` of all rows, `gain` of all positives, and `lift`, which is gain over share.
-        Without positives, `gain` and `lift` are null.
+        A row per bin, numbered from 1, with `bin, share, threshold, rows, positives, rate, gain, lift`. `threshold` is
+            the bin's lowest score, and `rate` is its `positives` over its `rows`. The rest count from the top: `share`
+            of all rows, `gain` of all positives, and `lift`, which is gain over share. Without positives, `gain` and
+            `lift` are null.
 
     Examples:
         >>> import polareval as pe
         >>> frame = pl.DataFrame({"y": [1, 1, 0, 1, 0, 1], "s": [0.9, 0.8, 0.6, 0.6, 0.3, 0.1]})
-        >>> pe.curves.gains(frame, "y", "s", bins=2).select("share", "threshold", "positives", "gain", "lift").rows()
-        [(0.5, 0.6, 2.5, 0.625, 1.25), (1.0, 0.1, 1.5, 1.0, 1.0)]
+        >>> pe.curves.gains(frame, "y", "s", bins=2)
+        shape: (2, 8)
+        ┌─────┬───────┬───────────┬──────┬───────────┬──────────┬───────┬──────┐
+        │ bin ┆ share ┆ threshold ┆ rows ┆ positives ┆ rate     ┆ gain  ┆ lift │
+        │ --- ┆ ---   ┆ ---       ┆ ---  ┆ ---       ┆ ---      ┆ ---   ┆ ---  │
+        │ i32 ┆ f64   ┆ f64       ┆ f64  ┆ f64       ┆ f64      ┆ f64   ┆ f64  │
+        ╞═════╪═══════╪═══════════╪══════╪═══════════╪══════════╪═══════╪══════╡
+        │ 1   ┆ 0.5   ┆ 0.6       ┆ 3.0  ┆ 2.5       ┆ 0.833333 ┆ 0.625 ┆ 1.25 │
+        │ 2   ┆ 1.0   ┆ 0.1       ┆ 3.0  ┆ 1.5       ┆ 0.5      ┆ 1.0   ┆ 1.0  │
+        └─────┴───────┴───────────┴──────┴───────────┴──────────┴───────┴──────┘
     """
     check_whole("bins", bins, 1)
     results = ("bin", "share", "threshold", "rows", "positives", "rate", "gain", "lift")
@@ -106,23 +117,26 @@ def net_benefit(
     weight: Column | None = None,
     missing: Missing = "raise",
 ) -> pl.DataFrame | pl.LazyFrame:
-    """`threshold, net_benefit, treat_all`: the decision curve, which sets acting on the score against acting on all.
+    """Whether acting on the score does more good than acting on all rows or on none: the decision curve.
 
     Whoever acts at a risk of t holds a false positive to cost t / (1 - t) of what a true positive brings. Net benefit
     is the true positives less the false positives at that price, per row. Acting on no row has a net benefit of 0.
 
     Arguments:
-        frame: The predictions.
-        truth: The true labels.
-        score: The probability of the positive class.
-        thresholds: The risks at which one might act, each at least 0 and below 1. By default 0.01, 0.02, ... 0.99.
-        positive: The positive class, unless the truth is Boolean or 0/1.
-        by: Columns whose groups each get a curve.
-        weight: How much each row counts.
-        missing: `"drop"` leaves out rows with a null or NaN.
+        frame: The predictions: a Polars or pandas frame, or an Arrow table. A LazyFrame gives a LazyFrame.
+        truth: The column of true labels: a name or an expression.
+        score: The probability of the positive class, from 0 to 1.
+        thresholds: The risk, or risks, at which one might act, each at least 0 and below 1. None is 0.01, 0.02, ...
+            0.99.
+        positive: The positive label; every other label is negative. With None, truth must be Boolean or 0/1.
+        by: A column or a list, whose groups each get their own rows. These columns come first in the result. None takes
+            all rows together.
+        weight: A column of how many rows each row counts as. None counts each once.
+        missing: `"raise"` refuses a null or NaN in truth, score or weight. `"drop"` leaves those rows out.
 
     Returns:
-        A row per threshold, from the highest down.
+        A row per threshold, from the highest down, with `threshold, net_benefit, treat_all`. `treat_all` is the net
+            benefit of acting on every row.
 
     Examples:
         >>> import polareval as pe

@@ -36,12 +36,29 @@ def sweep(
     weight: Column | None = None,
     missing: Missing = "raise",
 ) -> pl.DataFrame | pl.LazyFrame:
-    """Confusion counts and rates at each distinct score, or at each of `thresholds`.
+    """What each threshold would give: the confusion counts and rates when scores that reach it are predicted positive.
 
-    >>> import polareval as pe
-    >>> frame = pl.DataFrame({"y": [1, 0, 1, 0, 0], "s": [0.9, 0.7, 0.6, 0.3, 0.1]})
-    >>> pe.curves.sweep(frame, "y", "s", thresholds=[0.5, 0.8]).select("threshold", "tp", "fp", "f_score").rows()
-    [(0.8, 1, 0, 0.666...), (0.5, 2, 1, 0.8)]
+    Arguments:
+        frame: The predictions: a Polars or pandas frame, or an Arrow table. A LazyFrame gives a LazyFrame.
+        truth: The column of true labels: a name or an expression.
+        score: The column of scores. Higher means more likely positive.
+        thresholds: A number or several. None takes each distinct score.
+        positive: The positive label; every other label is negative. With None, truth must be Boolean or 0/1.
+        by: A column or a list, whose groups each get their own rows. These columns come first in the result. None takes
+            all rows together.
+        weight: A column of how many rows each row counts as. None counts each once.
+        missing: `"raise"` refuses a null or NaN in truth, score or weight. `"drop"` leaves those rows out.
+
+    Returns:
+        A row per threshold, from the highest down, with `threshold, tp, fp, fn, tn` and the rates `precision, recall,
+            fpr, f_score, accuracy`. Counts are Int64, or Float64 sums of weights. A rate is null where it is undefined,
+            as precision is when no row is predicted positive.
+
+    Examples:
+        >>> import polareval as pe
+        >>> frame = pl.DataFrame({"y": [1, 0, 1, 0, 0], "s": [0.9, 0.7, 0.6, 0.3, 0.1]})
+        >>> pe.curves.sweep(frame, "y", "s", thresholds=[0.5, 0.8]).select("threshold", "tp", "fp", "f_score").rows()
+        [(0.8, 1, 0, 0.666...), (0.5, 2, 1, 0.8)]
     """
     rows = scored(frame, truth, score, positive, by, weight, missing, results=_SWEEP)
     counts = at_every_score(rows) if thresholds is None else at_thresholds(rows, as_cuts(thresholds))
@@ -59,7 +76,38 @@ def roc(
     weight: Column | None = None,
     missing: Missing = "raise",
 ) -> pl.DataFrame | pl.LazyFrame:
-    """`threshold, fpr, tpr`, starting from (0, 0), whose threshold is null."""
+    """The ROC curve: the share of positives found against the share of negatives flagged, as the threshold falls.
+
+    Arguments:
+        frame: The predictions: a Polars or pandas frame, or an Arrow table. A LazyFrame gives a LazyFrame.
+        truth: The column of true labels: a name or an expression.
+        score: The column of scores. Higher means more likely positive.
+        positive: The positive label; every other label is negative. With None, truth must be Boolean or 0/1.
+        by: A column or a list, whose groups each get their own rows. These columns come first in the result. None takes
+            all rows together.
+        weight: A column of how many rows each row counts as. None counts each once.
+        missing: `"raise"` refuses a null or NaN in truth, score or weight. `"drop"` leaves those rows out.
+
+    Returns:
+        The columns `threshold, fpr, tpr`: first (0, 0), whose threshold is null, and then a row per distinct score,
+            from the highest down. `fpr` is null without negatives, and `tpr` without positives.
+
+    Examples:
+        >>> import polareval as pe
+        >>> frame = pl.DataFrame({"bad": [1, 0, 1, 0], "score": [0.9, 0.6, 0.6, 0.1]})
+        >>> pe.curves.roc(frame, "bad", "score")
+        shape: (4, 3)
+        ┌───────────┬─────┬─────┐
+        │ threshold ┆ fpr ┆ tpr │
+        │ ---       ┆ --- ┆ --- │
+        │ f64       ┆ f64 ┆ f64 │
+        ╞═══════════╪═════╪═════╡
+        │ null      ┆ 0.0 ┆ 0.0 │
+        │ 0.9       ┆ 0.0 ┆ 0.5 │
+        │ 0.6       ┆ 0.5 ┆ 1.0 │
+        │ 0.1       ┆ 1.0 ┆ 1.0 │
+        └───────────┴─────┴─────┘
+    """
     rows = scored(frame, truth, score, positive, by, weight, missing, results=("threshold", "fpr", "tpr"))
     keys = rows.by.keys
 
@@ -84,7 +132,40 @@ def pr(
     weight: Column | None = None,
     missing: Missing = "raise",
 ) -> pl.DataFrame | pl.LazyFrame:
-    """`threshold, recall, precision`. Its area is `average_precision`, a sum of steps."""
+    """The precision-recall curve: how precision changes as a falling threshold finds more of the positives.
+
+    Its area is `average_precision`, a sum of steps.
+
+    Arguments:
+        frame: The predictions: a Polars or pandas frame, or an Arrow table. A LazyFrame gives a LazyFrame.
+        truth: The column of true labels: a name or an expression.
+        score: The column of scores. Higher means more likely positive.
+        positive: The positive label; every other label is negative. With None, truth must be Boolean or 0/1.
+        by: A column or a list, whose groups each get their own rows. These columns come first in the result. None takes
+            all rows together.
+        weight: A column of how many rows each row counts as. None counts each once.
+        missing: `"raise"` refuses a null or NaN in truth, score or weight. `"drop"` leaves those rows out.
+
+    Returns:
+        A row per distinct score, from the highest down, with `threshold, recall, precision`. `recall` is null without
+            positives.
+
+    Examples:
+        >>> import polareval as pe
+        >>> frame = pl.DataFrame({"bad": [1, 0, 1, 0], "score": [0.9, 0.6, 0.4, 0.1]})
+        >>> pe.curves.pr(frame, "bad", "score")
+        shape: (4, 3)
+        ┌───────────┬────────┬───────────┐
+        │ threshold ┆ recall ┆ precision │
+        │ ---       ┆ ---    ┆ ---       │
+        │ f64       ┆ f64    ┆ f64       │
+        ╞═══════════╪════════╪═══════════╡
+        │ 0.9       ┆ 0.5    ┆ 1.0       │
+        │ 0.6       ┆ 0.5    ┆ 0.5       │
+        │ 0.4       ┆ 1.0    ┆ 0.666667  │
+        │ 0.1       ┆ 1.0    ┆ 0.5       │
+        └───────────┴────────┴───────────┘
+    """
     rows = scored(frame, truth, score, positive, by, weight, missing, results=("threshold", "recall", "precision"))
     return like(frame, rows.by.restore(at_every_score(rows).with_columns(**_RATES)))
 
@@ -126,25 +207,27 @@ def best_threshold(
     weight: Column | None = None,
     missing: Missing = "raise",
 ) -> pl.DataFrame | pl.LazyFrame:
-    """The `sweep` row with the best `value` of a binary label metric, per group, within any bounds on other metrics.
+    """Where to cut the scores so that a binary label metric is best, within any bounds on other metrics.
 
     Of equally good thresholds, the one that clears a one-sided bound by most wins, and then the highest. If predicting
     no row positive is best of all, the threshold is infinite.
 
     Arguments:
-        frame: The predictions.
-        truth: The true labels.
-        score: Higher means more likely positive.
+        frame: The predictions: a Polars or pandas frame, or an Arrow table. A LazyFrame gives a LazyFrame.
+        truth: The column of true labels: a name or an expression.
+        score: The column of scores. Higher means more likely positive.
         metric: The label metric to make best, such as `"f_score"`, `"youden"` or a `Metric`.
-        subject_to: From label metrics, or their names, to `(least, most)`. None leaves an end open, and a value on a
-            bound meets it.
-        positive: The positive class, unless the truth is Boolean or 0/1.
-        by: Columns whose groups each get a threshold.
-        weight: How much each row counts.
-        missing: `"drop"` leaves out rows with a null or NaN.
+        subject_to: From label metrics, or their names, to `(least, most)`. An end that is None is open, and a value on
+            a bound meets it. None sets no bounds.
+        positive: The positive label; every other label is negative. With None, truth must be Boolean or 0/1.
+        by: A column or a list, whose groups each get their own rows. These columns come first in the result. None takes
+            all rows together.
+        weight: A column of how many rows each row counts as. None counts each once.
+        missing: `"raise"` refuses a null or NaN in truth, score or weight. `"drop"` leaves those rows out.
 
     Returns:
-        A row per group, with the columns of `sweep` and `value`. They are null where no threshold meets the bounds.
+        A row per group: the best row of `sweep`, with the metric's `value`. All its columns are null where no threshold
+            meets the bounds.
 
     Examples:
         >>> import polareval as pe

@@ -65,25 +65,92 @@ def _by_statistic(name: str, column: Column, by: Columns, fit_on: Column | None)
 def mean(column: Column, *, by: Columns = None, fit_on: Column | None = None) -> pl.Expr:
     """Fill with the mean. A `by` group without a known value gets the mean of all groups.
 
-    >>> import polareval as pe
-    >>> pl.DataFrame({"x": [1, 2, None]}).select(pe.impute.mean("x"))["x"].to_list()
-    [1.0, 2.0, 1.5]
+    Arguments:
+        column: The column whose nulls and NaNs are filled: a name or an expression.
+        by: A column or a list, whose groups are each filled from their own rows. None takes all rows together.
+        fit_on: A Boolean column, true on the rows to learn from, such as the training rows. All rows are filled. None
+            learns from all.
+
+    Returns:
+        The filled column, under its own name. Integers become Float64. Text, an infinite value, or no known value to
+            learn from raises `pe.InputError`.
+
+    Examples:
+        >>> import polareval as pe
+        >>> pl.DataFrame({"x": [1, 2, None]}).select(pe.impute.mean("x"))["x"].to_list()
+        [1.0, 2.0, 1.5]
+        >>> frame = pl.DataFrame({"x": [1, 2, 90, None], "train": [True, True, False, False]})
+        >>> frame.select(pe.impute.mean("x", fit_on="train"))["x"].to_list()
+        [1.0, 2.0, 90.0, 1.5]
     """
     return _by_statistic("mean", column, by, fit_on)
 
 
 def median(column: Column, *, by: Columns = None, fit_on: Column | None = None) -> pl.Expr:
-    """Fill with the median. A `by` group without a known value gets the median of all groups."""
+    """Fill with the median. A `by` group without a known value gets the median of all groups.
+
+    Arguments:
+        column: The column whose nulls and NaNs are filled: a name or an expression.
+        by: A column or a list, whose groups are each filled from their own rows. None takes all rows together.
+        fit_on: A Boolean column, true on the rows to learn from, such as the training rows. All rows are filled. None
+            learns from all.
+
+    Returns:
+        The filled column, under its own name. Integers become Float64. Text, or no known value to learn from, raises
+            `pe.InputError`.
+
+    Examples:
+        >>> import polareval as pe
+        >>> frame = pl.DataFrame({"shop": list("aaaabb"), "x": [1, 2, 9, None, 40, None]})
+        >>> frame.select(pe.impute.median("x", by="shop"))["x"].to_list()
+        [1.0, 2.0, 9.0, 2.0, 40.0, 40.0]
+    """
     return _by_statistic("median", column, by, fit_on)
 
 
 def mode(column: Column, *, by: Columns = None, fit_on: Column | None = None) -> pl.Expr:
-    """Fill with the commonest known value; of several, the first in sorted or Enum order."""
+    """Fill with the commonest known value; of several, the first in sorted or Enum order.
+
+    A `by` group without a known value gets the commonest of all groups.
+
+    Arguments:
+        column: The column whose nulls and NaNs are filled: a name or an expression.
+        by: A column or a list, whose groups are each filled from their own rows. None takes all rows together.
+        fit_on: A Boolean column, true on the rows to learn from, such as the training rows. All rows are filled. None
+            learns from all.
+
+    Returns:
+        The filled column, with its own name and type. No known value to learn from raises `pe.InputError`.
+
+    Examples:
+        >>> import polareval as pe
+        >>> pl.DataFrame({"pet": ["dog", "cat", "dog", None]}).select(pe.impute.mode("pet"))["pet"].to_list()
+        ['dog', 'cat', 'dog', 'dog']
+    """
     return _by_statistic("mode", column, by, fit_on)
 
 
 def regression(column: Column, predictors: Columns, *, by: Columns = None, fit_on: Column | None = None) -> pl.Expr:
-    """Fill with a least-squares fit, with an intercept, on the complete rows. A missing predictor counts as its mean."""
+    """Fill with a least-squares fit, with an intercept, on the complete rows.
+
+    Arguments:
+        column: The column whose nulls and NaNs are filled: a name or an expression.
+        predictors: The numeric column, or columns, to predict from; None is refused. A missing predictor counts as its
+            mean over the complete rows.
+        by: A column or a list, whose groups each get a fit of their own. None takes all rows together.
+        fit_on: A Boolean column, true on the rows to learn from, such as the training rows. All rows are filled. None
+            learns from all.
+
+    Returns:
+        The filled column, as Float64 under its own name. A fit needs more complete rows than predictors, and no
+            infinite value, or it raises `pe.InputError`.
+
+    Examples:
+        >>> import polareval as pe
+        >>> frame = pl.DataFrame({"rooms": [1, 2, 3, 4], "area": [30, 50, None, 90]})
+        >>> frame.select(pe.impute.regression("area", "rooms").round(1))["area"].to_list()
+        [30.0, 50.0, 70.0, 90.0]
+    """
     inputs: dict[str, Column | None] = {f"predictor {i + 1}": c for i, c in enumerate(as_list(predictors))}
     if not inputs:
         raise InputError("regression needs predictors. Name at least one column, or use mean.")
@@ -148,12 +215,47 @@ def _from_neighbours(
 
 
 def previous(column: Column, *, order_by: Columns = None, by: Columns = None, fit_on: Column | None = None) -> pl.Expr:
-    """Fill with the last known value before. Rows ahead of the first known value stay null."""
+    """Fill with the last known value before.
+
+    Arguments:
+        column: The column whose nulls and NaNs are filled: a name or an expression.
+        order_by: A column or a list that puts the rows in order, without nulls. None takes the frame's order.
+        by: A column or a list, whose groups are each filled from their own rows. None takes all rows together.
+        fit_on: A Boolean column, true on the rows to learn from, such as the training rows. All rows are filled. None
+            learns from all.
+
+    Returns:
+        The filled column, with its own name and type, and its rows in the frame's order. Rows ahead of the first known
+            value stay null.
+
+    Examples:
+        >>> import polareval as pe
+        >>> frame = pl.DataFrame({"day": [3, 1, 2, 4], "price": [None, None, 5, 7]})
+        >>> frame.select(pe.impute.previous("price", order_by="day"))["price"].to_list()
+        [5, None, 5, 7]
+    """
     return _from_neighbours(column, lambda values: values.forward_fill(), False, order_by, by, fit_on)
 
 
 def adjacent(column: Column, *, order_by: Columns = None, by: Columns = None, fit_on: Column | None = None) -> pl.Expr:
-    """Fill with the mean of the known values before and after; at either end, with the one that there is."""
+    """Fill with the mean of the known values before and after; at either end, with the one that there is.
+
+    Arguments:
+        column: The column whose nulls and NaNs are filled: a name or an expression.
+        order_by: A column or a list that puts the rows in order, without nulls. None takes the frame's order.
+        by: A column or a list, whose groups are each filled from their own rows. None takes all rows together.
+        fit_on: A Boolean column, true on the rows to learn from, such as the training rows. All rows are filled. None
+            learns from all.
+
+    Returns:
+        The filled column, under its own name, and its rows in the frame's order. Integers become Float64. A `by` group
+            without a known value stays null.
+
+    Examples:
+        >>> import polareval as pe
+        >>> pl.DataFrame({"x": [1, None, None, 4, None]}).select(pe.impute.adjacent("x"))["x"].to_list()
+        [1.0, 2.5, 2.5, 4.0, 4.0]
+    """
 
     def between(values: pl.Expr) -> pl.Expr:
         before, after = values.forward_fill(), values.backward_fill()
@@ -164,7 +266,20 @@ def adjacent(column: Column, *, order_by: Columns = None, by: Columns = None, fi
 
 
 def category(column: Column, label: str = "missing") -> pl.Expr:
-    """Fill with a category of its own. An Enum gains the label, and a column that is not text becomes text."""
+    """Fill with a category of its own.
+
+    Arguments:
+        column: The column whose nulls and NaNs are filled: a name or an expression.
+        label: The text of that category.
+
+    Returns:
+        The filled column, under its own name. An Enum gains the label, and a column that is not text becomes text.
+
+    Examples:
+        >>> import polareval as pe
+        >>> pl.DataFrame({"pet": ["cat", None]}).select(pe.impute.category("pet", "unknown"))["pet"].to_list()
+        ['cat', 'unknown']
+    """
     if not isinstance(label, str):
         raise InputError(f"label={label!r} cannot be used. Pass text, or use fill_null for a constant.")
 

@@ -26,7 +26,28 @@ def _allowed(max_missing: float, total: int) -> float:
 
 
 def summary(frame: Frame) -> pl.DataFrame:
-    """`column, missing, share`: how many of each column's values are null or NaN."""
+    """How many of each column's values are null or NaN.
+
+    Arguments:
+        frame: A Polars or pandas frame, or an Arrow table.
+
+    Returns:
+        A row per column, in the frame's order, with `column, missing, share`. `share` is null without rows.
+
+    Examples:
+        >>> import polareval as pe
+        >>> frame = pl.DataFrame({"age": [30, None, 50, 60], "pet": ["cat", None, None, None]})
+        >>> pe.impute.summary(frame)
+        shape: (2, 3)
+        ┌────────┬─────────┬───────┐
+        │ column ┆ missing ┆ share │
+        │ ---    ┆ ---     ┆ ---   │
+        │ str    ┆ i64     ┆ f64   │
+        ╞════════╪═════════╪═══════╡
+        │ age    ┆ 1       ┆ 0.25  │
+        │ pet    ┆ 3       ┆ 0.75  │
+        └────────┴─────────┴───────┘
+    """
     frame = to_eager(frame)
     counts = frame.select(flag.sum() for flag in _flags(frame)).row(0) if frame.width else ()
     table = pl.DataFrame({"column": frame.columns, "missing": counts}, {"column": pl.String, "missing": pl.Int64})
@@ -34,13 +55,43 @@ def summary(frame: Frame) -> pl.DataFrame:
 
 
 def drop_rows(frame: Frame, *, max_missing: float = 0) -> pl.DataFrame:
-    """Keep the rows with at most `max_missing` missing values: a count if it is an int, and a share if a float."""
+    """Keep the rows with at most `max_missing` values that are null or NaN.
+
+    Arguments:
+        frame: A Polars or pandas frame, or an Arrow table.
+        max_missing: A count if it is an int, and a share of the columns if a float. So 1 allows one missing value, and
+            1.0 allows all.
+
+    Returns:
+        A DataFrame of the rows that are kept, in their order.
+
+    Examples:
+        >>> import polareval as pe
+        >>> frame = pl.DataFrame({"age": [30, None, 50, 60], "pet": ["cat", None, None, None]})
+        >>> pe.impute.drop_rows(frame, max_missing=1).rows()
+        [(30, 'cat'), (50, None), (60, None)]
+    """
     frame = to_eager(frame)
     return frame.filter(pl.sum_horizontal(0, *_flags(frame)) <= _allowed(max_missing, frame.width))
 
 
 def drop_columns(frame: Frame, *, max_missing: float = 0.5) -> pl.DataFrame:
-    """Keep the columns with at most `max_missing` missing values: a count if it is an int, and a share if a float."""
+    """Keep the columns with at most `max_missing` values that are null or NaN.
+
+    Arguments:
+        frame: A Polars or pandas frame, or an Arrow table.
+        max_missing: A count if it is an int, and a share of the rows if a float. So 1 allows one missing value, and 1.0
+            allows all.
+
+    Returns:
+        A DataFrame of the columns that are kept, in their order.
+
+    Examples:
+        >>> import polareval as pe
+        >>> frame = pl.DataFrame({"age": [30, None, 50, 60], "pet": ["cat", None, None, None]})
+        >>> pe.impute.drop_columns(frame, max_missing=0.5).columns
+        ['age']
+    """
     frame = to_eager(frame)
     kept = summary(frame).filter(pl.col("missing") <= _allowed(max_missing, len(frame)))
     return frame.select(map(col, kept["column"]))
@@ -49,7 +100,19 @@ def drop_columns(frame: Frame, *, max_missing: float = 0.5) -> pl.DataFrame:
 def fractional(frame: Frame, column: Column, *, weight: Column | None = None) -> Any:
     """A row that lacks `column` becomes a row per known value, with a `weight` in proportion to that value's share.
 
-    Given weights count in the shares and are shared out, both in their own column and in `weight`.
+    Arguments:
+        frame: A Polars or pandas frame, or an Arrow table. A LazyFrame gives a LazyFrame.
+        column: The column of categories whose nulls and NaNs are shared out.
+        weight: A column of row weights. They count in the shares and are shared out, in `weight` and, if given by name,
+            in their own column. With None each row weighs 1. If the frame has a column `weight`, it must be this one.
+
+    Returns:
+        The frame with those rows in place, and the Float64 column `weight`. The total weight stays the same.
+
+    Examples:
+        >>> import polareval as pe
+        >>> pe.impute.fractional(pl.DataFrame({"pet": ["cat", "cat", "cat", "dog", None]}), "pet").rows()
+        [('cat', 1.0), ('cat', 1.0), ('cat', 1.0), ('dog', 1.0), ('cat', 0.75), ('dog', 0.25)]
     """
     query = to_polars(frame).lazy()
     imputed, rows = typed(query, "imputed", column), rows_of(query, "raise", {"weight": weight})

@@ -190,25 +190,28 @@ def calibration(
     level: float = 0.95,
     missing: Missing = "raise",
 ) -> pl.DataFrame:
-    """`metric, estimate, lower, upper`: calibration intercept and slope, observed over expected, ECE, Brier parts.
+    """How right the probabilities are: calibration intercept and slope, observed over expected, ECE and Brier parts.
 
     Arguments:
-        frame: The test rows.
-        truth: The true labels.
+        frame: The test rows: a Polars or pandas frame, or an Arrow table.
+        truth: The column of true labels: a name or an expression.
         score: The probability of the positive class, from 0 to 1.
         bins: The number of equal-width bins for `ece`.
-        positive: The positive label, unless truth is Boolean or 0/1.
-        weight: Row weights. The intervals count rows or groups, never weight.
-        by: Columns whose slices each get a table.
-        group: Columns that mark rows which belong together. The intervals are then cluster-robust.
-        level: How often an interval holds the true value.
-        missing: `"drop"` leaves out rows with a null or NaN.
+        positive: The positive label; every other label is negative. With None, truth must be Boolean or 0/1.
+        weight: A column of row weights. The bounds count rows or groups, never weight. None weighs all rows alike.
+        by: A column or a list, whose slices each get their own rows. These columns come first in the result. None takes
+            all rows together.
+        group: A column or a list that marks rows which belong together. The intervals are then cluster-robust. None
+            takes the rows to be independent.
+        level: How often an interval holds the true value, between 0 and 1.
+        missing: `"raise"` refuses a null or NaN in truth, score or weight. `"drop"` leaves those rows out.
 
     Returns:
-        The rows `intercept` (in the large; ideally 0), `slope` (1), `observed_over_expected` (1), `ece` (0), and
-        `miscalibration`, `discrimination` and `uncertainty`, of which the Brier score is the first, less the second,
-        plus the third. `ece` and `miscalibration` have no bounds. Where the scores separate the classes, the slope is
-        null, with a warning. Scores of exactly 0 or 1 are left out of intercept and slope, with a warning.
+        The columns `metric, estimate, lower, upper`, with the rows `intercept` (in the large; ideally 0), `slope` (1),
+            `observed_over_expected` (1), `ece` (0), and `miscalibration`, `discrimination` and `uncertainty`, of which
+            the Brier score is the first, less the second, plus the third. `ece` and `miscalibration` have no bounds.
+            Where the scores separate the classes or are all the same, the slope is null, and with one class the
+            intercept too, with a warning. Scores of exactly 0 or 1 are left out of intercept and slope, with a warning.
 
     Examples:
         >>> import polareval as pe

@@ -47,10 +47,46 @@ def bootstrap(
     level: float = 0.95,
     missing: Missing = "raise",
 ) -> pl.DataFrame:
-    """`metric, estimate, lower, upper` for any metric, by resampling rows, or whole groups if `group` is given.
+    """How sure one model's value of any metric is, by resampling rows or whole groups.
 
-    `score` is what the metric reads: scores, labels or values. With `threshold`, a label metric reads scores.
-    Where the resamples all agree, the bounds are Wilson's, or null for a metric that is no share of rows.
+    The bounds are percentiles of the resamples, widened as a t interval is when rows or groups are few.
+
+    Arguments:
+        frame: The test rows: a Polars or pandas frame, or an Arrow table.
+        truth: The column of true labels or values: a name or an expression.
+        score: The column that the metric reads: scores, labels or values.
+        metric: A metric's name, or a `Metric`.
+        resamples: How often the rows or groups are resampled, 2 or more.
+        positive: The positive label. With None, a metric that needs one takes a truth that is Boolean or 0/1.
+        threshold: Lets a label metric read scores: one that reaches this number is predicted positive. With None, it
+            reads labels.
+        weight: A column of row weights. The bounds count rows or groups, never weight. None weighs all rows alike.
+        by: A column or a list, whose slices each get their own rows. These columns come first in the result. None takes
+            all rows together.
+        group: A column or a list that marks rows which belong together. Whole groups are resampled. None takes the rows
+            to be independent.
+        seed: Fixes the resamples.
+        level: How often an interval holds the true value, between 0 and 1.
+        missing: `"raise"` refuses a null or NaN in truth, score or weight. `"drop"` leaves those rows out.
+
+    Returns:
+        A row per slice, with `metric, estimate, lower, upper`. Where the resamples all agree, the bounds are Wilson's,
+            or null for a metric that is no share of rows. They are also null for a single row or group, and when the
+            metric is undefined on over a quarter of the resamples.
+
+    Examples:
+        >>> import polareval as pe
+        >>> frame = pl.DataFrame({"ill": [1, 1, 0, 0, 0] * 20, "test": [1, 0, 0, 0, 0] * 20})
+        >>> table = pe.intervals.bootstrap(frame, "ill", "test", metric="accuracy")
+        >>> table.with_columns(pl.col("lower", "upper").round(2))
+        shape: (1, 4)
+        ┌──────────┬──────────┬───────┬───────┐
+        │ metric   ┆ estimate ┆ lower ┆ upper │
+        │ ---      ┆ ---      ┆ ---   ┆ ---   │
+        │ str      ┆ f64      ┆ f64   ┆ f64   │
+        ╞══════════╪══════════╪═══════╪═══════╡
+        │ accuracy ┆ 0.8      ┆ 0.72  ┆ 0.87  │
+        └──────────┴──────────┴───────┴───────┘
     """
     check_whole("resamples", resamples, 2)
     check_share("level", level)
@@ -81,9 +117,35 @@ def delong(
     level: float = 0.95,
     missing: Missing = "raise",
 ) -> pl.DataFrame:
-    """`metric, estimate, lower, upper` for the AUC, by DeLong's variance. It needs two rows of each class.
+    """How sure one model's ROC AUC is, by DeLong's variance.
 
-    Where that variance is 0, as at an AUC of 1, the bounds are Wilson's for the rows of the smaller class.
+    Arguments:
+        frame: The test rows: a Polars or pandas frame, or an Arrow table.
+        truth: The column of true labels: a name or an expression.
+        score: The column of scores. Higher means more likely positive.
+        positive: The positive label; every other label is negative. With None, truth must be Boolean or 0/1.
+        by: A column or a list, whose slices each get their own rows. These columns come first in the result. None takes
+            all rows together.
+        level: How often an interval holds the true value, between 0 and 1.
+        missing: `"raise"` refuses a null or NaN in truth or score. `"drop"` leaves those rows out.
+
+    Returns:
+        A row per slice, with `metric, estimate, lower, upper`. The bounds need two rows of each class, and are null
+            without them. Where the variance is 0, as at an AUC of 1, they are Wilson's for the rows of the smaller
+            class.
+
+    Examples:
+        >>> import polareval as pe
+        >>> frame = pl.DataFrame({"ill": [0, 1, 0, 1] * 10, "marker": [1, 2, 3, 4] * 10})
+        >>> pe.intervals.delong(frame, "ill", "marker").with_columns(pl.col("lower", "upper").round(2))
+        shape: (1, 4)
+        ┌─────────┬──────────┬───────┬───────┐
+        │ metric  ┆ estimate ┆ lower ┆ upper │
+        │ ---     ┆ ---      ┆ ---   ┆ ---   │
+        │ str     ┆ f64      ┆ f64   ┆ f64   │
+        ╞═════════╪══════════╪═══════╪═══════╡
+        │ roc_auc ┆ 0.75     ┆ 0.59  ┆ 0.91  │
+        └─────────┴──────────┴───────┴───────┘
     """
     check_share("level", level)
     metric = get("roc_auc")

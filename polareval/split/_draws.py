@@ -25,12 +25,27 @@ _Drawn = tuple[pl.Expr, list[Check]]
 def kfold(
     k: int = 10, *, stratify: Columns = None, group: Columns = None, key: Columns = None, seed: int = 0
 ) -> pl.Expr:
-    """The column `fold`, from 0 to k - 1. Fold sizes differ by at most 1, overall and per stratum.
+    """Which of `k` folds each row falls in.
 
-    >>> import polareval as pe
-    >>> frame = pl.DataFrame({"y": list("aaabbb")}).with_columns(pe.split.kfold(3, stratify="y"))
-    >>> frame.group_by("fold").agg(pl.col("y").sort())["y"].to_list()
-    [['a', 'b'], ['a', 'b'], ['a', 'b']]
+    Arguments:
+        k: How many folds: at least 2, and at most the number of rows or groups.
+        stratify: A column or a list. Each part gets its share of every combination of their values. None does not
+            stratify.
+        group: A column or a list. Rows that share it stay together, and sizes are as near as the groups allow. None
+            splits single rows.
+        key: A column or a list that identifies rows. The draw then follows it, whatever the row order. With None and no
+            `group`, it follows the rows' positions.
+        seed: Fixes the draw.
+
+    Returns:
+        The Int32 column `fold`, from 0 to k - 1. Without `group`, fold sizes differ by at most 1, overall and per
+            stratum.
+
+    Examples:
+        >>> import polareval as pe
+        >>> frame = pl.DataFrame({"y": list("aaabbb")}).with_columns(pe.split.kfold(3, stratify="y"))
+        >>> frame.group_by("fold").agg(pl.col("y").sort())["y"].to_list()
+        [['a', 'b'], ['a', 'b'], ['a', 'b']]
     """
     check_whole("k", k, 2)
     k, stream = int(k), Stream.of(seed, "kfold")
@@ -86,7 +101,28 @@ def check_test_size(test: float) -> None:
 def holdout(
     test: float = 1 / 3, *, stratify: Columns = None, group: Columns = None, key: Columns = None, seed: int = 0
 ) -> pl.Expr:
-    """The Boolean column `test`: true on round(test x n) rows, or on `test` rows if that is a whole number."""
+    """Whether each row is held out for testing.
+
+    Arguments:
+        test: A share of the rows, between 0 and 1; or, as an int, their number.
+        stratify: A column or a list. Each part gets its share of every combination of their values. None does not
+            stratify.
+        group: A column or a list. Rows that share it stay together, and sizes are as near as the groups allow. None
+            splits single rows.
+        key: A column or a list that identifies rows. The draw then follows it, whatever the row order. With None and no
+            `group`, it follows the rows' positions.
+        seed: Fixes the draw.
+
+    Returns:
+        The Boolean column `test`. Without `group`, it is true on round(test x n) of n rows, or on `test` rows if that
+            is an int.
+
+    Examples:
+        >>> import polareval as pe
+        >>> frame = pl.DataFrame({"y": list("aaaaaaaabbbb")}).with_columns(pe.split.holdout(0.25, stratify="y"))
+        >>> frame.filter("test")["y"].to_list()
+        ['a', 'a', 'b']
+    """
     check_test_size(test)
     test = plain(test)
 
@@ -100,7 +136,27 @@ def holdout(
 def partition(
     shares: Mapping[str, float], *, stratify: Columns = None, group: Columns = None, key: Columns = None, seed: int = 0
 ) -> pl.Expr:
-    """The Enum column `part`, which gives each name its share of the rows."""
+    """Which of several named parts each row falls in, such as training, validation and test.
+
+    Arguments:
+        shares: From two or more names to their shares of the rows, which add up to 1. Every part must get a row.
+        stratify: A column or a list. Each part gets its share of every combination of their values. None does not
+            stratify.
+        group: A column or a list. Rows that share it stay together, and sizes are as near as the groups allow. None
+            splits single rows.
+        key: A column or a list that identifies rows. The draw then follows it, whatever the row order. With None and no
+            `group`, it follows the rows' positions.
+        seed: Fixes the draw.
+
+    Returns:
+        The Enum column `part`, which gives each name its share of the rows.
+
+    Examples:
+        >>> import polareval as pe
+        >>> part = pe.split.partition({"train": 0.6, "validation": 0.2, "test": 0.2})
+        >>> pl.DataFrame({"x": range(10)}).with_columns(part).group_by("part").len().sort("part").rows()
+        [('train', 6), ('validation', 2), ('test', 2)]
+    """
     if not isinstance(shares, Mapping) or len(shares) < 2 or not all(isinstance(name, str) for name in shares):
         raise InputError("partition takes two or more names with shares, such as {'train': 0.8, 'test': 0.2}.")
     for name, share in shares.items():
@@ -118,7 +174,20 @@ def partition(
 
 
 def leave_one_out(*, group: Columns = None) -> pl.Expr:
-    """The column `fold`, with a fold for each row or each group."""
+    """A fold for each row, or for each group.
+
+    Arguments:
+        group: A column or a list. Rows that share it share a fold. None gives each row its own.
+
+    Returns:
+        The Int32 column `fold`, numbered from 0: by row position, or in the groups' sorted order.
+
+    Examples:
+        >>> import polareval as pe
+        >>> frame = pl.DataFrame({"site": ["york", "bath", "york", "hull"]})
+        >>> frame.select(pe.split.leave_one_out(group="site"))["fold"].to_list()
+        [2, 0, 2, 1]
+    """
 
     def build(units: Units) -> _Drawn:
         return (units.position if units.group is None else units.group).cast(pl.Int32), []
@@ -127,7 +196,24 @@ def leave_one_out(*, group: Columns = None) -> pl.Expr:
 
 
 def bootstrap(*, stratify: Columns = None, key: Columns = None, seed: int = 0) -> pl.Expr:
-    """The column `draws`: how often each row is drawn in n draws. 0 is out of bag. Strata keep their sizes."""
+    """How often each of n rows is drawn in n draws with replacement.
+
+    Arguments:
+        stratify: A column or a list. Each combination of their values is a stratum, which keeps its size. None draws
+            from all rows at once.
+        key: A column or a list that identifies rows. The draw then follows it, whatever the row order. With None, it
+            follows the rows' positions.
+        seed: Fixes the draw.
+
+    Returns:
+        The Int32 column `draws`. A row with 0 is out of bag, as about 36.8% are.
+
+    Examples:
+        >>> import polareval as pe
+        >>> frame = pl.DataFrame({"y": list("aaaabb")}).with_columns(pe.split.bootstrap(stratify="y"))
+        >>> frame.group_by("y").agg(pl.col("draws").sum()).sort("y").rows()
+        [('a', 4), ('b', 2)]
+    """
     stream = Stream.of(seed, "bootstrap")
 
     def build(units: Units) -> _Drawn:

@@ -19,7 +19,18 @@ from polareval.split._scheme import Design, Fold, Scheme, check_groups_whole
 
 @dataclass(frozen=True, kw_only=True)
 class LeaveOneOut(Scheme):
-    """Each row, or each group, is tested alone."""
+    """Each row, or each group, is tested alone.
+
+    Arguments:
+        group: A column or a list. Rows that share it are tested together. None takes the task's group if it has one,
+            and else single rows.
+
+    Examples:
+        >>> import polareval as pe
+        >>> frame = pl.DataFrame({"site": ["bath", "york", "bath"]})
+        >>> pe.split.LeaveOneOut(group="site").assign(frame).filter("test").select("fold", "row").rows()
+        [(0, 0), (0, 2), (1, 1)]
+    """
 
     name = "leave_one_out"
     group: Columns = None
@@ -44,8 +55,30 @@ def times_of(frame: pl.DataFrame, order_by: Column) -> pl.Series:
 class TimeOrdered(Scheme):
     """The latest `k` blocks of time are tested in turn, each after training on what came before it.
 
-    Rows with the same time stay together. `gap` leaves that many distinct times, or that `timedelta`, out before each
-    block. With `group`, the groups of a test block are left out of its training rows.
+    Rows with the same time stay together. Of n distinct times each block has n // (k + 1), and the earlier ones are
+    only trained on.
+
+    Arguments:
+        k: How many blocks are tested, 2 or more.
+        order_by: The column of times: dates, numbers, an Enum, or text that starts with the year, as `2024-01-31` does.
+        gap: Leaves that many distinct times, or that `timedelta`, out of the training rows before each block.
+        group: A column or a list. The groups of a test block are left out of its training rows. None takes the task's
+            group, if it has one.
+
+    Examples:
+        >>> import polareval as pe
+        >>> folds = pe.split.TimeOrdered(2, order_by="day", gap=1).assign(pl.DataFrame({"day": range(6)}))
+        >>> row = pl.col("row")
+        >>> folds.group_by("fold").agg(train=row.filter(pl.col("train") > 0), test=row.filter("test")).sort("fold")
+        shape: (2, 3)
+        ┌──────┬───────────┬───────────┐
+        │ fold ┆ train     ┆ test      │
+        │ ---  ┆ ---       ┆ ---       │
+        │ i32  ┆ list[i64] ┆ list[i64] │
+        ╞══════╪═══════════╪═══════════╡
+        │ 0    ┆ [0]       ┆ [2, 3]    │
+        │ 1    ┆ [0, 1, 2] ┆ [4, 5]    │
+        └──────┴───────────┴───────────┘
     """
 
     name = "time_ordered"
@@ -75,7 +108,21 @@ class TimeOrdered(Scheme):
         return self.with_blocks(frame, block)
 
     def with_blocks(self, frame: pl.DataFrame, block: pl.Series) -> pl.DataFrame:
-        """The draw in which each row is tested in its `block`, or never if that is -1."""
+        """The draw in which each row is tested in its `block`, or never if that is -1.
+
+        Arguments:
+            frame: The rows to split, as a Polars DataFrame.
+            block: Each row's block, numbered from 0.
+
+        Returns:
+            A row for each of the frame's, with `fold` and `time`, and `group` if there is one.
+
+        Examples:
+            >>> import polareval as pe
+            >>> scheme = pe.split.TimeOrdered(2, order_by="year")
+            >>> scheme.with_blocks(pl.DataFrame({"year": [2021, 2022, 2023]}), pl.Series([-1, 0, 1])).rows()
+            [(-1, 1), (0, 2), (1, 3)]
+        """
         times = times_of(frame, self.order_by)
         step = times if isinstance(self.gap, timedelta) else times.rank("dense").cast(pl.Int64)
         drawn = pl.DataFrame({"fold": block, "time": step})
@@ -117,10 +164,12 @@ class Predefined(Scheme):
     """Each value of `column` is a fold. A Boolean column is one hold-out instead, of the rows where it is true.
 
     Arguments:
-        column: The fold of each row.
-        group: Rows that share it must share a fold.
-        train_only: The value of the rows that are in every training set and are never tested.
-            scikit-learn's `PredefinedSplit` uses -1.
+        column: The fold of each row: a name or an expression. Whole numbers stay the folds' numbers; other values are
+            numbered from 0 in sorted order.
+        group: A column or a list. Rows that share it must share a fold, or the split is refused. None takes the task's
+            group, if it has one.
+        train_only: The value of the rows that are in every training set and are never tested. scikit-learn's
+            `PredefinedSplit` uses -1. With None, -1 is a fold like any other, with a warning.
 
     Examples:
         >>> import polareval as pe

@@ -17,7 +17,25 @@ DRAWS = "__draws"  # beside a resample's predictions for all rows: how often it 
 
 @dataclass(frozen=True)
 class KFold(Shuffled):
-    """Every row is tested once per repeat, in one of `k` folds."""
+    """Cross-validation: every row is tested once per repeat, in one of `k` folds.
+
+    Arguments:
+        k: How many folds: at least 2, and at most the number of rows or groups.
+        stratify: True stratifies by the target, unless the task is regression. A column or a list stratifies by its
+            values. False or None does not stratify.
+        group: A column or a list. Rows that share it are never on both sides of a fold. None takes the task's group, if
+            it has one.
+        key: A column or a list that identifies rows. The draw then follows it, whatever the row order. With None and no
+            `group`, it follows the rows' positions.
+        seed: Fixes the draws.
+        repeats: How often the folds are drawn anew.
+
+    Examples:
+        >>> import polareval as pe
+        >>> folds = pe.split.KFold(3, repeats=2).assign(pl.DataFrame({"y": list("aaabbb")}), "y")
+        >>> folds.group_by("repeat", "fold", maintain_order=True).agg(pl.col("train", "test").sum()).rows()
+        [(0, 0, 4, 2), (0, 1, 4, 2), (0, 2, 4, 2), (1, 0, 4, 2), (1, 1, 4, 2), (1, 2, 4, 2)]
+    """
 
     name = "kfold"
     k: int = 10
@@ -37,7 +55,27 @@ class KFold(Shuffled):
 
 @dataclass(frozen=True)
 class Holdout(Shuffled):
-    """A share or a count of the rows is tested, once per repeat."""
+    """A share or a count of the rows is tested, once per repeat.
+
+    The other rows are trained on.
+
+    Arguments:
+        test: A share of the rows, between 0 and 1; or, as an int, their number.
+        stratify: True stratifies by the target, unless the task is regression. A column or a list stratifies by its
+            values. False or None does not stratify.
+        group: A column or a list. Rows that share it are never on both sides of a fold. None takes the task's group, if
+            it has one.
+        key: A column or a list that identifies rows. The draw then follows it, whatever the row order. With None and no
+            `group`, it follows the rows' positions.
+        seed: Fixes the draws.
+        repeats: How often the test rows are drawn anew.
+
+    Examples:
+        >>> import polareval as pe
+        >>> folds = pe.split.Holdout(0.25).assign(pl.DataFrame({"y": list("aaaabbbb")}), "y")
+        >>> folds.select(pl.col("train", "test").sum()).row(0, named=True)
+        {'train': 6, 'test': 2}
+    """
 
     name = "holdout"
     test: float = 1 / 3
@@ -59,8 +97,25 @@ class Holdout(Shuffled):
 class Bootstrap(Shuffled):
     """Train on n rows, or groups, drawn with replacement, and test on those never drawn.
 
-    The out-of-bag estimate is pessimistic; `estimator=".632"` and `".632+"` correct it. `"optimism"` is Harrell's
-    correction: the apparent score, less the mean of (score on the resample - score on all rows).
+    Arguments:
+        repeats: How many resamples, 2 or more. Each is one fit per model.
+        stratify: True stratifies by the target, unless the task is regression. A column or a list stratifies by its
+            values. False or None does not stratify.
+        group: A column or a list. Rows that share it are drawn together. None takes the task's group, if it has one.
+        key: A column or a list that identifies rows. The draw then follows it, whatever the row order. With None and no
+            `group`, it follows the rows' positions.
+        seed: Fixes the draws.
+        estimator: `"out_of_bag"` is the score on the rows never drawn, which is pessimistic; `".632"` and `".632+"`
+            correct it. `"optimism"` is Harrell's correction: the apparent score, less the mean of (score on the
+            resample - score on all rows).
+
+    Examples:
+        >>> import polareval as pe
+        >>> folds = pe.split.Bootstrap(2).assign(pl.DataFrame({"y": list("aaaabbbb")}), "y")
+        >>> folds.group_by("repeat", maintain_order=True).agg(pl.col("train").sum()).rows()
+        [(0, 8), (1, 8)]
+        >>> folds.filter("test")["train"].unique().to_list()
+        [0]
     """
 
     name = "bootstrap"

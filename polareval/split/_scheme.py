@@ -39,7 +39,16 @@ class Fold:
 
 
 class Scheme(ABC):
-    """The base of the schemes. Only one repeat's draw is ever held, never a table of rows by folds."""
+    """The base of the schemes, which say what rows each fit is trained and tested on.
+
+    Pass one as `split=` to `pe.evaluate`, and see what it does with `assign`. The other methods are the steps that a
+    run takes. Only one repeat's draw is ever held, never a table of rows by folds.
+
+    Examples:
+        >>> import polareval as pe
+        >>> isinstance(pe.split.KFold(5), pe.split.Scheme)
+        True
+    """
 
     name: ClassVar[str]
     repeats: int = 1
@@ -47,30 +56,112 @@ class Scheme(ABC):
 
     @abstractmethod
     def draw(self, frame: pl.DataFrame, task: Task, repeat: int) -> pl.DataFrame:
-        """What one repeat needs to know of each row."""
+        """What one repeat needs to know of each row.
+
+        Arguments:
+            frame: The rows to split, as a Polars DataFrame.
+            task: The roles of the frame's columns.
+            repeat: Which repeat, from 0.
+
+        Returns:
+            A row for each of the frame's. It has `fold`, or `test` for a hold-out, or `draws` for the bootstrap.
+
+        Examples:
+            >>> import polareval as pe
+            >>> pe.split.LeaveOneOut().draw(pl.DataFrame({"y": [0, 1, 1]}), pe.Task("y"), 0)["fold"].to_list()
+            [0, 1, 2]
+        """
 
     @abstractmethod
     def design(self, drawn: pl.DataFrame) -> Design:
-        """Which statistics apply."""
+        """How the test rows relate to each other, which decides the interval and the test.
+
+        Arguments:
+            drawn: What `draw` returned.
+
+        Returns:
+            One of `"folds"`, `"bootstrap"`, `"single"`, `"leave_one_out"` and `"time_ordered"`.
+
+        Examples:
+            >>> import polareval as pe
+            >>> pe.split.Holdout().design(pl.DataFrame({"test": [True, False, False]}))
+            'single'
+        """
 
     def numbers(self, drawn: pl.DataFrame) -> list[int]:
-        """The folds of a draw. A row without one is never tested."""
+        """The folds of a draw. A row without one is never tested.
+
+        Arguments:
+            drawn: What `draw` returned.
+
+        Returns:
+            The folds' numbers, rising. A hold-out or a resample has only 0.
+
+        Examples:
+            >>> import polareval as pe
+            >>> pe.split.KFold(2).numbers(pl.DataFrame({"fold": [1, 0, 1, 0]}))
+            [0, 1]
+        """
         return drawn["fold"].drop_nulls().unique().sort().to_list() if "fold" in drawn else [0]
 
     def fold(self, drawn: pl.DataFrame, number: int) -> Fold:
+        """The training and test rows of one fold of a draw.
+
+        Arguments:
+            drawn: What `draw` returned.
+            number: One of the draw's `numbers`.
+
+        Returns:
+            An object with two NumPy arrays: `train`, how often each row is trained on, and the Boolean `test`.
+
+        Examples:
+            >>> import polareval as pe
+            >>> pe.split.KFold(2).fold(pl.DataFrame({"fold": [1, 0, 1]}), 0).test.tolist()
+            [False, True, False]
+        """
         test = drawn["fold"].to_numpy() == number if "fold" in drawn else drawn["test"].to_numpy()
         return Fold(~test, test)
 
     def cautions(self, frame: pl.DataFrame) -> list[str]:
-        """What the user may not have meant by splitting `frame` this way."""
+        """What the user may not have meant by splitting `frame` this way.
+
+        Arguments:
+            frame: The rows to split, as a Polars DataFrame.
+
+        Returns:
+            The text of each warning; empty if there is none.
+
+        Examples:
+            >>> import polareval as pe
+            >>> pe.split.Predefined("fold").cautions(pl.DataFrame({"fold": [-1, -1, 0]}))
+            ["fold column 'fold' is -1 on 2 rows, which are tested as a fold. ..."]
+        """
         return []
 
     def columns(self) -> list[str]:
-        """The columns that steer the split, and so are not features."""
+        """The columns that steer the split, and so are not features.
+
+        Returns:
+            The names of the columns that `group`, `key`, `order_by` and a predefined `column` read.
+
+        Examples:
+            >>> import polareval as pe
+            >>> pe.split.TimeOrdered(order_by="day", group="shop").columns()
+            ['shop', 'day']
+        """
         return sources(*(getattr(self, name, None) for name in ("group", "key", "order_by", "column")))
 
     def settings(self) -> dict[str, Any]:
-        """The scheme as plain data, for the record."""
+        """The scheme as plain data, for the record.
+
+        Returns:
+            The kind under `"scheme"`, and each argument that is not None. An expression or a `timedelta` is text.
+
+        Examples:
+            >>> import polareval as pe
+            >>> pe.split.KFold(5).settings()
+            {'scheme': 'kfold', 'stratify': True, 'seed': 0, 'k': 5, 'repeats': 1}
+        """
 
         def plain(value: object) -> object:
             if isinstance(value, list | tuple):
@@ -82,12 +173,37 @@ class Scheme(ABC):
         return {"scheme": self.name, **{name: plain(value) for name, value in values.items() if value is not None}}
 
     def respecting(self, task: Task) -> "Scheme":
-        """This scheme with the task's group, if it names none of its own."""
+        """This scheme with the task's group, if it names none of its own.
+
+        Arguments:
+            task: The roles of the frame's columns.
+
+        Returns:
+            A copy with that group, or this scheme itself.
+
+        Examples:
+            >>> import polareval as pe
+            >>> pe.split.KFold(5).respecting(pe.Task("ill", group="patient")).group
+            'patient'
+        """
         inherits = self.group is None and task.group is not None
         return replace(self, group=task.group) if inherits else self  # type: ignore[type-var]
 
     def first_draw(self, frame: pl.DataFrame, task: Task) -> pl.DataFrame:
-        """Repeat 0, after the checks that hold for every repeat."""
+        """Repeat 0, after the checks that hold for every repeat.
+
+        Arguments:
+            frame: The rows to split, as a Polars DataFrame.
+            task: The roles of the frame's columns.
+
+        Returns:
+            What `draw` returns. A column that the frame lacks, or more folds than the limit, raises `pe.InputError`.
+
+        Examples:
+            >>> import polareval as pe
+            >>> pe.split.LeaveOneOut().first_draw(pl.DataFrame({"y": [0, 1, 1]}), pe.Task("y"))["fold"].to_list()
+            [0, 1, 2]
+        """
         stratify = getattr(self, "stratify", None)
         require(frame.columns, split=self.columns(), stratify=None if isinstance(stratify, bool) else stratify)
         drawn = self.draw(frame, task, 0)
@@ -97,15 +213,52 @@ class Scheme(ABC):
         return drawn
 
     def folds(self, frame: pl.DataFrame, task: Task) -> Iterator[tuple[int, int, Fold]]:
+        """Every fold of every repeat, drawn as it is asked for.
+
+        Arguments:
+            frame: The rows to split, as a Polars DataFrame.
+            task: The roles of the frame's columns.
+
+        Returns:
+            An iterator of the repeat, the fold's number, and what `fold` returns for it.
+
+        Examples:
+            >>> import polareval as pe
+            >>> folds = pe.split.LeaveOneOut().folds(pl.DataFrame({"y": [0, 1]}), pe.Task("y"))
+            >>> [(repeat, number, fold.test.tolist()) for repeat, number, fold in folds]
+            [(0, 0, [True, False]), (0, 1, [False, True])]
+        """
         for repeat in range(self.repeats):
             drawn = self.draw(frame, task, repeat) if repeat else self.first_draw(frame, task)
             for number in self.numbers(drawn):
                 yield repeat, number, self.fold(drawn, number)
 
     def assign(self, frame: Frame, target: Task | Column | None = None) -> pl.DataFrame:
-        """A row per repeat, fold and row: `train` is how often the row is trained on, and `test` is Boolean.
+        """Which rows each fold trains on, and which it tests.
 
-        A floating-point target with fractions is taken for a regression target, and is not stratified by.
+        Arguments:
+            frame: The rows to split: a Polars or pandas frame, or an Arrow table.
+            target: The column that `stratify=True` stratifies by, or a `Task`. A floating-point column with fractions
+                is taken for a regression target, and is not stratified by. With None there is no target to stratify by.
+
+        Returns:
+            A row per repeat, fold and row, with `repeat, fold, row, train, test`. `row` is the position in the frame,
+                `train` is how often the row is trained on, and `test` is Boolean.
+
+        Examples:
+            >>> import polareval as pe
+            >>> pe.split.LeaveOneOut().assign(pl.DataFrame({"x": [10, 20]}))
+            shape: (4, 5)
+            ┌────────┬──────┬─────┬───────┬───────┐
+            │ repeat ┆ fold ┆ row ┆ train ┆ test  │
+            │ ---    ┆ ---  ┆ --- ┆ ---   ┆ ---   │
+            │ i32    ┆ i32  ┆ i64 ┆ i32   ┆ bool  │
+            ╞════════╪══════╪═════╪═══════╪═══════╡
+            │ 0      ┆ 0    ┆ 0   ┆ 0     ┆ true  │
+            │ 0      ┆ 0    ┆ 1   ┆ 1     ┆ false │
+            │ 0      ┆ 1    ┆ 0   ┆ 1     ┆ false │
+            │ 0      ┆ 1    ┆ 1   ┆ 0     ┆ true  │
+            └────────┴──────┴─────┴───────┴───────┘
         """
         task = as_task(pl.lit(0) if target is None else target)
         frame = to_eager(frame, [*self.columns(), *task.role_columns])
@@ -142,7 +295,20 @@ class Shuffled(Scheme):
         check_whole("seed", self.seed)
 
     def options(self, task: Task, repeat: int) -> dict[str, Any]:
-        """The arguments of a repeat's expression. Repeat 0 is that expression with this scheme's seed."""
+        """The arguments of a repeat's expression. Repeat 0 is that expression with this scheme's seed.
+
+        Arguments:
+            task: The roles of the frame's columns.
+            repeat: Which repeat, from 0.
+
+        Returns:
+            `stratify`, `group`, `key` and `seed`, by name.
+
+        Examples:
+            >>> import polareval as pe
+            >>> pe.split.KFold(5, seed=7).options(pe.Task("ill"), 0)
+            {'stratify': 'ill', 'group': None, 'key': None, 'seed': 7}
+        """
         stratify = self.stratify
         if isinstance(stratify, bool):
             stratify = task.target if stratify and task.kind == "classification" and sources(task.target) else None
