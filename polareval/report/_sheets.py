@@ -15,6 +15,8 @@ def _verdict(digest: Digest | DigestAcross) -> pl.DataFrame:
     rows += [("Verdict", f"{digest.headline}."), ("Why", digest.verdict[0])]
     rows += [("Outlook", sentence) for sentence in digest.verdict[1:]]
     rows += [(remark.label, remark.prose) for remark in [*digest.remarks, *digest.warnings]]
+    if isinstance(digest, Digest) and (checks := digest.results.checks) is not None and checks.is_empty():
+        rows.append(("Checks", "They found no sign of a leak."))
     return pl.DataFrame([*rows, ("Ranking", digest.caption)], ["topic", "finding"], orient="row")
 
 
@@ -35,15 +37,21 @@ def _margin(digest: Digest) -> pl.DataFrame | None:
     return pairs.select(pl.lit(digest.metric.name).alias("metric"), pl.lit(results.margin).alias("margin"), pl.all())
 
 
-def _slices(digest: Digest) -> pl.DataFrame | None:
+def _names(values: pl.Series) -> list[str]:
     """A slice's value is its name, so it is text: a store's code is no quantity."""
+    if values.dtype.is_numeric() or values.dtype == pl.Boolean:
+        values = values.cast(pl.String)
+    return ["(missing)" if value is None else str(value) for value in values.to_list()]
+
+
+def _slices(digest: Digest) -> pl.DataFrame | None:
     results, record, tables = digest.results, digest.results.record, []
     metrics = [metric for metric in results.metrics if is_computable(metric)]
     if record.counts is None:  # counts were held to the same limit
         check_slices(record.predictions, record.facts.by, record.facts.renamed)
     for name in record.facts.by if metrics else ():
         table = results.summary(name, metrics=metrics)
-        values = ["(missing)" if value is None else label_text(value) for value in values_of(table, table.columns[0])]
+        values = _names(values_of(table, table.columns[0]))
         tables.append(table[:, 1:].select(pl.lit(name).alias("column"), pl.Series("slice", values), pl.all()))
     return pl.concat(tables) if tables else None
 
@@ -90,7 +98,7 @@ def _tables(digest: Digest) -> Sheets:
         "Fits": record.fits if record.facts.learners else None,
         "What was run": _run(digest),
     }
-    return {name: _titled(table, digest) for name, table in tables.items() if table is not None and len(table)}
+    return {name: _titled(table, digest) for name, table in tables.items() if table is not None}
 
 
 def sheets_of(digest: Digest | DigestAcross) -> Sheets:

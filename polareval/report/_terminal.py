@@ -49,18 +49,15 @@ def _span(column: Column) -> int:
     return len(_GAP) + max(map(_width, [*_title(column), *column.cells]))
 
 
-def _blocks(columns: Sequence[Column], room: int) -> list[list[Column]]:
-    """All side by side, at the cost of the last ones' intervals. What still does not fit continues below."""
+def _fitted(columns: Sequence[Column], room: int) -> list[Column]:
+    """From the right, columns lose their intervals and then their place. The first keeps both."""
     shown = list(columns)
     for place in reversed(range(1, len(shown))):
         if sum(map(_span, shown)) > room:
             shown[place] = shown[place].without_intervals()
-    blocks: list[list[Column]] = [[]]
-    for column in shown:
-        if blocks[-1] and sum(map(_span, [*blocks[-1], column])) > room:
-            blocks.append([])
-        blocks[-1].append(column)
-    return blocks
+    while len(shown) > 1 and sum(map(_span, shown)) > room:
+        shown.pop()
+    return shown
 
 
 def _grid(marks: Sequence[str], names: Sequence[list[str]], columns: Sequence[Column]) -> list[str]:
@@ -104,14 +101,14 @@ class _Screen:
         marks = [_MARKS.get(status, " ") for status in statuses]
         names = [_wrapped([self.spelt(name)], max(self.width - 2 - _span(columns[0]), 20)) for name in models]
         taken = 2 + max(_width(part) for name in [["Model"], *names] for part in name)
-        blocks = _blocks(columns, self.width - taken)
-        if [column for block in blocks for column in block] != columns:
-            caption += " The report and --json have every interval."
-        lines = self.prose(caption.split(" "))
-        for block in blocks:
-            lines += ["", *_grid(marks, names, block)]
-        legend = [f"{mark} {meaning}" for mark, meaning in _LEGEND.items() if mark in marks]
-        return [*lines, "", *_filled(legend, self.width, "   ")] if legend else lines
+        shown = _fitted(columns, self.width - taken)
+        below = _filled([f"{mark} {meaning}" for mark, meaning in _LEGEND.items() if mark in marks], self.width, "   ")
+        if shown != columns:
+            lacking = ["the other intervals"] if shown != columns[: len(shown)] else []
+            lacking += [column.title for column in columns[len(shown) :]]
+            below += self.prose(f"Only in the report and --json, for want of room: {', '.join(lacking)}.".split(" "))
+        lines = [*self.prose(caption.split(" ")), "", *_grid(marks, names, shown)]
+        return [*lines, "", *filter(None, below)] if any(below) else lines
 
 
 def as_text(results: Findings | DataSets, width: int, encoding: str) -> str:
