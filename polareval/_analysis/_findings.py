@@ -24,7 +24,25 @@ _ADJUSTED = "Some models lack items, so the means are adjusted for the items' di
 
 @dataclass(frozen=True, eq=False)
 class Final:
-    """The winner, refitted and scored once on rows that nothing else touched. `model` is None after `load`."""
+    """The winner, refitted and scored once on rows that nothing else touched.
+
+    It is `Results.final` of a run with a `final_test`. Those rows played no part in the choice, so its score is the one
+    to quote.
+
+    Arguments:
+        name: The winner's name.
+        model: The winner, fitted on all the rows outside the final test. It is None after `load`.
+        summary: Its scores on the final test, with 95% intervals, in the columns of `Results.summary`.
+        predictions: Its predictions for those rows, in the columns of `Results.predictions`.
+
+    Examples:
+        >>> import polareval as pe
+        >>> rows = pl.DataFrame({"days": [1, 2, 3, 7, 8, 9] * 3, "late": [0, 0, 0, 1, 1, 1] * 3})
+        >>> models = {"baseline": pe.models.Baseline(), "tree": pe.tree.DecisionTree()}
+        >>> results = pe.evaluate(rows, "late", models, split=pe.split.KFold(3), metrics="accuracy", final_test=1 / 3)
+        >>> results.final.name, results.final.summary.select("metric", "estimate", "rows").row(0)
+        ('tree', ('accuracy', 1.0, 6))
+    """
 
     name: str
     model: Model | None = field(repr=False)

@@ -16,7 +16,20 @@ Rule = Literal["best", "one_se"]
 
 @dataclass(frozen=True)
 class Selection:
-    """The winner; `tied`, which is the winner and each model not shown to differ from it; and the reason."""
+    """Which model wins, which others tie with it, and why. `Results.select` returns it, and it prints as its reason.
+
+    Arguments:
+        model: The winner's name.
+        tied: The winner, and then each model not shown to differ from it. A tie does not show that two are equal.
+        reason: The verdict in plain sentences.
+
+    Examples:
+        >>> import polareval as pe
+        >>> rows = pl.DataFrame({"late": [0, 0, 1, 1], "old": [0.1, 0.6, 0.4, 0.9], "new": [0.1, 0.4, 0.6, 0.9]})
+        >>> selection = pe.Results.from_predictions(rows, "late", ["old", "new"], metrics="roc_auc").select()
+        >>> selection.model, selection.tied  # four rows cannot tell them apart
+        ('new', ['new', 'old'])
+    """
 
     model: str
     tied: list[str]

@@ -19,13 +19,33 @@ Kind = Literal["classification", "regression"]
 
 @dataclass(frozen=True)
 class Task:
-    """The roles of a frame's columns.
+    """The roles of a frame's columns: what a learner is to predict, and from what.
 
-    Without `features`, every column that has no other role is a feature. Rows that share a `group` stay on one side
-    of every split that a learner makes inside `fit`; with `order_by`, such splits validate on later rows, after a `gap`.
-    With a `positive` class, a model predicts it where its probability reaches `threshold`.
-    A run sets `classes` to all its labels, since the rows of one fold may lack some.
-    A pipeline sets `stopping_rows` to the rows that it kept out of the frame for a booster to stop early on.
+    `evaluate` makes one from its arguments. Make your own to call a learner's `fit` with more than a target's name.
+
+    Arguments:
+        target: The column to predict, by name or as an expression.
+        features: The names of the columns to predict from. None takes every column that has no other role.
+        positive: The label of the class of interest, which a model predicts where its probability reaches `threshold`.
+            With None it predicts the likeliest class.
+        weight: Each row's weight, finite and not negative. With None all rows count the same.
+        group: One or more columns. Rows that share their values stay on one side of every split that a learner makes
+            inside `fit`. With None the rows are independent.
+        order_by: The column of times. Splits inside `fit` then validate on later rows. With None they are shuffled.
+        kind: `"classification"` or `"regression"`. It is never guessed.
+        threshold: The probability from which `positive` is predicted. It has no effect unless `positive` is given.
+        gap: What such a time-ordered split leaves out ahead of the validation rows, as in `split.TimeOrdered`.
+        classes: A run sets this to all its labels, since the rows of one fold may lack some. None means those of the
+            frame.
+        stopping_rows: A pipeline sets this to the rows that it kept out of the frame for a booster to stop early on.
+            With None a booster that needs such rows takes them from the frame.
+
+    Examples:
+        >>> import polareval as pe
+        >>> rows = pl.DataFrame({"status": ["bad", "ok", "ok", "ok"]})
+        >>> task = pe.Task("status", positive="bad", threshold=0.2)
+        >>> pe.models.Baseline().fit(rows, task).predict(rows)["prediction"][0]  # a share of 0.25 reaches 0.2
+        'bad'
     """
 
     target: Column
@@ -55,7 +75,21 @@ class Task:
             object.__setattr__(self, "features", tuple(dict.fromkeys(names)))
 
     def resolved(self, frame: pl.DataFrame, reserved: Sequence[str] = ()) -> "Task":
-        """This task with its features spelled out, after checking its columns against `frame`."""
+        """This task with its features spelled out, after checking its columns against `frame`.
+
+        Arguments:
+            frame: The training rows, as a Polars DataFrame. It must have rows, and every column that the task names.
+            reserved: Columns that have a use of their own, and so are not features.
+
+        Returns:
+            A copy whose `features` is not None.
+
+        Examples:
+            >>> import polareval as pe
+            >>> rows = pl.DataFrame({"age": [30, 40], "amount": [5, 9], "late": [0, 1]})
+            >>> pe.Task("late", weight="amount").resolved(rows).features
+            ('age',)
+        """
         roles: dict[str, Columns] = {
             "target": self.target,
             "weight": self.weight,
@@ -86,20 +120,61 @@ class Task:
     def read(
         self, frame: Frame, reserved: Sequence[str] = (), named: Sequence[str] = ()
     ) -> tuple[pl.DataFrame, "Task"]:
-        """Any frame as one to learn from, and this task resolved on it. `named` columns are in use, and may be features."""
+        """Any frame as one to learn from, and this task resolved on it.
+
+        Arguments:
+            frame: A Polars DataFrame or LazyFrame, a pandas frame or an Arrow table.
+            reserved: Columns that have a use of their own, and so are not features.
+            named: Further columns that are in use, and may be features.
+
+        Returns:
+            A Polars DataFrame, and the task as `resolved` gives it.
+
+        Examples:
+            >>> import polareval as pe
+            >>> table, task = pe.Task("late").read(pl.LazyFrame({"age": [30, 40, 50], "late": [0, 1, 1]}))
+            >>> table.shape, task.features
+            ((3, 2), ('age',))
+        """
         table = to_training(frame, [*self.role_columns, *reserved], [*self.feature_names, *named])
         return table, self.resolved(table, reserved)
 
     @property
     def role_columns(self) -> list[str]:
+        """The names of the columns that the target, the weight, the group and the time order read.
+
+        Examples:
+            >>> import polareval as pe
+            >>> pe.Task(pl.col("days") > 30, group="customer").role_columns
+            ['days', 'customer']
+        """
         return sources(self.target, self.weight, self.group, self.order_by)
 
     @property
     def feature_names(self) -> list[str]:
+        """`features` as a list, which is empty while that is None. A task that a run hands to `fit` is resolved.
+
+        Examples:
+            >>> import polareval as pe
+            >>> pe.Task("late", features=["age", "debt"]).feature_names
+            ['age', 'debt']
+        """
         return list(self.features or ())
 
     def truth(self, frame: pl.DataFrame) -> pl.Series:
-        """The target's values, checked."""
+        """The target's values, checked. Null, NaN and infinity are refused, and so is text in regression.
+
+        Arguments:
+            frame: A Polars DataFrame with the target's columns.
+
+        Returns:
+            A Series with a value per row.
+
+        Examples:
+            >>> import polareval as pe
+            >>> pe.Task(pl.col("days") > 30).truth(pl.DataFrame({"days": [10, 45]})).to_list()
+            [False, True]
+        """
         values, name = complete(frame, "target", self.target), name_of(self.target)
         if self.kind == "regression" and not (values.dtype.is_numeric() or values.dtype == pl.Boolean):
             raise InputError(f"target column {name!r} is {values.dtype}, but regression needs numbers. Cast it.")
@@ -108,7 +183,19 @@ class Task:
         return _for_a_learner(values, self.target)
 
     def weights(self, frame: pl.DataFrame) -> pl.Series | None:
-        """The weights as Float64, checked; None without a weight column."""
+        """The rows' weights, checked. They must be known, finite, not negative, and not all 0.
+
+        Arguments:
+            frame: A Polars DataFrame with the weight's columns.
+
+        Returns:
+            A Float64 Series with a value per row, or None if the task has no weight.
+
+        Examples:
+            >>> import polareval as pe
+            >>> pe.Task("late", weight="amount").weights(pl.DataFrame({"amount": [5, 9]})).to_list()
+            [5.0, 9.0]
+        """
         if self.weight is None:
             return None
         column = typed(frame, "weight", self.weight)

@@ -118,23 +118,25 @@ def _importance(runs: Sequence[Findings], metric: Metric) -> tuple[pl.DataFrame 
 def combine(results: Iterable[Results]) -> Results:
     """One `Results` from several runs on the same rows and folds, without a refit.
 
-    Runs with other rows, truth, weights, groups, folds, positive class or threshold are refused, and so is a repeated
-    name. A final test is left out, with a warning: its rows have been looked at.
+    Runs with other rows, truth, weights, groups, folds, positive class or threshold are refused. So are a repeated
+    name, and results of `from_scores`. The final test of one of several runs is left out, with a warning: its rows have
+    been looked at.
 
     Arguments:
         results: Live or loaded runs. The first gives the rule, the variance and the metric that fixes the winner.
 
     Returns:
         The models, metrics, carried columns and warnings of all the runs. `refit` works for the models of live runs,
-        and `importance` for those whose run measured it by the first metric.
+            and `importance` for those whose run measured it by the first metric.
 
     Examples:
         >>> import polareval as pe
-        >>> penguins = pe.datasets.penguins()
-        >>> earlier = pe.evaluate(penguins, "species", {"baseline": pe.models.Baseline()})
-        >>> later = pe.evaluate(penguins, "species", {"tree": pe.tree.DecisionTree()})
-        >>> pe.combine([earlier, later]).select().model
-        'tree'
+        >>> rows = pl.DataFrame({"days": [1, 2, 3, 7, 8, 9] * 3, "late": [0, 0, 0, 1, 1, 1] * 3})
+        >>> options = {"split": pe.split.KFold(3), "metrics": "accuracy"}
+        >>> earlier = pe.evaluate(rows, "late", {"baseline": pe.models.Baseline()}, **options)
+        >>> later = pe.evaluate(rows, "late", {"tree": pe.tree.DecisionTree()}, **options)
+        >>> pe.combine([earlier, later]).summary().select("model", "estimate").rows()
+        [('baseline', 0.5), ('tree', 1.0)]
     """
     runs = _checked(results)
     findings = [findings_of(run) for run in runs]

@@ -70,27 +70,59 @@ def evaluate(
     checkpoint: PathLike | None = None,
     progress: bool | None = None,
 ) -> Results:
-    """Fit every model on the same folds, by default `KFold(10)`, and measure it on the rows that it did not see.
+    """Which model is best: fit each on the same folds, and measure it on the rows that it did not see.
 
-    The first metric and `rule` fix the winner. `by` columns are carried into the predictions and stay features;
-    `keep` columns are carried and are not features. `final_test`, a share or a Boolean column, sets rows aside on
-    which only the refitted winner is scored.
+    A fit that fails is recorded in `Results.fits` with a warning, and its model cannot win. If every model fails, the
+    first error is raised.
 
-    `variance="rows"` makes intervals and tests from twice the variance of resampled rows, which is sharper on one round
-    of folds and safer on repeats than the default, the corrected t on the folds' scores.
+    Arguments:
+        frame: The data: a Polars DataFrame or LazyFrame, a pandas frame or an Arrow table.
+        target: The column to predict, by name or as an expression.
+        models: Names and their learners: polareval's, estimators in scikit-learn's style, or your own (see
+            `models.Learner`). Each fit starts from a copy.
+        split: The scheme that says which rows are tested, with any groups and time order. None means `KFold(10)`.
+        metrics: One or more names or `Metric`s. The first fixes the winner. With a positive class, None means
+            `roc_auc`, `average_precision`, `balanced_accuracy`, `accuracy` and `f_score`. For more classes it means
+            `balanced_accuracy`, `accuracy`, `f_score_macro` and `roc_auc`, and in regression `rmse`, `mae` and `r2`.
+            Under leave-one-out the ranking metrics are not among them.
+        rule: `"best"` picks the best estimate. `"one_se"` picks the first listed model within one standard error of
+            that, so list the simplest first.
+        positive: The label of the class of interest; every other label is negative. None takes True or 1 of a Boolean
+            or 0/1 target, and otherwise singles out no class.
+        threshold: The probability from which the positive class is predicted, unless a model sets its own. It is above
+            0, and at most 1.
+        features: The names of the columns to predict from. None takes every column that has no other role.
+        weight: Each row's weight, for both the fits and the metrics. With None all rows count the same.
+        by: Columns that are carried into the predictions, and sliced in the report. They stay features.
+        keep: Columns that are carried into the predictions, and are not features, such as an id.
+        kind: `"classification"` or `"regression"`. It is never guessed.
+        final_test: A share of the rows, or a Boolean column that marks them. They are set aside first, and only the
+            refitted winner is scored on them, for `Results.final`. A share keeps groups whole, and takes the latest
+            rows under a time order. None sets no rows aside.
+        missing: `"raise"` refuses a row without a target, weight or cost. `"drop"` leaves it out, with a warning.
+        variance: `"folds"` makes intervals and tests by the corrected t on the folds' scores. `"rows"` makes them from
+            twice the variance of resampled rows, which is sharper on one round of folds and safer on repeats.
+        checks: Whether to look for leaks ahead of the fits, for `Results.checks`, and to warn of each.
+        importance: True also shuffles each feature among the test rows, for `Results.importance`. A mapping names the
+            sets of columns to shuffle together instead.
+        jobs: How many processes fit. 1 fits in this one, and -1 in one per core.
+        executor: A `concurrent.futures` executor or a Dask client to fit on, in place of `jobs`. None leaves it to
+            `jobs`.
+        checkpoint: A folder that keeps finished fits, so that they are not done again. None keeps nothing.
+        progress: Whether to show a progress bar. None shows one on terminals and in notebooks.
 
-    `checks` looks for leaks ahead of the fits, for `Results.checks`, and warns of each.
+    Returns:
+        The `Results`. Start with their `summary`, `select` and `report`.
 
-    `importance=True` also shuffles each feature among the test rows, for `Results.importance`. A mapping names the sets
-    of columns to shuffle together instead.
-
-    Fits run in `jobs` processes, or on an `executor` or Dask client. Those kept in the folder `checkpoint` are not done
-    again. By default there is a `progress` bar on terminals and in notebooks.
-
-    >>> import polareval as pe
-    >>> results = pe.evaluate(pe.datasets.penguins(), "species", {"baseline": pe.models.Baseline()})
-    >>> results.summary().select("metric", pl.col("estimate").round(2)).row(0)
-    ('balanced_accuracy', 0.33)
+    Examples:
+        >>> import polareval as pe
+        >>> rows = pl.DataFrame({"days": [1, 2, 3, 7, 8, 9] * 3, "late": [0, 0, 0, 1, 1, 1] * 3})
+        >>> models = {"baseline": pe.models.Baseline(), "tree": pe.tree.DecisionTree()}
+        >>> results = pe.evaluate(rows, "late", models, split=pe.split.KFold(3), metrics="accuracy")
+        >>> results.summary().select("model", "metric", "estimate").rows()
+        [('baseline', 'accuracy', 0.5), ('tree', 'accuracy', 1.0)]
+        >>> results.select().model
+        'tree'
     """
     check_rule(rule)
     execution = Execution(jobs, executor, checkpoint, progress)

@@ -59,28 +59,51 @@ def learning_curve(
     checkpoint: PathLike | None = None,
     progress: bool | None = None,
 ) -> pl.DataFrame:
-    """Each model's score when it is fitted on growing shares of the training rows: whether more rows would help.
+    """Whether more rows would help: each model's score when it is fitted on growing shares of the training rows.
 
     The test rows stay the same, and each smaller training set lies inside the larger ones. Strata keep their
-    proportions and groups stay whole; under a time order the latest training rows are taken.
+    proportions and groups stay whole; under a time order the latest training rows are taken. Every argument but
+    `shares` is as in `evaluate`.
 
     Arguments:
-        frame: The data. It, and every argument but `shares`, is as in `evaluate`.
-        target: What is predicted.
+        frame: The data.
+        target: The column to predict.
         models: Names and their learners.
-        shares: Parts of each fold's training rows, or groups. At 1 the estimates are those of `evaluate`.
-        final_test: Rows that are set aside as `evaluate` does, and never looked at here.
+        shares: Parts of each fold's training rows, or groups: above 0, and at most 1. At 1 the estimates are those of
+            `evaluate`.
+        split: The scheme that says which rows are tested. None means `KFold(10)`. A bootstrap with another estimator
+            than `"out_of_bag"` is refused.
+        metrics: One or more names or `Metric`s. None takes the defaults of `evaluate`.
+        positive: The label of the class of interest. None takes True or 1 of a Boolean or 0/1 target, and otherwise
+            singles out no class.
+        threshold: The probability from which the positive class is predicted, unless a model sets its own.
+        features: The names of the columns to predict from. None takes every column that has no other role.
+        weight: Each row's weight, for both the fits and the metrics. With None all rows count the same.
+        keep: Columns that are not features, such as an id.
+        kind: `"classification"` or `"regression"`.
+        final_test: A share of the rows, or a Boolean column that marks them. They are set aside as `evaluate` does, and
+            never scored here. None sets no rows aside.
+        missing: `"raise"` refuses a row without a target, weight or cost. `"drop"` leaves it out, with a warning.
+        variance: Whether the intervals come from the scores of the `"folds"`, or from resampled `"rows"`.
+        checks: Whether to look for leaks ahead of the fits, and to warn of each.
+        jobs: How many processes fit. 1 fits in this one, and -1 in one per core.
+        executor: A `concurrent.futures` executor or a Dask client to fit on, in place of `jobs`. None leaves it to
+            `jobs`.
+        checkpoint: A folder that keeps finished fits, so that they are not done again. None keeps nothing.
+        progress: Whether to show a progress bar. None shows one on terminals and in notebooks.
 
     Returns:
-        `model, share, train_rows, metric, estimate, lower, upper, train_estimate`. `train_rows` is the mean over the
-        folds, and `train_estimate` the mean score on those rows. Where a fit fails, the scores are null, with a warning.
+        `model, share, train_rows, metric, estimate, lower, upper, train_estimate`, with 95% intervals. `train_rows` is
+            the mean over the folds, and `train_estimate` the mean score on those rows. Where a fit fails, the scores
+            are null, with a warning.
 
     Examples:
         >>> import polareval as pe
-        >>> models = {"tree": pe.tree.DecisionTree()}
-        >>> curve = learning_curve(pe.datasets.penguins(), "species", models, shares=[0.1, 1], metrics="accuracy")
-        >>> curve.select("share", "train_rows").rows()
-        [(0.1, 31), (1.0, 310)]
+        >>> rows = pl.DataFrame({"days": [1, 2, 3, 7, 8, 9] * 3, "late": [0, 0, 0, 1, 1, 1] * 3})
+        >>> models, split = {"tree": pe.tree.DecisionTree()}, pe.split.KFold(3)
+        >>> curve = pe.learning_curve(rows, "late", models, shares=[1 / 6, 1], split=split, metrics="accuracy")
+        >>> curve.select("train_rows", "estimate").rows()  # two rows are too few for the tree to split
+        [(2, 0.5), (12, 1.0)]
     """
     shares = _checked(shares)
     execution = Execution(jobs, executor, checkpoint, progress)

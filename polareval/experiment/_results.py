@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import polars as pl
 
-from polareval._analysis import Findings, Rule, Selection, Statistics, check_rule, statistics_of
+from polareval._analysis import Findings, Rule, Selection, Statistics
 from polareval._core.columns import Column, Columns
 from polareval._core.files import PathLike, as_path
 from polareval._core.frames import Frame
@@ -16,16 +16,38 @@ from polareval._core.learner import Model
 from polareval._core.memory import check_fits
 from polareval._core.options import check_choice
 from polareval._core.task import Kind
-from polareval._core.warn import warn
-from polareval._record import HALF, Mapper, Metrics, Variance, item_record, outside_record, streamed_record
-from polareval._storage import load_findings, save_findings
+from polareval._record import HALF, Metrics, Variance, item_record
+from polareval._storage import save_findings
 from polareval.diagnose import table_of, weak_slices_of
 from polareval.errors import InputError
+from polareval.experiment._outside import outside_findings, warned_findings
 from polareval.metrics import Metric
 
 
 class Results:
-    """What `evaluate`, `Results.from_predictions`, `Results.from_scores` and `load` return."""
+    """The tables of a comparison, and the questions that can be asked of them.
+
+    It is what `evaluate`, `Results.from_predictions`, `Results.from_scores`, `combine` and `load` return. Get it from
+    one of those, and not by calling the class.
+
+    Arguments:
+        findings: All that is known of the comparison. It is polareval's to pass.
+        refit: Fits a named model of the run on a frame. It is None for results that hold no learners.
+
+    Attributes:
+        rule (str): The rule that picks the winner: `"best"` or `"one_se"`.
+        warnings (list[str]): What the run warned about.
+        final (Final | None): The winner on the final test, or None if the run had none.
+
+    Examples:
+        >>> import polareval as pe
+        >>> rows = pl.DataFrame({"late": [0, 0, 1, 1], "risk": [0.1, 0.6, 0.4, 0.9]})
+        >>> results = pe.Results.from_predictions(rows, "late", "risk", metrics=["roc_auc", "accuracy"])
+        >>> results
+        Results(models=['risk'], metrics=['roc_auc', 'accuracy'])
+        >>> results.rule, results.warnings, results.final
+        ('best', [], None)
+    """
 
     def __init__(self, findings: Findings, refit: Callable[[Frame, str], Model] | None = None) -> None:
         self._findings, self._record, self._refit = findings, findings.record, refit
@@ -53,16 +75,49 @@ class Results:
         rule: Rule = "best",
         variance: Variance = "folds",
     ) -> "Results":
-        """Compare models made elsewhere. `scores` lists a column per model, or maps names to columns.
+        """Compare models made elsewhere, from a column of predictions for each.
 
-        A score is a number for two classes, a struct for more, and the predicted value for regression; a column of
-        labels is taken as predicted labels. `fold` says that the rows are out-of-fold predictions, and `variance`
-        how their intervals are then made, as in `evaluate`. A LazyFrame of over 5 million predictions is streamed.
+        Arguments:
+            frame: A row per test row. A LazyFrame of over 5 million predictions (rows times models) is streamed, if its
+                kind of scores and its metrics allow that.
+            truth: The true labels or values.
+            scores: A column per model, named after it, or a mapping from names to columns. A score is a number for two
+                classes, a struct for more (see `metrics.proba`), and the predicted value for regression. A column of
+                labels is taken as predicted labels.
+            metrics: One or more names or `Metric`s. The first fixes the winner. None takes those defaults of `evaluate`
+                that the columns allow.
+            positive: The label that a high score speaks for; every other label is negative. None takes True or 1 of a
+                Boolean or 0/1 truth, and otherwise singles out no class.
+            threshold: The score from which the positive class is predicted. For scores outside 0 to 1, label metrics
+                need one of yours. Passing one also says that a column of whole numbers holds scores, and not labels.
+            fold: The column of folds, if the rows are out-of-fold predictions. With None they are one hold-out.
+            group: One or more columns. Rows that share their values are not independent, and are resampled together.
+                With None the rows are independent.
+            weight: Each row's weight in the metrics. With None all rows count the same.
+            by: Columns that are carried into the predictions, and sliced in the report.
+            keep: Columns that are only carried into the predictions.
+            kind: `"classification"` or `"regression"`. It is never guessed.
+            missing: `"raise"` refuses a row without a truth, score, weight or cost. `"drop"` leaves it out for every
+                model, with a warning.
+            rule: `"best"` picks the best estimate, and `"one_se"` the first listed model within one standard error of
+                it.
+            variance: With `fold`, whether intervals and tests come from the scores of the `"folds"` or from resampled
+                `"rows"`, as in `evaluate`.
+
+        Returns:
+            Results that hold no learners, so they cannot `refit`.
+
+        Examples:
+            >>> import polareval as pe
+            >>> rows = pl.DataFrame({"late": [0, 0, 1, 1], "old": [0.1, 0.6, 0.4, 0.9], "new": [0.1, 0.4, 0.6, 0.9]})
+            >>> results = pe.Results.from_predictions(rows, "late", ["old", "new"], metrics="roc_auc")
+            >>> results.summary().select("model", "estimate").rows()
+            [('old', 0.75), ('new', 1.0)]
         """
         parts = [frame] if isinstance(frame, pl.LazyFrame) else None
         options: dict[str, Any] = {"metrics": metrics, "positive": positive, "threshold": threshold, "fold": fold}
         options |= {"group": group, "weight": weight, "by": by, "keep": keep, "kind": kind, "missing": missing}
-        return outside_results(frame, parts, truth, scores, rule=rule, variance=variance, **options)
+        return Results(outside_findings(frame, parts, truth, scores, rule=rule, variance=variance, **options))
 
     @classmethod
     def from_scores(
@@ -86,7 +141,8 @@ class Results:
             score: Numbers or Booleans. The metric is their mean over items, and has this column's name.
             model: Whose score it is.
             item: The question, task or query that was scored.
-            group: Items that share it are not independent. It brings the cluster-robust t.
+            group: Items that share it are not independent. It brings the cluster-robust t. With None all are
+                independent.
             by: Columns that describe the items, to slice by.
             higher_is_better: False for an error or a cost.
 
@@ -94,25 +150,32 @@ class Results:
             Results whose `rows` count items.
 
         Examples:
-            >>> frame = pl.DataFrame({"system": list("AAAABB"), "task": [1, 2, 3, 4, 1, 2], "points": [9, 8, 2, 1, 8, 7]})
-            >>> results = Results.from_scores(frame, "points", model="system", item="task")
-            >>> results.summary()["estimate"].to_list()
+            >>> import polareval as pe
+            >>> marks = pl.DataFrame({"team": list("AAAABB"), "task": [1, 2, 3, 4, 1, 2], "points": [9, 8, 2, 1, 8, 7]})
+            >>> results = pe.Results.from_scores(marks, "points", model="team", item="task")
+            >>> results.summary()["estimate"].to_list()  # B skipped the two hard tasks
             [5.0, 7.5]
             >>> results.ranking().select("model", pl.col("estimate").round(2)).rows()
             [('A', 5.0), ('B', 4.0)]
         """
-        return cls._of(Statistics(item_record(frame, score, model, item, group, by, higher_is_better)), "best", [])
-
-    @classmethod
-    def _of(cls, statistics: Statistics, rule: Rule, notes: list[str]) -> "Results":
-        notes += statistics.cautions()
-        for note in notes:
-            warn(note)
-        return cls(Findings(statistics, rule, notes))
+        record = item_record(frame, score, model, item, group, by, higher_is_better)
+        return cls(warned_findings(Statistics(record), "best"))
 
     @property
     def predictions(self) -> pl.DataFrame:
-        """`model, repeat, fold, row, truth, prediction`, `score` or `proba`, `weight`, and the carried columns."""
+        """What each model predicted for each test row.
+
+        The columns are `model, repeat, fold, row, truth, prediction`; then `score` with a positive class, or `proba`
+        for classes without one; `weight` if one was given; and the carried columns. `row` is the position in the input.
+        Results of `from_scores` have no `truth` and no `prediction`, and their `row` numbers the items.
+
+        Examples:
+            >>> import polareval as pe
+            >>> rows = pl.DataFrame({"late": [0, 0, 1, 1], "risk": [0.1, 0.6, 0.4, 0.9]})
+            >>> results = pe.Results.from_predictions(rows, "late", "risk")
+            >>> results.predictions.select("truth", "score", "prediction").rows()
+            [(0, 0.1, 0), (0, 0.6, 1), (1, 0.4, 0), (1, 0.9, 1)]
+        """
         if self._record.counts is None:
             return self._record.predictions.collect(engine="in-memory")
         size = int(self._record.fits["test_rows"].sum()) * 16 * len(self._record.columns)
@@ -124,37 +187,98 @@ class Results:
         """`predictions` as a LazyFrame, for results on more rows than memory.
 
         Returns:
-            A query on the source that `from_predictions` streamed, or on the folder that `load` opened. The rows
-            may be in another order.
+            A query with the columns of `predictions`, whose rows may be in another order. For streamed results it reads
+                the source of `from_predictions`, or the folder that `load` opened.
 
         Examples:
             >>> import polareval as pe
-            >>> results = pe.Results.from_predictions(pl.LazyFrame({"y": [0, 1, 1], "s": [0.2, 0.9, 0.4]}), "y", "s")
-            >>> results.scan_predictions().filter(pl.col("truth") != pl.col("prediction")).collect()["row"].to_list()
-            [2]
+            >>> rows = pl.DataFrame({"late": [0, 0, 1, 1], "risk": [0.1, 0.6, 0.4, 0.9]})
+            >>> query = pe.Results.from_predictions(rows.lazy(), "late", "risk").scan_predictions()
+            >>> query.filter(pl.col("truth") != pl.col("prediction")).collect()["row"].to_list()
+            [1, 2]
         """
         return self._record.predictions
 
     @property
     def scores(self) -> pl.DataFrame:
-        """`model, repeat, fold, metric, value`."""
+        """Each model's value of each metric on each fold: `model, repeat, fold, metric, value`.
+
+        Examples:
+            >>> import polareval as pe
+            >>> rows = pl.DataFrame({"late": [0, 1, 0, 1], "risk": [0.1, 0.9, 0.6, 0.8], "part": [0, 0, 1, 1]})
+            >>> results = pe.Results.from_predictions(rows, "late", "risk", fold="part", metrics="accuracy")
+            >>> results.scores.select("fold", "value").rows()
+            [(0, 1.0), (1, 0.5)]
+        """
         return self._findings.statistics.scores.clone()
 
     @property
     def fits(self) -> pl.DataFrame:
-        """`model, repeat, fold, train_rows, test_rows, seconds, params, error`."""
+        """What happened in each fit: `model, repeat, fold, train_rows, test_rows, seconds, params, error`.
+
+        `params` is what tuning chose, as JSON. `error` is null unless the fit failed.
+
+        Examples:
+            >>> import polareval as pe
+            >>> rows = pl.DataFrame({"late": [0, 1] * 6})
+            >>> results = pe.evaluate(rows, "late", {"baseline": pe.models.Baseline()}, split=pe.split.KFold(3))
+            >>> results.fits.select("fold", "train_rows", "test_rows", "error").rows()
+            [(0, 8, 4, None), (1, 8, 4, None), (2, 8, 4, None)]
+        """
         return self._record.fits.clone()
 
     @property
     def models(self) -> list[str]:
+        """The models' names, in the order given.
+
+        Examples:
+            >>> import polareval as pe
+            >>> rows = pl.DataFrame({"late": [0, 0, 1, 1], "risk": [0.1, 0.6, 0.4, 0.9]})
+            >>> pe.Results.from_predictions(rows, "late", {"ours": "risk", "flipped": 1 - pl.col("risk")}).models
+            ['ours', 'flipped']
+        """
         return list(self._record.models)
 
     @property
     def metrics(self) -> list[Metric]:
+        """The run's `Metric`s. The first picks the winner.
+
+        Examples:
+            >>> import polareval as pe
+            >>> rows = pl.DataFrame({"late": [0, 0, 1, 1], "risk": [0.1, 0.6, 0.4, 0.9]})
+            >>> [metric.name for metric in pe.Results.from_predictions(rows, "late", "risk").metrics]
+            ['roc_auc', 'average_precision', 'balanced_accuracy', 'accuracy', 'f_score']
+        """
         return list(self._record.problem.metrics)
 
     def summary(self, by: Columns = None, *, metrics: Metrics = None, level: float = 0.95) -> pl.DataFrame:
-        """`model, metric, estimate, lower, upper, method, folds, rows`, per slice if `by` names carried columns."""
+        """How good each model is by each metric, with an interval that fits how the rows were split.
+
+        Arguments:
+            by: Carried columns, for an estimate within each of their slices. Null is a slice too. None takes all the
+                rows together.
+            metrics: One or more names or `Metric`s, also ones that the run did not name. None takes the run's.
+            level: How often an interval holds the true value.
+
+        Returns:
+            The `by` columns, then `model, metric, estimate, lower, upper, method, folds, rows`. Under folds, `estimate`
+                is the mean of their scores. `method` names how the interval was made, and `folds` and `rows` count what
+                the estimate rests on.
+
+        Examples:
+            >>> import polareval as pe
+            >>> rows = pl.DataFrame({"late": [0, 0, 1, 1] * 25, "risk": [0.1, 0.6, 0.7, 0.9] * 25})
+            >>> results = pe.Results.from_predictions(rows, "late", "risk", metrics="accuracy")
+            >>> results.summary().select("model", "metric", pl.col("estimate", "lower", "upper").round(2), "rows")
+            shape: (1, 6)
+            ┌───────┬──────────┬──────────┬───────┬───────┬──────┐
+            │ model ┆ metric   ┆ estimate ┆ lower ┆ upper ┆ rows │
+            │ ---   ┆ ---      ┆ ---      ┆ ---   ┆ ---   ┆ ---  │
+            │ str   ┆ str      ┆ f64      ┆ f64   ┆ f64   ┆ i64  │
+            ╞═══════╪══════════╪══════════╪═══════╪═══════╪══════╡
+            │ risk  ┆ accuracy ┆ 0.75     ┆ 0.66  ┆ 0.82  ┆ 100  │
+            └───────┴──────────┴──────────┴───────┴───────┴──────┘
+        """
         return self._findings.summary(by, metrics=metrics, level=level)
 
     def compare(
@@ -166,25 +290,28 @@ class Results:
         against: str | None = None,
         margin: float | None = None,
     ) -> pl.DataFrame:
-        """A row per pair of models, by the test that fits how the rows were split.
+        """Whether two models differ: a row per pair, by the test that fits how the rows were split.
 
         Arguments:
-            metric: By default the run's first.
-            by: Carried columns, for a comparison within each slice.
-            level: Of the intervals, and the probability that a `verdict` needs.
-            against: A model, such as the champion. Only its pairs are given and adjusted for, with it as `b`.
+            metric: A name or a `Metric`, also one that the run did not name. None takes the run's first.
+            by: Carried columns, for a comparison within each slice. None takes all the rows together.
+            level: How often an interval holds the true difference, and the probability that a `verdict` needs.
+            against: A model, such as the champion. Only its pairs are given and adjusted for, with it as `b`. None
+                gives all pairs.
             margin: The least difference that matters. It adds `p_a_better, p_equivalent, p_b_better` and `verdict`,
-                which is `"a"`, `"b"`, `"equivalent"` or `"undecided"`.
+                which is `"a"`, `"b"`, `"equivalent"` or `"undecided"`. None leaves these out.
 
         Returns:
-            `a, b, test, difference, lower, upper, statistic, p_value, p_adjusted`. The difference is a minus b.
+            The `by` columns, then `a, b, test, difference, lower, upper, statistic, p_value, p_adjusted`. The
+                difference is a minus b. `p_value` is two-sided, and `p_adjusted` is Holm's over all the rows.
 
         Examples:
             >>> import polareval as pe
-            >>> markers = ["mean_texture", "worst_radius"]
-            >>> results = pe.Results.from_predictions(pe.datasets.breast_cancer(), "diagnosis", markers, positive="malignant")
-            >>> results.compare(against="mean_texture", margin=0.05).select("a", "verdict").row(0)
-            ('worst_radius', 'a')
+            >>> tumours, markers = pe.datasets.breast_cancer(), ["mean_texture", "worst_radius"]
+            >>> results = pe.Results.from_predictions(tumours, "diagnosis", markers, positive="malignant")
+            >>> pairs = results.compare(against="mean_texture", margin=0.05)
+            >>> pairs.select("a", "b", pl.col("difference").round(2), "verdict").row(0)  # AUCs of 0.97 and 0.78
+            ('worst_radius', 'mean_texture', 0.19, 'a')
         """
         return self._findings.compare(metric, by=by, level=level, against=against, margin=margin)
 
@@ -194,19 +321,21 @@ class Results:
         """The models, best first, with the ranks that they could truly have and how often each comes out best.
 
         Arguments:
-            metric: By default the run's first.
-            level: Of the intervals. The rank bounds hold for all models at once with this probability.
+            metric: A name or a `Metric`, also one that the run did not name. None takes the run's first.
+            level: How often an interval holds the true value. The rank bounds hold for all models at once with this
+                probability.
             resamples: How many resamples `p_best` is counted on.
-            seed: Of those resamples.
+            seed: Fixes those resamples.
 
         Returns:
             `model, estimate, lower, upper, rank, rank_lower, rank_upper, p_best`. `p_best` is the share of resamples
-            that a model wins, ties shared. A model that cannot win comes last, without a rank.
+                that a model wins, ties shared; it is not the probability of being truly the best. A model that cannot
+                win comes last, without a rank.
 
         Examples:
             >>> import polareval as pe
-            >>> markers = ["mean_texture", "worst_radius"]
-            >>> results = pe.Results.from_predictions(pe.datasets.breast_cancer(), "diagnosis", markers, positive="malignant")
+            >>> tumours, markers = pe.datasets.breast_cancer(), ["mean_texture", "worst_radius"]
+            >>> results = pe.Results.from_predictions(tumours, "diagnosis", markers, positive="malignant")
             >>> results.ranking().select("model", "rank_lower", "rank_upper", "p_best").rows()
             [('worst_radius', 1, 1, 1.0), ('mean_texture', 2, 2, 0.0)]
         """
@@ -218,20 +347,20 @@ class Results:
         """How many test rows, or items, would show a true difference of that size between each pair of models.
 
         Arguments:
-            difference: In the metric's units.
-            metric: By default the run's first.
+            difference: The difference to show, in the metric's units. Half of it takes four times the rows.
+            metric: A name or a `Metric`, also one that the run did not name. None takes the run's first.
             power: The wanted chance that the test shows it.
-            alpha: Of that test.
+            alpha: The chance that the test calls equal models different.
 
         Returns:
-            `a, b, rows`. It assumes rows like these, split in the same way.
+            `a, b, rows`, a row per pair. It assumes rows like these, split in the same way.
 
         Examples:
             >>> import polareval as pe
-            >>> markers = ["mean_radius", "worst_radius"]
-            >>> results = pe.Results.from_predictions(pe.datasets.breast_cancer(), "diagnosis", markers, positive="malignant")
-            >>> 1000 < results.rows_needed(0.01)["rows"].item() < 2000
-            True
+            >>> rows = pl.DataFrame({"late": [0, 0, 1, 1], "old": [0.1, 0.6, 0.4, 0.9], "new": [0.1, 0.4, 0.6, 0.9]})
+            >>> results = pe.Results.from_predictions(rows, "late", ["old", "new"], metrics="roc_auc")
+            >>> results.rows_needed(0.1).rows()  # 4 rows x (2.80 x a standard error of 0.354 / 0.1) ** 2
+            [('old', 'new', 393)]
         """
         return self._findings.rows_needed(difference, metric, power, alpha)
 
@@ -243,18 +372,19 @@ class Results:
         The choice is made on each resample of the predictions, and scored on the rows that the resample leaves out.
 
         Arguments:
-            metric: By default the run's first.
-            level: Of the interval.
+            metric: A name or a `Metric`, also one that the run did not name. None takes the run's first.
+            level: How often the interval holds the true value.
             resamples: How often the choice is made.
-            seed: Of the resamples.
+            seed: Fixes the resamples.
 
         Returns:
-            One row: `model, metric, estimate, corrected, lower, upper`. The bounds are those of `corrected`.
+            One row of `model, metric, estimate, corrected, lower, upper`. The bounds are those of `corrected`.
 
         Examples:
             >>> import polareval as pe
-            >>> markers = ["worst_area", "worst_radius", "worst_perimeter", "worst_concave_points"]
-            >>> results = pe.Results.from_predictions(pe.datasets.breast_cancer(), "diagnosis", markers, positive="malignant")
+            >>> tumours = pe.datasets.breast_cancer()
+            >>> markers = ["worst_area", "worst_perimeter", "worst_concave_points"]
+            >>> results = pe.Results.from_predictions(tumours, "diagnosis", markers, positive="malignant")
             >>> results.winners_curse().select("model", pl.col("corrected") < pl.col("estimate")).row(0)
             ('worst_perimeter', True)
         """
@@ -275,52 +405,69 @@ class Results:
 
         Arguments:
             between: The carried column, or columns, whose slices are compared.
-            metric: Any metric that fits the target. The default is the run's first.
-            model: The default is the winner.
-            by: Carried columns within whose slices the gaps are taken.
+            metric: A name or a `Metric`, also one that the run did not name. None takes the run's first.
+            model: A model's name. None takes the winner.
+            by: Carried columns within whose slices the gaps are taken. None takes all the rows together.
             level: How often an interval holds the true difference.
 
         Returns:
-            A row per pair of slices: the pairwise columns, then `estimate_a, estimate_b, ratio`.
+            A row per pair of slices, with the columns of `compare` and then `estimate_a, estimate_b, ratio`. `a` and
+                `b` are the slices, as text.
 
         Examples:
-            >>> frame = pl.DataFrame({"y": [0, 0, 1, 1] * 2, "s": [1, 2, 3, 4, 1, 3, 2, 4], "site": list("AAAABBBB")})
-            >>> results = Results.from_predictions(frame, "y", "s", metrics="roc_auc", by="site")
-            >>> results.gaps("site").select("a", "b", "difference").row(0)
-            ('A', 'B', 0.25)
+            >>> import polareval as pe
+            >>> rows = pl.DataFrame(
+            ...     {"late": [0, 0, 1, 1] * 2, "risk": [1, 2, 3, 4, 1, 3, 2, 4], "site": list("AAAABBBB")}
+            ... )
+            >>> results = pe.Results.from_predictions(rows, "late", "risk", metrics="roc_auc", by="site")
+            >>> results.gaps("site").select("a", "b", "estimate_a", "estimate_b", "difference").row(0)
+            ('A', 'B', 1.0, 0.75, 0.25)
         """
         return findings_of(self).gaps(between, metric, model, by, level)
 
     @property
     def checks(self) -> pl.DataFrame:
-        """`check, severity, column, detail`: signs that a score is too good to be true. No rows means none was found.
+        """Signs that a score is too good to be true: `check, severity, column, detail`. No rows means none was found.
 
-        Only `evaluate` runs the checks, because they need the features.
+        They are the findings of `diagnose.leaks`, and those that only the run can show, such as `no_skill`. Only
+        `evaluate` runs the checks, because they need the features. Other results have no rows here, and neither has a
+        run with `checks=False`.
+
+        Examples:
+            >>> import polareval as pe
+            >>> rows = pl.DataFrame({"late": [0, 1] * 6})
+            >>> results = pe.evaluate(rows, "late", {"baseline": pe.models.Baseline()}, split=pe.split.KFold(3))
+            >>> results.checks.select("check", "severity").rows()
+            [('no_skill', 'note')]
         """
         return table_of([]) if self._findings.checks is None else self._findings.checks.clone()
 
     def weak_slices(
         self, frame: Frame, *, model: str | None = None, features: Sequence[str] | None = None, limit: int = 10
     ) -> pl.DataFrame:
-        r"""Where a model's loss per row is highest: conditions on one or two columns, confirmed on rows that did not find them.
+        """Where a model fails: conditions on one or two columns under which its loss per row is highest.
+
+        The loss is log loss, 0 or 1 for a model without probabilities, or squared error. One half of the rows finds the
+        slices, and the other half confirms them.
 
         Arguments:
-            frame: The frame that the run was given.
-            model: By default the winner.
-            features: The columns to look in. By default the run's features.
-            limit: The most slices to return.
+            frame: The frame that the run was given, in the same order.
+            model: A model's name. None takes the winner.
+            features: The columns to look in. None takes the run's features or, for predictions made elsewhere, the
+                columns other than truth and the scores.
+            limit: The most slices to test, and so to return.
 
         Returns:
-            `slice, rows, loss, rest, lower, upper, p_adjusted`. `pl.sql_expr` reads `slice`, and the bounds are of
-            `loss - rest`. No rows means that no slice was confirmed.
+            `slice, rows, loss, rest, lower, upper, p_adjusted`, as `diagnose.weak_slices` gives them. `pl.sql_expr`
+                reads `slice`, and the bounds are of `loss - rest`. No rows means that no slice was confirmed.
 
         Examples:
             >>> import polareval as pe
-            >>> frame = pl.DataFrame({"shop": list("abcd") * 100, "y": [i % 7 for i in range(400)]})
-            >>> frame = frame.with_columns(guess=pl.col("y") + pl.when(shop="c").then("y").otherwise(0.5))
-            >>> results = pe.Results.from_predictions(frame, "y", "guess", kind="regression")
-            >>> results.weak_slices(frame, features=["shop"])["slice"].to_list()
-            ['"shop" = \'c\'']
+            >>> sales = pl.DataFrame({"shop": list("abcd") * 50, "sold": range(200)})
+            >>> sales = sales.with_columns(guess=pl.col("sold") + pl.when(shop="c").then(9.0).otherwise(0.5))
+            >>> results = pe.Results.from_predictions(sales, "sold", "guess", kind="regression")
+            >>> print(results.weak_slices(sales, features=["shop"])["slice"].item())
+            "shop" = 'c'
         """
         return weak_slices_of(findings_of(self), frame, model, features, limit)
 
@@ -331,14 +478,15 @@ class Results:
 
         Returns:
             `model, feature, estimate, lower, upper`, each model's most important feature first. Positive is important,
-            whatever the metric's direction. The bounds are a 95% interval. A model that failed in a fit has nulls.
+                whatever the metric's direction. The bounds are a 95% interval. A model that failed in a fit has nulls.
 
         Examples:
             >>> import polareval as pe
-            >>> frame = pl.DataFrame({"x": [i // 3 + 0.5 for i in range(60)], "noise": [0, 1, 2] * 20, "y": [False] * 30 + [True] * 30})
-            >>> results = pe.evaluate(frame, "y", {"tree": pe.tree.DecisionTree()}, importance=True)
-            >>> results.importance().select("feature", pl.col("lower") > 0).rows()
-            [('x', True), ('noise', False)]
+            >>> rows = pl.DataFrame({"days": [1, 2, 8, 9] * 9, "noise": [0, 1] * 18, "late": [0, 0, 1, 1] * 9})
+            >>> models, split = {"tree": pe.tree.DecisionTree()}, pe.split.KFold(3)
+            >>> results = pe.evaluate(rows, "late", models, split=split, metrics="accuracy", importance=True)
+            >>> results.importance().select("feature", pl.col("estimate") > 0).rows()
+            [('days', True), ('noise', False)]
         """
         if self._findings.importance is None:
             raise InputError(
@@ -348,11 +496,48 @@ class Results:
         return self._findings.importance.clone()
 
     def select(self, metric: str | Metric | None = None, *, rule: Rule | None = None, alpha: float = 0.05) -> Selection:
-        """The winner, the models that tie with it, and the reason."""
+        """The winner, the models that tie with it, and the reason.
+
+        Arguments:
+            metric: A name or a `Metric`, also one that the run did not name. None takes the run's first.
+            rule: `"best"` picks the best estimate, and `"one_se"` the first listed model within one standard error of
+                it. None takes the run's rule.
+            alpha: A model ties if its p-value against the winner, times the number of rivals, is at least this.
+
+        Returns:
+            A `Selection`, which prints as its reason.
+
+        Examples:
+            >>> import polareval as pe
+            >>> tumours, markers = pe.datasets.breast_cancer(), ["mean_texture", "worst_radius"]
+            >>> results = pe.Results.from_predictions(tumours, "diagnosis", markers, positive="malignant")
+            >>> selection = results.select()
+            >>> selection.model, selection.tied
+            ('worst_radius', ['worst_radius'])
+        """
         return findings_of(self).select(metric, rule=rule, alpha=alpha)
 
     def refit(self, frame: Frame, model: str | None = None) -> Model:
-        """The winner, or the named model, fitted on `frame`."""
+        """The winner, or the named model, fitted on `frame` and ready to predict.
+
+        It needs the learners of a run of `evaluate`. Results that were loaded, or made from predictions or scores, hold
+        none.
+
+        Arguments:
+            frame: The rows to train on, with the run's columns. Usually these are all the rows.
+            model: A model's name. None takes the winner.
+
+        Returns:
+            A new fitted model, with the run's features, positive class, threshold and weight.
+
+        Examples:
+            >>> import polareval as pe
+            >>> rows = pl.DataFrame({"days": [1, 2, 3, 7, 8, 9] * 3, "late": [0, 0, 0, 1, 1, 1] * 3})
+            >>> models = {"baseline": pe.models.Baseline(), "tree": pe.tree.DecisionTree()}
+            >>> results = pe.evaluate(rows, "late", models, split=pe.split.KFold(3), metrics="accuracy")
+            >>> results.refit(rows).predict(pl.DataFrame({"days": [0, 30]}))["prediction"].to_list()
+            [0, 1]
+        """
         if self._record.problem.of_items:
             raise InputError(
                 "results from scores hold no learners, so there is nothing to refit. select() names the winner."
@@ -367,7 +552,24 @@ class Results:
         return self._refit(frame, name)
 
     def save(self, folder: PathLike, *, format: Literal["parquet", "arrow"] = "parquet") -> Path:
-        """Write the tables and `manifest.json` into `folder`, all or nothing. Other files there are left alone."""
+        """Write the tables and `manifest.json` into `folder`, all or nothing, for `load` or any reader of such files.
+
+        Arguments:
+            folder: It is made if need be. Earlier results there are replaced, and other files are left alone.
+            format: The tables' file format, `"parquet"` or `"arrow"`.
+
+        Returns:
+            The folder.
+
+        Examples:
+            >>> import polareval as pe
+            >>> import tempfile
+            >>> rows = pl.DataFrame({"late": [0, 0, 1, 1], "risk": [0.1, 0.6, 0.4, 0.9]})
+            >>> with tempfile.TemporaryDirectory() as folder:
+            ...     saved = pe.Results.from_predictions(rows, "late", "risk", metrics="roc_auc").save(folder)
+            ...     pl.read_parquet(saved / "scores.parquet")["value"].to_list()
+            [0.75]
+        """
         check_choice("format", format, ("parquet", "arrow"))
         save_findings(as_path(folder), format, findings_of(self))
         return as_path(folder)
@@ -412,28 +614,6 @@ class Results:
         return f"Results(models={self.models}, metrics={[metric.name for metric in self.metrics]})"
 
 
-def outside_results(
-    frame: Frame,
-    parts: Sequence[pl.LazyFrame] | None,
-    truth: Column,
-    scores: Any,
-    *,
-    rule: Rule,
-    mapper: Mapper | None = None,
-    **options: Any,
-) -> Results:
-    """`from_predictions`. `parts`, if given, are `frame` in lazy pieces, which are streamed if they are large."""
-    check_rule(rule)
-    check_choice("variance", options["variance"], ("folds", "rows"))
-    streamed = None if parts is None else streamed_record(parts, truth, scores, mapper, **options)
-    record, notes = streamed or outside_record(frame, truth, scores, **options)
-    statistics = statistics_of(record)
-    notes += statistics.cautions()
-    for note in notes:
-        warn(note)
-    return Results(Findings(statistics, rule, notes))
-
-
 def findings_of(results: Results) -> Findings:
     """The findings, with any change that the user has made to the rule or the warnings."""
     return replace(results._findings, rule=results.rule, warnings=results.warnings, final=results.final)
@@ -442,8 +622,3 @@ def findings_of(results: Results) -> Findings:
 def with_findings(results: Results, **more: Any) -> Results:
     """The same results, with what a spec adds to their findings."""
     return Results(replace(findings_of(results), **more), results._refit)
-
-
-def load(folder: PathLike) -> Results:
-    """Results that `Results.save` wrote. No code is imported or run, so they hold no models."""
-    return Results(load_findings(as_path(folder)))

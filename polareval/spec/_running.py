@@ -12,7 +12,7 @@ from polareval._core.labels import label_from_text, label_text
 from polareval._record import HALF, Metrics, check_slices, metric_columns, own_columns
 from polareval._running import dask_mapper
 from polareval.errors import InputError
-from polareval.experiment import Results, evaluate, learning_curve, outside_results, with_findings
+from polareval.experiment import Results, evaluate, learning_curve, outside_findings, with_findings
 from polareval.metrics import Metric, proba
 from polareval.models import Walk
 from polareval.spec._metric_text import as_tables
@@ -92,7 +92,7 @@ def _options(spec: Spec, data: Data, metrics: Metrics, truth: pl.Series) -> dict
 def _streamed(spec: Spec, data: Data, scans: list[pl.LazyFrame], metrics: Metrics, client: Any) -> Results:
     options = _options(spec, data, metrics, scans[0].select(col(data.target).head(10_000)).collect().to_series())
     options.update(fold=data.fold, group=data.group, mapper=None if client is None else dask_mapper(client))
-    results = outside_results(pl.concat(scans), scans, data.target, data.named_scores, **options)
+    results = Results(outside_findings(pl.concat(scans), scans, data.target, data.named_scores, **options))
     return with_findings(results, margin=spec.margin)
 
 
