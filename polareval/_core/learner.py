@@ -24,22 +24,82 @@ ABOVE_ONE = math.nextafter(1, 2)  # the threshold that no probability reaches
 
 
 class Model(Protocol):
-    """A fitted model. `predict` returns the frame plus `prediction` and, for classes, the struct `proba`.
+    """A fitted model: anything whose `predict` returns the frame plus `prediction` and, for classes, `proba`.
 
     Three attributes are optional. `threshold`, unless None, says that the model cuts its scores itself. `params` is
     what tuning chose. `has_probabilities = False` says that `proba` only ranks.
 
-    A built-in model's `threshold` is the cut that it uses, also where that is the task's, and `with_threshold(t)` is
-    a copy that cuts at `t`.
+    A built-in model's `threshold` is the cut that it uses, also where that is the task's, and `with_threshold(t)` is a
+    copy that cuts at `t`.
+
+    Examples:
+        >>> import polareval as pe
+        >>> rows = pl.DataFrame({"late": [0, 0, 0, 1]})
+        >>> model = pe.models.Baseline().fit(rows, "late")
+        >>> model.predict(rows)["prediction"][0], model.threshold
+        (0, 0.5)
+        >>> model.with_threshold(0.2).predict(rows)["prediction"][0]  # a share of 0.25 reaches 0.2
+        1
     """
 
-    def predict(self, frame: Frame) -> Any: ...
+    def predict(self, frame: Frame) -> Any:
+        """What the model predicts for each row.
+
+        Arguments:
+            frame: Rows with the features. In a run their target and weight are null.
+
+        Returns:
+            The frame plus `prediction` and, for classes, `proba`. That is a struct with a field per class, from 0 to 1
+                and adding up to 1. In a model of your own, the positive class's field alone will do.
+
+        Examples:
+            >>> import polareval as pe
+            >>> rows = pl.DataFrame({"status": ["bad", "ok", "ok", "ok"]})
+            >>> pe.models.Baseline().fit(rows, "status").predict(rows).row(0, named=True)
+            {'status': 'bad', 'prediction': 'ok', 'proba': {'bad': 0.25, 'ok': 0.75}}
+        """
 
 
 class Learner(Protocol):
-    """Anything whose `fit` takes a frame and a `Task`, and returns a new fitted model."""
+    """Anything whose `fit` takes a frame and a `Task`, and returns a new fitted model.
 
-    def fit(self, frame: Frame, task: Any) -> Model: ...
+    A class of your own need not inherit from this. In a run each fit starts from a deep copy, so there `fit` may also
+    change and return `self`.
+
+    Examples:
+        >>> import polareval as pe
+        >>> class Median:
+        ...     def fit(self, frame, task):
+        ...         self.value = frame[task.target].median()
+        ...         return self
+        ...
+        ...     def predict(self, frame):
+        ...         return frame.with_columns(prediction=self.value)
+        >>> flats = pl.DataFrame({"rent": [500, 500, 500, 500, 500, 1100]})
+        >>> models, split = {"median": Median()}, pe.split.KFold(2)
+        >>> results = pe.evaluate(flats, "rent", models, kind="regression", split=split, metrics="mae")
+        >>> results.summary()["estimate"].item()  # one of six is off by 600
+        100.0
+    """
+
+    def fit(self, frame: Frame, task: Any) -> Model:
+        """Learn from the training rows.
+
+        Arguments:
+            frame: The training rows. A run passes a Polars DataFrame.
+            task: The `Task`, which names the target, the features and the other roles. The built-in learners also take
+                the target's name in its place.
+
+        Returns:
+            A fitted `Model`.
+
+        Examples:
+            >>> import polareval as pe
+            >>> flats = pl.DataFrame({"rent": [500, 700]})
+            >>> model = pe.models.Baseline().fit(flats, pe.Task("rent", kind="regression"))
+            >>> model.predict(flats)["prediction"].to_list()
+            [600.0, 600.0]
+        """
 
 
 Fitted = TypeVar("Fitted", bound=Model)
@@ -47,7 +107,22 @@ Fitted = TypeVar("Fitted", bound=Model)
 
 class BaseLearner(ABC, Generic[Fitted]):
     def fit(self, frame: Frame, task: Task | Column) -> Fitted:
-        """A new model fitted on `frame`. `task` is a `Task`, or just the target's name."""
+        """A new model fitted on `frame`. The learner stays as it is.
+
+        Arguments:
+            frame: The training rows: a Polars DataFrame or LazyFrame, a pandas frame or an Arrow table.
+            task: A `Task`, or just the target's name, which means classification from all the other columns.
+
+        Returns:
+            The fitted `Model`, which has `predict`.
+
+        Examples:
+            >>> import polareval as pe
+            >>> rows = pl.DataFrame({"days": [1, 2, 3, 7, 8, 9], "late": [0, 0, 0, 1, 1, 1]})
+            >>> model = pe.tree.DecisionTree().fit(rows, "late")
+            >>> model.predict(pl.DataFrame({"days": [0, 30]}))["prediction"].to_list()
+            [0, 1]
+        """
         frame, task = as_task(task).read(frame, reserved_by(self))
         model = self._fit(frame, task)
         if isinstance(model, Wrapper) and not is_ours(model.model):
@@ -248,7 +323,20 @@ class Cutting:
 
 class BaseModel(ABC):
     def predict(self, frame: Frame) -> pl.DataFrame:
-        """The frame plus `prediction` and, for classes, `proba`: a struct with a field per class."""
+        """What the model predicts for each row.
+
+        Arguments:
+            frame: Rows with the features. The target may be absent.
+
+        Returns:
+            The frame plus `prediction` and, for classes, `proba`, a struct with a field per class.
+
+        Examples:
+            >>> import polareval as pe
+            >>> rows = pl.DataFrame({"late": [0, 0, 0, 1]})
+            >>> pe.models.Baseline().fit(rows, "late").predict(rows).row(0, named=True)
+            {'late': 0, 'prediction': 0, 'proba': {'0': 0.75, '1': 0.25}}
+        """
         frame = to_eager(frame)
         require(frame.columns, feature=getattr(self, "features", ()))
         return frame.with_columns(self._outputs(without_answers(frame, getattr(self, "answers", ()))))

@@ -28,8 +28,23 @@ class FittedEnsemble(Committee):
 
 @dataclass(frozen=True)
 class BalancedEnsemble(BaseLearner[FittedEnsemble]):
-    """Cuts the majority into disjoint `parts`, by default of the minority's size, and trains a model on each with the
-    whole minority. The models vote with their probabilities. A class of middle size is cut into fewer parts, used in turn.
+    """Trains a model on each disjoint part of the majority with the whole minority, and averages their probabilities.
+
+    So every row is used, and each model sees balanced classes. A class of middle size is cut into fewer parts, used in
+    turn. The fitted model has the members as `models`.
+
+    Arguments:
+        learner: Any learner of classes that sets no threshold of its own.
+        parts: Into how many parts the largest class is cut, and so how many models vote. None makes parts of about the
+            smallest class's size.
+        seed: Fixes which rows go into which part.
+
+    Examples:
+        >>> import polareval as pe
+        >>> rows = pl.DataFrame({"late": [0] * 6 + [1] * 2})
+        >>> model = pe.balance.BalancedEnsemble(pe.models.Baseline()).fit(rows, "late")
+        >>> len(model.models), model.predict(rows)["proba"][0]
+        (3, {'0': 0.5, '1': 0.5})
     """
 
     learner: Any

@@ -12,7 +12,21 @@ from polareval.balance._step import Resampler, members
 
 @dataclass(frozen=True)
 class Oversample(Resampler):
-    """Appends copies of rows of the smaller classes, drawn with replacement."""
+    """Balances the classes by appending copies of rows of the smaller ones, drawn with replacement.
+
+    It is a step for a `Pipeline`, and can be called on a frame and a target.
+
+    Arguments:
+        ratio: The size of the smallest class over that of the largest afterwards: above 0, and at most 1. Classes that
+            meet it are left alone.
+        seed: Fixes which rows are copied.
+
+    Examples:
+        >>> import polareval as pe
+        >>> rows = pl.DataFrame({"days": [1, 2, 3, 9], "late": [0, 0, 0, 1]})
+        >>> pe.balance.Oversample()(rows, "late").rows()
+        [(1, 0), (2, 0), (3, 0), (9, 1), (9, 1), (9, 1)]
+    """
 
     adds_rows = True
 
@@ -27,7 +41,21 @@ class Oversample(Resampler):
 
 @dataclass(frozen=True)
 class Undersample(Resampler):
-    """Keeps a random part of the larger classes, in the frame's order."""
+    """Balances the classes by keeping a random part of the larger ones, in the frame's order.
+
+    It is a step for a `Pipeline`, and can be called on a frame and a target.
+
+    Arguments:
+        ratio: The size of the smallest class over that of the largest afterwards: above 0, and at most 1. Classes that
+            meet it are left alone.
+        seed: Fixes which rows are kept.
+
+    Examples:
+        >>> import polareval as pe
+        >>> rows = pl.DataFrame({"days": [1, 2, 3, 4, 5, 9], "late": [0, 0, 0, 0, 0, 1]})
+        >>> pe.balance.Undersample(ratio=0.5)(rows, "late")["late"].to_list()
+        [0, 0, 1]
+    """
 
     def balance(self, frame: pl.DataFrame, task: Task) -> tuple[pl.DataFrame, Task]:
         _, rows = members(frame, task)

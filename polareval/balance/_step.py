@@ -30,9 +30,39 @@ class Balancer(ABC):
     """A pipeline step that changes the training rows or their weights. Calling it does so to a frame."""
 
     @abstractmethod
-    def balance(self, frame: pl.DataFrame, task: Task) -> tuple[pl.DataFrame, Task]: ...
+    def balance(self, frame: pl.DataFrame, task: Task) -> tuple[pl.DataFrame, Task]:
+        """The training rows and their task after this step. A `Pipeline` calls this at `fit`.
+
+        Arguments:
+            frame: The training rows, as a Polars DataFrame.
+            task: A classification task with its features spelled out, as by `Task.resolved`.
+
+        Returns:
+            The balanced rows, and the task to learn from them with. A step that changes weights names them there.
+
+        Examples:
+            >>> import polareval as pe
+            >>> rows = pl.DataFrame({"days": [1, 2, 3, 9], "late": [0, 0, 0, 1]})
+            >>> balanced, task = pe.balance.Oversample().balance(rows, pe.Task("late", features=["days"]))
+            >>> balanced["late"].to_list()
+            [0, 0, 0, 1, 1, 1]
+        """
 
     def __call__(self, frame: Frame, task: Task | Column) -> pl.DataFrame:
+        """Balance a frame outside a pipeline. Done ahead of a split, that can put copies of test rows in training.
+
+        Arguments:
+            frame: The rows.
+            task: A `Task`, or just the target's name.
+
+        Returns:
+            The balanced rows, with the same columns and types.
+
+        Examples:
+            >>> import polareval as pe
+            >>> pl.DataFrame({"late": [0, 0, 0, 1]}).pipe(pe.balance.Undersample(), "late")["late"].to_list()
+            [0, 1]
+        """
         return self.balance(*as_task(task).read(frame))[0]
 
 
@@ -48,8 +78,34 @@ class Resampler(Balancer):
         check_whole("seed", self.seed)
 
     def shortfalls(self, rows: list[NDArray[np.intp]]) -> list[int]:
+        """How many rows each class must gain to meet `ratio`.
+
+        Arguments:
+            rows: The row numbers of each class.
+
+        Returns:
+            A count per class.
+
+        Examples:
+            >>> import polareval as pe
+            >>> pe.balance.Oversample(ratio=0.5).shortfalls([np.arange(10), np.arange(10, 12)])
+            [0, 3]
+        """
         least = round(self.ratio * max(map(len, rows)))
         return [max(least - len(each), 0) for each in rows]
 
     def ceiling(self, rows: list[NDArray[np.intp]]) -> int:
+        """The most rows that a class may keep to meet `ratio`.
+
+        Arguments:
+            rows: The row numbers of each class.
+
+        Returns:
+            One count for all the classes.
+
+        Examples:
+            >>> import polareval as pe
+            >>> pe.balance.Undersample(ratio=0.5).ceiling([np.arange(10), np.arange(10, 12)])
+            4
+        """
         return round(min(map(len, rows)) / self.ratio)

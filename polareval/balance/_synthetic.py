@@ -31,7 +31,24 @@ def _between(a: pl.Expr, b: pl.Expr, gap: pl.Expr, dtype: pl.DataType) -> pl.Exp
 class Smote(Resampler):
     """Appends rows that lie between a row of a smaller class and one of its `k` nearest neighbours in that class.
 
-    Integers and dates are rounded. A category comes from the nearer parent, and columns that are not features from the first.
+    Distance is measured on standardised numbers, and differing in a category counts as one standard deviation. Integers
+    and dates are rounded. A category comes from the nearer parent, and columns that are not features from the first.
+    Missing numbers are refused, so put `Impute` ahead of it.
+
+    It is a step for a `Pipeline`, and can be called on a frame and a target.
+
+    Arguments:
+        k: Among how many neighbours the second parent is drawn. A class that is to grow needs more rows than this.
+        ratio: The size of the smallest class over that of the largest afterwards: above 0, and at most 1. Classes that
+            meet it are left alone.
+        seed: Fixes the parents, and where between them a row lies.
+
+    Examples:
+        >>> import polareval as pe
+        >>> rows = pl.DataFrame({"days": [1.0, 2.0, 3.0, 4.0, 10.0, 20.0], "late": [0, 0, 0, 0, 1, 1]})
+        >>> made = pe.balance.Smote(k=1)(rows, "late").slice(len(rows))
+        >>> made.select("late", pl.col("days").is_between(10, 20, closed="none")).rows()
+        [(1, True), (1, True)]
     """
 
     k: int = 5
@@ -107,7 +124,24 @@ def _centre(name: str, dtype: pl.DataType, space: Space) -> pl.Expr:
 
 @dataclass(frozen=True)
 class ClusterCentroids(Resampler):
-    """Replaces each larger class with its k-means centres: means, rounded for integers, and the commonest category."""
+    """Balances the classes by replacing each larger one with its k-means centres.
+
+    A centre has its rows' means, rounded for integers, and their commonest category. Columns that are not features come
+    from its first row. The rows come back class by class. Missing numbers are refused, so put `Impute` ahead of it.
+
+    It is a step for a `Pipeline`, and can be called on a frame and a target.
+
+    Arguments:
+        ratio: The size of the smallest class over that of the largest afterwards: above 0, and at most 1. Classes that
+            meet it are left alone.
+        seed: Fixes the rows that k-means starts from.
+
+    Examples:
+        >>> import polareval as pe
+        >>> rows = pl.DataFrame({"days": [1.0, 3.0, 11.0, 13.0, 30.0, 40.0], "late": [0, 0, 0, 0, 1, 1]})
+        >>> pe.balance.ClusterCentroids()(rows, "late").rows()
+        [(2.0, 0), (12.0, 0), (30.0, 1), (40.0, 1)]
+    """
 
     def balance(self, frame: pl.DataFrame, task: Task) -> tuple[pl.DataFrame, Task]:
         (_, rows), space, parts = members(frame, task), Space.of(frame, task, "ClusterCentroids"), []

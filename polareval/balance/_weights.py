@@ -18,7 +18,21 @@ from polareval.metrics import measure
 
 
 def class_weights(target: Column, *, weight: Column | None = None) -> pl.Expr:
-    """The column `weight`, which gives every class the same total and keeps the overall total."""
+    """Row weights that give every class the same total, and keep the overall total.
+
+    Arguments:
+        target: The labels.
+        weight: Weights that the rows have already, whose proportions within a class stay. With None each weighs 1.
+
+    Returns:
+        An expression for the column `weight`, with a value per row.
+
+    Examples:
+        >>> import polareval as pe
+        >>> rows = pl.DataFrame({"late": [0, 0, 0, 0, 1]})
+        >>> rows.with_columns(pe.balance.class_weights("late"))["weight"].to_list()
+        [0.625, 0.625, 0.625, 0.625, 2.5]
+    """
 
     def formula(rows: Rows) -> pl.Expr:
         labels = rows["target"].expr
@@ -30,9 +44,22 @@ def class_weights(target: Column, *, weight: Column | None = None) -> pl.Expr:
 
 @dataclass(frozen=True)
 class Reweight(Balancer):
-    """Multiplies each row's weight by its class's: `"balanced"`, or a mapping in which a class left out weighs 1.
+    """Balances the classes by multiplying each row's weight by its class's. The learner must take weights.
 
-    Called on a frame it writes the column `weight`, or the task's own weight column.
+    It is a step for a `Pipeline`. Called on a frame and a target it writes the column `weight`, or the task's own
+    weight column.
+
+    Arguments:
+        weights: `"balanced"` gives every class the same total, as `class_weights` does. A mapping gives labels their
+            factors, and a class that it leaves out weighs 1.
+
+    Examples:
+        >>> import polareval as pe
+        >>> rows = pl.DataFrame({"status": ["ok", "ok", "bad"]})
+        >>> pe.balance.Reweight()(rows, "status")["weight"].to_list()
+        [0.75, 0.75, 1.5]
+        >>> pe.balance.Reweight({"bad": 5})(rows, "status")["weight"].to_list()
+        [1.0, 1.0, 5.0]
     """
 
     weights: Literal["balanced"] | Mapping[Label, float] = "balanced"

@@ -26,7 +26,16 @@ class FittedBaseline(Cutting, BaseModel):
 
 @dataclass(frozen=True)
 class Baseline(BaseLearner[FittedBaseline]):
-    """Predicts the class prior, or the mean."""
+    """The model to beat: it ignores the features, and predicts the class prior, or the mean.
+
+    Every row gets the classes' shares of the training rows as its `proba` or, in regression, their mean. Weights count.
+
+    Examples:
+        >>> import polareval as pe
+        >>> rows = pl.DataFrame({"status": ["bad", "ok", "ok", "ok"]})
+        >>> pe.models.Baseline().fit(rows, "status").predict(rows).select("prediction", "proba").row(0)
+        ('ok', {'bad': 0.25, 'ok': 0.75})
+    """
 
     def _fit(self, frame: pl.DataFrame, task: Task) -> FittedBaseline:
         truth, weights = task.truth(frame), task.weights(frame)

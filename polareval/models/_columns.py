@@ -21,9 +21,6 @@ class Columns:
     Arguments:
         names: The features that the later steps and the learner get, in this order.
 
-    Returns:
-        A step for a `Pipeline`.
-
     Examples:
         >>> import polareval as pe
         >>> rows = pl.DataFrame({"age": [20, 30, 40, 50], "debt": [1, 4, 2, 3], "late": [0, 0, 1, 1]})
@@ -45,7 +42,21 @@ class Columns:
         object.__setattr__(self, "names", tuple(dict.fromkeys(ordered)))
 
     def narrowed(self, frame: pl.DataFrame, task: Task) -> Task:
-        """The task with these features alone."""
+        """The task with these features alone. A `Pipeline` calls this.
+
+        Arguments:
+            frame: The training rows, which show whether a name that is no feature is a column at all.
+            task: A task with its features spelled out. Each of `names` must be among them.
+
+        Returns:
+            A copy of the task.
+
+        Examples:
+            >>> import polareval as pe
+            >>> rows = pl.DataFrame({"age": [20, 50], "debt": [1, 4], "late": [0, 1]})
+            >>> pe.models.Columns(["debt"]).narrowed(rows, pe.Task("late", features=["age", "debt"])).features
+            ('debt',)
+        """
         features = dict.fromkeys(task.feature_names)
         for name in self.names:
             if name in features:

@@ -46,7 +46,23 @@ class FittedPipeline(Wrapper):
 
 @dataclass(frozen=True)
 class Pipeline(BaseLearner[FittedPipeline]):
-    """Fits each step in turn on the training rows, and then the learner. Balancing steps run at `fit` only."""
+    """Steps and a learner as one learner, so that no step learns from test rows.
+
+    It fits each step in turn on the training rows, and then the learner. Balancing steps run at `fit` only. The fitted
+    model has the fitted `steps` that apply to new rows, and the fitted learner as `model`.
+
+    Arguments:
+        steps: A list of `Columns`, `Impute`, `Scale`, steps of `pe.balance`, scikit-learn's transformers, or your own.
+            Your own has `fit(frame, task)`, which returns an object with `transform(frame)`.
+        learner: Any learner or estimator, which gets the rows as the steps leave them.
+
+    Examples:
+        >>> import polareval as pe
+        >>> rows = pl.DataFrame({"days": [1, 2, 7, 8, 9], "late": [0, 0, 1, 1, 1]})
+        >>> model = pe.models.Pipeline([pe.models.Impute()], pe.tree.DecisionTree()).fit(rows, "late")
+        >>> model.predict(pl.DataFrame({"days": [1, None]}))["prediction"].to_list()  # the gap gets the median, 7
+        [0, 1]
+    """
 
     steps: Sequence[Any]
     learner: Any

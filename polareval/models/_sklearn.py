@@ -165,24 +165,29 @@ class FittedSklearn(Cutting, BaseModel):
 class Sklearn(BaseLearner[FittedSklearn]):
     """Fits a clone of a scikit-learn-style estimator, with text encoded and, for boosting, with early stopping.
 
+    A bare estimator is wrapped in this wherever a learner is wanted, so name it only for its options or to call `fit`
+    on a frame. The fitted model has the fitted clone as `estimator`. With `validation`, its `params` give the `rounds`
+    that it predicts with.
+
     Arguments:
         estimator: Anything with `fit(X, y)` and `predict(X)`.
-        encode: `"onehot"` gives text a column per training value. `"category"` hands it to LightGBM, XGBoost or
-            HistGradientBoosting as categories, where a value never seen is missing. None passes the frame.
+        encode: `"onehot"` makes a matrix in which text has a column per training value. `"category"` hands text to
+            LightGBM, XGBoost or HistGradientBoosting as categories, where a value never seen is missing. None passes
+            the features as a frame.
         validation: The share of the training rows that one of those three stops early on: whole groups, and the latest
             rows under a time order. They are never balanced. An estimator without a patience gets one of 10 rounds.
-        fit_params: Further arguments to the estimator's `fit`, such as `eval_metric`. They cannot hold rows.
-
-    Returns:
-        A learner. With `validation`, its models' `params` give the `rounds` that they predict with.
+            None sets no rows aside.
+        fit_params: Further arguments to the estimator's `fit`, such as `eval_metric`, or None. They cannot hold rows.
 
     Examples:
         >>> import polareval as pe
-        >>> from sklearn.ensemble import HistGradientBoostingClassifier
-        >>> booster = HistGradientBoostingClassifier(max_iter=5)
-        >>> learner = pe.models.Sklearn(booster, encode="category", validation=0.2)
-        >>> learner.fit(pe.datasets.penguins(), "species").params
-        {'rounds': 5}
+        >>> from sklearn.naive_bayes import BernoulliNB
+        >>> rows = pl.DataFrame({"job": ["cook", "cook", "vet", "vet"], "late": [1, 1, 0, 0]})
+        >>> model = pe.models.Sklearn(BernoulliNB()).fit(rows, "late")
+        >>> model.estimator.n_features_in_  # a column for each job
+        2
+        >>> model.predict(pl.DataFrame({"job": ["vet", "cook"]}))["prediction"].to_list()
+        [0, 1]
     """
 
     estimator: Any

@@ -26,6 +26,20 @@ class FittedStep(ABC):
     dtypes: Mapping[str, pl.DataType]  # of the features in training
 
     def transform(self, frame: Frame) -> pl.DataFrame:
+        """Any rows, prepared with what was learnt from the training rows.
+
+        Arguments:
+            frame: Rows with the features. Other columns pass through.
+
+        Returns:
+            A DataFrame with the same rows.
+
+        Examples:
+            >>> import polareval as pe
+            >>> step = pe.models.Scale().fit(pl.DataFrame({"age": [20, 40], "late": [0, 1]}), "late")
+            >>> step.transform(pl.DataFrame({"age": [30, 50]}))["age"].to_list()
+            [0.0, 2.0]
+        """
         return self._transform(*conformed(to_eager(frame), self.dtypes))
 
     @abstractmethod
@@ -34,7 +48,21 @@ class FittedStep(ABC):
 
 class Step(ABC):
     def fit(self, frame: Frame, task: Task | Column) -> FittedStep:
-        """What the step learns from `frame`; its `transform` applies that to any frame."""
+        """What the step learns from `frame`. Rows count equally, whatever their weight.
+
+        Arguments:
+            frame: The training rows.
+            task: A `Task`, or just the target's name. Only the features are prepared.
+
+        Returns:
+            A fitted step, whose `transform(frame)` applies that to any frame.
+
+        Examples:
+            >>> import polareval as pe
+            >>> step = pe.models.Impute().fit(pl.DataFrame({"age": [20, 30, 70], "late": [0, 1, 1]}), "late")
+            >>> step.transform(pl.DataFrame({"age": [50, None]}))["age"].to_list()
+            [50.0, 30.0]
+        """
         frame, task = as_task(task).read(frame)
         return self._fit(frame, dtypes_of(frame, task.feature_names))
 
@@ -94,8 +122,21 @@ class FittedImpute(FittedStep):
 
 @dataclass(frozen=True)
 class Impute(Step):
-    """Fills numbers with their `"median"`, `"mean"`, `"mode"` or a constant, and categories with their `"mode"` or
-    with the `"category"` "missing". `indicator` adds a Boolean `NAME_missing` for each feature that had gaps.
+    """A pipeline step that fills null and NaN in the features with values learnt from the training rows.
+
+    A feature that has no known value to learn from is left out, with a warning.
+
+    Arguments:
+        numeric: Fills numbers and dates with their `"median"`, `"mean"` or `"mode"`. A number is used as a constant,
+            and dates then get their median.
+        categorical: Fills text and Booleans with their `"mode"`, or with a `"category"` of its own, "missing".
+        indicator: Whether to add a Boolean `NAME_missing` for each feature that had gaps in the training rows.
+
+    Examples:
+        >>> import polareval as pe
+        >>> rows = pl.DataFrame({"age": [20.0, 40.0, None], "job": [None, "cook", "cook"], "late": [0, 1, 1]})
+        >>> pe.models.Impute(categorical="category").fit(rows, "late").transform(rows).rows()
+        [(20.0, 'missing', 0), (40.0, 'cook', 1), (30.0, 'cook', 1)]
     """
 
     numeric: Literal["median", "mean", "mode"] | float = "median"
@@ -151,7 +192,17 @@ class FittedScale(FittedStep):
 
 @dataclass(frozen=True)
 class Scale(Step):
-    """Gives numbers and dates a mean of 0 and a standard deviation of 1. Text and Booleans pass through."""
+    """A pipeline step that gives numbers and dates a mean of 0 and a standard deviation of 1.
+
+    Both are those of the training rows, and the deviation divides by n. A constant feature is only centred. Text and
+    Booleans pass through, and missing values stay missing.
+
+    Examples:
+        >>> import polareval as pe
+        >>> rows = pl.DataFrame({"age": [20, 40], "job": ["cook", "vet"], "late": [0, 1]})
+        >>> pe.models.Scale().fit(rows, "late").transform(rows).rows()
+        [(-1.0, 'cook', 0), (1.0, 'vet', 1)]
+    """
 
     def _fit(self, frame: pl.DataFrame, dtypes: dict[str, pl.DataType]) -> FittedScale:
         def moments(stack: Stack) -> pl.LazyFrame:

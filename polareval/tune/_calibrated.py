@@ -69,22 +69,20 @@ def _classes_for(frame: pl.DataFrame, task: Task) -> Classes:
 class Calibrated(BaseLearner[FittedCalibrated]):
     """Turns any learner's scores into calibrated probabilities, by a map learnt on out-of-fold scores inside `fit`.
 
-    With more than two classes, each is calibrated against the rest and the results are scaled to add up to 1.
+    The fitted model applies the map to `learner` fitted on all the training rows. With more than two classes, each is
+    calibrated against the rest and the results are scaled to add up to 1.
 
     Arguments:
         learner: Any learner of classes, also one that gives margins only.
-        method: `"sigmoid"` is Platt's logistic fit on the logit of the score, or on a margin. `"isotonic"` is the
-            best rising curve, which needs more rows.
-        split: The folds that give the scores; by default five. Groups and time order are the task's.
-
-    Returns:
-        A learner. Its fitted model applies the map to `learner` fitted on all the training rows.
+        method: `"sigmoid"` is Platt's logistic fit on the logit of the score, or on a margin. `"isotonic"` is the best
+            rising curve, which needs more rows.
+        split: The folds that give the scores. None means five. Groups and time order are the task's.
 
     Examples:
         >>> import polareval as pe
         >>> rows = pl.DataFrame({"days": [*range(20), *range(30, 50)], "late": [0] * 20 + [1] * 20})
         >>> model = pe.tune.Calibrated(pe.tree.DecisionTree()).fit(rows, "late")
-        >>> round(model.predict(rows)["proba"][-1]["1"], 3)  # the tree alone says 1
+        >>> round(model.predict(rows)["proba"][-1]["1"], 3)  # the tree alone says 1, and Platt's fit 21 / 22
         0.955
     """
 
@@ -103,6 +101,13 @@ class Calibrated(BaseLearner[FittedCalibrated]):
 
     @property
     def reserved_columns(self) -> list[str]:
+        """The columns that `split` reads. They are not features.
+
+        Examples:
+            >>> import polareval as pe
+            >>> pe.tune.Calibrated(pe.models.Baseline(), split=pe.split.KFold(3, group="shop")).reserved_columns
+            ['shop']
+        """
         return [] if self.split is None else self.split.columns()
 
     def _fit(self, frame: pl.DataFrame, task: Task) -> FittedCalibrated:

@@ -17,10 +17,22 @@ _FEWER = "Use fewer values or larger steps."
 
 
 def span(start: float, stop: float, step: float) -> list[float]:
-    """From `start` to `stop`, inclusive, in exact decimal steps. Whole numbers stay whole.
+    """Values for a grid from `start` to `stop`, inclusive, in exact decimal steps.
 
-    >>> span(0, 0.2, 0.05)
-    [0.0, 0.05, 0.1, 0.15, 0.2]
+    Arguments:
+        start: The first value.
+        stop: The last value, if a step lands on it. No value lies beyond it.
+        step: The distance between values. It is negative for a falling list.
+
+    Returns:
+        A list. Whole numbers stay whole, if `start` and `step` are both integers.
+
+    Examples:
+        >>> import polareval as pe
+        >>> pe.tune.span(0, 0.2, 0.05)
+        [0.0, 0.05, 0.1, 0.15, 0.2]
+        >>> pe.tune.span(9, 2, -3)
+        [9, 6, 3]
     """
     for name, value in (("start", start), ("stop", stop), ("step", step)):
         check_number(name, value, -math.inf)
@@ -79,5 +91,22 @@ def named_settings(settings: Iterable[dict[str, Any]]) -> dict[str, dict[str, An
 
 
 def grid(learner: Any, /, **values: Any) -> dict[str, Any]:
-    """A named candidate for each combination of `values`, to pass to `evaluate` as its models."""
+    """A named candidate for each combination of `values`, to pass to `evaluate` as its models.
+
+    The best of many is then optimistic. `Tuned` chooses inside each fit, and is not.
+
+    Arguments:
+        learner: Any learner or estimator. It stays as it is.
+        **values: Each parameter's values. A bare name goes to the innermost learner, and a dotted path anywhere, as in
+            `**{"steps.0.k": [3, 5]}`.
+
+    Returns:
+        A dict from names that spell out the settings to copies of `learner`. The last parameter varies fastest.
+
+    Examples:
+        >>> import polareval as pe
+        >>> candidates = pe.tune.grid(pe.tree.DecisionTree(), max_depth=[1, 3], criterion=["gini"])
+        >>> list(candidates)
+        ["max_depth=1, criterion='gini'", "max_depth=3, criterion='gini'"]
+    """
     return {name: with_params(learner, params) for name, params in named_settings(combinations(values)).items()}

@@ -36,21 +36,21 @@ class FittedThreshold(Recut):
 class Threshold(BaseLearner[FittedThreshold]):
     """Picks the threshold that is best for a label metric on out-of-fold scores inside `fit`.
 
+    The fitted model is `learner` fitted on all the training rows, and has the cut as `threshold`. The task needs a
+    positive class.
+
     Arguments:
         learner: Any learner of classes.
-        metric: What the threshold is to be best for.
-        split: The folds that give the scores; by default five. Groups and time order are the task's.
+        metric: The label metric that the threshold is to be best for, by name or as a `Metric`.
+        split: The folds that give the scores. None means five. Groups and time order are the task's.
         subject_to: Bounds that the threshold must meet on those scores, as in `curves.best_threshold`:
-            `{"recall": (0.8, None)}`. If no threshold does, `fit` raises an error.
-
-    Returns:
-        A learner. Its fitted model has the cut as `threshold`.
+            `{"recall": (0.8, None)}`. If no threshold does, `fit` raises an error. None sets no bounds.
 
     Examples:
         >>> import polareval as pe
         >>> rows = pl.DataFrame({"days": range(40), "late": [0] * 30 + [1] * 10})
         >>> careful = pe.tune.Threshold(pe.models.Baseline(), metric="precision", subject_to={"recall": (0.9, None)})
-        >>> careful.fit(rows, "late").threshold
+        >>> careful.fit(rows, "late").threshold  # every row's score is 0.25, so a higher cut would find none
         0.25
     """
 
@@ -71,6 +71,13 @@ class Threshold(BaseLearner[FittedThreshold]):
 
     @property
     def reserved_columns(self) -> list[str]:
+        """The columns that `split` reads. They are not features.
+
+        Examples:
+            >>> import polareval as pe
+            >>> pe.tune.Threshold(pe.models.Baseline(), split=pe.split.KFold(3, group="shop")).reserved_columns
+            ['shop']
+        """
         return [] if self.split is None else self.split.columns()
 
     def _fit(self, frame: pl.DataFrame, task: Task) -> FittedThreshold:

@@ -47,29 +47,34 @@ class FittedTuned(Wrapper):
 
 @dataclass(frozen=True)
 class Tuned(BaseLearner[FittedTuned]):
-    """Searches `grid` inside `fit`, by default with five folds, so evaluating it is nested cross-validation.
+    """Searches `grid` for a learner's best setting inside `fit`, so evaluating it is nested cross-validation.
+
+    The fitted model is the winner, refitted on all the training rows. It has the winning setting in `params`, and a row
+    per setting in `trials`: a column per parameter, then `metric, estimate, lower, upper, folds`.
 
     Arguments:
-        learner: Any learner.
-        grid: Each parameter's values. A bare name goes to the innermost learner, and a dotted path anywhere.
-        split: The folds that score the candidates. Groups and time order are the task's.
-        metric: What the winner is to be best at; by default the task's first default metric.
-        rule: `"best"`, or `"one_se"` for the first candidate within one standard error of the best. For that, list
-            the simplest values first. A distribution's values count from small to large.
-        candidates: How many distinct settings to draw, in place of trying all. A value of `grid` may then be a scipy
-            distribution.
+        learner: Any learner or estimator.
+        grid: Each parameter's values. A bare name goes to the innermost learner, and a dotted path, such as
+            `"steps.0.k"`, anywhere.
+        split: The folds that score the candidates. None means five. Groups and time order are the task's.
+        metric: What the winner is to be best at. None takes the task's first default metric, whatever the run around it
+            measures.
+        rule: `"best"`, or `"one_se"` for the first candidate within one standard error of the best. For that, list the
+            simplest values first. A distribution's values count from small to large.
+        candidates: How many distinct settings to draw. A value of `grid` may then be a scipy distribution. None tries
+            all the settings.
         race: Whether to drop a setting once the folds so far, two at least, show it to be worse than the leader.
-        seed: Fixes the draws.
-
-    Returns:
-        A learner. Its fitted model has the winning setting in `params`, and a row per setting in `trials`.
+        seed: Fixes the draws of `candidates`.
 
     Examples:
         >>> import polareval as pe
-        >>> rows = pl.DataFrame({"days": range(40), "late": [0] * 20 + [1] * 20})
-        >>> search = pe.tune.Tuned(pe.tree.DecisionTree(), {"max_depth": range(1, 30)}, candidates=3, race=True)
-        >>> search.fit(rows, "late").trials["folds"].to_list()
-        [5, 5, 5]
+        >>> rows = pl.DataFrame({"days": [1, 2, 3, 7, 8, 9] * 3, "late": [0, 0, 0, 1, 1, 1] * 3})
+        >>> search = pe.tune.Tuned(pe.tree.DecisionTree(), {"max_depth": [0, 1]}, split=pe.split.KFold(3))
+        >>> model = search.fit(rows, "late")
+        >>> model.params
+        {'max_depth': 1}
+        >>> model.trials.select("max_depth", "metric", "estimate").rows()
+        [(0, 'roc_auc', 0.5), (1, 'roc_auc', 1.0)]
     """
 
     learner: Any
@@ -106,10 +111,25 @@ class Tuned(BaseLearner[FittedTuned]):
 
     @property
     def reserved_columns(self) -> list[str]:
+        """The columns that `split` reads. They are not features.
+
+        Examples:
+            >>> import polareval as pe
+            >>> split = pe.split.KFold(3, group="shop")
+            >>> pe.tune.Tuned(pe.tree.DecisionTree(), {"max_depth": [1, 2]}, split=split).reserved_columns
+            ['shop']
+        """
         return [] if self.split is None else self.split.columns()
 
     @property
     def follows_default_metric(self) -> bool:
+        """Whether the search has no `metric` of its own. A run that does not measure the default one then warns.
+
+        Examples:
+            >>> import polareval as pe
+            >>> pe.tune.Tuned(pe.tree.DecisionTree(), {"max_depth": [1, 2]}, metric="brier").follows_default_metric
+            False
+        """
         return self.metric is None
 
     def _fit(self, frame: pl.DataFrame, task: Task) -> FittedTuned:
