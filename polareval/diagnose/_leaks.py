@@ -80,17 +80,18 @@ def leaks(
     Arguments:
         frame: The rows that would be evaluated.
         target: The column to predict.
-        split: The scheme that would be used, by default `KFold(10)`. A finding that it answers is not reported.
-        features: The columns to check, by default all that have no other role.
+        split: The scheme that would be used. None means `KFold(10)`. A finding that it answers is not reported.
+        features: The columns to check. None takes all that have no other role.
         kind: `"classification"` or `"regression"`.
 
     Returns:
-        `check, severity, column, detail`, with a row per finding. `severity` is `"leak"` or `"note"`, and `detail`
-        gives the evidence and the fix.
+        `check, severity, column, detail`, with a row per finding, and so with none if nothing was found. `check` is
+            `target_copy`, `identifier`, `duplicates`, `shared_entity`, `time_ignored` or `few_positives`. `severity` is
+            `"leak"` or `"note"`, and `detail` gives the evidence and the fix.
 
     Examples:
         >>> import polareval as pe
-        >>> penguins = pe.datasets.penguins().with_row_index("number")
+        >>> penguins = pe.datasets.penguins().with_row_index("number")  # they are sorted by species
         >>> pe.diagnose.leaks(penguins, "species").select("check", "severity", "column").rows()
         [('identifier', 'leak', 'number')]
     """

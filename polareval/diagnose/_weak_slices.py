@@ -104,21 +104,22 @@ def weak_slices(
     Arguments:
         frame: A row per prediction.
         loss: Each row's loss, such as its squared error. Higher is worse.
-        features: The columns to make conditions from. By default, all that `loss` and `group` do not read.
-        group: Rows that share a value are not independent, and stay in the same half.
+        features: The columns to make conditions from. None takes all that `loss` and `group` do not read.
+        group: Rows that share a value are not independent, and stay in the same half. With None all are independent.
         limit: The most slices to test, and so to return.
 
     Returns:
         `slice, rows, loss, rest, lower, upper, p_adjusted`, the highest `lower` first. `slice` is a condition that
-        `pl.sql_expr` reads. The numbers describe the half of the rows that tested it: how many of them are in the
-        slice, their mean loss, that of the others, and 95% bounds of `loss - rest`. Only slices with Holm's
-        `p_adjusted` under 0.05 are returned, so there may be none.
+            `pl.sql_expr` reads. The numbers describe the half of the rows that tested it: how many of them are in the
+            slice, their mean loss, that of the others, and 95% bounds of `loss - rest`. Only slices with Holm's
+            `p_adjusted` under 0.05 are returned, so there may be none.
 
     Examples:
         >>> import polareval as pe
         >>> trips = pl.DataFrame({"city": ["Oslo", "Rome", "Lima", "Pune"] * 50, "error": [1.0, 4.0, 1.5, 0.5] * 50})
-        >>> pe.diagnose.weak_slices(trips, "error").select("slice", pl.col("loss").round(6)).row(0)
-        ('"city" = \\'Rome\\'', 4.0)
+        >>> worst = pe.diagnose.weak_slices(trips, "error").row(0, named=True)
+        >>> print(worst["slice"], round(worst["loss"], 2))
+        "city" = 'Rome' 4.0
     """
     names = None if features is None else feature_list(features)
     roles = sources(loss, group)

@@ -76,11 +76,25 @@ def _length(design: str, count: int, length: int | None) -> int:
 def codebook(
     classes: Iterable[Label] | int, *, design: Design = "auto", length: int | None = None, seed: int = 0
 ) -> pl.DataFrame:
-    """A code book for the labels, or for that many classes, with no repeated or mirrored column.
+    """Which classes each binary classifier is to set against which: a code book, with no repeated or mirrored column.
 
-    `"exhaustive"` has every column of +1 and -1. `"dense"` and `"sparse"` (about half zeros) are searched for distance
-    between classes, with 10 and 15 times log2(classes) columns by default. `"auto"` is exhaustive up to 7 classes and
-    dense beyond, or when a length is given. `"ovo"` and `"ovr"` are one-vs-one and one-vs-rest.
+    Arguments:
+        classes: Two or more labels, each once, or a count, which stands for the labels 0, 1 and so on.
+        design: `"exhaustive"` has every column of +1 and -1. `"dense"` and `"sparse"` (about half zeros) are searched
+            for distance between classes. `"auto"` is exhaustive up to 7 classes and dense beyond, or when a length is
+            given. `"ovo"` and `"ovr"` are one-vs-one and one-vs-rest.
+        length: The number of classifiers of a dense or sparse book. None means 10 and 15 times log2(classes), or as
+            many as there are. The other designs have a length of their own.
+        seed: Fixes the search for a dense or sparse book.
+
+    Returns:
+        A row per class, with `class` and then a column per classifier, `f1`, `f2` and so on. These hold +1, -1, or 0
+            for a class that the classifier leaves out.
+
+    Examples:
+        >>> import polareval as pe
+        >>> pe.multiclass.codebook(["cat", "dog", "fox"], design="ovo").rows()
+        [('cat', 1, 1, 0), ('dog', -1, 0, 1), ('fox', 0, -1, -1)]
     """
     check_choice("design", design, DESIGNS)
     labels = (
@@ -117,10 +131,23 @@ def codebook(
 
 
 def min_distance(book: Frame, *, strict: bool = False) -> float:
-    """The least Hamming distance d between two classes, where a 0 costs 0.5.
+    """How well a code book keeps classes apart: the least Hamming distance d between two, where a 0 costs 0.5.
 
-    A book without zeros corrects any (d - 1) // 2 wrong classifiers. So does any book by its `strict` distance, which
-    assumes the worst of the classifiers that left the true class out.
+    A book without zeros corrects any (d - 1) // 2 wrong classifiers. So does any book by its `strict` distance.
+
+    Arguments:
+        book: The column `class`, and a column of +1, -1 and 0 per classifier, as from `codebook`.
+        strict: Whether to assume the worst of the classifiers that left the true class out.
+
+    Returns:
+        The distance, counted in classifiers.
+
+    Examples:
+        >>> import polareval as pe
+        >>> pe.multiclass.min_distance(pe.multiclass.codebook(4, design="ovr"))
+        2.0
+        >>> pe.multiclass.min_distance(pe.multiclass.codebook(4, design="exhaustive"))  # corrects one of its seven
+        4.0
     """
     code = Book.of(book).code
     zeros = (code == 0).sum(axis=1)

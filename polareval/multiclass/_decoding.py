@@ -77,10 +77,25 @@ def _ranker(book: Book, distance: Distance, most: int) -> Callable[[pl.Series, F
 
 
 def decode(outputs: Frame, book: Frame, *, distance: Distance = "hamming") -> Any:
-    """`row, class, distance, rank` for each row of signed confidences and each class; rank 1 is the winner.
+    """Which class's code word lies nearest to each row of the classifiers' outputs.
 
-    `outputs` has the book's classifier columns. In Hamming distance a 0 costs 0.5. A tie goes to the larger summed
-    confidence, and then to the class that comes first in the book.
+    A tie goes to the larger summed confidence, and then to the class that comes first in the book.
+
+    Arguments:
+        outputs: Signed confidences, in the book's classifier columns. A positive one speaks for the classes with +1.
+        book: The column `class`, and a column of +1, -1 and 0 per classifier, as from `codebook`.
+        distance: `"hamming"` counts the signs that disagree, where a 0 costs 0.5. `"euclidean"` measures from the
+            confidences themselves to the code word.
+
+    Returns:
+        `row, class, distance, rank` for each row and each class, where rank 1 is the winner. A LazyFrame stays lazy.
+
+    Examples:
+        >>> import polareval as pe
+        >>> book = pe.multiclass.codebook(["cat", "dog", "fox"], design="ovr")
+        >>> outputs = pl.DataFrame({"f1": [-0.6], "f2": [0.8], "f3": [-0.1]})
+        >>> pe.multiclass.decode(outputs, book).rows()
+        [(0, 'cat', 2.0, 3), (0, 'dog', 0.0, 1), (0, 'fox', 2.0, 2)]
     """
     check_choice("distance", distance, ("hamming", "euclidean"))
     query, words = to_polars(outputs).lazy(), Book.of(book)

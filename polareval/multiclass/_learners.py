@@ -132,7 +132,21 @@ class _Reduction(BaseLearner[FittedCode]):
 
 @dataclass(frozen=True)
 class OneVsOne(_Reduction):
-    """A classifier for each pair of classes. The class with the most votes wins."""
+    """Many classes from a binary learner, by a classifier for each pair of classes. The class with most votes wins.
+
+    A tie goes to the larger summed confidence. The fitted model has the classifiers as `models`, and their code book as
+    `book`.
+
+    Arguments:
+        learner: Any learner or estimator for two classes. It sees them as 1 and 0.
+
+    Examples:
+        >>> import polareval as pe
+        >>> rows = pl.DataFrame({"cm": [1, 2, 3, 11, 12, 13, 21, 22, 23], "size": list("SSSMMMLLL")})
+        >>> model = pe.multiclass.OneVsOne(pe.tree.DecisionTree()).fit(rows, "size")
+        >>> len(model.models), model.predict(pl.DataFrame({"cm": [2, 12, 22]}))["prediction"].to_list()
+        (3, ['S', 'M', 'L'])
+    """
 
     def _fit(self, frame: pl.DataFrame, task: Task) -> FittedCode:
         return _fit_code(self.learner, frame, task, "ovo", "hamming", 0)
@@ -140,7 +154,20 @@ class OneVsOne(_Reduction):
 
 @dataclass(frozen=True)
 class OneVsRest(_Reduction):
-    """A classifier for each class against the others. The most confident wins."""
+    """Many classes from a binary learner, by a classifier for each class against the others. The most confident wins.
+
+    The fitted model has the classifiers as `models`, and their code book as `book`.
+
+    Arguments:
+        learner: Any learner or estimator for two classes. It sees them as 1 and 0.
+
+    Examples:
+        >>> import polareval as pe
+        >>> rows = pl.DataFrame({"cm": [1, 2, 3, 11, 12, 13, 21, 22, 23], "size": list("SSSMMMLLL")})
+        >>> model = pe.multiclass.OneVsRest(pe.tree.DecisionTree(criterion="gini")).fit(rows, "size")
+        >>> len(model.models), model.predict(pl.DataFrame({"cm": [2, 12, 22]}))["prediction"].to_list()
+        (3, ['S', 'M', 'L'])
+    """
 
     def _fit(self, frame: pl.DataFrame, task: Task) -> FittedCode:
         return _fit_code(self.learner, frame, task, "ovr", "hamming", 0)
@@ -148,7 +175,25 @@ class OneVsRest(_Reduction):
 
 @dataclass(frozen=True)
 class ECOC(_Reduction):
-    """Error-correcting output codes. `code` is a design of `codebook`, or a code book of your own."""
+    """Many classes from a binary learner, by error-correcting output codes.
+
+    Each column of a code book trains a classifier, and a row gets the class whose code word lies nearest to their
+    outputs. The fitted model has the classifiers as `models`, and the code book as `book`.
+
+    Arguments:
+        learner: Any learner or estimator for two classes. It sees them as 1 and 0.
+        code: A design of `codebook`, which is `"auto"`, `"exhaustive"`, `"dense"`, `"sparse"`, `"ovo"` or `"ovr"`, or a
+            code book of your own.
+        distance: `"hamming"` or `"euclidean"`, as in `decode`.
+        seed: Fixes the search for a dense or sparse book.
+
+    Examples:
+        >>> import polareval as pe
+        >>> rows = pl.DataFrame({"sound": ["mew", "woof", "yip", "moo"] * 3, "pet": ["cat", "dog", "fox", "cow"] * 3})
+        >>> model = pe.multiclass.ECOC(pe.tree.DecisionTree(), code="exhaustive").fit(rows, "pet")
+        >>> len(model.models), model.predict(pl.DataFrame({"sound": ["moo", "mew"]}))["prediction"].to_list()
+        (7, ['cow', 'cat'])
+    """
 
     _: KW_ONLY
     code: Design | Frame = "auto"

@@ -47,10 +47,29 @@ def _at_leaves(tree: Nodes, estimates: Floats, values: Floats) -> Floats:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class FittedTree:
-    """`pruning_log` has a row per decision: `node, before, after, pruned`.
+    """A grown tree, to predict with, to read and to save.
 
-    `before` and `after` are the whole tree's validation accuracy, or mean squared error in regression. For pessimistic
-    pruning they are the node's estimated errors.
+    Get it from `DecisionTree.fit` or `tree.load`, and not by calling the class. `criterion`, `pruning_log` and
+    `smoothing` can be read as attributes.
+
+    Arguments:
+        _tree: The nodes as arrays. Read them through `nodes`.
+        _features: How each feature is read.
+        _classes: The labels and the threshold. It is None in regression.
+        criterion: What scored the splits: `"gain_ratio"`, `"gain"`, `"gini"` or, in regression, `"squared_error"`.
+        pruning_log: A row per decision: `node, before, after, pruned`. `before` and `after` are the whole tree's
+            validation accuracy, or mean squared error in regression. For pessimistic pruning they are the node's
+            estimated errors. Nodes that were removed are numbered after those in `nodes`.
+        smoothing: The weight with which a node's probabilities are drawn toward its parent's.
+
+    Examples:
+        >>> import polareval as pe
+        >>> rows = pl.DataFrame({"days": [1, 2, 3, 7, 8, 9], "late": [0, 0, 0, 1, 1, 1]})
+        >>> tree = pe.tree.DecisionTree().fit(rows, "late")
+        >>> tree
+        FittedTree(nodes=3, leaves=2)
+        >>> tree.pruning_log.select("node", "pruned").rows()
+        [(0, False)]
     """
 
     _tree: Nodes
@@ -65,15 +84,45 @@ class FittedTree:
 
     @property
     def threshold(self) -> float | None:
-        """The probability of the positive class from which that class is predicted; None without such a class."""
+        """The probability of the positive class from which that class is predicted; None without such a class.
+
+        Examples:
+            >>> import polareval as pe
+            >>> rows = pl.DataFrame({"days": [1, 2, 3, 7, 8, 9], "late": [0, 0, 0, 1, 1, 1]})
+            >>> pe.tree.DecisionTree().fit(rows, pe.Task("late", positive=1, threshold=0.3)).threshold
+            0.3
+        """
         return None if self._classes is None else self._classes.cut
 
     @property
     def own_threshold(self) -> float | None:
+        """The cut that `with_threshold` fixed, which a run then leaves as it is. None if the cut is the task's.
+
+        Examples:
+            >>> import polareval as pe
+            >>> rows = pl.DataFrame({"days": [1, 2, 3, 7, 8, 9], "late": [0, 0, 0, 1, 1, 1]})
+            >>> tree = pe.tree.DecisionTree().fit(rows, "late")
+            >>> tree.own_threshold, tree.with_threshold(0.3).own_threshold
+            (None, 0.3)
+        """
         return self.threshold if self._classes is not None and self._classes.fixed else None
 
     def with_threshold(self, threshold: float) -> Self:
-        """A copy that predicts the positive class where its probability reaches `threshold`. The splits stay."""
+        """A copy that predicts the positive class where its probability reaches `threshold`. The splits stay.
+
+        Arguments:
+            threshold: The cut, from 0 to 1. A regression tree refuses it, and so does one without a positive class.
+
+        Returns:
+            A tree with the same probabilities. This one stays as it is.
+
+        Examples:
+            >>> import polareval as pe
+            >>> rows = pl.DataFrame({"shop": list("aaaabb"), "late": [0, 0, 0, 1, 1, 1]})
+            >>> tree = pe.tree.DecisionTree(pruning="none").fit(rows, "late")
+            >>> tree.rules()["prediction"].to_list(), tree.with_threshold(0.25).rules()["prediction"].to_list()
+            ([0, 1], [1, 1])
+        """
         if self._classes is None:
             raise no_threshold(
                 "with_threshold needs classes, but this is a regression tree. Compare its prediction instead."
@@ -90,7 +139,22 @@ class FittedTree:
         return self._classes.outputs(np.minimum(estimates, 1))
 
     def predict(self, frame: Frame) -> Any:
-        """The frame plus `prediction` and, for classes, `proba`. A LazyFrame stays lazy, and only tested columns are read."""
+        """What the tree predicts for each row. One with a missing or unseen value gets a mix of the branches.
+
+        Arguments:
+            frame: Rows with the features that the tree tests. Only those columns are read.
+
+        Returns:
+            The frame plus `prediction` and, for classes, `proba`, a struct with a field per class. A LazyFrame stays
+                lazy.
+
+        Examples:
+            >>> import polareval as pe
+            >>> rows = pl.DataFrame({"days": [1, 2, 3, 7, 8, 9], "late": [0, 0, 0, 1, 1, 1]})
+            >>> tree = pe.tree.DecisionTree().fit(rows, "late")
+            >>> tree.predict(pl.DataFrame({"days": [8, None]})).rows()
+            [(8, 1, {'0': 0.0, '1': 1.0}), (None, 0, {'0': 0.5, '1': 0.5})]
+        """
         given = to_polars(frame)
         query = given.lazy()
         schema, used = query.collect_schema(), np.unique(self._tree.feature[self._tree.feature != LEAF])
@@ -118,10 +182,18 @@ class FittedTree:
 
     @cached_property
     def nodes(self) -> pl.DataFrame:
-        """`node, parent, branch, feature, threshold, weight, prediction, proba`, level by level.
+        """The tree as a table, level by level: `node, parent, branch, feature, threshold, weight, prediction, proba`.
 
         `branch` is the value, or `<=` or `>`, that leads to the node. `feature` is null at a leaf. A date's threshold
-        is in days since 1970. In regression `prediction` is the mean, and there is no `proba`.
+        is in days since 1970. `weight` is that of the training rows in the node. In regression `prediction` is the
+        mean, and there is no `proba`. `charts.tree` draws it.
+
+        Examples:
+            >>> import polareval as pe
+            >>> rows = pl.DataFrame({"days": [1, 2, 3, 7, 8, 9], "late": [0, 0, 0, 1, 1, 1]})
+            >>> tree = pe.tree.DecisionTree().fit(rows, "late")
+            >>> tree.nodes.select("node", "parent", "branch", "feature", "threshold", "weight").rows()
+            [(0, None, None, 'days', 5.0, 6.0), (1, 0, '<=', None, None, 3.0), (2, 0, '>', None, None, 3.0)]
         """
         tree, parents = self._tree, self._tree.parents()
         words = [list(f.categories) if f.categories is not None else ["<=", ">"] for f in self._features]
@@ -142,7 +214,18 @@ class FittedTree:
         ).hstack(self._outputs(self._estimates()))
 
     def rules(self) -> pl.DataFrame:
-        """`node, rule, prediction, weight, proba`: a row per leaf. Of several bounds on a number, the tightest shows."""
+        """The tree as rules to read, one per leaf. Of several bounds on a number, the tightest shows.
+
+        Returns:
+            `node, rule, prediction, weight, proba`, without `proba` in regression. `rule` is the conditions on the way
+                to the leaf, or "always" if the tree has no split, and `weight` is that of the leaf's training rows.
+
+        Examples:
+            >>> import polareval as pe
+            >>> rows = pl.DataFrame({"days": [1, 2, 3, 7, 8, 9], "late": [0, 0, 0, 1, 1, 1]})
+            >>> pe.tree.DecisionTree().fit(rows, "late").rules().select("rule", "prediction", "weight").rows()
+            [('days <= 5', 0, 3.0), ('days > 5', 1, 3.0)]
+        """
         features, rows = {feature.name: feature for feature in self._features}, self.nodes.rows(named=True)
         paths: list[dict[tuple[str, str], str]] = [{}]
         for row in rows[1:]:
@@ -165,7 +248,19 @@ class FittedTree:
         return self._tree.counts.sum(axis=1) * terms.sum(axis=1)
 
     def importance(self) -> pl.DataFrame:
-        """`feature, importance`, highest first: each feature's share of the fall in impurity over all splits."""
+        """Which features the tree relies on: each one's share of the fall in impurity over all splits.
+
+        It is measured on the training rows. `Results.importance` measures on test rows.
+
+        Returns:
+            `feature, importance`, highest first. The shares add up to 1, or are all 0 if the tree has no split.
+
+        Examples:
+            >>> import polareval as pe
+            >>> rows = pl.DataFrame({"shop": ["a", "b", "a", "b"], "days": [1, 2, 8, 9], "late": [0, 0, 1, 1]})
+            >>> pe.tree.DecisionTree().fit(rows, "late").importance().rows()
+            [('days', 1.0), ('shop', 0.0)]
+        """
         tree, impurity = self._tree, self._impurities()
         inner = np.flatnonzero(tree.feature != LEAF)
         falls = np.maximum(impurity[inner] - tree.over_children(inner, impurity), 0)
@@ -175,7 +270,23 @@ class FittedTree:
         return table.sort("importance", descending=True, maintain_order=True)
 
     def save(self, path: PathLike) -> Path:
-        """Write the tree as one JSON file."""
+        """Write the tree as one JSON file, for `tree.load`.
+
+        Arguments:
+            path: The file to write. One that exists is replaced.
+
+        Returns:
+            The file's path.
+
+        Examples:
+            >>> import polareval as pe
+            >>> import json, tempfile
+            >>> rows = pl.DataFrame({"days": [1, 2, 3, 7, 8, 9], "late": [0, 0, 0, 1, 1, 1]})
+            >>> with tempfile.TemporaryDirectory() as folder:
+            ...     path = pe.tree.DecisionTree().fit(rows, "late").save(f"{folder}/tree.json")
+            ...     json.loads(path.read_text())["classes"]
+            ['0', '1']
+        """
         _storage.save(
             as_path(path), self._tree, self._features, self._classes, self.criterion, self.pruning_log, self.smoothing
         )
@@ -183,5 +294,21 @@ class FittedTree:
 
 
 def load(path: PathLike) -> FittedTree:
-    """A tree that `save` wrote. No code is imported or run."""
+    """The tree that `FittedTree.save` wrote. No code is imported or run.
+
+    Arguments:
+        path: The JSON file. A damaged one is refused, and so is a newer format.
+
+    Returns:
+        A tree that predicts as the saved one did.
+
+    Examples:
+        >>> import polareval as pe
+        >>> import tempfile
+        >>> rows = pl.DataFrame({"days": [1, 2, 3, 7, 8, 9], "late": [0, 0, 0, 1, 1, 1]})
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     path = pe.tree.DecisionTree().fit(rows, "late").save(f"{folder}/tree.json")
+        ...     pe.tree.load(path).rules()["rule"].to_list()
+        ['days <= 5', 'days > 5']
+    """
     return FittedTree(*_storage.load(as_path(path), LOG_SCHEMA))

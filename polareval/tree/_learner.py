@@ -43,19 +43,27 @@ def _finished(tree: Nodes, data: Training, log: list[Decisions], criterion: str,
 
 @dataclass(frozen=True, kw_only=True)
 class DecisionTree(BaseLearner[FittedTree]):
-    """A classification or regression tree for frames as they are: text, Enum, Boolean, numbers, dates, nulls, weights.
+    """A classification tree after C4.5, or a regression tree, for frames as they are.
+
+    It takes text, Enum, Boolean, numbers, dates, nulls and weights. Categories split into a branch each, and numbers
+    and dates in two. A row whose value is missing, or was never seen, goes down every branch with a share of its
+    weight. `fit` returns a `FittedTree`.
 
     Arguments:
-        criterion: How splits are scored. The default is C4.5's gain ratio, and means squared error in regression.
+        criterion: How splits are scored: by C4.5's `"gain_ratio"`, by information `"gain"`, or by `"gini"`. In
+            regression the default means squared error, and the others are refused.
         pruning: C4.5's `"pessimistic"`, `"pre"` or `"post"` on validation rows, or `"none"`. The default means `"post"`
             in regression, where a split must gain more than chance would.
-        validation: A share of the training rows, or a Boolean column's name.
-        max_depth: The most splits on the way to a leaf.
-        min_samples_split: The least weight of a node that is split.
+        validation: The rows that `"pre"` and `"post"` prune on, and do not learn from: a share of the training rows, or
+            a Boolean column.
+        max_depth: The most splits on the way to a leaf. None sets no limit.
+        min_samples_split: The least weight of a node that is split. Without weights, each row weighs 1.
         min_samples_leaf: The weight that two branches of a split must reach.
-        max_bins: Bins each numeric feature once. None tries every midpoint.
+        max_bins: Cuts each numeric feature once into at most this many bins, which is faster. None tries every
+            midpoint.
         smoothing: Draws a node's probabilities toward its parent's with the weight of this many rows. The splits stay.
-        seed: Draws the validation rows.
+            It is refused in regression.
+        seed: Fixes which rows a share of `validation` takes.
 
     Examples:
         >>> import polareval as pe
@@ -94,10 +102,24 @@ class DecisionTree(BaseLearner[FittedTree]):
 
     @property
     def reserved_columns(self) -> list[str]:
+        """The columns that `validation` reads. They are not features.
+
+        Examples:
+            >>> import polareval as pe
+            >>> pe.tree.DecisionTree(pruning="post", validation="held_out").reserved_columns
+            ['held_out']
+        """
         return sources(self.validation) if isinstance(self.validation, str | pl.Expr) else []
 
     @property
     def splits_inside(self) -> bool:
+        """Whether `pruning` is `"pre"` or `"post"`, which hold rows out. A `Pipeline` warns of balancing ahead of that.
+
+        Examples:
+            >>> import polareval as pe
+            >>> pe.tree.DecisionTree().splits_inside, pe.tree.DecisionTree(pruning="post").splits_inside
+            (False, True)
+        """
         return self.pruning in ("pre", "post")
 
     def _unit(self, data: Training) -> float:
@@ -152,10 +174,24 @@ class DecisionTree(BaseLearner[FittedTree]):
 
 
 def split_scores(frame: Frame, target: Column, *, weight: Column | None = None) -> pl.DataFrame:
-    """`feature, threshold, gain, gain_ratio, gini`: how well each other column splits the whole frame.
+    """How well each column, on its own, splits the whole frame by class.
 
-    A number is split at its threshold of highest gain. `gini` is the Gini index after the feature's best split by that
-    index, among the rows that have a value; lower is better. A feature that cannot split has gain 0 and nulls.
+    Arguments:
+        frame: The rows. Every column but the target and the weight is scored.
+        target: The labels.
+        weight: Each row's weight. With None all rows count the same.
+
+    Returns:
+        `feature, threshold, gain, gain_ratio, gini`, a row per column. A number is split at its `threshold` of highest
+            `gain`, which is in bits; a category has no threshold. `gini` is the Gini index after the feature's best
+            split by that index, among the rows that have a value; lower is better. A feature that cannot split has gain
+            0 and nulls.
+
+    Examples:
+        >>> import polareval as pe
+        >>> rows = pl.DataFrame({"days": [1, 2, 8, 9], "shop": ["a", "b", "a", "b"], "late": [0, 0, 1, 1]})
+        >>> pe.tree.split_scores(rows, "late").rows()
+        [('days', 5.0, 1.0, 1.0, 0.0), ('shop', None, 0.0, 0.0, 0.5)]
     """
     frame, task = Task(target, weight=weight).read(frame)
     with _threads() as threads:
