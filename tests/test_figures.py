@@ -29,3 +29,4 @@ def test_titles():
     metrics = [get("roc_auc"), get("log_loss"), get("f_score", beta=2), get("recall_at", specificity=0.9)]
     assert [m.title for m in metrics] == ["ROC AUC", "Log loss", "F-score (beta 2)", "Recall at specificity 0.9"]
     assert get("f_score", beta=2, name="my_f2").title == "my_f2"
+    assert get("f_score", average="macro", name="f_score_macro").title == "Macro F-score"

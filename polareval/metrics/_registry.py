@@ -150,7 +150,11 @@ class Metric:
     @property
     def title(self) -> str:
         """The name for a reader, such as "ROC AUC" or "F-score (beta 2)". A name of your own stays as it is."""
-        if (declaration := self._declaration) is None or self.name != declaration.metric.name:
+        if (declaration := self._declaration) is None:
+            return self.name
+        if self.name == f"{declaration.metric.name}_macro" and given(self.options) == {"average": "macro"}:
+            return f"Macro {declaration.title}"  # a default for many classes
+        if self.name != declaration.metric.name:
             return self.name
         values = {name: name_of(v) if isinstance(v, pl.Expr) else v for name, v in given(self.options).items()}
         options = ", ".join(f"{name.replace('_', ' ')} {value}" for name, value in values.items())

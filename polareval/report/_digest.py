@@ -6,12 +6,13 @@ from functools import cached_property
 
 import polars as pl
 
-from polareval._analysis import DataSets, Findings, Selection, eligible, outlook
+from polareval._analysis import DataSets, Findings, Selection, outlook
 from polareval._core.figures import MISSING, alike, with_intervals, written
 from polareval._core.options import quoted
 from polareval._record import is_computable
 from polareval.metrics import Metric
 from polareval.report._remarks import Remark, checks_of, remarks_on
+from polareval.report._standings import in_order
 
 WINNER, TIED, BEATEN, UNRANKED, FAILED = "winner", "tied", "beaten", "cannot win", "failed"
 
@@ -37,8 +38,8 @@ def _column(title: str, estimates: pl.DataFrame, failed: Sequence[str]) -> Colum
     )
 
 
-def _standings(models: Sequence[str], merits: pl.DataFrame, tied: Sequence[str], failed: Sequence[str]) -> pl.DataFrame:
-    """`model, rank, status`, best first, from the `merit` of those that can win. `tied` starts with the winner."""
+def _with_status(ranks: pl.DataFrame, tied: Sequence[str], failed: Sequence[str]) -> pl.DataFrame:
+    """`tied` starts with the winner."""
     model = pl.col("model")
     status = (
         pl.when(model.is_in(tied[:1]))
@@ -51,9 +52,7 @@ def _standings(models: Sequence[str], merits: pl.DataFrame, tied: Sequence[str],
         .then(pl.lit(FAILED))
         .otherwise(pl.lit(UNRANKED))
     )
-    ranks = merits.select(model, rank=pl.col("merit").round_sig_figs(12).rank("min", descending=True).cast(pl.Int64))
-    table = pl.DataFrame({"model": models}).join(ranks, on="model", how="left", maintain_order="left")
-    return table.with_columns(status=status).sort("rank", nulls_last=True, maintain_order=True)
+    return ranks.select("model", "rank", status.alias("status"), pl.exclude("model", "rank"))
 
 
 def _lower_is_better(metrics: Sequence[Metric]) -> str:
@@ -79,12 +78,17 @@ class Digest:
         return self.results.metrics[0]
 
     @cached_property
-    def _able(self) -> pl.DataFrame:
-        return eligible(self.results.statistics.standing(self.metric))
+    def _ranks(self) -> pl.DataFrame:
+        return self.results.ranks().select("model", "rank", "rank_lower", "rank_upper")
+
+    @property
+    def candidates(self) -> int:
+        """How many models can win."""
+        return self._ranks["rank"].count()
 
     @cached_property
     def _selection(self) -> Selection | None:
-        return self.results.select() if len(self._able) else None
+        return self.results.select() if self.candidates else None
 
     @property
     def tied(self) -> list[str]:
@@ -97,19 +101,18 @@ class Digest:
 
     @cached_property
     def standings(self) -> pl.DataFrame:
-        merits = self._able.select("model", merit=pl.col("estimate") * (1 if self.metric.higher_is_better else -1))
-        return _standings(self.results.models, merits, self.tied, self.results.record.failed)
+        """`model, rank, status, rank_lower, rank_upper`, best first."""
+        return _with_status(self._ranks, self.tied, self.results.record.failed)
 
     def best_first(self, table: pl.DataFrame) -> pl.DataFrame:
-        return self.standings.select("model").join(table, on="model", maintain_order="left_right").select(table.columns)
+        return in_order(table, self.standings["model"].to_list())
 
     @cached_property
     def ranking(self) -> pl.DataFrame:
-        """The standings, with the ranks that each model could truly have. A loaded metric of one's own gives none."""
-        more = ["rank_lower", "rank_upper", "p_best"]
-        if not (self.tied and is_computable(self.metric)):
-            return self.standings.with_columns(pl.lit(None).alias(name) for name in more)
-        return self.standings.join(self.results.ranking().select("model", *more), on="model", maintain_order="left")
+        """The standings with `p_best`, which takes resampling. A loaded metric of one's own gives none."""
+        resampled = self.candidates and is_computable(self.metric)
+        table = self.results.ranking() if resampled else self.results.ranks()
+        return self.standings.with_columns(self.best_first(table)["p_best"])
 
     def estimates(self, metric: Metric) -> pl.DataFrame:
         """Those that the models are ranked by, best first."""
@@ -120,7 +123,7 @@ class Digest:
     def columns(self) -> list[Column]:
         record = self.results.record
         columns = [_column(metric.title, self.estimates(metric), record.failed) for metric in self.results.metrics]
-        if record.problem.of_items and len(self._able) > 1:
+        if record.problem.of_items and self.candidates > 1:
             ranks = [
                 MISSING if rank is None else f"{rank} ({lower}\N{EN DASH}{upper})"
                 for rank, lower, upper in self.ranking.select("rank", "rank_lower", "rank_upper").rows()
@@ -132,7 +135,7 @@ class Digest:
 
     @property
     def caption(self) -> str:
-        order = f", best first by {self.metric.title}" if len(self._able) > 1 else ""
+        order = f", best first by {self.metric.title}" if self.candidates > 1 else ""
         what = "Means adjusted for the items' difficulty," if self.results.statistics.adjusts else "Estimates"
         return f"{what} with 95% intervals{order}.{_lower_is_better(self.results.metrics)}"
 
@@ -140,7 +143,7 @@ class Digest:
     def headline(self) -> str:
         if self.winner is None:
             return "No model can win"
-        if len(self._able) == 1:
+        if self.candidates == 1:
             return f"{quoted(self.winner)} is the only candidate"
         return _with_ties(f"{quoted(self.winner)} wins", self.tied)
 
@@ -192,14 +195,15 @@ class DigestAcross:
         none = pl.DataFrame(schema={"model": pl.String, "rank": pl.Float64})
         means = self.results.tests.get("ranks", none).select("model", mean_rank="rank")
         failed = [name for each in self.results.results.values() for name in each.record.failed]
-        merits = means.select("model", merit=-pl.col("mean_rank"))
-        table = _standings(self.results.table.columns[1:], merits, self.tied, failed)
-        return table.join(means, on="model", how="left", maintain_order="left")
+        table = pl.DataFrame({"model": self.results.table.columns[1:]})
+        table = table.join(means, on="model", how="left", maintain_order="left")
+        ranks = table.with_columns(rank=pl.col("mean_rank").rank("min").cast(pl.Int64))
+        return _with_status(ranks.sort("rank", nulls_last=True, maintain_order=True), self.tied, failed)
 
     def estimates(self, data_set: str) -> pl.DataFrame:
         part = self.parts[data_set]
         table = part.estimates(part.results.metric(self.metric.name))
-        return self.standings.select("model").join(table, on="model", maintain_order="left")
+        return in_order(table, self.standings["model"].to_list())
 
     @property
     def columns(self) -> list[Column]:

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from polareval._core.addresses import without_addresses
 from polareval._core.columns import values_of
 from polareval._core.labels import label_text
 from polareval._record import check_slices, is_computable
@@ -31,7 +32,7 @@ def _differences(digest: Digest) -> pl.DataFrame | None:
 
 def _margin(digest: Digest) -> pl.DataFrame | None:
     results = digest.results
-    if results.margin is None or digest.standings["rank"].count() < 2 or not is_computable(digest.metric):
+    if results.margin is None or digest.candidates < 2 or not is_computable(digest.metric):
         return None
     pairs = results.compare(against=digest.winner, margin=results.margin)
     return pairs.select(pl.lit(digest.metric.name).alias("metric"), pl.lit(results.margin).alias("margin"), pl.all())
@@ -61,7 +62,10 @@ def _run(digest: Digest) -> pl.DataFrame:
     rows = [("Score" if problem.of_items else "Target", facts.target)]
     if problem.positive is not None:
         rows.append(("Positive class", label_text(problem.positive)))
-    rows += [("Input", f"{facts.rows:,} rows{', weighted' if problem.weighted else ''}"), ("Split", str(facts.split))]
+    rows += [
+        ("Input", f"{facts.rows:,} rows{', weighted' if problem.weighted else ''}"),
+        ("Split", without_addresses(str(facts.split))),
+    ]
     if facts.features is not None:
         rows.append(("Features", ", ".join(facts.features)))
     rows += [(f"Model {name}", text) for name, text in facts.learners.items()]

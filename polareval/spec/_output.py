@@ -20,6 +20,7 @@ from polareval._storage import check_can_save, folder_names, load_any, save_find
 from polareval.errors import InputError
 from polareval.experiment import Results, findings_of
 from polareval.report import as_json, as_text, format_of, write_report
+from polareval.spec._reading import paths_of
 from polareval.spec._running import rank_data, run_data
 from polareval.spec._schema import Data, Spec
 
@@ -61,6 +62,13 @@ def _check_report_is_ours(folder: Path) -> None:
                 raise InputError(
                     f"{folder / _REPORT} exists and polareval did not write it. Move it, or use another folder."
                 )
+
+
+def _check_data_stays(output: Output, data: Data, home: Path) -> None:
+    taken = [path for path in output.to if path.exists()]
+    for source in paths_of(data.path, home) if taken and data.path else ():
+        if any(source.samefile(path) for path in taken):
+            raise InputError(f"--to would replace {source}, which holds the data. Give the report another name.")
 
 
 def _present(results: Findings | DataSets, folder: Path, output: Output, *, page: bool = True) -> None:
@@ -111,6 +119,7 @@ def rank_into(
 ) -> None:
     check_can_save(out, with_model=False)
     _check_report_is_ours(out)
+    _check_data_stays(output, data, Path())
     findings = replace(findings_of(rank_data(data, model, item, higher_is_better)), margin=margin)
     with writing(out):
         save_findings(out, "parquet", findings)
@@ -143,6 +152,8 @@ def run_into(
     for folder in {out, *folders}:  # refuse before the fits, not after them
         check_can_save(folder, with_model=save_model)
         _check_report_is_ours(folder)
+    for data in spec.data:
+        _check_data_stays(output, data, home)
     everything = {}
     for name, data, place, folder in zip(names, spec.data, places, folders, strict=True):
         checkpoint = folder / _CHECKPOINT if spec.checkpoint is None else home / as_path(spec.checkpoint) / place
