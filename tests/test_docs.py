@@ -1,47 +1,92 @@
-"""Every code block of the README and the manual runs."""
+"""Every code block of the README and the manual runs, and prints what the page shows.
+
+A `text` block right after a `python` or `sh` block is that block's output. To write the output into the pages, and
+the pictures that their code saves beside them, run this and then read the diff and the prose around it:
+
+    REWRITE_DOCS=1 pytest tests/test_docs.py -k test_blocks_run
+"""
 
 import inspect
+import os
 import re
 import shlex
 import shutil
 from pathlib import Path
 
+import polars as pl
 import pytest
 
 import polareval as pe
 from polareval.spec._schema import Data, Model, Spec
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", ROOT / "gallery" / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+GUIDES = sorted((ROOT / "docs" / "guides").glob("*.md"))
+PAGES = [ROOT / "README.md", ROOT / "gallery" / "README.md", *sorted((ROOT / "docs").glob("*.md")), *GUIDES]
+BLOCK = re.compile(r"^```(?P<language>\w*)\n(?P<code>.*?)^```(?:\n\n```text\n(?P<shown>.*?)^```)?", re.S | re.M)
+PICTURE = re.compile(r"!\[[^]]*\]\(([^)]+)\)")
 
 
 def run_shell(block, cli):
+    printed = ""
     for line in block.replace("\\\n", " ").splitlines():
         for command in line.split("&&"):
             program, *arguments = shlex.split(command, comments=True) or ["pip"]
             if program == "polareval":
-                code, _, errors = cli(*arguments)
+                code, output, errors = cli(*arguments)
                 assert code == 0, errors
+                printed += output
             else:
                 # `.ci/run` installs and tests around this test, and the cluster test runs the manual's Dask commands.
                 assert program in ("pip", "pytest", "dask")
+    return printed
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda path: path.stem)
-def test_blocks_run(page, cli, tmp_path, monkeypatch):
+def test_blocks_run(page, cli, capsys, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copytree(ROOT / "specs", tmp_path / "specs")
     names = {"__name__": "manual"}
-    for language, block in re.findall(r"^```(\w*)\n(.*?)^```", page.read_text(encoding="utf-8"), re.S | re.M):
+
+    def run(language, code):
         if language == "python":
-            exec(compile(block, page.name, "exec"), names)
-        elif language == "toml":
-            (tmp_path / "spec.toml").write_text(block, encoding="utf-8")
-            run_shell("polareval run spec.toml --out from-toml", cli)
+            exec(compile(code, page.name, "exec"), names)
+            return capsys.readouterr().out
+        if language == "toml":
+            (tmp_path / "spec.toml").write_text(code, encoding="utf-8")
+            printed = run_shell("polareval run spec.toml --out from-toml", cli)
             shutil.rmtree(tmp_path / "from-toml")
-        else:
-            assert language == "sh"
-            run_shell(block, cli)
+            return printed
+        assert language == "sh"
+        return run_shell(code, cli)
+
+    def with_true_output(block):
+        printed = run(block["language"], block["code"])
+        if block["shown"] is None:
+            return block[0]
+        assert printed, f"output is shown, but nothing is printed by:\n{block['code']}"
+        lines = "".join(f"{line.rstrip()}\n" for line in printed.rstrip().splitlines())
+        return f"```{block['language']}\n{block['code']}```\n\n```text\n{lines}```"
+
+    text = page.read_text(encoding="utf-8")
+    with pl.Config():  # A page may set how tables print.
+        true_text = BLOCK.sub(with_true_output, text)
+    pictures = PICTURE.findall(text) if page in GUIDES else []
+    assert [name for name in pictures if not (tmp_path / name).exists()] == []
+    if os.environ.get("REWRITE_DOCS") == "1":
+        page.write_text(true_text, encoding="utf-8")
+        for name in pictures:
+            shutil.copy(tmp_path / name, page.parent)
+    else:
+        assert text == true_text, "the page shows other output than its code prints; REWRITE_DOCS=1 rewrites it"
+
+
+@pytest.mark.parametrize("page", GUIDES, ids=lambda path: path.stem)
+def test_decimals_in_a_guides_prose_are_in_its_code_or_output(page):
+    text = page.read_text(encoding="utf-8")
+    blocks = "\n".join(block[0] for block in BLOCK.finditer(text))
+    decimal = re.compile(r"\d+\.\d+")
+    prose = re.sub(r"Python 3\.\d+", "", BLOCK.sub("", text))
+    assert set(decimal.findall(prose)) <= set(decimal.findall(blocks))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda path: path.stem)
