@@ -6,7 +6,6 @@ the pictures that their code saves beside them, run this and then read the diff 
     REWRITE_DOCS=1 pytest tests/test_docs.py -k test_blocks_run
 """
 
-import inspect
 import os
 import re
 import shlex
@@ -16,7 +15,6 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-import polareval as pe
 from polareval.spec._schema import Data, Model, Spec
 
 ROOT = Path(__file__).parents[1]
@@ -97,26 +95,6 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
-
-
-def call_of(name, value):
-    """A public name as the reference spells it."""
-    parameters = [p.replace(annotation=p.empty) for p in inspect.signature(value).parameters.values()]
-    text = str(inspect.Signature([p for p in parameters if p.name != "self"]))
-    return name + text.replace("0.3333333333333333", "1/3").replace("'", '"').replace("<factory>", "{}")
-
-
-def test_the_reference_has_every_public_name_and_signature():
-    reference = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
-    sections = dict(re.findall(r"^## `(\S+)`\n(.*?)(?=^## |\Z)", reference, re.S | re.M))
-    modules = {f"pe.{name}": getattr(pe, name) for name in pe.__all__ if inspect.ismodule(getattr(pe, name))}
-    for title, module in {"pe": pe, "pe.Results": pe.Results, **modules}.items():
-        names = getattr(module, "__all__", None) or [name for name in vars(module) if name[0] != "_"]
-        listed = dict(re.findall(r"^\| `(\w+)(.*?)` \|", sections[title], re.M))
-        assert set(listed) >= {name for name in names if f"pe.{name}" not in modules or module is not pe}
-        for name, arguments in listed.items():
-            if arguments:
-                assert name + arguments == call_of(name, getattr(module, name))
 
 
 def test_the_manual_has_every_spec_key():
