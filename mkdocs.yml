@@ -31,6 +31,7 @@ plugins:
           options:
             docstring_style: google
             docstring_section_style: list
+            filters: ["!^_", "!^(reserved_columns|splits_inside|follows_default_metric|own_threshold|narrowed|shortfalls|ceiling)$"]
             inherited_members: true
             merge_init_into_class: true
             separate_signature: true

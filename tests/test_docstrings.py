@@ -16,7 +16,11 @@ PUBLIC = {
     for name in module.__all__
     if callable(value := getattr(module, name))
 }
-METHODS = {f"Results.{name}": value for name in dir(pe.Results) if name[0] != "_" and callable(value := getattr(pe.Results, name))}
+METHODS = {
+    f"Results.{name}": value
+    for name in dir(pe.Results)
+    if name[0] != "_" and callable(value := getattr(pe.Results, name))
+}
 # The library makes these, so their constructors are not for users.
 RETURNED = (pe.Results, pe.Final, pe.Selection, pe.tree.FittedTree, pe.models.Model, pe.models.Learner)
 

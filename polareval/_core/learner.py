@@ -156,6 +156,8 @@ class Classes:
             return cls(labels, find_positive(labels, task.positive, name), task.threshold)
         if task.positive is not None:  # a fold may lack the class, so this is no error
             warn(f"no training row has positive={task.positive!r}. The labels are {listing(labels)}.")
+        elif task.threshold != 0.5 and len(labels) == 2 and (implied := implied_positive(labels)) is not None:
+            return cls(labels, implied, task.threshold)
         return cls(labels, None)
 
     def __len__(self) -> int:

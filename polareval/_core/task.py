@@ -33,7 +33,8 @@ class Task:
             inside `fit`. With None the rows are independent.
         order_by: The column of times. Splits inside `fit` then validate on later rows. With None they are shuffled.
         kind: `"classification"` or `"regression"`. It is never guessed.
-        threshold: The probability from which `positive` is predicted. It has no effect unless `positive` is given.
+        threshold: The probability from which `positive` is predicted. A 0/1 or Boolean target needs no `positive` for
+            it; with other labels it has no effect unless `positive` is given.
         gap: What such a time-ordered split leaves out ahead of the validation rows, as in `split.TimeOrdered`.
         classes: A run sets this to all its labels, since the rows of one fold may lack some. None means those of the
             frame.

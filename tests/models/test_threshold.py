@@ -140,3 +140,12 @@ def test_a_model_without_a_cut_says_why(learner, rows, task, reason):
 def test_a_threshold_lies_among_the_scores(threshold):
     with pytest.raises(pe.InputError, match="from 0 to 1"):
         Baseline().fit(ROWS, "y").with_threshold(threshold)
+
+
+@pytest.mark.parametrize("learner", [pe.models.Baseline(), pe.tree.DecisionTree(), LogisticRegression()])
+@pytest.mark.parametrize("dtype", [pl.Int64, pl.Boolean])
+def test_a_tasks_threshold_needs_no_positive_on_a_binary_target(learner, dtype):
+    rows = pl.DataFrame({"x": [1.0] * 8, "late": pl.Series([1, 0, 0, 0] * 2).cast(dtype)})
+    model = pe.models.Pipeline([], learner).fit(rows, pe.Task("late", threshold=0.2))
+    assert model.threshold == 0.2
+    assert model.predict(rows)["prediction"].cast(pl.Int64).to_list() == [1] * 8  # a share of 0.25 reaches 0.2
