@@ -2,6 +2,8 @@
 
 import io
 import math
+import textwrap
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +17,10 @@ from polareval.report._digest import digest_of
 from polareval.report._sheets import sheets_of
 
 _ROWS = 1_048_575  # of a sheet, below its header
-_WIDEST, _NUMBER = 90, 11  # in characters; longer text wraps
+_WIDEST, _DECIMALS = 100, 7  # in digits' widths; longer text wraps
+_SLACK = 1.25  # capitals, bold type and the fonts of other systems are wider than digits
 _LINE, _TALLEST = 15, 409  # in points
-_NAMES = ("data set", "column", "slice", "model", "a", "b")  # leading columns that stay in view
+_NAMES = ("data set", "column", "slice", "model", "metric", "title", "a", "b")  # leading columns that stay in view
 _P_VALUE = '[<0.0001]"<0.0001";0.0000'
 # Every other float is in the units of its row's metric.
 _OWN_UNITS = {
@@ -42,13 +45,20 @@ def _notation(row: dict[str, Any]) -> str:
 
 def _width(column: pl.Series) -> int:
     """Room for the header and its filter button, and for the cells: a number that lacks it shows as ####."""
+    cells = pl.first()
     if column.dtype == pl.String:
-        # Most characters of three bytes are twice as wide as a letter.
-        needed = ((column.str.len_chars() + column.str.len_bytes()) // 2).max()
+        letters = (cells.str.len_chars() + cells.str.len_bytes()) // 2  # most of three bytes are twice as wide
     else:
-        largest = column.cast(pl.Float64).abs().filter(column.cast(pl.Float64) < 1e12).fill_nan(0).max()
-        needed = max(len(f"{largest or 0:,.2f}") + 1, _NUMBER if column.dtype.is_float() else 0)  # type: ignore[str-bytes-safe]
-    return min(max(int(needed or 0) + 2, len(column.name) + 4), _WIDEST)  # type: ignore[arg-type]
+        size = cells.cast(pl.Float64).abs()
+        digits = pl.when(size < 1e12).then(size.clip(1).log10().floor() + 1)
+        letters = digits * 4 / 3 + (_DECIMALS if column.dtype.is_float() else 0)
+    needed = max(column.to_frame().select(letters.max()).item() or 0, len(column.name) + 1)
+    return min(math.ceil(needed * _SLACK) + 3, _WIDEST)
+
+
+def _lines(text: str, width: int) -> int:
+    room = int((width - 2) / _SLACK)
+    return sum(len(textwrap.wrap(line, room)) if len(line) > room else 1 for line in text.split("\n"))
 
 
 class _Book:
@@ -63,7 +73,7 @@ class _Book:
 
     def write_text(self, sheet: Any, row: int, place: int, text: str, **look: Any) -> None:
         """As text, whatever it looks like. The quote prefix keeps it from becoming a formula when it is edited."""
-        style = self.style(text_wrap=True, quote_prefix=text.startswith(("=", "+", "-", "@")), **look)
+        style = self.style(text_wrap=True, indent=1, quote_prefix=text.startswith(("=", "+", "-", "@")), **look)
         if text.startswith("<r>") and text.endswith("</r>"):  # XlsxWriter would take it for its own XML
             sheet.write_rich_string(row, place, text[0], text[1], text[2:], style)
         else:
@@ -77,14 +87,15 @@ class _Book:
         sheet, widths = self.workbook.add_worksheet(name), [_width(column) for column in table]
         for place, (column, width) in enumerate(zip(table, widths, strict=True)):
             sheet.set_column(place, place, width)
-            align = "left" if column.dtype == pl.String else "center"
-            sheet.write_string(0, place, column.name, self.style(align=align, **_HEADER))
+            # The filter's button covers the right end of a header.
+            align, indent = ("left", 1) if column.dtype == pl.String else ("right", 2)
+            sheet.write_string(0, place, column.name, self.style(align=align, indent=indent, **_HEADER))
         for row, cells in enumerate(table.iter_rows(named=True), 1):
             notation, lines = _notation(cells), 1
             for place, (column_name, value) in enumerate(cells.items()):
                 if isinstance(value, str):
                     self.write_text(sheet, row, place, value, **_STRESSED.get(cells.get("topic", ""), {}))
-                    lines = max(lines, sum(len(line) // widths[place] + 1 for line in value.split("\n")))
+                    lines = max(lines, _lines(value, widths[place]))
                 elif isinstance(value, int):
                     sheet.write_number(row, place, value, self.style(num_format="#,##0"))
                 elif value is not None and math.isinf(value):  # which a cell cannot hold
@@ -94,7 +105,7 @@ class _Book:
             if lines > 1:  # not every program fits a row to its wrapped text
                 sheet.set_row(row, min(lines * _LINE, _TALLEST))
         names = next(place for place, column in enumerate([*table.columns, ""]) if column not in _NAMES)
-        sheet.freeze_panes(1, names if sum(widths[:names]) < _WIDEST else 0)
+        sheet.freeze_panes(1, sum(edge < _WIDEST for edge in accumulate(widths[:names])))
         if any(dtype.is_numeric() for dtype in table.dtypes):
             sheet.autofilter(0, 0, len(table), table.width - 1)
         sheet.ignore_errors({"number_stored_as_text": "A1:XFD1048576"})

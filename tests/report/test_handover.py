@@ -308,6 +308,17 @@ def test_the_commands_write_other_formats(cli, tmp_path, monkeypatch):
     assert (code, "which holds the data" in err) == (2, True)
 
 
+def test_counts_alone_give_a_workbook(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr("polareval.report._html._page_of", lambda results: "the page")
+    monkeypatch.setenv("POLAREVAL_MAX_HELD", "100")
+    FRAME.write_csv(tmp_path / "in.csv")
+    code, out, err = cli(*SCORE, "--by", "region", "--no-predictions", "--to", "r.xlsx", "--json")
+    assert (code, parsed(out)["winner"]) == (0, "good"), err
+    north = FRAME.filter(region="n")
+    got = {(row["slice"], row["model"]): row["estimate"] for row in sheets_of(tmp_path / "r.xlsx")["Slices"]}
+    assert got["n", "good"] == pytest.approx(roc_auc_score(north["y"], north["good"]))
+
+
 def test_saved_results_are_handed_over_without_altair(full, tmp_path):
     program = """
 import sys
