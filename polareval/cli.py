@@ -38,8 +38,14 @@ Out = Annotated[
 
 
 Margin = Annotated[float | None, _option("D", "The least difference in the first metric that matters.")]
-File = Annotated[str, typer.Argument(help="CSV, TSV, Parquet or Arrow; a quoted glob reads several.")]
+File = Annotated[
+    str,
+    typer.Argument(
+        help="CSV, TSV, JSON Lines (each also as .gz), .xlsx, .ods, Parquet or Arrow; a quoted glob reads several."
+    ),
+]
 By = Annotated[list[str] | None, _option("COLUMN", "Slice the report by it. May be repeated.")]
+Sheet = Annotated[str | None, _option("NAME", "Of a workbook, if several hold the columns.")]
 Separator = Annotated[str | None, _option("C", "Between cells, if not a comma, semicolon, tab or bar.")]
 Encoding = Annotated[str, _option("NAME", "Of the file's text. Default: utf-8.")]
 Decimal = Annotated[str | None, _option("MARK", "'.' or ',', where the file leaves it in doubt.")]
@@ -49,8 +55,9 @@ Json = Annotated[bool, typer.Option("--json", help="Print one JSON document, and
 
 def _folder_for(file: str, out: Path | None) -> Path:
     from polareval._core.files import as_path
+    from polareval.spec import stem_of
 
-    return as_path(out or Path("results") / (Path(file).stem.strip("*?") or "scores"))
+    return as_path(out or Path("results") / (stem_of(Path(file)).strip("*?") or "scores"))
 
 
 def _print_version(wanted: bool) -> None:
@@ -130,6 +137,7 @@ def score(
     ] = False,
     kind: Annotated[str, _option("KIND", "classification (the default) or regression.")] = "classification",
     missing: Annotated[str, _option("WHAT", "raise (the default), or drop the rows that lack a value.")] = "raise",
+    sheet: Sheet = None,
     separator: Separator = None,
     encoding: Encoding = "utf-8",
     decimal: Decimal = None,
@@ -162,7 +170,14 @@ def score(
     data = {"path": file, "target": truth, "scores": score, "proba": dict(e.split("=", 1) for e in proba or ())}
     flags = {"positive": positive, "fold": fold, "group": group, "weight": weight, "by": by, "missing": missing}
     names = None if columns is None else ",".join(columns).split(",")
-    reading = {"separator": separator, "encoding": encoding, "decimal": decimal, "text": text, "columns": names}
+    reading = {
+        "sheet": sheet,
+        "separator": separator,
+        "encoding": encoding,
+        "decimal": decimal,
+        "text": text,
+        "columns": names,
+    }
     given = {key: value for key, value in {**data, **flags, **reading}.items() if value is not None}
     options = {"metrics": metric, "threshold": threshold, "kind": kind, "margin": margin, "variance": variance}
     spec = spec_of({"data": given, "weak_slices": weak_slices, **options}, "the flags")
@@ -180,6 +195,7 @@ def rank(
     by: By = None,
     lower_is_better: Annotated[bool, typer.Option("--lower-is-better", help="For an error or a cost.")] = False,
     margin: Margin = None,
+    sheet: Sheet = None,
     separator: Separator = None,
     encoding: Encoding = "utf-8",
     decimal: Decimal = None,
@@ -197,7 +213,7 @@ def rank(
 
     if margin is not None:
         check_number("margin", margin)
-    reading = {"separator": separator, "encoding": encoding, "decimal": decimal}
+    reading = {"sheet": sheet, "separator": separator, "encoding": encoding, "decimal": decimal}
     data = data_of({"path": file, "target": score, "group": group or [], "by": by or [], **reading}, "the flags")
     with output_of(to, json) as output:
         rank_into(

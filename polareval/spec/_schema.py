@@ -58,6 +58,7 @@ class Data(_Table):
     name: str | None = None
     path: str | None = None
     sample: Literal["penguins", "breast_cancer"] | None = None
+    sheet: str | None = None
     separator: Annotated[str, BeforeValidator(_tab), Field(min_length=1, max_length=1)] | None = None
     decimal: Literal[".", ","] | None = None
     columns: Names | None = None
@@ -96,6 +97,8 @@ class Data(_Table):
             raise ValueError("give either path or sample")
         if self.sample is not None and self.columns is not None:
             raise ValueError("columns names those of a file without a header. To choose among them, use features")
+        if self.sample is not None and self.sheet is not None:
+            raise ValueError("sheet names a sheet of a workbook, so it has no effect with sample. Remove it")
         return self
 
 

@@ -3,6 +3,7 @@
 import glob
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -16,12 +17,14 @@ from polareval._core.options import listing
 from polareval._core.warn import warn
 from polareval.errors import InputError
 from polareval.spec._reading._classes import by_label, prefixed
+from polareval.spec._reading._formats import DAMAGED, Format, format_of
+from polareval.spec._reading._json_lines import json_table
 from polareval.spec._reading._layout import folded, named_as, text_table
-from polareval.spec._reading._values import decimal_mark, one_spelling, typed_values
+from polareval.spec._reading._values import decimal_mark, one_spelling, typed_values, with_one_mark
+from polareval.spec._reading._workbook import sheet_table
 from polareval.spec._schema import Data
 
-PARQUET, ARROW = (".parquet", ".pq"), (".arrow", ".ipc", ".feather")
-_UNREAD = (".xlsx", ".xls", ".ods", ".json", ".gz", ".zip")
+_LOCKS = ("~$", ".~lock.")  # of a workbook that is open in Excel or LibreOffice
 _SAVED_INDEX = re.compile(r"Unnamed: \d+(\.\d+)*|__index_level_\d+__")
 
 
@@ -30,7 +33,7 @@ def paths_of(pattern: str, home: Path) -> list[Path]:
     if path.is_file():
         return [path]
     found = sorted({home / name for name in glob.glob(str(as_path(pattern)), root_dir=home, recursive=True)})
-    if not (files := [each for each in found if each.is_file()]):
+    if not (files := [each for each in found if each.is_file() and not each.name.startswith(_LOCKS)]):
         raise InputError(f"no file matches {path}. Check the path; in a spec it is relative to the spec.")
     return files
 
@@ -70,20 +73,47 @@ def _without_index(frame: pl.DataFrame, path: Path, wanted: list[str]) -> pl.Dat
     return frame.drop(unnamed)
 
 
-def _read(
-    path: Path, data: Data, roles: list[str], wanted: list[str], untyped: set[str] | None
-) -> tuple[pl.DataFrame, str | None]:
-    suffix = path.suffix.lower()
+@dataclass(frozen=True)
+class _Needs:
+    roles: list[str]
+    wanted: list[str]
+    untyped: set[str]
+    everything: bool  # whether columns that nothing names are in use
+    data: Data
+
+    def uses(self, name: str) -> bool:
+        if folded(name) in map(folded, self.data.drop):
+            return False
+        is_class = any(prefixed(self.data, prefix, [name]) for prefix in self.data.proba.values())
+        return self.everything or is_class or folded(name) in map(folded, self.wanted)
+
+    def types(self, name: str) -> bool:
+        return self.uses(name) and folded(name) not in map(folded, self.untyped)
+
+
+def _table(path: Path, data: Data, needs: _Needs, alone: bool) -> tuple[pl.DataFrame, str | None]:
+    kind = format_of(path)
+    if data.sheet is not None and kind is not Format.WORKBOOK:
+        raise InputError("only .xlsx and .ods files have sheets. Leave sheet out.")
+    if kind is Format.TEXT:
+        return text_table(path, data, needs.wanted, needs.untyped if alone else None)  # several are typed together
+    if kind is Format.WORKBOOK:
+        return with_one_mark(sheet_table(path, data, needs.wanted, needs.uses), data.decimal, needs.types), None
+    if data.columns is not None:
+        raise InputError("it names its own columns. Leave columns out; features and drop choose among them.")
+    if kind is Format.JSON_LINES:
+        return with_one_mark(json_table(path, data.encoding, needs.wanted, needs.uses), data.decimal, needs.types), None
+    return _typed_table(path, kind is Format.PARQUET, needs.roles, needs.wanted), None
+
+
+def _read(path: Path, data: Data, needs: _Needs, alone: bool) -> tuple[pl.DataFrame, str | None]:
     try:
-        if suffix in _UNREAD:
-            raise InputError(f"{suffix} files are not read. Save it as CSV, Parquet or Arrow.")
-        if suffix in PARQUET + ARROW:
-            if data.columns is not None:
-                raise InputError("it names its own columns. Leave columns out; features and drop choose among them.")
-            frame, separator = _typed_table(path, suffix in PARQUET, roles, wanted), None
-        else:
-            frame, separator = text_table(path, data, wanted, untyped)
-        return _without_index(named_as(frame, wanted), path, wanted), separator
+        frame, separator = _table(path, data, needs, alone)
+        return _without_index(named_as(frame, needs.wanted), path, needs.wanted), separator
+    except DAMAGED as error:
+        raise InputError(
+            f"{path} cannot be read: it is cut short, damaged or not a {path.suffix} file ({error}). Copy or save it again."
+        ) from None
     except (OSError, ValueError, pl.exceptions.PolarsError) as error:
         raise InputError(f"{path} cannot be read: {error}") from None
 
@@ -133,13 +163,14 @@ def read_data(
     roles = [name for name in stated if name is not None]
     # An id has no type to speak of, and a kept column is only carried along.
     untyped = {*data.text, *ids, *(name for name in data.keep if name not in steering)}
-    alone = untyped if len(paths) == 1 else None  # several files are typed together
-    frames, separators = zip(*(_read(path, data, roles, wanted, alone) for path in paths), strict=True)
+    everything = whole or not (data.scores or data.proba or data.features)
+    needs = _Needs(roles, wanted, untyped, everything, data)
+    frames, separators = zip(*(_read(path, data, needs, len(paths) == 1) for path in paths), strict=True)
     frame = _together(paths, list(frames))
     require(frame.columns, **asked)
     require(frame.columns, target=data.target, text=data.text, drop=data.drop)
     possible = {name for prefix in data.proba.values() for name in prefixed(data, prefix, frame.columns)} - {*wanted}
-    used, everything = {*wanted, *possible}, whole or not (data.scores or data.proba or data.features)
+    used = {*wanted, *possible}
     names = [name for name in frame.columns if name not in data.drop and (name in used or everything)]
     given = {name: values_of(frame, name) for name in frame.columns}
     texts = [name for name in names if given[name].dtype == pl.String and name not in untyped]

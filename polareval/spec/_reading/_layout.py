@@ -18,13 +18,14 @@ import polars as pl
 from polareval._core.options import listing
 from polareval._core.warn import warn
 from polareval.errors import InputError
+from polareval.spec._reading._formats import is_gzip, open_text
 from polareval.spec._reading._plain import TYPED_BY, plain_rows
 from polareval.spec._reading._rows import QUOTE_FIX, check_closed, check_no_rows_in_cells, familiar, line_at
 from polareval.spec._schema import Data
 
 _SEPARATORS = ",;\t|"
 _HEAD = 1_000_000  # characters in which the header is looked for
-_LINES = 200
+LINES = 200
 _ARFF = re.compile(r"(?i)(?:\s|%.*\n)*@relation\s")
 _TOTAL = re.compile(r"(?i)(grand )?totals?:?|sum:?")
 _COLUMNS = 'columns = ["age", ...] under [data], or --columns age,...'
@@ -50,7 +51,7 @@ def named_as(frame: pl.DataFrame, wanted: Sequence[str]) -> pl.DataFrame:
 
 
 @dataclass(frozen=True)
-class _Layout:
+class Layout:
     separator: str
     header: list[str]
     start: int  # the offset of the first row
@@ -76,26 +77,32 @@ def _first_lines(text: str, separator: str) -> Iterator[tuple[list[str], int]]:
             cells = []
 
 
-def _under_header(text: str, separators: str, wanted: Sequence[str]) -> _Layout:
+def header_merit(cells: Sequence[str], wanted: Sequence[str]) -> tuple[int, int]:
+    """How many of the wanted names a line holds, and then how full it is."""
+    found = len({*map(folded, wanted)} & {*map(folded, cells)})
+    filled = sum(bool(cell.strip()) for cell in cells)
+    return found, min(filled, 2) if found else filled
+
+
+def _under_header(text: str, separators: str, wanted: Sequence[str]) -> Layout:
     """Of the lines that are equally likely to be the header, the first: a later one would leave rows above it."""
-    best: tuple[tuple[int, ...], _Layout] | None = None
-    names = {folded(name) for name in wanted}
+    best: tuple[tuple[int, ...], Layout] | None = None
     for separator in separators:
-        rows = list(islice(_first_lines(text, separator), _LINES))
+        rows = list(islice(_first_lines(text, separator), LINES))
         widths = Counter(len(cells) for cells, _ in rows)
         for i, (cells, end) in enumerate(rows):
-            found, filled = len(names & {folded(cell) for cell in cells}), sum(bool(cell.strip()) for cell in cells)
-            merit = (found, len(cells) > 1 and widths[len(cells)], min(filled, 2) if found else filled)
+            found, filled = header_merit(cells, wanted)
+            merit = (found, len(cells) > 1 and widths[len(cells)], filled)
             if best is None or merit > best[0]:
-                best = (merit, _Layout(separator, cells, end, [above for above, _ in rows[:i]]))
+                best = (merit, Layout(separator, cells, end, [above for above, _ in rows[:i]]))
     if best is None:
         raise InputError("it holds no table. Save it as CSV with a header row.")
     return best[1]
 
 
-def _without_header(text: str, separators: str, columns: list[str]) -> _Layout:
+def _without_header(text: str, separators: str, columns: list[str]) -> Layout:
     widths = {
-        separator: Counter(len(cells) for cells, _ in islice(_first_lines(text, separator), _LINES))
+        separator: Counter(len(cells) for cells, _ in islice(_first_lines(text, separator), LINES))
         for separator in separators
     }
     separator = max(widths, key=lambda each: widths[each][len(columns)])
@@ -106,10 +113,10 @@ def _without_header(text: str, separators: str, columns: list[str]) -> _Layout:
         raise InputError(
             f"its rows have {width} cells, but columns names {len(columns)}. Name every column, in the file's order."
         )
-    return _Layout(separator, columns, 0, [])
+    return Layout(separator, columns, 0, [])
 
 
-def _split(text: str, layout: _Layout) -> pl.DataFrame | None:
+def _split(text: str, layout: Layout) -> pl.DataFrame | None:
     """The cells of a short text without quotes or ragged rows, which spares the time and memory of loading Arrow's reader."""
     separator, width = layout.separator, len(layout.header)
     if len(text) > _HEAD or text.find('"', layout.start) >= 0 or separator not in _SEPARATORS:
@@ -121,7 +128,7 @@ def _split(text: str, layout: _Layout) -> pl.DataFrame | None:
     return parts.list.to_array(width).arr.to_struct([str(i) for i in range(width)]).struct.unnest()
 
 
-def _cells(text: str, layout: _Layout) -> pl.DataFrame:
+def _cells(text: str, layout: Layout) -> pl.DataFrame:
     if (cells := _split(text, layout)) is not None:
         return cells
     import pyarrow as pa
@@ -154,13 +161,13 @@ def _cells(text: str, layout: _Layout) -> pl.DataFrame:
     return pl.DataFrame(table)
 
 
-def _without_repeats(rows: pl.DataFrame, header: list[str]) -> pl.DataFrame:
+def without_repeats(rows: pl.DataFrame, header: list[str]) -> pl.DataFrame:
     """Files that were joined repeat the header. Under a header such as `0,1`, a row that equals it is a row."""
     again = pl.all_horizontal(pl.col(str(i)).fill_null("") == name for i, name in enumerate(header))
     others = rows.filter(~again)
     if len(others) == len(rows) or len(header) == 1:
         return rows
-    alike = familiar(pl.DataFrame([header], rows.schema, orient="row"), others.head(_LINES)).item()
+    alike = familiar(pl.DataFrame([header], rows.schema, orient="row"), others.head(LINES)).item()
     return rows if alike == len(header) else others
 
 
@@ -171,10 +178,10 @@ def _is_numbered(header: Sequence[str]) -> bool:
     return len(numbers) > 1 and not fractions and all(b == a + 1 for a, b in pairwise(numbers))
 
 
-def _check_header(path: Path, layout: _Layout, header: list[str], rows: pl.DataFrame, wanted: Sequence[str]) -> None:
+def _check_header(path: Path, layout: Layout, header: list[str], rows: pl.DataFrame, wanted: Sequence[str]) -> None:
     """Neither the header nor a title above it may be a row."""
     above = [cells for cells in layout.above if len(cells) == len(header)]
-    *titles, own = familiar(pl.DataFrame([*above, header], rows.schema, orient="row"), rows.head(_LINES))
+    *titles, own = familiar(pl.DataFrame([*above, header], rows.schema, orient="row"), rows.head(LINES))
     names = [name for name in header if name]
     if own * 2 >= len(names) and not _is_numbered(header):
         cause = f"no header: {layout.separator.join(header)[:80]!r} looks like a row. Name the columns: {_COLUMNS}"
@@ -211,11 +218,30 @@ def _check_last_row(frame: pl.DataFrame) -> None:
         raise InputError(f"its last row, which starts with {last[0]!r}, looks like a note or a total. Remove it.")
 
 
-def _text(path: Path, encoding: str, lines: int | None = None) -> str:
+def check_rows(path: Path, layout: Layout, rows: pl.DataFrame, data: Data, wanted: Sequence[str]) -> None:
+    """No row is taken for a title or the header, and no header, note or total for a row."""
+    if data.columns is None:
+        _check_header(path, layout, layout.names, rows, wanted)
+    else:
+        _check_first_row(path, rows)
+    _check_last_row(rows)
+
+
+def with_names(path: Path, header: list[str], rows: pl.DataFrame) -> pl.DataFrame:
+    counts = Counter(header)
+    for i, name in enumerate(header):
+        if not name and rows[str(i)].count():
+            warn(f"column {i + 1} of {path.name} has no name, as a saved row index does, so it is left out.")
+        if name and counts[name] > 1:
+            raise InputError(f"two columns are named {name!r}. Rename one.")
+    return rows.select(pl.col(str(i)).alias(name) for i, name in enumerate(header) if name)
+
+
+def text_of(path: Path, encoding: str, lines: int | None = None) -> str:
     """The file's text, or that of its first `lines`, ending in a line break."""
     fix = "Name the encoding that it was saved in, such as cp1252 or utf-16: encoding in a spec, or --encoding."
     try:
-        with path.open(encoding=encoding) as file:
+        with open_text(path, encoding) as file:
             text = (file.read() if lines is None else "".join(islice(file, lines))).removeprefix("\ufeff")
     except (UnicodeError, LookupError) as error:
         raise InputError(f"it is not {encoding} text ({error}). {fix}") from None
@@ -226,7 +252,7 @@ def _text(path: Path, encoding: str, lines: int | None = None) -> str:
     return text + "\n"
 
 
-def _table(text: str, data: Data, wanted: Sequence[str]) -> tuple[_Layout, pl.DataFrame]:
+def _table(text: str, data: Data, wanted: Sequence[str]) -> tuple[Layout, pl.DataFrame]:
     separators = data.separator or _SEPARATORS
     if data.columns is None:
         layout = _under_header(text, separators, wanted)
@@ -238,16 +264,16 @@ def _table(text: str, data: Data, wanted: Sequence[str]) -> tuple[_Layout, pl.Da
         headed = pl.concat([pl.DataFrame([layout.header], cells.schema, orient="row"), cells])
         check_no_rows_in_cells(headed, header, text, layout.separator, as_written)
     frame = cells.select(pl.all().str.strip_chars().replace("", None))
-    return layout, _without_repeats(frame.filter(pl.any_horizontal(pl.all().is_not_null())), header)
+    return layout, without_repeats(frame.filter(pl.any_horizontal(pl.all().is_not_null())), header)
 
 
 def _plain_table(
     path: Path, data: Data, wanted: Sequence[str], untyped: Collection[str]
-) -> tuple[_Layout, pl.DataFrame, pl.DataFrame] | None:
+) -> tuple[Layout, pl.DataFrame, pl.DataFrame] | None:
     """The layout, the first rows as text, and all rows with their numbers parsed. None unless the file is long and plain."""
-    if data.columns is not None or data.decimal == "," or data.encoding != "utf-8":
+    if data.columns is not None or data.decimal == "," or data.encoding != "utf-8" or is_gzip(path):
         return None
-    head = _text(path, data.encoding, TYPED_BY + 1)
+    head = text_of(path, data.encoding, TYPED_BY + 1)
     lines = head.split("\n")
     if len(lines) <= TYPED_BY + 2 or any(line.count('"') % 2 for line in lines):
         return None
@@ -278,17 +304,6 @@ def text_table(
         layout, first, frame = plain
         _check_header(path, layout, layout.names, first, wanted)
     else:
-        layout, frame = _table(_text(path, data.encoding), data, wanted)
-        if data.columns is None:
-            _check_header(path, layout, layout.names, frame, wanted)
-        else:
-            _check_first_row(path, frame)
-        _check_last_row(frame)
-    header = layout.names
-    counts = Counter(header)
-    for i, name in enumerate(header):
-        if not name and frame[str(i)].count():
-            warn(f"column {i + 1} of {path.name} has no name, as a saved row index does, so it is left out.")
-        if name and counts[name] > 1:
-            raise InputError(f"two columns are named {name!r}. Rename one.")
-    return frame.select(pl.col(str(i)).alias(name) for i, name in enumerate(header) if name), layout.separator
+        layout, frame = _table(text_of(path, data.encoding), data, wanted)
+        check_rows(path, layout, frame, data, wanted)
+    return with_names(path, layout.names, frame), layout.separator

@@ -9,34 +9,35 @@ from polareval._core.columns import col
 from polareval._core.labels import label_key
 from polareval._core.memory import hold_in_memory
 from polareval.errors import InputError
-from polareval.spec._reading._files import ARROW, PARQUET, paths_of
+from polareval.spec._reading._files import paths_of
+from polareval.spec._reading._formats import DAMAGED, HEAD, Format, extent, format_of, is_gzip
 from polareval.spec._reading._layout import folded
 from polareval.spec._reading._values import one_spelling, typed_values
 from polareval.spec._schema import Data
 
-_HEAD = 1 << 20  # bytes in which a text file's layout is read
 _BYTES_PER_BYTE = 12  # that the reader of text takes at its peak
 
 
-def _is_text(path: Path) -> bool:
-    return path.suffix.lower() not in PARQUET + ARROW
+def _is_columnar(path: Path) -> bool:
+    return format_of(path) in (Format.PARQUET, Format.ARROW)
+
+
+def _streams(path: Path) -> bool:
+    return _is_columnar(path) or (format_of(path) is Format.TEXT and not is_gzip(path))
 
 
 def _head(path: Path) -> bytes:
     with path.open("rb") as file:
-        return file.read(_HEAD)
+        return file.read(HEAD)
 
 
-def _rows(path: Path) -> float:
-    """Exact, or for text an estimate from its first lines."""
-    if _is_text(path):
-        head = _head(path)
-        return path.stat().st_size * head.count(b"\n") / max(len(head), 1)
-    return _scan(path).select(pl.len()).collect().item()
+def _extent(path: Path) -> tuple[int, float]:
+    """Bytes and rows: exact, or for text and workbooks an estimate."""
+    return (path.stat().st_size, _scan(path).select(pl.len()).collect().item()) if _is_columnar(path) else extent(path)
 
 
 def _scan(path: Path) -> pl.LazyFrame:
-    return (pl.scan_parquet if path.suffix.lower() in PARQUET else pl.scan_ipc)(path, glob=False)
+    return (pl.scan_parquet if format_of(path) is Format.PARQUET else pl.scan_ipc)(path, glob=False)
 
 
 def _numbers(data: Data) -> list[str]:
@@ -65,7 +66,7 @@ def _text_scan(path: Path, data: Data, wanted: list[str]) -> pl.LazyFrame | None
 def _clean(path: Path, data: Data, wanted: list[str]) -> pl.LazyFrame | None:
     """The file's wanted columns, or None if it needs the reader that holds it whole."""
     try:
-        if (scan := _text_scan(path, data, wanted) if _is_text(path) else _scan(path)) is None:
+        if (scan := _scan(path) if _is_columnar(path) else _text_scan(path, data, wanted)) is None:
             return None
         return scan.select(col(own).alias(name) for name, own in _spelt(scan, wanted).items())
     except (KeyError, pl.exceptions.PolarsError):
@@ -108,15 +109,22 @@ def scan_data(data: Data, home: Path, steering: list[str], *, always: bool, whol
         return None
     paths, wanted = paths_of(data.path, home), list(dict.fromkeys([*data.named, *steering]))
     try:
-        large = sum(map(_rows, paths)) * (len(data.named_scores) + len(data.proba)) > limits.HELD.value
-    except (OSError, pl.exceptions.PolarsError):
+        sizes, rows = zip(*map(_extent, paths), strict=True)
+    except (*DAMAGED, InputError, OSError, pl.exceptions.PolarsError):
         return None  # the reader names what is wrong
+    if data.sheet is not None and any(format_of(path) is not Format.WORKBOOK for path in paths):
+        return None  # likewise
+    large = sum(rows) * (len(data.named_scores) + len(data.proba)) > limits.HELD.value
     if not (large or always):
         return None
-    if not (data.proba or whole) and (scans := _scans(paths, data, [name for name in wanted if name not in data.drop])):
+    streams = all(map(_streams, paths))
+    kept = [name for name in wanted if name not in data.drop]
+    if streams and not (data.proba or whole) and (scans := _scans(paths, data, kept)):
         return scans
     reason = "only numeric scores in Parquet, Arrow or a clean CSV file stream, with each label spelt one way"
     fix = "Clean the file, and save it as Parquet."
+    if not streams:
+        reason, fix = "workbooks, JSON Lines and gzip files do not stream", "Save the rows as Parquet or plain CSV."
     if whole or data.proba:
         reason, fix = (
             f"{'weak slices' if whole else 'scores per class'} do not stream",
@@ -124,5 +132,5 @@ def scan_data(data: Data, home: Path, steering: list[str], *, always: bool, whol
         )
     if always:
         raise InputError(f"{reason}, so a cluster cannot share the work. Leave the scheduler out.")
-    hold_in_memory(sum(path.stat().st_size for path in paths) * _BYTES_PER_BYTE, reason, fix)
+    hold_in_memory(sum(sizes) * _BYTES_PER_BYTE, reason, fix)
     return None

@@ -1,5 +1,6 @@
 """Columns of text as the numbers, dates, Booleans and labels that they spell. What is ambiguous is refused."""
 
+from collections.abc import Callable
 from typing import Literal
 
 import polars as pl
@@ -10,6 +11,7 @@ from polareval.errors import InputError
 
 Decimal = Literal[".", ","]
 _MISSING = ["na", "n/a", "n.a.", "#n/a", "<na>", "?", "nan", "null", "none", "-", "\N{EN DASH}", "\N{EM DASH}", "."]
+POINT = "\uffff"  # not a character: it stands for the decimal point of a cell that its file stores as a number
 _FEW = 10  # values such as '36 months' and '60 months' work as categories
 _SURELY_MISSING = _MISSING[:7]
 _NUMBER_LIKE = r"(?i)^[-+(<>~]?[$€£¥]? ?-?([.,]?\d[\d.,' ]*(e[-+]?\d+)?|inf|infinity) ?[$€£¥%)-]?$"
@@ -51,6 +53,14 @@ def decimal_mark(columns: list[pl.Series], separator: str | None) -> Decimal | N
         mark for mark in (".", ",") if cells.str.contains(rf"^[-+]?(0[{mark}]\d+|\d+[{mark}](\d\d?|\d{{4,}}))$").any()
     ]
     return marks[0] if len(marks) == 1 else "." if not marks and separator != ";" else None
+
+
+def with_one_mark(cells: pl.DataFrame, decimal: Decimal | None, is_typed: Callable[[str], bool]) -> pl.DataFrame:
+    """Stored numbers take the decimal mark of the numbers that are stored as text, so that one rule reads both."""
+    mark = decimal or decimal_mark([column for column in cells if is_typed(column.name)], None) or "."
+    return pl.DataFrame(
+        column.str.replace(POINT, mark if is_typed(column.name) else ".", literal=True) for column in cells
+    )
 
 
 def _numbers(cells: pl.Series, name: str, decimal: Decimal | None, forced: bool) -> pl.Series | None:
