@@ -6,6 +6,7 @@ import polars as pl
 
 from polareval._analysis._findings import Findings
 from polareval._analysis._method import BOOTSTRAP_ROWS
+from polareval._analysis._selection import eligible
 from polareval._core.options import listing, quoted
 from polareval._record import is_computable
 
@@ -23,6 +24,8 @@ def _shares(ranking: pl.DataFrame) -> str:
 
 def margin_sentence(findings: Findings, winner: str, listed: Callable[[Collection[str]], str] = listing) -> str:
     pairs = findings.compare(against=winner, margin=findings.margin)
+    able = eligible(findings.statistics.standing(findings.metrics[0]))["model"]
+    pairs = pairs.filter(pl.col("a").is_in(able.implode()))
     words = {"b": "better than", "equivalent": "as good as", "a": "worse than", "undecided": "undecided against"}
     found = [
         f"{word} {listed(names.to_list())}"

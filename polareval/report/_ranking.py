@@ -1,29 +1,37 @@
 """How the models rank: by the first metric, against the winner, and by the other metrics."""
 
-from collections.abc import Sequence
+from typing import Any
 
 import polars as pl
 
 from polareval import charts
+from polareval._analysis import eligible
 from polareval._core.options import brief_listing, quoted
+from polareval.metrics import Metric
 from polareval.report._page import Figure, Section, Table
-from polareval.report._standings import Standings, counted, direction, in_order
+from polareval.report._standings import Standings, direction, in_order
 from polareval.report._tables import Cell, estimates, p_values, per_model, percents
 
-_SHORT = 20  # characters of a name that leave room for a chart beside another
 _ALL_PAIRS = 20  # models, beyond which their pairs are too many to list
 _BY_MARGIN = {"a": "better", "b": "worse", "equivalent": "as good", "undecided": "undecided"}
 
 
-def need_width(names: Sequence[str]) -> bool:
-    return max(map(len, names), default=0) > _SHORT
+def _estimates(standings: Standings, table: pl.DataFrame) -> list[Cell]:
+    """A mean over only the fits that did not fail would flatter a model, so it is not shown."""
+    failed = pl.col("model").is_in(standings.results.record.failed)
+    return estimates(table.select(pl.when(~failed).then(pl.col("estimate", "lower", "upper"))))
+
+
+def summary_chart(rows: pl.DataFrame, metric: Metric, palette: list[str]) -> Any:
+    titled = rows.select("model", pl.lit(metric.title).alias("metric"), "estimate", "lower", "upper")
+    return charts.summary(titled, palette=palette)
 
 
 def _ranks(standings: Standings) -> list[Cell]:
     cells = []
     for model, rank, low, high in standings.table.select("model", "rank", "rank_lower", "rank_upper").rows():
         if rank is None:
-            cells.append(Cell("failed" if model in standings.results.record.failed else "undefined"))
+            cells.append(Cell("failed" if model in standings.results.record.failed else "cannot win"))
         else:
             cells.append(Cell(str(rank), rank, "" if low == high else f"({low}\N{EN DASH}{high})"))
     return cells
@@ -34,7 +42,7 @@ def ranking_table(standings: Standings) -> Table:
     columns = {
         "Model": table["model"],
         "Rank (possible)": _ranks(standings),
-        f"{metric.title} (95% interval)": estimates(table),
+        f"{metric.title} (95% interval)": _estimates(standings, table),
     }
     if table["p_best"].count():
         columns["Best in resamples"] = percents(table["p_best"])
@@ -45,7 +53,7 @@ def ranking_table(standings: Standings) -> Table:
 
 def _ranking(standings: Standings) -> Section:
     results, metric, ranked = standings.results, standings.metric, standings.table.drop_nulls("rank")
-    basis = "Means over the items" if results.record.problem.of_items else "Estimates on held-out rows"
+    basis = "Means over the items" if results.record.problem.of_items else "Estimates on the test rows"
     text = f"{basis}, with 95% intervals; {direction(metric)}."
     if results.statistics.adjusts:
         text += " The means are adjusted for the difficulty of the items that a model lacks."
@@ -53,19 +61,16 @@ def _ranking(standings: Standings) -> Section:
         found = f"Only {quoted(ranked['model'][0])} has a rank." if len(ranked) else "No model has a rank."
     else:
         text += " The possible ranks hold for all models at once."
-        contenders = ranked.filter(rank_lower=1)["model"].to_list()
-        found = f"{brief_listing(contenders)} could each be the best."
-        if len(contenders) == 1:
-            found = f"Only {brief_listing(contenders)} could be the best."
+        first, lowest = ranked.select("model", "rank_upper").row(0)
+        found = f"{quoted(first)} comes first, "
+        found += "ahead of all the others." if lowest == 1 else f"but its true rank could be as low as {lowest}."
+        if len(level := ranked.filter(rank=1)["model"].to_list()) > 1:
+            found = f"{brief_listing(level)} share first place. Of equals, the one that was listed first wins."
     if ranked["p_best"].count():
-        text += " \N{LEFT DOUBLE QUOTATION MARK}Best in resamples\N{RIGHT DOUBLE QUOTATION MARK} is how often a model comes first when the test data are drawn again."
+        text += " The resamples show how often each model would come first on other test data like these."
     figures = []
     if len(ranked):
-        chart = charts.summary(
-            ranked.select("model", pl.lit(metric.title).alias("metric"), "estimate", "lower", "upper"),
-            palette=results.models,
-        )
-        figures = [Figure(f"{metric.title}, best first", chart, True)]
+        figures = [Figure(f"{metric.title}, best first", charts.ranking(ranked, palette=results.models), True)]
     return Section(f"Ranking by {metric.title}", text, figures, [ranking_table(standings)], found=found)
 
 
@@ -120,7 +125,7 @@ def _differences(standings: Standings) -> Section:
         text += f" The adjusted p allows for the winner's {len(pairs)} comparisons (Bonferroni), as the verdict does."
     figures = []
     if len(drawn := pairs.drop_nulls("difference")):
-        chart = charts.differences(drawn.with_columns(b=pl.lit("winner")) if need_width([winner]) else drawn)
+        chart = charts.differences(drawn)
         figures = [Figure(f"Difference in {metric.title}", chart, True)]
     return Section(title, text, figures, _pair_tables(standings), found=found)
 
@@ -131,8 +136,22 @@ def metric_tables(standings: Standings) -> list[Table]:
     if len(results.metrics) == 1 and not results.statistics.adjusts:
         return []
     summary = in_order(results.summary(), standings.models)
-    columns = [(metric.title, estimates(summary.filter(metric=metric.name))) for metric in results.metrics]
+    columns = [(metric.title, _estimates(standings, summary.filter(metric=metric.name))) for metric in results.metrics]
     return per_model(standings.models, columns, "Estimates, with 95% intervals", standings.winners_place)
+
+
+def _other_leaders(standings: Standings, best: dict[str, list[str]]) -> str:
+    """`best` has, by a metric's title, the models with its best estimate."""
+    if standings.selection is None or len(standings.candidates) < 2 or not best:
+        return ""
+    lost = [
+        f"{title} ({brief_listing(names)})" for title, names in best.items() if standings.selection.model not in names
+    ]
+    if not lost:
+        return "No model has a better estimate than the winner by any other metric."
+    if len(lost) > 3:
+        return f"Another model has the best estimate by {len(lost)} of the {len(best)} other metrics."
+    return f"Another model has the best estimate by {', '.join(lost)}."
 
 
 def _all_metrics(standings: Standings) -> list[Section]:
@@ -142,29 +161,14 @@ def _all_metrics(standings: Standings) -> list[Section]:
     if results.statistics.adjusts:
         text = "Each model's mean over its own items. A model that lacks hard items looks better here than it is."
         return [Section("Unadjusted means", text, tables=tables)]
-    figures, led, others = [], 0, []
+    figures, best = [], {}
     for metric in results.metrics[1:]:
-        rows = (
-            in_order(results.statistics.estimates(metric), standings.models).filter("complete").drop_nulls("estimate")
-        )
-        if rows.is_empty():
-            continue
-        chart = charts.summary(
-            rows.select("model", pl.lit(metric.title).alias("metric"), "estimate", "lower", "upper"),
-            palette=results.models,
-        )
-        figures.append(Figure(f"{metric.title}: {direction(metric)}", chart, need_width(results.models)))
-        best = rows.filter(pl.col("estimate") == (pl.max if metric.higher_is_better else pl.min)("estimate"))["model"]
-        if standings.selection is not None and standings.selection.model in best:
-            led += 1
-        else:
-            others.append(f"by {metric.title} it is {quoted(best[0])}")
-    found = ""
-    if len(standings.candidates) > 1 and figures:
-        found = f"The winner has the best estimate by {led} of the {counted(len(figures), 'other metric')}"
-        found += f"; {', '.join(others)}." if 0 < len(others) <= 3 else "."
-    text = f"The models are in the order of the ranking. Only {standings.metric.title} chose the winner."
-    return [Section("All metrics", text, figures, tables, found=found)]
+        if len(rows := in_order(eligible(results.statistics.estimates(metric)), standings.models)):
+            figures.append(Figure(f"{metric.title}: {direction(metric)}", summary_chart(rows, metric, results.models)))
+            top = pl.max("estimate") if metric.higher_is_better else pl.min("estimate")
+            best[metric.title] = rows.filter(pl.col("estimate") == top)["model"].to_list()
+    text = f"The models are in the order of the ranking, for which only {standings.metric.title} counts."
+    return [Section("All metrics", text, figures, tables, found=_other_leaders(standings, best))]
 
 
 def sections(standings: Standings) -> list[Section]:

@@ -88,12 +88,12 @@ class Table:
 
 
 def per_model(
-    models: Sequence[str], columns: Sequence[tuple[str, Sequence[Cell]]], caption: str, marked: int | None
+    models: Sequence[str], columns: Sequence[tuple[str, Sequence[Cell]]], caption: str | None, marked: int | None
 ) -> list[Table]:
     """A row per model, in as many tables as the titled `columns` need to fit the page."""
-    tables = []
-    for start in range(0, len(columns), _SIDE_BY_SIDE):
-        titles, cells = zip(*columns[start : start + _SIDE_BY_SIDE], strict=True)
+    tables, each = [], math.ceil(len(columns) / math.ceil(len(columns) / _SIDE_BY_SIDE))
+    for start in range(0, len(columns), each):
+        titles, cells = zip(*columns[start : start + each], strict=True)
         rows = list(zip(models, *cells, strict=True))
         tables.append(Table(["Model", *titles], rows, caption=None if start else caption, marked=marked))
     return tables

@@ -39,11 +39,15 @@ def warnings(results: Findings) -> list[str]:
     return [_readable(warning, results) for warning in results.warnings if not warning.endswith(details)]
 
 
+def _tally(counts: dict[str, int]) -> str:
+    return " and ".join(counted(count, noun) for noun, count in counts.items() if count)
+
+
 def card(runs: Collection[Findings]) -> Card:
     leaked, noted = (sum(len(_found(each, severity)) for each in runs) for severity in ("leak", "note"))
     warned = sum(len(warnings(each)) for each in runs)
-    counts = [counted(count, noun) for count, noun in ((warned, "warning"), (noted, "note")) if count]
-    note = f"Read the {' and '.join(counts)} below." if counts else "The run raised no warning."
+    remarks = _tally({"warning": warned, "note": noted})
+    note = f"Read the {remarks} below." if remarks else "The run raised no warning."
     if leaked:
         return Card("Checks", counted(leaked, "possible leak"), "The scores may be too good to be true.", alarming=True)
     return Card("Checks", "No leak found" if all(each.checks is not None for each in runs) else "Not run", note)
@@ -63,7 +67,7 @@ def checks(results: Findings) -> Section:
         leaked, noted = (len(_found(results, severity)) for severity in ("leak", "note"))
         if not leaked + noted:
             return Section("Checks for leaks", CHECKS_TEXT, found="The checks found nothing.")
-        found = f"The checks found {counted(leaked, 'possible leak')} and {counted(noted, 'note')}."
+        found = f"The checks found {_tally({'possible leak': leaked, 'note': noted})}."
         return Section("Checks for leaks", CHECKS_TEXT, tables=[Table.of(findings_table(results))], found=found)
     if results.record.problem.of_items:
         why = "They need a model's features and training rows, and these results hold only a score per item."
@@ -75,6 +79,8 @@ def checks(results: Findings) -> Section:
 
 
 def warnings_section(raised: list[str]) -> Section:
+    if not raised:
+        return Section("Warnings", found="There are none.")
     text = "A warning tells of a failed fit, an undefined score, rows that were left out or a doubtful setting."
     found = f"There {'is' if len(raised) == 1 else 'are'} {counted(len(raised), 'warning')}."
-    return Section("Warnings", text, found=found if raised else "There is nothing to warn of.", warnings=raised)
+    return Section("Warnings", text, found=found, warnings=raised)

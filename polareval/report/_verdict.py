@@ -1,12 +1,12 @@
 """Which model, how sure, and which figure to quote."""
 
 from polareval._analysis import expectation, margin_sentence
-from polareval._core.options import brief_listing, quoted
+from polareval._core.options import brief_listing
 from polareval._record import is_computable
 from polareval.report import _trust
-from polareval.report._page import Card, Section, Table, Verdict
-from polareval.report._standings import Standings, counted
-from polareval.report._tables import estimates, percent
+from polareval.report._page import Card, Section, Verdict
+from polareval.report._standings import Standings
+from polareval.report._tables import estimates, per_model, percent
 
 
 def tie_words(rivals: list[str]) -> str:
@@ -25,15 +25,15 @@ def _quote(standings: Standings, winner: str) -> Card:
         if own["estimate"].item() is None:
             note = "It is undefined on the rows of the final test. Set more rows aside."
     elif len(standings.candidates) == 1:
-        note = "As measured. With one candidate, no choice flatters it."
+        note = "As measured, since there was no choice to correct for."
     elif is_computable(metric) and (expected := expectation(results)) is not None:
         own = expected.with_columns(estimate="corrected")
-        note = f"Corrected for its having been chosen as the best of {len(standings.candidates)}."
+        note = f"Corrected for the luck of being chosen among {len(standings.candidates)} models."
     else:
-        note = "As measured, and not corrected for its having been chosen, so it may be a little optimistic."
+        note = "Not corrected for the luck of being chosen, so it may be a little optimistic."
     [cell] = estimates(own)
-    interval = " The brackets hold its 95% interval." if cell.aside else ""
-    return Card(f"{metric.title} to quote", cell.text, note + interval, cell.aside)
+    interval = "With its 95% interval. " if cell.aside else ""
+    return Card(f"Figure to quote: {metric.title}", cell.text, interval + note, cell.aside)
 
 
 def _sureness(standings: Standings, winner: str, tied: int) -> Card:
@@ -41,7 +41,9 @@ def _sureness(standings: Standings, winner: str, tied: int) -> Card:
     if not rivals:
         return Card("How sure", "No rival", "There is no other model to test it against.")
     beaten = len(standings.against_winner.filter(finding="worse"))
-    note = f"It is shown to beat {beaten} of its {counted(rivals, 'rival')}."
+    note = f"It is shown to beat {beaten} of its {rivals} rivals."
+    if rivals == 1:
+        note = "It is shown to beat its rival." if beaten else "It is not shown to beat its rival."
     share = standings.table.filter(model=winner)["p_best"].item()
     if share is None:
         return Card("How sure", "A statistical tie" if tied else "No tie", note)
@@ -51,19 +53,16 @@ def _sureness(standings: Standings, winner: str, tied: int) -> Card:
 def _final_test(standings: Standings) -> list[Section]:
     if (final := standings.results.final) is None:
         return []
-    titles = {metric.name: metric.title for metric in standings.results.metrics}
-    columns = {
-        "Metric": final.summary["metric"].replace(titles),
-        "Estimate (95% interval)": [estimates(row)[0] for row in final.summary.iter_slices(1)],
-        "Rows": final.summary["rows"],
-        "Interval by": final.summary["method"],
-    }
-    text = f"{quoted(final.name)}, refitted and scored once on rows that played no part in choosing it."
+    columns = [
+        (metric.title, estimates(final.summary.filter(metric=metric.name))) for metric in standings.results.metrics
+    ]
+    methods = "; ".join(final.summary["method"].unique(maintain_order=True))
+    text = f"Refitted, and scored once on rows that played no part in choosing it. The 95% intervals are by: {methods}."
     if standings.selection is not None and standings.selection.model == final.name:
         text += " Quote these figures."
     else:
         text += " It won under the rule of the run, which was changed afterwards."
-    return [Section("Final test", text, tables=[Table.by_column(columns)])]
+    return [Section("Final test", text, tables=per_model([final.name], columns, None, None))]
 
 
 def verdict(standings: Standings) -> Verdict:

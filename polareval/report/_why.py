@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from polareval import charts
@@ -12,7 +13,6 @@ from polareval._core.addresses import without_addresses
 from polareval._core.figures import alike
 from polareval._core.options import is_number, listing, quoted
 from polareval.report._page import Figure, Section, Table
-from polareval.report._ranking import need_width
 from polareval.report._standings import Standings, direction, in_order
 from polareval.report._tables import Cell, estimates
 
@@ -67,7 +67,7 @@ def _learning_curve(standings: Standings) -> Section:
         table = in_order(results.learning_curve.filter(metric=metric.name), standings.models)
         if len(drawn := in_order(table, leaders).drop_nulls("estimate")):
             chart = charts.learning_curve(drawn.with_columns(metric=pl.lit(metric.title)), palette=results.models)
-            figures.append(Figure(f"{metric.title}{scope}: {direction(metric)}", chart, need_width(leaders)))
+            figures.append(Figure(f"{metric.title}{scope}: {direction(metric)}", chart))
             last = drawn.filter(model=leaders[0]).sort("train_rows").tail(2)
             if metric == standings.metric and len(last) == 2:
                 (few, many), (before, after) = last["train_rows"], alike(last["estimate"].to_list())
@@ -90,13 +90,17 @@ def _learning_curve(standings: Standings) -> Section:
     return Section(title, text, figures, tables, found=found)
 
 
+def _setting(value: Any) -> str:
+    if isinstance(value, float):  # never a power of ten, which would stand beside decimals
+        return np.format_float_positional(value, precision=3, fractional=False, trim="-")
+    return without_addresses(str(value))
+
+
 def _spread(values: list[Any]) -> str:
-    """Each choice with how often it was made or, of many different numbers, their range."""
-    fractional = all(map(is_number, values)) and any(isinstance(value, float) for value in values)
-    if fractional and len(set(values)) > 3:
-        low, high = alike([min(values), max(values)], 3)
-        return f"from {low} to {high}"
-    counts = Counter(f"{value:.3g}" if fractional else without_addresses(str(value)) for value in values)
+    """Each choice with how often it was made or, of numbers that mostly differ, their range."""
+    counts = Counter(map(_setting, values))
+    if all(map(is_number, values)) and len(counts) > max(3, len(values) / 2):
+        return f"from {_setting(min(values))} to {_setting(max(values))}"
     spread = ", ".join(f"{value} ({count}\N{MULTIPLICATION SIGN})" for value, count in counts.most_common(_CHOICES))
     return f"{spread}, …" if len(counts) > _CHOICES else spread
 

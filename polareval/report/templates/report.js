@@ -11,6 +11,12 @@ const onNewWidth = (element, act) => {
   }).observe(element);
 };
 
+// A long name breaks between its words, rather than within one.
+for (const element of document.querySelectorAll("h1, .reason, td.long, td.prose")) {
+  const words = element.childElementCount ? [] : element.textContent.split(/(?<=[_/])/);
+  if (words.length > 1) element.replaceChildren(...words.flatMap((word) => [word, document.createElement("wbr")]));
+}
+
 // Tables
 
 const inWords = new Intl.Collator("en", { numeric: true });
@@ -20,7 +26,7 @@ function sortBy(table, head) {
   for (const each of head.parentElement.cells) each.ariaSort = null;
   head.ariaSort = sign > 0 ? "ascending" : "descending";
   const numeric = head.classList.contains("number");
-  const number = (cell) => Number(cell.dataset.key?.replace("inf", "Infinity"));
+  const number = (cell) => parseFloat(cell.dataset.key?.replace("inf", "Infinity") ?? cell.textContent.replaceAll(",", ""));
   const order = (a, b) => {
     if (!numeric) return sign * inWords.compare(a.textContent, b.textContent);
     // A cell without a number comes last, either way.

@@ -1,0 +1,155 @@
+"""What the top of the page says. A notebook shows the same, and needs no browser."""
+
+import functools
+import html
+import json
+import re
+
+import numpy as np
+import polars as pl
+import pytest
+from sklearn.metrics import roc_auc_score
+
+import polareval as pe
+from polareval._analysis import DataSets
+from polareval._core.addresses import without_addresses
+from polareval.experiment import findings_of, with_findings
+from polareval.report import write_report
+from polareval.report._tables import Table, percent
+from tests.learners import Broken, Column, scored_rows
+
+FRAME = scored_rows()
+MODELS = {name: Column(name) for name in ("poor", "good", "close")}
+
+
+def run(models=MODELS, **options):
+    return pe.evaluate(FRAME, "y", models, **{"split": pe.split.KFold(3), "metrics": "roc_auc", **options})
+
+
+def words(markup):
+    body = re.sub(r"<(script|style)\b.*?</\1>", "", markup, flags=re.DOTALL)
+    return " ".join(html.unescape(re.sub(r"<[^>]+>", " ", body)).split())
+
+
+def page_words(results, folder):
+    return words(results.report(folder / "report.html").read_text(encoding="utf-8"))
+
+
+def quote(results):
+    found = re.search(r"Figure to quote: .*? ([\d.]+) \(([\d.]+).([\d.]+)\)", words(results._repr_html_()))
+    return pytest.approx([float(figure) for figure in found.groups()], abs=0.005)
+
+
+def test_the_figure_to_quote_is_the_final_tests():
+    results = run(final_test=0.3)
+    assert list(results.final.summary.select("estimate", "lower", "upper").row(0)) == quote(results)
+    assert "whose 60 rows played no part" in results._repr_html_()
+
+
+def test_without_a_final_test_it_is_corrected():
+    noise = pl.DataFrame(np.random.default_rng(0).random((200, 12))).with_columns(FRAME["y"])
+    results = pe.Results.from_predictions(noise, "y", noise.columns[:-1], metrics="roc_auc")
+    curse = results.winners_curse()
+    assert curse["estimate"].item() - curse["corrected"].item() > 0.02
+    assert list(curse.select("corrected", "lower", "upper").row(0)) == quote(results)
+
+
+def test_one_model(tmp_path):
+    results = pe.Results.from_predictions(FRAME, "y", "good", metrics="roc_auc")
+    assert quote(results).expected[0] == pytest.approx(roc_auc_score(FRAME["y"], FRAME["good"]), abs=0.005)
+    text = page_words(results, tmp_path)
+    assert "good is the only candidate" in text
+    assert "Differences from the winner Left out. They need two models" in text
+    assert "Checks for leaks Left out. The predictions were made elsewhere" in text
+
+
+def test_no_model_can_win(tmp_path):
+    with pytest.warns(pe.PolarevalWarning):
+        results = pe.Results.from_predictions(FRAME.with_columns(a=0.1, b=0.2), "y", ["a", "b"], metrics="precision")
+    text = page_words(results, tmp_path)
+    assert "No model can win" in text
+    assert "Precision is undefined" in text
+    assert "Figure to quote" not in text
+
+
+def test_a_loaded_metric_of_ones_own_is_ranked_but_not_corrected(tmp_path):
+    own = pe.Metric.from_function("my auc", roc_auc_score, needs="score")
+    results = with_findings(run(metrics=own), margin=0.01)
+    text = page_words(pe.load(results.save(tmp_path)), tmp_path)
+    assert f"{results.select().model} wins" in text
+    assert "Not corrected for" in text
+    assert "Best in" not in text
+
+
+def test_a_margin_says_nothing_of_a_model_that_failed():
+    with pytest.warns(pe.PolarevalWarning):
+        results = with_findings(run({"good": Column("good"), "poor": Column("poor"), "broken": Broken()}), margin=0.01)
+    assert "matters, 'good' is better than 'poor'." in words(results._repr_html_())
+
+
+def test_a_simpler_winner_is_marked_below_the_best(tmp_path):
+    best = run().select().model
+    other = {"good": "close", "close": "good"}[best]
+    results = run({name: Column(name) for name in (other, best)}, rule="one_se", variance="rows")
+    assert results.select().model == other
+    markup = results._repr_html_()
+    assert re.findall(r'<tr( class="marked")?><td>(\w+)', markup) == [("", best), (' class="marked"', other)]
+
+
+def test_tuning_and_the_learning_curve(tmp_path):
+    models = {"tuned": pe.tune.Tuned(Column(""), {"name": ["poor", "good"]})}
+    curve = pe.learning_curve(FRAME, "y", models, shares=[0.5, 1], split=pe.split.KFold(2), metrics="roc_auc")
+    text = page_words(with_findings(run(models), learning_curve=curve), tmp_path)
+    assert "tuned name 3 good (3\N{MULTIPLICATION SIGN})" in text
+    assert "From 50 to 100 training rows, the winner's ROC AUC goes from" in text
+
+
+@pytest.mark.parametrize(
+    ("value", "text"),
+    [
+        (words, "words"),
+        (lambda: 0, "<lambda>"),
+        (Broken(), "Broken"),
+        (functools.partial(words, 1), "functools.partial(words, 1)"),
+        (Broken().fit, "<bound method Broken.fit of Broken>"),
+        (np.random.default_rng(0), "Generator(PCG64)"),
+        ([].append, "<built-in method append of list object>"),
+    ],
+)
+def test_no_address_is_left(value, text):
+    assert without_addresses(repr(value)) == text
+
+
+def test_a_saved_address_is_not_printed(tmp_path):
+    manifest = run().save(tmp_path) / "manifest.json"
+    saved = json.loads(manifest.read_text(encoding="utf-8"))
+    saved["facts"]["learners"]["good"] = "Threshold(metric=<function cost at 0x7f3a5c1e2b60>)"
+    manifest.write_text(json.dumps(saved), encoding="utf-8")
+    assert "Threshold(metric=cost)" in page_words(pe.load(tmp_path), tmp_path)
+
+
+def test_a_column_has_one_notation():
+    table = Table(["small", "weighted", "tiny"], [(0.0011, 773.1462315, 2e-12), (0.00099, 8.5, None)])
+    assert [[cell.text for cell in row] for row in table.cells] == [
+        ["0.001100", "773.1", "2.000e-12"],
+        ["0.000990", "8.5", "n/a"],
+    ]
+    assert [percent(share) for share in (0, 0.001, 0.5, 0.999, 1)] == ["0%", "<1%", "50%", ">99%", "100%"]
+
+
+def test_the_page_across_data_sets_shows_ties_and_links_its_parts(tmp_path):
+    def part(a, b):
+        return findings_of(pe.Results.from_predictions(FRAME, "y", {"a": a, "b": b}, metrics="roc_auc"))
+
+    sets = {"east side": part("good", "poor"), "west": part("poor", "good")}
+    markup = write_report(DataSets(sets), tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "<h1>a and b tie for first place</h1>" in markup
+    assert '<a href="east%20side/report.html">east side</a>' in markup
+    text = words(
+        write_report(
+            DataSets({**sets, "north": part("good", "good"), "south": part("good", "poor")}), tmp_path / "report.html"
+        ).read_text("utf-8")
+    )
+    assert "a ranks first, in a statistical tie with b" in text
+    assert "west b none north a 'b'" in text
+    assert "roc_auc" not in text
