@@ -153,15 +153,21 @@ def luminance(colour):
     return np.where(shares <= 0.04045, shares / 12.92, ((shares + 0.055) / 1.055) ** 2.4) @ [0.2126, 0.7152, 0.0722]
 
 
-@pytest.mark.parametrize("darkened_by", ["scheme", "browser"])
-def test_text_and_marks_stand_out_in_the_dark(page, darkened_by):
-    session = page.context.new_cdp_session(page)
-    page.emulate_media(color_scheme="dark" if darkened_by == "scheme" else "null")
-    session.send("Emulation.setAutoDarkModeOverride", {"enabled": darkened_by == "browser"})
+def test_text_and_marks_stand_out_in_the_dark(page):
+    page.emulate_media(color_scheme="dark")
     paper, colours = page.evaluate("getComputedStyle(document.body).backgroundColor"), set(page.evaluate(COLOURS))
-    session.send("Emulation.setAutoDarkModeOverride", {})
     assert luminance(paper) < 0.02
     assert [each for each in colours if (luminance(each) + 0.05) / (luminance(paper) + 0.05) < 3] == []
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_a_browsers_own_darkening_changes_nothing(page, scheme):
+    session, pictures = page.context.new_cdp_session(page), []
+    page.emulate_media(color_scheme=scheme)
+    for darkening in ({"enabled": True}, {}):
+        session.send("Emulation.setAutoDarkModeOverride", darkening)
+        pictures.append(page.locator("figure").first.screenshot())
+    assert pictures[0] == pictures[1]
 
 
 def test_a4_holds_every_figure_with_its_caption(page):
