@@ -25,7 +25,11 @@ def listing(values: Iterable[object], most: int = 8) -> str:
 
 def brief_listing(models: Collection[str]) -> str:
     """Their `listing`, or their number if the names would drown the sentence."""
-    return listing(models) if len(models) < 2 or sum(map(len, models)) <= 120 else f"{len(models)} models"
+    return (
+        listing(models)
+        if len(models) < 2 or (len(models) <= 8 and sum(map(len, models)) <= 120)
+        else f"{len(models)} models"
+    )
 
 
 def suggestion(name: object, known: Collection[str], most: int = 30, *, likeness: float = 0.6) -> str:

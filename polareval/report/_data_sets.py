@@ -101,7 +101,7 @@ def _winners(sets: DataSets) -> Section:
             rows.append((link, "none can win", "n/a"))
             continue
         winner, *tied = results.select(sets.metric.name).tied
-        rows.append((link, winner, brief_listing(tied)))
+        rows.append((link, winner, ", ".join(tied) or "none"))
         clear += not tied
     text = "A data set's name opens its own report, which lies in its folder beside this file."
     found = f"There is a winner without a tie on {clear} of the {len(rows)} data sets."

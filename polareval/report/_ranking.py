@@ -67,7 +67,7 @@ def _ranking(standings: Standings) -> Section:
         if len(level := ranked.filter(rank=1)["model"].to_list()) > 1:
             found = f"{brief_listing(level)} share first place. Of equals, the one that was listed first wins."
     if ranked["p_best"].count():
-        text += " The resamples show how often each model would come first on other test data like these."
+        text += " A model is best in a resample if it comes first when the test data are drawn anew."
     figures = []
     if len(ranked):
         figures = [Figure(f"{metric.title}, best first", charts.ranking(ranked, palette=results.models), True)]

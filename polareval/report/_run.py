@@ -74,14 +74,13 @@ def _models(standings: Standings) -> list[Section]:
     record = standings.results.record
     if not record.facts.learners:
         return []
-    fits = record.fits.group_by("model").agg(pl.len(), pl.col("error").count(), pl.col("seconds").mean())
+    fits = record.fits.group_by("model").agg(pl.len(), pl.col("error").count())
     fits = in_order(fits, standings.models)
     columns = {
         "Model": fits["model"],
         "Learner": [Cell(record.facts.learners.get(name, "made elsewhere"), code=True) for name in fits["model"]],
         "Fits": fits["len"],
         "Failed": fits["error"],
-        "Seconds per fit": [Cell("n/a" if each is None else f"{each:,.3f}", each) for each in fits["seconds"]],
     }
     return [Section("Models", "Each learner as it was given, best first.", tables=[Table.by_column(columns)])]
 

@@ -57,7 +57,7 @@ def _final_test(standings: Standings) -> list[Section]:
         (metric.title, estimates(final.summary.filter(metric=metric.name))) for metric in standings.results.metrics
     ]
     methods = "; ".join(final.summary["method"].unique(maintain_order=True))
-    text = f"Refitted, and scored once on rows that played no part in choosing it. The 95% intervals are by: {methods}."
+    text = f"Refitted, and scored once on rows that played no part in choosing it, with 95% intervals ({methods})."
     if standings.selection is not None and standings.selection.model == final.name:
         text += " Quote these figures."
     else:

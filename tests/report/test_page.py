@@ -30,6 +30,13 @@ COLOURS = """() => [...document.querySelectorAll("h1, p, td, nav a, .role-axis t
   .filter((part) => !part.closest(".matrix"))
   .map((part) => getComputedStyle(part)[{ text: "fill", line: "stroke" }[part.tagName] ?? "color"])"""
 
+GREYS = """async (bytes) => {
+  const picture = await createImageBitmap(new Blob([new Uint8Array(bytes)]));
+  const canvas = new OffscreenCanvas(picture.width, picture.height).getContext("2d");
+  canvas.drawImage(picture, 0, 0);
+  return [...canvas.getImageData(0, 0, picture.width, picture.height).data].filter((_, i) => i % 4 === 1);
+}"""
+
 
 @pytest.fixture(scope="module")
 def results():
@@ -161,18 +168,20 @@ def test_text_and_marks_stand_out_in_the_dark(page):
 
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])
-def test_a_browsers_own_darkening_changes_nothing(page, scheme):
-    session, pictures = page.context.new_cdp_session(page), []
+def test_a_chart_is_legible_when_the_browser_darkens_the_page(page, scheme):
+    session = page.context.new_cdp_session(page)
     page.emulate_media(color_scheme=scheme)
-    for darkening in ({"enabled": True}, {}):
-        session.send("Emulation.setAutoDarkModeOverride", darkening)
-        pictures.append(page.locator("figure").first.screenshot())
-    assert pictures[0] == pictures[1]
+    session.send("Emulation.setAutoDarkModeOverride", {"enabled": True})
+    picture = page.locator(".role-axis-title text").first.screenshot()
+    session.send("Emulation.setAutoDarkModeOverride", {})
+    greys = page.evaluate(GREYS, list(picture))
+    assert np.median(greys) < 60
+    assert max(greys) > 180
 
 
 def test_a4_holds_every_figure_with_its_caption(page):
     def squeezed(text):
-        return re.sub(r"\s", "", text)
+        return re.sub(r"\s", "", unicodedata.normalize("NFKC", text))
 
     page.wait_for_function("document.querySelector('.wide svg').width.baseVal.value > 800")
     figures = page.locator("figure").evaluate_all(
@@ -181,12 +190,15 @@ def test_a4_holds_every_figure_with_its_caption(page):
     )
     figures_in_tables = page.locator("td.number").all_text_contents()
     sheets = PdfReader(io.BytesIO(page.pdf(format="A4"))).pages
-    texts = [squeezed(unicodedata.normalize("NFKC", sheet.extract_text())) for sheet in sheets]
+    texts = [squeezed(sheet.extract_text()) for sheet in sheets]
     whole = "".join(texts)
     assert len(figures_in_tables) > 200  # most of them are folded away on the screen
     assert [text for text in figures_in_tables if squeezed(text) not in whole] == []
     for parts in figures:
         assert any(all(squeezed(part) in text for part in parts) for text in texts), parts
+    continued = [text for text in texts if text.count("<0.0001") > 10]  # the sheets of the long table of pairs
+    assert len(continued) > 1
+    assert all("Adjustedp" in text for text in continued)
     assert page.locator("details[open]").count() == 0
 
     # A PDF keeps the text that lies past its edge, so the sheet's layout is measured too.

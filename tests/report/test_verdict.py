@@ -151,5 +151,5 @@ def test_the_page_across_data_sets_shows_ties_and_links_its_parts(tmp_path):
         ).read_text("utf-8")
     )
     assert "a ranks first, in a statistical tie with b" in text
-    assert "west b none north a 'b'" in text
+    assert "west b none north a b" in text
     assert "roc_auc" not in text
