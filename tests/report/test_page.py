@@ -196,7 +196,7 @@ def test_a4_holds_every_figure_with_its_caption(page):
     assert [text for text in figures_in_tables if squeezed(text) not in whole] == []
     for parts in figures:
         assert any(all(squeezed(part) in text for part in parts) for text in texts), parts
-    continued = [text for text in texts if text.count("<0.0001") > 10]  # the sheets of the long table of pairs
+    continued = [text for text in texts if re.search(r"run_\d\dgradient\w+-0\.", text)]  # the long table of pairs
     assert len(continued) > 1
     assert all("Adjustedp" in text for text in continued)
     assert page.locator("details[open]").count() == 0
