@@ -11,7 +11,7 @@ from polareval._core.options import brief_listing, listing, quoted
 from polareval._storage import folder_names
 from polareval.report import _trust
 from polareval.report._page import Card, Figure, Question, Section, Table, Verdict
-from polareval.report._ranking import summary_chart
+from polareval.report._ranking import summary_figure
 from polareval.report._run import tested_by, versions
 from polareval.report._standings import counted, direction, in_order
 from polareval.report._tables import Cell, estimates, p_values, per_model
@@ -118,7 +118,7 @@ def _estimates(sets: DataSets) -> Section:
         table = table.select("model", figures_of)
         columns.append((name, estimates(table)))
         if len(drawn := table.drop_nulls("estimate")):
-            figures.append(Figure(name, summary_chart(drawn, metric, everyone)))
+            figures.append(summary_figure(name, drawn, metric, everyone))
     text = f"Estimates on the test rows, with 95% intervals; {direction(metric)}. The best mean rank comes first."
     tables = per_model(models, columns, f"{metric.title}, with 95% intervals", None if sets.winner is None else 0)
     return Section(f"{metric.title} on each", text, figures, tables)

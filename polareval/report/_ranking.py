@@ -1,7 +1,5 @@
 """How the models rank: by the first metric, against the winner, and by the other metrics."""
 
-from typing import Any
-
 import polars as pl
 
 from polareval import charts
@@ -12,6 +10,7 @@ from polareval.report._page import Figure, Section, Table
 from polareval.report._standings import Standings, direction, in_order
 from polareval.report._tables import Cell, estimates, p_values, per_model, percents
 
+_DRAWN = 30  # rows of a chart that fit on a sheet of paper; the tables have them all
 _ALL_PAIRS = 20  # models, beyond which their pairs are too many to list
 _BY_MARGIN = {"a": "better", "b": "worse", "equivalent": "as good", "undecided": "undecided"}
 
@@ -22,9 +21,13 @@ def _estimates(standings: Standings, table: pl.DataFrame) -> list[Cell]:
     return estimates(table.select(pl.when(~failed).then(pl.col("estimate", "lower", "upper"))))
 
 
-def summary_chart(rows: pl.DataFrame, metric: Metric, palette: list[str]) -> Any:
+def _first_of(caption: str, rows: pl.DataFrame) -> str:
+    return caption if len(rows) <= _DRAWN else f"{caption} (the first {_DRAWN} of {len(rows):,})"
+
+
+def summary_figure(caption: str, rows: pl.DataFrame, metric: Metric, palette: list[str]) -> Figure:
     titled = rows.select("model", pl.lit(metric.title).alias("metric"), "estimate", "lower", "upper")
-    return charts.summary(titled, palette=palette)
+    return Figure(_first_of(caption, rows), charts.summary(titled.head(_DRAWN), palette=palette))
 
 
 def _ranks(standings: Standings) -> list[Cell]:
@@ -63,14 +66,19 @@ def _ranking(standings: Standings) -> Section:
         text += " The possible ranks hold for all models at once."
         first, lowest = ranked.select("model", "rank_upper").row(0)
         found = f"{quoted(first)} comes first, "
-        found += "ahead of all the others." if lowest == 1 else f"but its true rank could be as low as {lowest}."
+        found += (
+            "and is shown to be ahead of all the others."
+            if lowest == 1
+            else f"but its true rank could be as low as {lowest}."
+        )
         if len(level := ranked.filter(rank=1)["model"].to_list()) > 1:
             found = f"{brief_listing(level)} share first place. Of equals, the one that was listed first wins."
     if ranked["p_best"].count():
         text += " A model is best in a resample if it comes first when the test data are drawn anew."
     figures = []
     if len(ranked):
-        figures = [Figure(f"{metric.title}, best first", charts.ranking(ranked, palette=results.models), True)]
+        chart = charts.ranking(ranked.head(_DRAWN), palette=results.models)
+        figures = [Figure(_first_of(f"{metric.title}, best first", ranked), chart, True)]
     return Section(f"Ranking by {metric.title}", text, figures, [ranking_table(standings)], found=found)
 
 
@@ -125,8 +133,8 @@ def _differences(standings: Standings) -> Section:
         text += f" The adjusted p allows for the winner's {len(pairs)} comparisons (Bonferroni), as the verdict does."
     figures = []
     if len(drawn := pairs.drop_nulls("difference")):
-        chart = charts.differences(drawn)
-        figures = [Figure(f"Difference in {metric.title}", chart, True)]
+        chart = charts.differences(drawn.head(_DRAWN))
+        figures = [Figure(_first_of(f"Difference in {metric.title}", drawn), chart, True)]
     return Section(title, text, figures, _pair_tables(standings), found=found)
 
 
@@ -164,7 +172,7 @@ def _all_metrics(standings: Standings) -> list[Section]:
     figures, best = [], {}
     for metric in results.metrics[1:]:
         if len(rows := in_order(eligible(results.statistics.estimates(metric)), standings.models)):
-            figures.append(Figure(f"{metric.title}: {direction(metric)}", summary_chart(rows, metric, results.models)))
+            figures.append(summary_figure(f"{metric.title}: {direction(metric)}", rows, metric, results.models))
             top = pl.max("estimate") if metric.higher_is_better else pl.min("estimate")
             best[metric.title] = rows.filter(pl.col("estimate") == top)["model"].to_list()
     text = f"The models are in the order of the ranking, for which only {standings.metric.title} counts."

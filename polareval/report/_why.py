@@ -17,7 +17,7 @@ from polareval.report._standings import Standings, direction, in_order
 from polareval.report._tables import Cell, estimates
 
 _DRAWN = 4  # models, beyond which their intervals hide one another
-_FEATURES = 50  # listed per model
+_FEATURES = 20  # listed per model
 _CHOICES = 10
 
 

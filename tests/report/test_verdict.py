@@ -96,6 +96,16 @@ def test_a_simpler_winner_is_marked_below_the_best(tmp_path):
     assert re.findall(r'<tr( class="marked")?><td>(\w+)', markup) == [("", best), (' class="marked"', other)]
 
 
+def test_a_long_leaderboard_draws_the_leaders_and_lists_everyone(tmp_path):
+    grid = pl.DataFrame({"model": [f"m{i}" for i in range(32)]}).join(pl.DataFrame({"item": range(8)}), how="cross")
+    scores = grid.with_columns(points=pl.int_range(pl.len()) // 8 + np.random.default_rng(0).random(len(grid)) / 9)
+    text = page_words(pe.Results.from_scores(scores, "points", model="model", item="item"), tmp_path)
+    assert "m31 wins" in text
+    assert "points, best first (the first 30 of 32)" in text
+    assert " m0 32 " in text
+    assert "Checks for leaks Left out. They need a model's features" in text
+
+
 def test_tuning_and_the_learning_curve(tmp_path):
     models = {"tuned": pe.tune.Tuned(Column(""), {"name": ["poor", "good"]})}
     curve = pe.learning_curve(FRAME, "y", models, shares=[0.5, 1], split=pe.split.KFold(2), metrics="roc_auc")
