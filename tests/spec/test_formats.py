@@ -156,6 +156,9 @@ def test_sheets(read, name):
         ([*GRID, [], ["Source: the ledger"]], "a note or a total"),
         ([*GRID, [None, TABLE["score"].sum(), TABLE["count"].sum()]], "looks like a total"),
         ([*GRID, ["Average", TABLE["score"].mean()]], "looks like a total"),
+        ([*GRID, [None, None, TABLE["count"].sum()], ["Mean", None, TABLE["count"].mean()]], "looks like a total"),
+        ([HEADER, ["All", TABLE["score"].sum()], *ROWS], "'All, .*looks like a total"),
+        ([*GRID, ["North Total", TABLE["score"].sum()], *ROWS], "'North Total, .*looks like a total"),
         (changed(0, "count", "score"), "two columns are named 'score'"),
         (changed(0, "status", "state"), "Did you mean 'state'"),
         (ROWS, "no header"),
@@ -165,6 +168,18 @@ def test_sheets(read, name):
 def test_a_sheet_is_refused_with_the_cause(read, name, grid, message):
     with pytest.raises(pe.InputError, match=message):
         read(name, grid)
+
+
+@pytest.mark.parametrize("name", ["x.xlsx", "x.jsonl", "x.csv"])
+def test_names_that_look_like_patterns(read, tmp_path, name):
+    frame = pl.DataFrame({"status": ["a", "b"], "id": ["c", "d"], "*": [1, 2], "^s.*$": [0.5, 1.5], "row": [3, 4]})
+    content = {"x.xlsx": [frame.columns, *frame.rows()], "x.jsonl": frame.write_ndjson(), "x.csv": frame.write_csv()}
+    assert read(name, content[name]).to_dicts() == frame.to_dicts()
+
+
+def test_half_a_character_in_a_key_that_is_not_in_use_does_no_harm(read):
+    text = "\n".join(line[:-1] + ', "answer": "cut \\ud83d"}' for line in LINES)
+    assert read("x.jsonl", text, scores="score")["score"].equals(TABLE["score"])
 
 
 def test_errors_that_do_no_harm(read):

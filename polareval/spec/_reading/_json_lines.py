@@ -10,7 +10,9 @@ from pathlib import Path
 from typing import Any
 
 import polars as pl
+import polars.selectors as cs
 
+from polareval._core.columns import values_of
 from polareval.errors import InputError
 from polareval.spec._reading._layout import folded, text_of
 from polareval.spec._reading._values import POINT
@@ -57,28 +59,29 @@ def _batch(lines: pl.DataFrame, in_use: Callable[[str], bool]) -> pl.DataFrame:
     columns = {}
     for key in dict.fromkeys(chain.from_iterable(records)):
         values = [record.get(key) for record in records]
-        if list in (kinds := list(map(type, values))):
-            if in_use(key):
-                raise InputError(
-                    f"the key {key!r} holds a list on line {lines['number'][kinds.index(list)]:,}, but a column takes one "
-                    "value a line. Give each value a key of its own, or leave it out: drop under [data]."
-                )
-            values = [None if value is None else str(value) for value in values]
+        if not in_use(key):  # it only matters which lines have a value, so that an odd one does no harm
+            values = [None if value is None else "unread" for value in values]
+        elif list in (kinds := list(map(type, values))):
+            raise InputError(
+                f"the key {key!r} holds a list on line {lines['number'][kinds.index(list)]:,}, but a column takes one "
+                "value a line. Give each value a key of its own, or leave it out: drop under [data]."
+            )
         columns[key] = pl.Series(values, dtype=pl.String, strict=False)
     return pl.DataFrame(columns)
 
 
 def _check_keys(frame: pl.DataFrame, wanted: list[str], in_use: Callable[[str], bool]) -> None:
     """No value may seem to be missing because its line has it under another key."""
-    spellings: dict[str, pl.Series] = {}
-    for column in frame:
-        other = spellings.setdefault(folded(column.name), column)
-        if other is not column and in_use(column.name) and not (column.is_not_null() & other.is_not_null()).any():
-            raise InputError(f"some lines have the key {other.name!r} and others {column.name!r}. Spell it one way.")
+    filled = {key: values_of(frame, key).is_not_null() for key in frame.columns}
+    spellings: dict[str, str] = {}
+    for key in filter(in_use, filled):
+        other = spellings.setdefault(folded(key), key)
+        if other != key and not (filled[key] & filled[other]).any():
+            raise InputError(f"some lines have the key {other!r} and others {key!r}. Spell it one way.")
     for name in filter(in_use, wanted):
-        lacking = frame.filter(frame[name].is_null()) if name in frame.columns else frame
-        if inner := [column.name for column in lacking if column.name.startswith(f"{name}.") and column.count()]:
-            raise InputError(f"the key {name!r} holds objects. Name a value inside them, such as {inner[0]!r}.")
+        for key in filled:
+            if key.startswith(f"{name}.") and (name not in filled or (filled[key] & ~filled[name]).any()):
+                raise InputError(f"the key {name!r} holds objects. Name a value inside them, such as {key!r}.")
 
 
 def json_table(path: Path, encoding: str, wanted: list[str], in_use: Callable[[str], bool]) -> pl.DataFrame:
@@ -92,7 +95,5 @@ def json_table(path: Path, encoding: str, wanted: list[str], in_use: Callable[[s
     frame = frame.filter(pl.any_horizontal(pl.all().is_not_null()))
     _check_keys(frame, wanted, in_use)
     # A null in place of an object is no column of its own.
-    inner = [key for key in frame.columns if "." in key]
-    return pl.DataFrame(
-        column for column in frame if column.count() or not any(key.startswith(f"{column.name}.") for key in inner)
-    )
+    empty = [column.name for column in frame if column.null_count() == len(frame)]
+    return frame.drop(cs.by_name([name for name in empty if any(key.startswith(f"{name}.") for key in frame.columns)]))

@@ -5,6 +5,7 @@ from typing import Literal
 
 import polars as pl
 
+from polareval._core.columns import col, values_of
 from polareval._core.labels import label_key
 from polareval._core.warn import warn
 from polareval.errors import InputError
@@ -57,9 +58,9 @@ def decimal_mark(columns: list[pl.Series], separator: str | None) -> Decimal | N
 
 def with_one_mark(cells: pl.DataFrame, decimal: Decimal | None, is_typed: Callable[[str], bool]) -> pl.DataFrame:
     """Stored numbers take the decimal mark of the numbers that are stored as text, so that one rule reads both."""
-    mark = decimal or decimal_mark([column for column in cells if is_typed(column.name)], None) or "."
-    return pl.DataFrame(
-        column.str.replace(POINT, mark if is_typed(column.name) else ".", literal=True) for column in cells
+    mark = decimal or decimal_mark([values_of(cells, name) for name in cells.columns if is_typed(name)], None) or "."
+    return cells.select(
+        col(name).str.replace(POINT, mark if is_typed(name) else ".", literal=True) for name in cells.columns
     )
 
 

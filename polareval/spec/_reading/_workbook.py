@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 _ERRORS = {"Div0": "#DIV/0!", "NA": "#N/A", "Name": "#NAME?"}
 _FAILED = r"^#(DIV/0!|NAME\?|NULL!|NUM!|REF!|VALUE!|GETTINGDATA!)$"  # #N/A is a missing value, as in a CSV file
 _FEW = 5  # among fewer numbers, the last may be the sum or the mean of the others by chance
+_TOTAL = r"(?i)\b((sub)?total|sum|average|mean)\b"
 _UNREAD = re.compile(r"""(\w+)\("?(.*?)"?\)'$""")
 
 
@@ -122,15 +123,25 @@ def _check_results(path: Path, sheet: _Sheet, letters: list[str], start: int) ->
         )
 
 
+def _sums_up(row: pl.DataFrame, others: pl.DataFrame) -> bool:
+    """Whether each number in the row is the sum or the mean of the others, and one of them is new to its column."""
+    pairs = [(cell.item(), others[cell.name].drop_nulls()) for cell in row if cell.count()]
+    return any(len(rest) >= _FEW and number not in rest for number, rest in pairs) and all(
+        pl.Series([rest.sum(), rest.mean()], dtype=pl.Float64).is_close(number).any() for number, rest in pairs
+    )
+
+
 def _check_no_total(rows: pl.DataFrame) -> None:
-    """A total needs no label: each number in its row is the sum or the mean of the column above."""
-    numbers = [column.str.replace(POINT, ".", literal=True).cast(pl.Float64, strict=False) for column in rows]
-    ends = [(column[-1], column.head(-1).drop_nulls()) for column in numbers if len(column) and column[-1] is not None]
-    is_new = any(len(above) >= _FEW and last not in above for last, above in ends)
-    if is_new and all(
-        pl.Series([above.sum(), above.mean()], dtype=pl.Float64).is_close(last).any() for last, above in ends
-    ):
-        raise InputError("its last row holds the sums or means of the rows above, so it looks like a total. Remove it.")
+    """A total at the top or the end needs no label to show. One between the rows does."""
+    numbers = rows.cast(pl.Float64, strict=False)
+    labelled = rows.select(pl.any_horizontal(pl.all().str.contains(_TOTAL)).arg_true().head(1)).to_series()
+    for row in (*labelled, *range(len(rows))[:1], *range(len(rows))[-_FEW:]):
+        if _sums_up(numbers[row], numbers.head(row) if row else numbers.slice(1)):
+            cells = ", ".join(cell for cell in rows.row(row) if cell is not None)
+            raise InputError(
+                f"the row {cells[:80]!r} holds the sums or means of other rows, so it looks like a total. "
+                "Remove all totals and subtotals."
+            )
 
 
 def _table(
@@ -152,8 +163,9 @@ def _table(
         _check_results(path, sheet, used, layout.start)
     rows = cells.slice(layout.start).rename({letters: str(i) for i, letters in enumerate(cells.columns)})
     rows = without_repeats(rows.filter(pl.any_horizontal(pl.all().is_not_null())), layout.names)
-    check_rows(path, layout, rows.select(pl.all().str.replace(POINT, ".", literal=True)), data, wanted)
-    _check_no_total(rows)
+    plain = rows.select(pl.all().str.replace(POINT, ".", literal=True))
+    check_rows(path, layout, plain, data, wanted)
+    _check_no_total(plain)
     return with_names(path, layout.names, rows)
 
 
@@ -167,6 +179,6 @@ def sheet_table(path: Path, data: Data, wanted: Sequence[str], in_use: Callable[
         return _table(path, fastexcel.read_excel(path.absolute()), data, wanted, in_use)
     except fastexcel.FastExcelError as error:
         raise InputError(
-            f"it is damaged, has a password or is not a {path.suffix} file ({str(error).splitlines()[0]}). "
-            "Save it again, without a password."
+            f"{str(error).splitlines()[0].removeprefix('calamine error: ')}. If that names a cell's error, correct the cell. "
+            f"Otherwise the file is damaged, has a password or is not a {path.suffix} file: save it again."
         ) from None
