@@ -8,9 +8,11 @@ import polars as pl
 
 from polareval._core.columns import Columns
 from polareval._core.frames import Frame, to_eager
-from polareval.charts._data import GREY, Series, base, layered, once, thinned, tip
+from polareval.charts._axes import numbers_axis
+from polareval.charts._data import Series, base, layered, once, thinned, tip
+from polareval.charts._looks import GREY, INK, PALETTE, PAPER, Looks
 
-_SHADES, _DASHES = ["#1D2530", "#1D2530", "#882255", "#8A8F98"], [[6, 3], [2, 2], [1, 0], [1, 0]]
+_SHADES, _DASHES = [INK, INK, PALETTE[8], GREY], [[6, 3], [2, 2], [1, 0], [1, 0]]
 
 
 def _rate(channel: Any, field: str, title: str) -> Any:
@@ -22,11 +24,11 @@ def _diagonal() -> Any:
     return once().mark_rule(color=GREY, strokeDash=[4, 4]).encode(**ends)
 
 
-def _line(series: Series, palette: Collection[str] | None, x: Any, y: Any, tips: list[Any], **mark: Any) -> list[Any]:
+def _line(series: Series, looks: Looks, x: Any, y: Any, tips: list[Any], **mark: Any) -> list[Any]:
     """A line per series, and over it unseen points that carry the tooltips."""
-    marks = alt.Chart().encode(x=x, y=y, color=series.colour(palette))
+    marks = alt.Chart().encode(x=x, y=y, color=looks.colour)
     return [
-        marks.mark_line(strokeWidth=2, strokeJoin="round", **mark).encode(order=alt.Order("step:Q")),
+        marks.mark_line(strokeWidth=2, strokeJoin="round", **mark).encode(order=alt.Order("step:Q"), **looks.dash),
         marks.mark_circle(size=60, opacity=0, aria=False).encode(tooltip=[*series.tips(), *tips]),
     ]
 
@@ -43,7 +45,7 @@ def roc(frame: Frame, *, by: Columns = None, palette: Collection[str] | None = N
     Arguments:
         frame: What `curves.roc` or `intervals.roc` returned.
         by: The columns that tell the curves apart. By default, those before the result's own.
-        palette: Every series name, to keep the colours when some are absent.
+        palette: Every series name, to keep the colours when some are absent. The legend lists only those drawn.
 
     Returns:
         An Altair chart.
@@ -52,6 +54,8 @@ def roc(frame: Frame, *, by: Columns = None, palette: Collection[str] | None = N
         >>> import polareval as pe
         >>> frame = pl.DataFrame({"y": [1, 0, 1, 0, 0], "s": [0.9, 0.7, 0.6, 0.3, 0.1]})
         >>> chart = pe.charts.roc(pe.curves.roc(frame, "y", "s"))
+        >>> chart.properties(title="Held-out rows").to_dict()["title"]
+        'Held-out rows'
     """
     table = to_eager(frame)
     bounds = _bounds(table, "tpr")
@@ -59,11 +63,12 @@ def roc(frame: Frame, *, by: Columns = None, palette: Collection[str] | None = N
     columns = (*cut, "fpr", "tpr", *bounds)
     series = Series.of(table, by, columns, "curves.roc")
     x, y = _rate(alt.X, "fpr", "False positive rate"), _rate(alt.Y, "tpr", "True positive rate")
-    layers, points = _line(series, palette, x, y, [*map(tip, columns)]), series.table
+    looks = series.looks("tpr", palette, lines=True)
+    layers, points = _line(series, looks, x, y, [*map(tip, columns)]), series.table
     if bounds:
         band = alt.Chart().mark_area(opacity=0.2)
         lower = _rate(alt.Y, "lower", "True positive rate")
-        layers.insert(0, band.encode(x=x, y=lower.stack(None), y2=alt.Y2("upper:Q"), color=series.colour(palette)))
+        layers.insert(0, band.encode(x=x, y=lower.stack(None), y2=alt.Y2("upper:Q"), color=looks.colour))
         points = points.sort("fpr", "tpr")  # a band's rates are the user's own, in any order
     chart = base(thinned(points, *map(pl.col, ("fpr", "tpr", *bounds))))
     return layered(chart, _diagonal(), *layers)
@@ -84,7 +89,23 @@ def _break_even_points(curve: pl.DataFrame) -> pl.DataFrame:
 
 
 def pr(frame: Frame, *, by: Columns = None, palette: Collection[str] | None = None) -> alt.LayerChart:
-    """Precision-recall curves as the steps whose area is average precision, with each break-even point."""
+    """Precision-recall curves as the steps whose area is average precision, with each break-even point.
+
+    Arguments:
+        frame: What `curves.pr` returned.
+        by: The columns that tell the curves apart. By default, those before the result's own.
+        palette: Every series name, to keep the colours when some are absent. The legend lists only those drawn.
+
+    Returns:
+        An Altair chart. A dot marks where precision equals recall.
+
+    Examples:
+        >>> import polareval as pe
+        >>> frame = pl.DataFrame({"y": [1, 0, 1, 0, 0], "s": [0.9, 0.7, 0.6, 0.3, 0.1]})
+        >>> chart = pe.charts.pr(pe.curves.pr(frame, "y", "s"))
+        >>> chart.data["break_even"].drop_nulls().to_list()
+        [0.5]
+    """
     series = Series.of(frame, by, ("threshold", "recall", "precision"), "curves.pr")
     curve = thinned(series.table, pl.col("recall"), pl.col("precision"))
     starts = curve.unique("series", keep="first", maintain_order=True).with_columns(
@@ -93,17 +114,18 @@ def pr(frame: Frame, *, by: Columns = None, palette: Collection[str] | None = No
     table = pl.concat([starts, curve, _break_even_points(series.table)], how="diagonal_relaxed")
     x, y = _rate(alt.X, "recall", "Recall"), _rate(alt.Y, "precision", "Precision")
     tips = [tip("threshold"), tip("recall"), tip("precision")]
+    looks = series.looks("recall", palette, lines=True)
     lines = [
-        m.transform_filter("isValid(datum.step)") for m in _line(series, palette, x, y, tips, interpolate="step-before")
+        m.transform_filter("isValid(datum.step)") for m in _line(series, looks, x, y, tips, interpolate="step-before")
     ]
     points = (
         alt.Chart()
         .transform_filter("isValid(datum.break_even)")
-        .mark_circle(size=80, opacity=1, stroke="white")
+        .mark_circle(size=80, opacity=1, stroke=PAPER)
         .encode(
             x=_rate(alt.X, "break_even", "Recall"),
             y=_rate(alt.Y, "break_even", "Precision"),
-            color=series.colour(palette),
+            color=looks.colour,
             tooltip=[*series.tips(), tip("break_even", "break-even")],
         )
     )
@@ -111,7 +133,22 @@ def pr(frame: Frame, *, by: Columns = None, palette: Collection[str] | None = No
 
 
 def thresholds(frame: Frame, *, by: Columns = None) -> Any:
-    """Precision, recall, F and accuracy over the threshold, from a sweep; a panel per group."""
+    """Precision, recall, F-score and accuracy over the threshold, to see what each cut would cost.
+
+    Arguments:
+        frame: What `curves.sweep` returned.
+        by: The columns whose groups get a panel each. By default, those before the result's own.
+
+    Returns:
+        An Altair chart, faceted if there are several groups.
+
+    Examples:
+        >>> import polareval as pe
+        >>> frame = pl.DataFrame({"y": [1, 0, 1, 0, 0], "s": [0.9, 0.7, 0.6, 0.3, 0.1]})
+        >>> chart = pe.charts.thresholds(pe.curves.sweep(frame, "y", "s"))
+        >>> chart.data["measure"].unique(maintain_order=True).to_list()
+        ['precision', 'recall', 'f_score', 'accuracy']
+    """
     rates = ["precision", "recall", "f_score", "accuracy"]
     series = Series.of(frame, by, ("threshold", "tp", *rates), "curves.sweep")
     cut = pl.col("threshold")
@@ -119,7 +156,7 @@ def thresholds(frame: Frame, *, by: Columns = None) -> Any:
     points = thinned(finite, pl.col("across"), *map(pl.col, rates))
     table = points.unpivot(rates, index=[*series.fields, "series", "threshold"], variable_name="measure")
     marks = alt.Chart().encode(
-        x=alt.X("threshold:Q", title="Threshold", scale=alt.Scale(zero=False)),
+        x=alt.X("threshold:Q", title="Threshold", scale=alt.Scale(zero=False), axis=numbers_axis(table["threshold"])),
         y=_rate(alt.Y, "value", "Value"),
         # Colour stands for a model elsewhere, so measures differ by dash and shade.
         color=alt.Color("measure:N", title="Measure", scale=alt.Scale(domain=rates, range=_SHADES)),
@@ -137,7 +174,7 @@ def calibration(frame: Frame, *, by: Columns = None, palette: Collection[str] | 
     Arguments:
         frame: What `curves.calibration` returned.
         by: The columns that tell the curves apart. By default, those before the result's own.
-        palette: Every series name, to keep the colours when some are absent.
+        palette: Every series name, to keep the colours when some are absent. The legend lists only those drawn.
 
     Returns:
         An Altair chart.
@@ -146,15 +183,21 @@ def calibration(frame: Frame, *, by: Columns = None, palette: Collection[str] | 
         >>> import polareval as pe
         >>> frame = pl.DataFrame({"y": [1, 0, 1, 0, 0], "s": [0.9, 0.7, 0.6, 0.3, 0.1]})
         >>> chart = pe.charts.calibration(pe.curves.calibration(frame, "y", "s", bins=2, level=0.95))
+        >>> chart.data.sort("score")["observed"].round(2).to_list()
+        [0.0, 0.67]
     """
     table = to_eager(frame)
     bounds = _bounds(table, "count")
     series = Series.of(table, by, ("bin", "score", "observed", "count", *bounds), "curves.calibration")
     x, y = _rate(alt.X, "score", "Mean score"), _rate(alt.Y, "observed", "Share of positives")
-    marks = alt.Chart().encode(x=x, y=y, color=series.colour(palette))
+    looks = series.looks("observed", palette)
+    marks = alt.Chart().encode(x=x, y=y, color=looks.colour)
     size = alt.Size("count:Q", scale=alt.Scale(type="sqrt", range=[12, 140]), legend=None)
     tips = [*series.tips(), *map(tip, ("score", "observed", *bounds)), tip("count", format=",.6~r")]
-    layers = [marks.mark_line(strokeWidth=1.5), marks.mark_circle(opacity=1).encode(size=size, tooltip=tips)]
+    layers = [
+        marks.mark_line(strokeWidth=1.5),
+        marks.mark_point(filled=True, opacity=1).encode(size=size, tooltip=tips, **looks.shape),
+    ]
     if bounds:
         bars = marks.mark_rule(strokeWidth=1.5, opacity=0.45)
         layers.insert(0, bars.encode(y=_rate(alt.Y, "lower", "Share of positives"), y2=alt.Y2("upper:Q")))
@@ -167,7 +210,7 @@ def gains(frame: Frame, *, by: Columns = None, palette: Collection[str] | None =
     Arguments:
         frame: What `curves.gains` returned.
         by: The columns that tell the curves apart. By default, those before the result's own.
-        palette: Every series name, to keep the colours when some are absent.
+        palette: Every series name, to keep the colours when some are absent. The legend lists only those drawn.
 
     Returns:
         An Altair chart.
@@ -176,6 +219,8 @@ def gains(frame: Frame, *, by: Columns = None, palette: Collection[str] | None =
         >>> import polareval as pe
         >>> frame = pl.DataFrame({"y": [1, 0, 1, 0, 0], "s": [0.9, 0.7, 0.6, 0.3, 0.1]})
         >>> chart = pe.charts.gains(pe.curves.gains(frame, "y", "s", bins=5))
+        >>> chart.data["gain"].to_list()
+        [0.0, 0.5, 0.5, 1.0, 1.0, 1.0]
     """
     shown = ("share", "threshold", "rate", "gain", "lift")
     series = Series.of(frame, by, ("bin", *shown), "curves.gains")
@@ -186,7 +231,9 @@ def gains(frame: Frame, *, by: Columns = None, palette: Collection[str] | None =
     x = _rate(alt.X, "share", "Share of rows, highest scores first")
     y = _rate(alt.Y, "gain", "Share of positives found")
     chart = base(thinned(table, pl.col("share"), pl.col("gain")))
-    return layered(chart, _diagonal(), *_line(series, palette, x, y, [*map(tip, shown)]))
+    return layered(
+        chart, _diagonal(), *_line(series, series.looks("gain", palette, lines=True), x, y, [*map(tip, shown)])
+    )
 
 
 def net_benefit(frame: Frame, *, by: Columns = None, palette: Collection[str] | None = None) -> alt.LayerChart:
@@ -197,7 +244,7 @@ def net_benefit(frame: Frame, *, by: Columns = None, palette: Collection[str] | 
     Arguments:
         frame: What `curves.net_benefit` returned.
         by: The columns that tell the curves apart. By default, those before the result's own.
-        palette: Every series name, to keep the colours when some are absent.
+        palette: Every series name, to keep the colours when some are absent. The legend lists only those drawn.
 
     Returns:
         An Altair chart.
@@ -205,15 +252,23 @@ def net_benefit(frame: Frame, *, by: Columns = None, palette: Collection[str] | 
     Examples:
         >>> import polareval as pe
         >>> frame = pl.DataFrame({"y": [1, 0, 1, 0, 0], "s": [0.9, 0.7, 0.6, 0.3, 0.1]})
-        >>> chart = pe.charts.net_benefit(pe.curves.net_benefit(frame, "y", "s"))
+        >>> chart = pe.charts.net_benefit(pe.curves.net_benefit(frame, "y", "s", thresholds=[0.2, 0.5]))
+        >>> chart.data["net_benefit"].to_list()
+        [0.3, 0.2]
     """
     columns = ("threshold", "net_benefit", "treat_all")
     series = Series.of(frame, by, columns, "curves.net_benefit")
     table, benefit, treat_all = series.table, pl.col("net_benefit"), pl.col("treat_all")
     top = table.select(pl.max_horizontal(benefit, treat_all, 0).max()).item() or 0.1
     scale = alt.Scale(domain=[-0.2 * top, 1.05 * top], nice=False)
-    x = alt.X("threshold:Q", title="Threshold: the risk at which to act", scale=alt.Scale(zero=False))
+    x = alt.X(
+        "threshold:Q",
+        title="Threshold: the risk at which to act",
+        scale=alt.Scale(zero=False),
+        axis=numbers_axis(table["threshold"]),
+    )
     y = alt.Y("net_benefit:Q", title="Net benefit", scale=scale)
+    looks = series.looks("net_benefit", palette, lines=True)
     dashes = alt.Scale(domain=["by the score", "all", "none"], range=[[1, 0], [5, 3], [1, 3]])
     dash = alt.StrokeDash("_policy:N", title="Treat", scale=dashes, legend=alt.Legend(orient="top", titleOrient="left"))
 
@@ -226,10 +281,10 @@ def net_benefit(frame: Frame, *, by: Columns = None, palette: Collection[str] | 
     everyone = everyone.encode(
         x=x,
         y=alt.Y("treat_all:Q", title="Net benefit", scale=scale),
-        color=alt.ColorValue(GREY) if shared else series.colour(palette),
+        color=alt.ColorValue(GREY) if shared else looks.colour,
     )
     nobody = once().mark_rule(color=GREY, strokeWidth=1.2).encode(y=alt.YDatum(0))
-    line, points = _line(series, palette, x, y, [*map(tip, columns)], clip=True)
+    line, points = _line(series, looks, x, y, [*map(tip, columns)], clip=True)
     # Where there is one threshold there is no line, so its point shows.
     points = points.mark_circle(size=60, opacity=int(table["threshold"].n_unique() == 1), aria=False, clip=True)
     chart = base(table.sort("threshold", maintain_order=True).with_columns(step=pl.int_range(pl.len())))

@@ -1,4 +1,4 @@
-"""A chart's data: safe field names, one colour per series, and no more points than a screen can show.
+"""A chart's data: safe field names, and no more points than a screen can show.
 
 Give `encode` channel objects, such as `alt.Y2("upper:Q")`. For each string or dict Altair indexes its whole schema anew.
 """
@@ -12,19 +12,18 @@ from typing import Any
 import altair as alt
 import polars as pl
 import polars.selectors as cs
+from altair.utils import update_nested
 from altair.utils.schemapi import debug_mode
 
 from polareval._core.columns import Columns, as_list, col, name_of
 from polareval._core.frames import Frame, require, to_eager
 from polareval._core.options import listing
+from polareval.charts._axes import in_panels
+from polareval.charts._looks import PAGE_CONFIG, Looks, on_page
 from polareval.charts._markup import safe
 from polareval.errors import InputError
 
-# Okabe and Ito's colours, then four of Paul Tol's: all made to be told apart by colour-blind readers.
-PALETTE = ["#0072B2", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#56B4E9", "#000000", "#999933"]
-PALETTE += ["#882255", "#332288", "#44AA99", "#888888"]
-GREY = "#8A8F98"
-WIDTH, HEIGHT, ROW = 360, 300, alt.Step(24)
+WIDTH, HEIGHT = 360, 300
 _ALTAIR_ROWS = 5_000
 _CELL = 0.0009  # thinning has two passes, and each moves a curve by at most this
 _SAFE = re.compile(r"[A-Za-z][A-Za-z0-9_]*")
@@ -40,6 +39,11 @@ def checked(frame: Frame, columns: Collection[str], source: str) -> pl.DataFrame
     if absent := [name for name in columns if name not in table.columns]:
         raise InputError(f"the frame has no column {listing(absent)}. Pass the frame that {source} returns.")
     return table
+
+
+def having(table: pl.DataFrame, field: str, value: str) -> pl.Series:
+    """The names in `field` that have a `value` to draw."""
+    return table.filter(pl.col(value).cast(pl.Float64).is_finite())[field].unique()
 
 
 def base(table: pl.DataFrame) -> alt.Chart:
@@ -73,11 +77,15 @@ def unvalidated() -> AbstractContextManager[None]:
 
 
 def plain_spec(chart: Any) -> dict[str, Any]:
-    """The Vega-Lite of a chart from `layered`. Its own `to_dict` would copy every layer, and hash the rows to name them."""
+    """The Vega-Lite of a chart from `layered`, in the colours of the page around it.
+
+    The chart's own `to_dict` would copy every layer, and hash the rows to name them.
+    """
     rows = chart.data.to_dicts() if isinstance(chart.data, pl.DataFrame) else chart.data["values"]
     spec = alt.SchemaBase.to_dict(chart, validate=False, ignore=["data"], context={"top_level": False, "data": None})
     theme = alt.theme.get()
-    return {**(theme() if theme else {}), **spec, "data": {"name": "rows"}, "datasets": {"rows": rows}}
+    themed = update_nested(dict(theme()) if theme else {}, {"config": PAGE_CONFIG}, copy=True)
+    return {**themed, **on_page(spec), "data": {"name": "rows"}, "datasets": {"rows": rows}}
 
 
 def once() -> alt.Chart:
@@ -89,19 +97,6 @@ def tip(field: str, title: str | None = None, kind: str = "Q", format: str = ".4
     # Vega-Lite pastes a tooltip's title into a quoted expression and escapes only the quotes.
     title = (field if title is None else title).replace("\\", "\\\\").replace("\n", " ")
     return alt.Tooltip(f"{field}:{kind}", title=title, **({"format": format} if kind == "Q" else {}))  # type: ignore[arg-type]
-
-
-def rows_axis(field: str, table: pl.DataFrame, title: str | None, channel: Any = alt.Y, **axis: Any) -> Any:
-    """An axis of names in the order of the frame."""
-    order = table[field].unique(maintain_order=True).to_list()
-    return channel(f"{field}:N", title=title, scale=alt.Scale(domain=order), axis=alt.Axis(labelLimit=150, **axis))
-
-
-def colour(field: str, title: str | None, names: Collection[str], *, legend: bool = True) -> alt.Color:
-    """Colours go by sorted name, so that a model has the same one in every chart of the same models."""
-    scale = alt.Scale(domain=sorted(set(names)), range=PALETTE)
-    shown = alt.Legend(orient="bottom", columns=3, labelLimit=140, symbolOpacity=1) if legend else None
-    return alt.Color(f"{field}:N", title=title, scale=scale, legend=shown)
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,16 +124,16 @@ class Series:
     def title(self) -> str:
         return ", ".join(self.titles)
 
-    def colour(self, names: Collection[str] | None = None) -> Any:
+    def looks(self, drawn: str, palette: Collection[str] | None = None, lines: bool = False) -> Looks:
+        """The legend lists the series that have a value in the column `drawn`."""
         if not self.fields:
-            return alt.ColorValue(PALETTE[0])
-        return colour("series", self.title, [*self.table["series"].unique(), *(names or ())])
+            return Looks(None)
+        names = self.table["series"].unique()
+        return Looks.of("series", self.title, names, palette, listed=having(self.table, "series", drawn), lines=lines)
 
     def panels(self, chart: alt.LayerChart) -> Any:
         """A panel per series, for a chart in which they cannot share one."""
-        if self.table["series"].n_unique() <= 1:
-            return chart
-        return chart.facet(alt.Facet("series:N", title=self.title), columns=2)
+        return in_panels(chart, "series", self.title, self.table["series"].unique().to_list())
 
     def tips(self) -> list[alt.Tooltip]:
         return [tip(field, title, "N") for field, title in zip(self.fields, self.titles, strict=True)]

@@ -1,6 +1,5 @@
 """Charts of where a model fails, what it relies on, and what more rows would bring."""
 
-import textwrap
 from collections.abc import Collection
 from typing import Any
 
@@ -9,14 +8,13 @@ import polars as pl
 
 from polareval._core.frames import Frame
 from polareval._core.options import check_whole
-from polareval.charts._data import GREY, PALETTE, ROW, base, checked, colour, layered, once, rows_axis, tip
-from polareval.charts._estimates import ESTIMATES, with_interval
+from polareval.charts._axes import PLOT, Rows, numbers_axis, per_metric
+from polareval.charts._data import base, checked, having, layered, tip
+from polareval.charts._estimates import ESTIMATES, estimate_title, with_interval, zero_line
+from polareval.charts._labels import shortened, titled, wrapped
+from polareval.charts._looks import INK, MUTED, Looks
 
-_LINE = 44  # characters of a condition on one line
-
-
-def _zero() -> Any:
-    return once().mark_rule(color=GREY, strokeDash=[4, 4]).encode(x=alt.XDatum(0))
+_LINE = 13  # pixels of a line of a slice's condition
 
 
 def weak_slices(frame: Frame) -> alt.LayerChart:
@@ -37,26 +35,34 @@ def weak_slices(frame: Frame) -> alt.LayerChart:
     columns = ("slice", "rows", "loss", "rest", "lower", "upper", "p_adjusted")
     table = checked(frame, columns, "weak_slices").select(columns)
     if table.is_empty():
-        words = alt.Chart().mark_text(color="#55606E").encode(text=alt.Text("note:N"))
+        words = alt.Chart().mark_text(color=MUTED).encode(text=alt.Text("note:N"))
         return layered(base(pl.DataFrame({"note": ["No weak slice was confirmed."]})), words, height=40)
     figures = table.select("rows", pl.col("loss", "rest").round_sig_figs(3)).rows()
     notes = [f"{loss:,.9g} against {rest:,.9g}, {rows:,} rows" for rows, loss, rest in figures]
-    labels = [textwrap.fill(condition, _LINE, max_lines=3, placeholder=" …") for condition in table["slice"]]
-    table = table.with_columns(excess=pl.col("loss") - pl.col("rest"), note=pl.Series(notes), label=pl.Series(labels))
+    short = shortened(table["slice"], 3 * PLOT)
+    lines = [wrapped(short[condition], PLOT) for condition in table["slice"]]
+    labels = pl.Series(["\n".join(label) for label in lines])
+    table = table.with_columns(excess=pl.col("loss") - pl.col("rest"), note=pl.Series(notes), label=labels)
+    # The words stand above each interval, where they leave it the whole width.
+    order = alt.Scale(domain=table["slice"].to_list())
+    step = _LINE * max(map(len, lines)) + 40
     rows = alt.Chart().encode(
-        y=rows_axis("slice", table, None).axis(None), tooltip=[tip("slice", kind="N"), *map(tip, columns[1:])]
+        y=alt.Y("slice:N", scale=order, axis=None, bandPosition=1 - 12 / step),
+        tooltip=[tip("slice", kind="N"), *map(tip, columns[1:])],
     )
-    lift = alt.ExprRef("-6 * (length(split(datum.label, '\\n')) - 1)")
-    names = rows.mark_text(align="right", dx=-8, dy=lift, lineBreak="\n", lineHeight=12)
-    marks = rows.encode(color=alt.ColorValue(PALETTE[0]))
+    lift = alt.ExprRef(f"-13 - {_LINE} * length(split(datum.label, '\\n'))")
+    names = rows.mark_text(align="left", dy=lift, lineBreak="\n", lineHeight=_LINE, color=INK)
+    marks = rows.encode(color=Looks(None).colour)
+    layers = with_interval(marks, table, "x", "excess", "Loss above that of the other rows", zero=True)
+    for layer in layers:
+        layer.encoding.x["axis"].grid = False
     return layered(
         base(table),
-        _zero(),
-        *with_interval(marks, "x", "excess", "Loss above that of the other rows", zero=True),
-        names.encode(x=alt.value(0), text=alt.Text("label:N")),
-        rows.mark_text(align="left", dx=8, color="#55606E").encode(x=alt.value("width"), text=alt.Text("note:N")),
-        width=280,
-        height=alt.Step(40),
+        zero_line(),
+        *layers,
+        names.encode(x=alt.value(14), text=alt.Text("label:N")),
+        rows.mark_text(align="left", dy=-13, color=MUTED, fontSize=10).encode(x=alt.value(14), text=alt.Text("note:N")),
+        height=alt.Step(step),
     )
 
 
@@ -85,17 +91,18 @@ def importance(frame: Frame, *, limit: int = 20, palette: Collection[str] | None
     features, models = table["feature"].unique(maintain_order=True), table["model"].n_unique()
     table = table.filter(pl.col("feature").is_in(features.head(limit).implode()))
     title = "Feature" if len(features) <= limit else f"Feature (top {limit} of {len(features):,})"
+    rows, drawn = Rows.of(table, "feature"), having(table, "model", "estimate")
+    looks = Looks.of("model", "Model", table["model"], palette, listed=drawn, plot=rows.plot)
     marks = alt.Chart().encode(
-        y=rows_axis("feature", table, title).axis(
-            labelLimit=260, maxExtent=280, titlePadding=10, tickBand="extent", grid=True
-        ),
+        y=rows.y(title, tickBand="extent", grid=True),
         yOffset=alt.YOffset("model:N", scale=alt.Scale(paddingOuter=0.6)),
-        color=colour("model", "Model", [*table["model"], *(palette or ())]),
+        color=looks.colour,
         tooltip=[tip("model", kind="N"), tip("feature", kind="N"), *map(tip, ESTIMATES)],
     )
-    layers = with_interval(marks, "x", "estimate", "Worsening of the metric when shuffled", zero=True)
-    step = alt.Step(max(ROW["step"], 9 * (models + 1)), **{"for": "position"})
-    return layered(base(table), _zero(), *layers, height=step)
+    heading = titled("Worsening of the metric when shuffled", rows.plot)
+    rule, point = with_interval(marks, table, "x", "estimate", heading, zero=True)
+    step = alt.Step(max(rows.step, 9 * (models + 1)), **{"for": "position"})
+    return layered(base(table), zero_line(), rule, point.encode(**looks.shape), height=step)
 
 
 def learning_curve(frame: Frame, *, palette: Collection[str] | None = None) -> Any:
@@ -118,18 +125,19 @@ def learning_curve(frame: Frame, *, palette: Collection[str] | None = None) -> A
     columns = ("model", "share", "train_rows", "metric", *ESTIMATES, "train_estimate")
     table = checked(frame, columns, "learning_curve").select(columns)
     metrics = table["metric"].unique(maintain_order=True).to_list()
-    title = metrics[0] if len(metrics) == 1 else "Estimate"
+    title = titled(estimate_title(metrics), PLOT)
+    looks = Looks.of("model", "Model", table["model"], palette, listed=having(table, "model", "estimate"))
     marks = alt.Chart().encode(
         x=alt.X(
             "train_rows:Q",
             title="Training rows",
             scale=alt.Scale(zero=False, padding=12, nice=False),
-            axis=alt.Axis(tickCount=5),
+            axis=numbers_axis(table["train_rows"]),
         ),
-        color=colour("model", "Model", [*table["model"], *(palette or ())]),
+        color=looks.colour,
         tooltip=[tip("model", kind="N"), tip("train_rows", format=",.0f"), *map(tip, (*ESTIMATES, "train_estimate"))],
     )
-    rule, point = with_interval(marks, "y", "estimate", title)
+    rule, point = with_interval(marks, table, "y", "estimate", title)
     sides = alt.Scale(domain=["test rows", "training rows"], range=[[1, 0], [4, 3]])
     lines = (
         marks.transform_calculate(**{"test rows": "datum.estimate", "training rows": "datum.train_estimate"})
@@ -137,11 +145,7 @@ def learning_curve(frame: Frame, *, palette: Collection[str] | None = None) -> A
         .mark_line(strokeWidth=1.5)
         .encode(
             y=alt.Y("value:Q", title=title),
-            strokeDash=alt.StrokeDash("side:N", title="Measured on", scale=sides, legend=alt.Legend(orient="bottom")),
+            strokeDash=alt.StrokeDash("side:N", title="Measured on", scale=sides, legend=alt.Legend(orient="top")),
         )
     )
-    chart = layered(base(table), rule, point, lines, height=240)
-    if len(metrics) <= 1:
-        return chart
-    facet = alt.Facet("metric:N", title=None, sort=metrics, header=alt.Header(labelFontWeight="bold", labelFontSize=12))
-    return chart.facet(facet, columns=2).resolve_scale(y="independent")
+    return per_metric(layered(base(table), rule, point.encode(**looks.shape), lines, height=240), metrics, "y")

@@ -6,62 +6,100 @@ import altair as alt
 import polars as pl
 
 from polareval._core.columns import Columns
+from polareval._core.figures import decimals_for
 from polareval._core.frames import Frame
-from polareval.charts._data import PALETTE, ROW, WIDTH, Series, base, checked, layered, rows_axis, text, tip
+from polareval.charts._axes import Rows, columns_axis, numbers_axis
+from polareval.charts._data import WIDTH, Series, base, checked, layered, text, tip
+from polareval.charts._labels import titled
+from polareval.charts._looks import FAINT, INK, PALETTE, PAPER, shades
 
 _ROWS, _FOLDS = 150, 30  # drawn by `folds`
-_SHIFTS = {"under 0.1": "#B7C4D1", "0.1 to 0.25": PALETTE[1], "over 0.25": "#882255"}  # the customary bands of PSI
+_SHIFTS = {"under 0.1": "#B7C4D1", "0.1 to 0.25": PALETTE[1], "over 0.25": PALETTE[8]}  # the customary bands of PSI
 _NUMBERED = 12  # classes, beyond which a count does not fit in its cell
 
 
-def _fill(field: str, title: str | None, colours: dict[str, str]) -> Any:
-    scale = alt.Scale(domain=list(colours), range=list(colours.values()))
-    return alt.Color(f"{field}:N", title=title, scale=scale, legend=alt.Legend(orient="bottom"))
+def _count_format(counts: pl.Series) -> str:
+    """Whole counts as they are, and weighted ones to four digits of the largest."""
+    sizes = counts.cast(pl.Float64).fill_null(0).to_numpy()
+    return ",.0f" if (sizes % 1 == 0).all() else f",.{decimals_for(sizes.max(), 4)}f"
 
 
 def confusion_matrix(frame: Frame, *, by: Columns = None) -> Any:
-    """Counts of truth against prediction, shaded by their share of the true class; a panel per group."""
+    """Counts of truth against prediction, shaded by their share of the true class.
+
+    Arguments:
+        frame: What `curves.confusion_matrix` returned.
+        by: The columns whose groups get a panel each. By default, those before the result's own.
+
+    Returns:
+        An Altair chart, faceted if there are several groups. Weighted counts are rounded to four digits of the
+        largest. With more than 12 classes, the counts are in the tooltips only.
+
+    Examples:
+        >>> import polareval as pe
+        >>> frame = pl.DataFrame({"y": ["cat", "cat", "dog"], "guess": ["cat", "dog", "dog"]})
+        >>> chart = pe.charts.confusion_matrix(pe.curves.confusion_matrix(frame, "y", "guess"))
+        >>> chart.data["share"].to_list()
+        [0.5, 0.5, 0.0, 1.0]
+    """
     series = Series.of(frame, by, ("truth", "prediction", "count"), "curves.confusion_matrix")
     count = pl.col("count")
     table = series.table.with_columns(text(pl.col("truth", "prediction")))
     table = table.with_columns(share=(count / count.sum().over("series", "truth")).fill_nan(0))
-    classes = table["truth"].n_unique()
+    classes, rows, form = table["truth"].n_unique(), Rows.of(table, "truth"), _count_format(table["count"])
+    side = min(max(70 * classes, 180), 300 if classes <= _NUMBERED else 600)
     marks = alt.Chart().encode(
-        x=rows_axis("prediction", table, "Prediction", alt.X, labelAngle=0 if classes <= 4 else -45),
-        y=rows_axis("truth", table, "Truth"),
+        x=columns_axis("prediction", table, "Prediction", min(rows.plot, side + 40)),
+        y=rows.y("Truth"),
         tooltip=[
             *series.tips(),
             tip("truth", kind="N"),
             tip("prediction", kind="N"),
-            tip("count", format=",.8~r"),
+            tip("count", format=",.6~r" if form != ",.0f" else form),
             tip("share"),
         ],
     )
-    shade = alt.Color(
-        "share:Q", scale=alt.Scale(domain=[0, 1], range=["#F4F7FA", "#14456B"], interpolate="rgb"), legend=None
-    )
-    layers = [marks.mark_rect(stroke="white").encode(color=shade)]
+    # One colour, more or less opaque, stands out from a light page and from a dark one.
+    shade = alt.FillOpacity("share:Q", scale=alt.Scale(domain=[0, 1], range=[0.06, 1]), legend=None)
+    layers = [marks.mark_rect(fill=PALETTE[0], stroke=PAPER).encode(fillOpacity=shade)]
     if classes <= _NUMBERED:
-        ink = alt.ColorValue("black", condition={"test": "datum.share > 0.5", "value": "white"})
-        layers.append(marks.mark_text().encode(text=alt.Text("count:Q", format=",.8~r"), color=ink))
-    side = min(max(70 * classes, 180), 300 if classes <= _NUMBERED else 600)
-    return series.panels(layered(base(table), *layers, width=side + 40, height=side))
+        ink = alt.ColorValue(INK, condition={"test": "datum.share > 0.75", "value": "white"})
+        # In a narrow container the counts shrink to fit their cells.
+        letters = len(format(table["count"].max() or 0, form))
+        size = alt.ExprRef(f"min(11, item.mark.group.width / {table['prediction'].n_unique() * letters * 0.7:.1f})")
+        layers.append(marks.mark_text(fontSize=size).encode(text=alt.Text("count:Q", format=form), color=ink))
+    height = max(side, classes * (rows.step - 10))
+    return series.panels(layered(base(table), *layers, width=side + 40, height=height))
 
 
 def missing(frame: Frame) -> alt.LayerChart:
-    """The share of missing values per column, highest first."""
+    """The share of missing values per column, highest first.
+
+    Arguments:
+        frame: What `impute.summary` returns.
+
+    Returns:
+        An Altair chart, with a bar per column.
+
+    Examples:
+        >>> import polareval as pe
+        >>> frame = pl.DataFrame({"age": [30, None, 50, 60], "dose": [None, None, 1, 2]})
+        >>> pe.charts.missing(pe.impute.summary(frame)).data.select("column", "share").rows()
+        [('dose', 0.5), ('age', 0.25)]
+    """
     table = checked(frame, ("column", "missing", "share"), "impute.summary").select("column", "missing", "share")
     table = table.sort("share", descending=True, maintain_order=True)
+    rows = Rows.of(table, "column")
     bars = (
         alt.Chart()
         .mark_bar(color=PALETTE[0])
         .encode(
-            x=alt.X("share:Q", title="Share missing", axis=alt.Axis(format="~%", tickCount=5)),
-            y=rows_axis("column", table, "Column"),
+            x=alt.X("share:Q", title="Share missing", axis=numbers_axis(table["share"], format="~%")),
+            y=rows.y("Column"),
             tooltip=[tip("column", kind="N"), tip("missing", format=","), tip("share", format=".1%")],
         )
     )
-    return layered(base(table), bars, height=ROW)
+    return layered(base(table), bars, height=alt.Step(rows.step))
 
 
 def drift(frame: Frame) -> alt.LayerChart:
@@ -76,7 +114,8 @@ def drift(frame: Frame) -> alt.LayerChart:
     Examples:
         >>> import polareval as pe
         >>> shifts = pl.DataFrame({"column": ["age"], "psi": [0.3], "ks": [0.2], "p_value": [0.001]})
-        >>> chart = pe.charts.drift(shifts)
+        >>> pe.charts.drift(shifts).data["shift"].to_list()
+        ['over 0.25']
     """
     series = Series.of(frame, None, ("column", "psi", "ks", "p_value"), "compare.drift")
     psi, (small, moderate, large) = pl.col("psi"), map(pl.lit, _SHIFTS)
@@ -84,40 +123,63 @@ def drift(frame: Frame) -> alt.LayerChart:
         name=pl.concat_str("series", "column", separator=": ") if series.fields else "column",
         shift=pl.when(psi < 0.1).then(small).when(psi <= 0.25).then(moderate).when(psi > 0.25).then(large),
     )
+    rows = Rows.of(table, "name")
     bars = (
         alt.Chart()
         .mark_bar()
         .encode(
-            x=alt.X("psi:Q", title="Population stability index (PSI)", axis=alt.Axis(tickCount=5)),
-            y=rows_axis("name", table, "Column"),
-            color=_fill("shift", "PSI", _SHIFTS),
+            x=alt.X(
+                "psi:Q", title=titled("Population stability index (PSI)", rows.plot), axis=numbers_axis(table["psi"])
+            ),
+            y=rows.y("Column"),
+            color=shades("shift", "PSI", _SHIFTS, table["shift"], rows.plot),
             tooltip=[tip("name", "column", "N"), *map(tip, ("psi", "ks", "p_value"))],
         )
     )
-    return layered(base(table), bars, height=ROW)
+    return layered(base(table), bars, height=alt.Step(rows.step))
 
 
 def folds(frame: Frame) -> alt.LayerChart:
-    """What each fold does with each row. Of many rows an even sample is drawn, and of many folds the first."""
+    """What each fold does with each row: trains on it, tests on it or leaves it unused.
+
+    Arguments:
+        frame: What a scheme's `assign` returns.
+
+    Returns:
+        An Altair chart of the first 30 folds. Of more than 150 rows it draws an even sample.
+
+    Examples:
+        >>> import polareval as pe
+        >>> frame = pl.DataFrame({"y": [0, 1] * 6})
+        >>> chart = pe.charts.folds(pe.split.KFold(3).assign(frame, "y"))
+        >>> chart.data.filter(role="test").height
+        12
+    """
     table = checked(frame, ("repeat", "fold", "row", "train", "test"), "a scheme's assign")
     repeat, fold, row = pl.col("repeat"), pl.col("fold"), pl.col("row")
     stride = max(1, -(-table["row"].n_unique() // _ROWS))
-    roles = {"train": "#B7C4D1", "train, repeated": "#5B7289", "test": PALETTE[4], "unused": "#F4F4F4"}
+    roles = {"train": "#B7C4D1", "train, repeated": "#5B7289", "test": PALETTE[4], "unused": FAINT}
     role = pl.when("test").then(2).when(pl.col("train") > 1).then(1).when(pl.col("train") == 1).then(0).otherwise(3)
     repeats, many = table["repeat"].n_unique() > 1, table["fold"].n_unique() > 1
     name = pl.format("{} / {}", repeat, fold) if repeats and many else text(repeat if repeats else fold)
     table = table.filter(row % stride == 0).filter(pl.struct(repeat, fold).rank("dense") <= _FOLDS)
     table = table.select("row", end=row + stride, split=name, role=role.replace_strict(dict(enumerate(roles))))
+    rows = Rows.of(table, "split")
     cells = (
         alt.Chart()
         .mark_rect()
         .encode(
-            x=alt.X("row:Q", title="Row", scale=alt.Scale(nice=False), axis=alt.Axis(grid=False, tickCount=6)),
-            x2=alt.X2("end:Q"),
-            y=rows_axis("split", table, "Repeat / fold" if repeats and many else "Repeat" if repeats else "Fold").scale(
-                domain=table["split"].unique(maintain_order=True).to_list(), paddingInner=0.15
+            x=alt.X(
+                "row:Q",
+                title="Row",
+                scale=alt.Scale(nice=False),
+                axis=numbers_axis(table["end"], grid=False, tickMinStep=1),
             ),
-            color=_fill("role", None, {name: shade for name, shade in roles.items() if name in table["role"]}),
+            x2=alt.X2("end:Q"),
+            y=rows.y("Repeat / fold" if repeats and many else "Repeat" if repeats else "Fold").scale(
+                domain=list(rows.lines), paddingInner=0.15
+            ),
+            color=shades("role", None, roles, table["role"], rows.plot),
             tooltip=[tip("split", kind="N"), tip("row", format="d"), tip("role", kind="N")],
         )
     )
@@ -125,7 +187,20 @@ def folds(frame: Frame) -> alt.LayerChart:
 
 
 def codebook(frame: Frame) -> alt.LayerChart:
-    """Each class's code word."""
+    """Each class's code word: which side it takes in each binary classifier.
+
+    Arguments:
+        frame: What `multiclass.codebook` returns.
+
+    Returns:
+        An Altair chart, with a row per class and a column per classifier.
+
+    Examples:
+        >>> import polareval as pe
+        >>> chart = pe.charts.codebook(pe.multiclass.codebook(["a", "b", "c"], design="ovr"))
+        >>> chart.data.filter(sign="+1")["label"].to_list()
+        ['a', 'b', 'c']
+    """
     book = checked(frame, ("class",), "multiclass.codebook")
     signs = {1: "+1", -1: "\N{MINUS SIGN}1", 0: "0 (left out)"}
     table = pl.concat(
@@ -138,14 +213,16 @@ def codebook(frame: Frame) -> alt.LayerChart:
         )
         for column in book.drop("class")
     )
+    rows, width = Rows.of(table, "label"), min(28 * (book.width - 1), 2 * WIDTH)
+    colours = dict(zip(signs.values(), (PALETTE[0], PALETTE[1], FAINT), strict=True))
     cells = (
         alt.Chart()
-        .mark_rect(stroke="white")
+        .mark_rect(stroke=PAPER)
         .encode(
-            x=rows_axis("classifier", table, "Classifier", alt.X, labelAngle=0, labelOverlap=True, labelSeparation=6),
-            y=rows_axis("label", table, "Class"),
-            color=_fill("sign", None, dict(zip(signs.values(), (PALETTE[0], PALETTE[1], "#EEEEEE"), strict=True))),
+            x=columns_axis("classifier", table, "Classifier", min(rows.plot, width)),
+            y=rows.y("Class"),
+            color=shades("sign", None, colours, table["sign"], rows.plot),
             tooltip=[tip("label", "class", "N"), tip("classifier", kind="N"), tip("sign", kind="N")],
         )
     )
-    return layered(base(table), cells, width=min(28 * (book.width - 1), 2 * WIDTH), height=ROW)
+    return layered(base(table), cells, width=width, height=alt.Step(rows.step))

@@ -6,7 +6,9 @@ import altair as alt
 import polars as pl
 
 from polareval._core.frames import Frame
-from polareval.charts._data import GREY, base, checked, colour, layered, text, tip
+from polareval.charts._data import base, checked, layered, text, tip
+from polareval.charts._labels import shortened
+from polareval.charts._looks import GREY, INK, MUTED, Looks
 
 _NODES = 300  # drawn, unless max_depth says otherwise
 _COLUMN, _LINE = 200, 38
@@ -44,8 +46,29 @@ def _mean_text(means: pl.Series) -> pl.Expr:
     return pl.col("prediction").round_sig_figs(digits).cast(pl.String).str.strip_suffix(".0")
 
 
+def _short(nodes: pl.DataFrame, names: pl.Expr) -> pl.Expr:
+    """The names, cut to fit between two levels."""
+    names = names.cast(pl.String)
+    return names.replace(shortened(nodes.select(names).to_series().drop_nulls(), 0.7 * _COLUMN))
+
+
 def tree(frame: Frame, *, max_depth: int | None = None) -> alt.LayerChart:
-    """A fitted tree's `nodes`. A large one is cut at the depth where it passes 300 nodes; "…" marks what is hidden."""
+    """A fitted tree, from left to right. A leaf shows its prediction and, in brackets, the weight of its rows.
+
+    Arguments:
+        frame: The `nodes` of a fitted `tree.DecisionTree`.
+        max_depth: The deepest level to draw. By default, the last one that keeps the chart within 300 nodes.
+
+    Returns:
+        An Altair chart. "…" after a feature marks nodes that are hidden.
+
+    Examples:
+        >>> import polareval as pe
+        >>> frame = pl.DataFrame({"age": [20, 30, 60, 70], "ill": ["no", "no", "yes", "yes"]})
+        >>> fitted = pe.tree.DecisionTree(pruning="none").fit(frame, "ill")
+        >>> pe.charts.tree(fitted.nodes).data["label"].to_list()
+        ['age', 'no (2)', 'yes (2)']
+    """
     columns = ("node", "parent", "branch", "feature", "threshold", "weight", "prediction")
     given = checked(frame, columns, "a fitted tree's nodes")
     regression = "proba" not in given.columns and given["prediction"].dtype.is_float()
@@ -55,12 +78,14 @@ def tree(frame: Frame, *, max_depth: int | None = None) -> alt.LayerChart:
     leaf, hidden = pl.col("feature").is_null(), ~pl.col("node").is_in(nodes["parent"].implode())
     number = pl.col("weight").round(1).cast(pl.String).str.strip_suffix(".0")
     cut = pl.col("cut").round_sig_figs(6).cast(pl.String).str.strip_suffix(".0")
+    feature, answer = _short(nodes, pl.col("feature")), _short(nodes, prediction)
     table = nodes.join(parents, on="parent", how="left", maintain_order="left").select(
         "depth", "place", "origin", "weight", "feature",
         prediction=text(prediction),
         elbow=pl.when(pl.col("depth") > 0).then(pl.col("depth") - 1),
         edge=pl.concat_str("branch", cut, separator=" ", ignore_nulls=True),
-        label=pl.when(leaf).then(pl.format("{} ({})", prediction, number)).when(hidden).then(pl.col("feature") + " …").otherwise("feature"),
+        short_edge=pl.concat_str(_short(nodes, pl.col("branch")), cut, separator=" ", ignore_nulls=True),
+        label=pl.when(leaf).then(pl.format("{} ({})", answer, number)).when(hidden).then(feature + " …").otherwise(feature),
     )  # fmt: skip
     deepest, lines = int(table["depth"].max() or 0), float(nodes["lines"][0])  # type: ignore[arg-type]
     across, down = alt.Scale(domain=[-0.05, deepest + 0.8], nice=False), alt.Scale(domain=[lines, 0], nice=False)
@@ -69,11 +94,7 @@ def tree(frame: Frame, *, max_depth: int | None = None) -> alt.LayerChart:
         return alt.Chart().encode(x=alt.X(f"{x}:Q", axis=None, scale=across), y=alt.Y(f"{y}:Q", axis=None, scale=down))
 
     def named(rows: str, dy: int) -> alt.Chart:
-        marks = (
-            at("depth")
-            .transform_filter(rows)
-            .mark_text(align="left", dx=9, dy=dy, fontWeight="bold", limit=_COLUMN - 70)
-        )
+        marks = at("depth").transform_filter(rows).mark_text(align="left", dx=9, dy=dy, fontWeight="bold", color=INK)
         return marks.encode(text="label:N", tooltip=tips)
 
     tips = [
@@ -84,17 +105,15 @@ def tree(frame: Frame, *, max_depth: int | None = None) -> alt.LayerChart:
     ]
     if regression:
         table = table.with_columns(mean=nodes["prediction"])
-        shades = alt.Scale(range=["#BFD7EA", "#14456B"], interpolate="rgb", zero=False)
+        shades = alt.Scale(range=["#BFD7EA", "#0F67A6"], interpolate="rgb", zero=False)
         color = alt.Color("mean:Q", title="Prediction", scale=shades, legend=alt.Legend(orient="bottom"))
     else:
-        color = colour("prediction", "Prediction", table["prediction"])
+        color = Looks.of("prediction", "Prediction", table["prediction"], None, listed=table["prediction"]).colour
     return layered(
         base(table),
         at("elbow").mark_rule(color=GREY).encode(y2="origin:Q"),
         at("elbow").mark_rule(color=GREY).encode(x2="depth:Q"),
-        at("depth")
-        .mark_text(align="right", dx=-10, dy=-7, color="#55606E", limit=80)
-        .encode(text="edge:N", tooltip=tips),
+        at("depth").mark_text(align="right", dx=-10, dy=-7, color=MUTED).encode(text="short_edge:N", tooltip=tips),
         at("depth").mark_circle(size=110, opacity=1).encode(color=color, tooltip=tips),
         named("isValid(datum.feature)", 8),
         named("!isValid(datum.feature)", 0),
