@@ -13,9 +13,9 @@ from polareval.report import _trust
 from polareval.report._page import Card, Figure, Question, Section, Table, Verdict
 from polareval.report._ranking import summary_figure
 from polareval.report._run import tested_by, versions
-from polareval.report._standings import counted, direction, in_order
+from polareval.report._standings import direction, in_order
 from polareval.report._tables import Cell, estimates, p_values, per_model
-from polareval.report._verdict import tie_words
+from polareval.report._verdict import shown_to, tie_words
 
 
 def _ranks(sets: DataSets) -> pl.DataFrame:
@@ -28,8 +28,10 @@ def _links(sets: DataSets) -> list[Cell]:
 
 
 def verdict(sets: DataSets) -> Verdict:
-    warnings = [f"{name}: {text}" for name, results in sets.results.items() for text in _trust.warnings(results)]
-    leaks = [f"{name}: {text}" for name, results in sets.results.items() for text in _trust.leaks(results)]
+    warnings = [
+        f"on {quoted(name)}, {text}" for name, results in sets.results.items() for text in _trust.warnings(results)
+    ]
+    leaks = [f"on {quoted(name)}, {text}" for name, results in sets.results.items() for text in _trust.leaks(results)]
     reason, checks = sets.reason_by(sets.metric.title), _trust.card(sets.results.values())
     if sets.winner is None:
         return Verdict("No ranking", reason, warnings, leaks, [checks])
@@ -41,7 +43,7 @@ def verdict(sets: DataSets) -> Verdict:
         headline = f"{sharing} tie for first place"
     rank = f"By {sets.metric.title}, over {len(sets.results)} data sets. On each, the best model has rank 1."
     rivals = len(ranks) - 1
-    sure = f"It is shown to differ from {rivals - len(sets.tied[1:])} of its {counted(rivals, 'rival')}."
+    sure = shown_to("differ from", rivals - len(sets.tied[1:]), rivals)
     cards = [
         Card("Best mean rank", f"{ranks['rank'][0]:.2f}", rank, f"of {len(ranks)} models"),
         Card("How sure", "A statistical tie" if sets.tied[1:] else "No tie", sure),

@@ -21,8 +21,7 @@ def _readable(text: str, results: Findings) -> str:
     """A stored message, with the title of a metric that is the subject of its sentence."""
     titles = {metric.name: metric.title for metric in results.metrics}
     subject = rf"(?:^|(?<=: its ))({'|'.join(map(re.escape, titles))})(?= is )"
-    text = re.sub(subject, lambda found: titles[found[1]], without_addresses(text))
-    return re.sub(r"^[a-z]+(?= )(?! is )", lambda word: word[0].capitalize(), text)
+    return re.sub(subject, lambda found: titles[found[1]], without_addresses(text))
 
 
 def _found(results: Findings, severity: str) -> list[str]:
@@ -47,7 +46,7 @@ def card(runs: Collection[Findings]) -> Card:
     leaked, noted = (sum(len(_found(each, severity)) for each in runs) for severity in ("leak", "note"))
     warned = sum(len(warnings(each)) for each in runs)
     remarks = _tally({"warning": warned, "note": noted})
-    note = f"Read the {remarks} below." if remarks else "The run raised no warning."
+    note = f"See {remarks} below." if remarks else "The run raised no warning."
     if leaked:
         return Card("Checks", counted(leaked, "possible leak"), "The scores may be too good to be true.", alarming=True)
     return Card("Checks", "No leak found" if all(each.checks is not None for each in runs) else "Not run", note)

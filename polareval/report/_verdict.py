@@ -16,6 +16,14 @@ def tie_words(rivals: list[str]) -> str:
     return f", in a statistical tie with {rivals[0] if len(rivals) == 1 else f'{len(rivals)} other models'}"
 
 
+def shown_to(verb: str, count: int, rivals: int) -> str:
+    if rivals == 1:
+        return f"It is {'shown' if count else 'not shown'} to {verb} its rival."
+    if count == 0:
+        return f"It is not shown to {verb} any of its {rivals} rivals."
+    return f"It is shown to {verb} {'each' if count == rivals else count} of its {rivals} rivals."
+
+
 def _quote(standings: Standings, winner: str) -> Card:
     results, metric = standings.results, standings.metric
     own = standings.table.filter(model=winner)
@@ -41,9 +49,7 @@ def _sureness(standings: Standings, winner: str, tied: int) -> Card:
     if not rivals:
         return Card("How sure", "No rival", "There is no other model to test it against.")
     beaten = len(standings.against_winner.filter(finding="worse"))
-    note = f"It is shown to beat {beaten} of its {rivals} rivals."
-    if rivals == 1:
-        note = "It is shown to beat its rival." if beaten else "It is not shown to beat its rival."
+    note = shown_to("beat", beaten, rivals)
     share = standings.table.filter(model=winner)["p_best"].item()
     if share is None:
         return Card("How sure", "A statistical tie" if tied else "No tie", note)
