@@ -12,7 +12,7 @@ from polareval._analysis._ranking import ranking, winners_curse
 from polareval._analysis._selection import Rule, Selection, choose, select
 from polareval._analysis._statistics import Statistics
 from polareval._core.columns import Columns, sources
-from polareval._core.learner import Model
+from polareval._core.learner import Model, own_cut_of, own_threshold_of
 from polareval._core.options import check_choice, check_number, check_share, check_whole
 from polareval._core.warn import warn
 from polareval._record import Metrics, Record, listed
@@ -34,6 +34,8 @@ class Final:
         model: The winner, fitted on all the rows outside the final test. It is None after `load`.
         summary: Its scores on the final test, with 95% intervals, in the columns of `Results.summary`.
         predictions: Its predictions for those rows, in the columns of `Results.predictions`.
+        threshold: The score from which it predicts the positive class: its own, or else the run's. None if no threshold
+            decides, or the loaded folder holds none.
 
     Examples:
         >>> import polareval as pe
@@ -48,12 +50,16 @@ class Final:
     model: Model | None = field(repr=False)
     summary: pl.DataFrame
     predictions: pl.DataFrame = field(repr=False)
+    threshold: float | None = None
 
 
 def final_of(model: Model, record: Record) -> Final:
     """`record` holds the one model's predictions for the final test."""
     summary = Statistics(record).summary(record.problem.metrics, None, 0.95)
-    return Final(record.models[0], model, summary, record.predictions.collect(engine="in-memory"))
+    threshold = None
+    if record.problem.positive is not None:
+        threshold = record.problem.threshold if own_threshold_of(model) is None else own_cut_of(model)
+    return Final(record.models[0], model, summary, record.predictions.collect(engine="in-memory"), threshold)
 
 
 @dataclass(frozen=True, eq=False)

@@ -278,6 +278,12 @@ def own_threshold_of(model: object) -> float | None:
     return getattr(model, "own_threshold" if is_ours(model) else "threshold", None)
 
 
+def own_cut_of(model: object) -> float | None:
+    """Where a model with a threshold of its own cuts, on the scale of its scores. None if it has none on that scale."""
+    cut: Any = None if own_threshold_of(model) is None else getattr(model, "threshold", None)
+    return float(cut) if is_number(cut) else None
+
+
 class Cutting:
     """A fitted model that turns scores into labels by its `classes`, which are None in regression."""
 

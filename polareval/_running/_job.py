@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from polareval._core.columns import name_of
 from polareval._core.door import answers_of, fitted, outputs_of, predicted_labels, without_answers
 from polareval._core.labels import label_text, plain
-from polareval._core.learner import Classes, Learner, Model, own_threshold_of, params_of, reserved_by
+from polareval._core.learner import Classes, Learner, Model, own_cut_of, own_threshold_of, params_of, reserved_by
 from polareval._core.task import Task
 from polareval._core.warn import recorded
 from polareval._record import Facts, Problem, Split
@@ -90,6 +90,8 @@ def predictions_of(model: Model, frame: pl.DataFrame, problem: Problem) -> pl.Da
 
 def chosen_params(model: Model) -> str | None:
     params = {name: plain(value) for name, value in params_of(model).items()}
+    if (cut := own_cut_of(model)) is not None:
+        params.setdefault("threshold", cut)
     return json.dumps(params, default=repr) if params else None
 
 

@@ -72,6 +72,7 @@ def save_findings(folder: Path, format: str, saved: Findings, model: bytes | Non
         "weighted": problem.weighted,
         "metrics": [_metric_entry(metric) for metric in problem.metrics],
         "final": saved.final and saved.final.name,
+        "final_threshold": saved.final and saved.final.threshold,
         "warnings": list(saved.warnings),
         "facts": {**vars(record.facts), "split": record.facts.split.settings},
     }
@@ -135,7 +136,8 @@ def load_findings(folder: Path) -> Findings:
         statistics = statistics_of(record, Known(tables["scores"], tables["estimates"], tables["comparisons"], _LEVEL))
         final = None
         if manifest["final"] is not None:
-            final = Final(manifest["final"], None, tables["final_summary"], tables["final_predictions"])
+            tested = tables["final_summary"], tables["final_predictions"]
+            final = Final(manifest["final"], None, *tested, manifest.get("final_threshold"))
         return Findings(
             statistics,
             manifest["rule"],
