@@ -6,6 +6,7 @@ from polareval.intervals._roc import roc
 
 # For the other layers. Only what `__all__` lists is public.
 # isort: split
+from polareval.intervals._calibration import calibration_line as calibration_line
 from polareval.intervals._delong import delong_estimates as delong_estimates
 from polareval.intervals._delong import mean_and_error as mean_and_error
 from polareval.intervals._delong import placements as placements

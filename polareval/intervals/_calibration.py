@@ -147,23 +147,31 @@ def _discrimination(rows: _Outcomes, best: Floats) -> _Figure:
     return _Figure(estimate, max(estimate - chance - reach, 0), min(upper, _MOST_UNCERTAIN))
 
 
-def _figures(sample: Sample, ece: Metric, level: float) -> tuple[pl.DataFrame, str | None]:
-    rows = _Outcomes.of(sample, level)
+def _table(figures: dict[str, _Figure]) -> pl.DataFrame:
+    table = pl.DataFrame([(name, *figure) for name, figure in figures.items()], _SCHEMA, orient="row").fill_nan(None)
+    has_width = ~has_no_width("estimate", 0.01) & LOWER.is_not_null() & UPPER.is_not_null()
+    return table.with_columns(pl.when(has_width).then(pl.col("lower", "upper")))
+
+
+def calibration_line(sample: Sample, level: float) -> tuple[pl.DataFrame, str | None]:
+    """The first three rows of `calibration`, and why any is null. Truth is Boolean, and no row weighs nothing."""
     inner = sample.table.filter(pl.col("0").is_between(0, 1, closed="none"))
     intercept, slope, caution = _line(Sample(inner, (), 1, None), level)
+    ratio = _observed_over_expected(_Outcomes.of(sample, level))
+    return _table({"intercept": intercept, "slope": slope, "observed_over_expected": ratio}), caution
+
+
+def _figures(sample: Sample, ece: Metric, level: float) -> tuple[pl.DataFrame, str | None]:
+    rows = _Outcomes.of(sample, level)
+    line, caution = calibration_line(sample, level)
     best = _recalibrated(rows)
     figures = {
-        "intercept": intercept,
-        "slope": slope,
-        "observed_over_expected": _observed_over_expected(rows),
         "ece": _Figure(sample.table.select(sample.measure(ece, "0")).item()),
         "miscalibration": _Figure(max(rows.mean((rows.actual - rows.score) ** 2 - (rows.actual - best) ** 2), 0)),
         "discrimination": _discrimination(rows, best),
         "uncertainty": _uncertainty(rows),
     }
-    table = pl.DataFrame([(name, *figure) for name, figure in figures.items()], _SCHEMA, orient="row").fill_nan(None)
-    has_width = ~has_no_width("estimate", 0.01) & LOWER.is_not_null() & UPPER.is_not_null()
-    return table.with_columns(pl.when(has_width).then(pl.col("lower", "upper"))), caution
+    return pl.concat([line, _table(figures)]), caution
 
 
 def _warn_of_certain_scores(sample: Sample, score: Column) -> None:

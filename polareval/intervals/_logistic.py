@@ -27,13 +27,18 @@ def _last_coefficient(estimate: float, terms: Floats, fitted: Floats, actual: Fl
 
 def intercept(logit: Floats, actual: Floats, weight: Floats) -> Coefficient:
     """The shift of every logit that makes the expected positives equal the observed ones. It needs both classes."""
-    from scipy import optimize, special
+    from scipy import special
 
-    def excess(shift: float) -> float:
-        return float(weight @ (special.expit(logit + shift) - actual))
-
+    # Newton's method within a bracket. Every report needs this, and scipy.optimize is slow to load.
     overall = np.log(weight @ actual) - np.log(weight @ (1 - actual))
-    shift = optimize.brentq(excess, overall - logit.max() - 1, overall - logit.min() + 1, xtol=1e-13)
+    low, high, shift = overall - logit.max() - 1, overall - logit.min() + 1, overall - logit.mean()
+    for _ in range(_STEPS):
+        fitted = special.expit(logit + shift)
+        excess, rise = weight @ (fitted - actual), weight @ (fitted * (1 - fitted))
+        low, high = (low, shift) if excess > 0 else (shift, high)
+        if abs(excess) <= 1e-13 * rise or high - low <= 1e-13:
+            break
+        shift = shift - excess / rise if abs(excess) < rise * (high - low) / 2 else (low + high) / 2
     return _last_coefficient(shift, np.ones((1, len(logit))), special.expit(logit + shift), actual, weight)
 
 
