@@ -193,7 +193,10 @@ class CountedStatistics(Statistics):
         return held.gaps(metric, model, between, by, level)
 
     def binned_predictions(self, models: Sequence[str]) -> pl.DataFrame:
-        """`model, truth, prediction, score, weight`: a row per bin and class, which stands in for its rows in a curve."""
+        """`model, truth, prediction, score, weight`: a row per bin and class, which stands in for its rows in a curve.
+
+        `low` and `high` are the bin's least and greatest score.
+        """
         problem, names = self.record.problem, pl.lit(pl.Series(self.record.models))
         assert problem.classes is not None
         dtype, other = problem.classes.dtype, next(label for label in problem.classes if label != problem.positive)
@@ -208,7 +211,8 @@ class CountedStatistics(Statistics):
             .with_columns(prediction=pl.when(pl.col("score") >= problem.threshold).then(positive).otherwise(negative))
         )
         sides = ((positive, "positives"), (negative, "negatives"))
-        rows = pl.concat(bins.select("model", "prediction", "score", truth=label, weight=name) for label, name in sides)
+        shared = ("model", "prediction", "score", "low", "high")
+        rows = pl.concat(bins.select(*shared, truth=label, weight=name) for label, name in sides)
         return rows.filter(pl.col("model").is_in(models), pl.col("weight") > 0)
 
 

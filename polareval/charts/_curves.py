@@ -8,8 +8,9 @@ import polars as pl
 
 from polareval._core.columns import Columns
 from polareval._core.frames import Frame, to_eager
-from polareval.charts._axes import numbers_axis
+from polareval.charts._axes import metric_title, numbers_axis
 from polareval.charts._data import Series, base, layered, once, thinned, tip
+from polareval.charts._labels import relabelled
 from polareval.charts._looks import GREY, INK, PALETTE, PAPER, Looks
 
 _SHADES, _DASHES = [INK, INK, PALETTE[8], GREY], [[6, 3], [2, 2], [1, 0], [1, 0]]
@@ -163,7 +164,9 @@ def thresholds(frame: Frame, *, by: Columns = None) -> Any:
     )
     dash = alt.StrokeDash("measure:N", title="Measure", scale=alt.Scale(domain=rates, range=_DASHES))
     tips = [*series.tips(), tip("threshold"), tip("measure", kind="N"), tip("value")]
-    lines = marks.mark_line(interpolate="step-before").encode(strokeDash=dash.legend(orient="bottom", columns=2))
+    titles = relabelled({rate: [metric_title(rate)] for rate in rates})
+    key = alt.Legend(orient="bottom", columns=2, labelExpr=titles["labelExpr"])
+    lines = marks.mark_line(interpolate="step-before").encode(strokeDash=dash.legend(key))
     hover = marks.mark_circle(size=60, opacity=0, aria=False).encode(tooltip=tips, color=alt.ColorValue(GREY))
     return series.panels(layered(base(table), lines, hover))
 

@@ -21,16 +21,24 @@ def condensed(
     So every point of their curves is a point of the curves of `rows`, and the points between lie within a cell of
     one. The counts at `cuts`, the gains table and the break-even point are exact.
     """
+    return stand_ins(swept(rows, score, positive, weight), rows[score].dtype == pl.Float32, cuts)
+
+
+def swept(rows: pl.DataFrame, score: str, positive: Label, weight: str | None) -> pl.DataFrame:
+    """A sweep's `threshold, tp, fp`."""
     if weight is None and rows[score].dtype.is_float():
         actual = rows.select(pl.col("truth") == pl.lit(positive, rows["truth"].dtype)).to_series()
-        counts = _plain_counts(rows[score], actual)
-    else:
-        sweep = curves.sweep(rows.lazy(), "truth", score, positive=positive, weight=weight)
-        counts = sweep.select("threshold", "tp", "fp").collect(engine="in-memory")
+        return _plain_counts(rows[score], actual)
+    sweep = curves.sweep(rows.lazy(), "truth", score, positive=positive, weight=weight)
+    return sweep.select("threshold", "tp", "fp").collect(engine="in-memory")
+
+
+def stand_ins(counts: pl.DataFrame, single: bool, cuts: Sequence[float]) -> pl.DataFrame:
+    """`condensed`, from the counts that `swept` gives. `single` says that the scores are Float32."""
     if len(counts) > _CELLS:
         counts = counts[_ends_of_runs(counts, cuts)]
     # A cut is rounded to the type of the scores that it is compared with.
-    lowest = pl.col("threshold").cast(pl.Float32 if rows[score].dtype == pl.Float32 else pl.Float64)
+    lowest = pl.col("threshold").cast(pl.Float32 if single else pl.Float64)
     sides = (
         counts.lazy().select(truth=pl.lit(truth), score=lowest, weight=total - total.shift(fill_value=0))
         for truth, total in ((True, pl.col("tp")), (False, pl.col("fp")))

@@ -1,6 +1,5 @@
 """The report as one offline HTML file."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 from polareval._analysis import DataSets, Findings
@@ -8,31 +7,39 @@ from polareval._core.bundle import start_bundle
 from polareval._core.files import write_text
 from polareval._record import check_slices
 from polareval.charts import unvalidated
-from polareval.report import _data_sets, _page, _predictions, _ranking, _run, _sections, _trust, _why
-from polareval.report._page import Question, Section
+from polareval.report import (
+    _calibration,
+    _cutting,
+    _data_sets,
+    _page,
+    _predictions,
+    _ranking,
+    _run,
+    _slices,
+    _trust,
+    _why,
+)
+from polareval.report._page import Question
 from polareval.report._standings import Standings, counted
 from polareval.report._verdict import verdict
 from polareval.report._view import View
 
 
-def _built(view: View, *builders: Callable[[View], Section | None]) -> list[Section]:
-    return [section for build in builders if (section := build(view))]
-
-
 def _questions(standings: Standings) -> list[Question]:
     results, view = standings.results, View(standings.results)
     trust = [_trust.checks(results), _trust.warnings_section(_trust.warnings(results))]
-    cut = _built(
-        view, _predictions.threshold, _predictions.ranking_curves, _predictions.gains, _predictions.decision_curve
-    )
-    probabilities = _built(view, _predictions.calibration)
-    failures = _built(view, _sections.slices, _predictions.classes, _predictions.residuals)
+    failures = [
+        *_slices.slices(view),
+        _slices.weak_slices(view),
+        _predictions.classes(view),
+        _predictions.residuals(view),
+    ]
     return [
         Question("Trust", "Can I trust this run?", trust),
         Question("Ranking", "How do the models rank?", _ranking.sections(standings)),
-        Question("Where to cut", "Where should the scores be cut?", cut),
-        Question("Probabilities", "Are the probabilities right?", probabilities),
-        Question("Where it fails", "Where does it fail?", failures),
+        Question("Where to cut", "Where should the scores be cut?", _cutting.sections(view)),
+        Question("Probabilities", "Are the probabilities right?", [_calibration.calibration(view)]),
+        Question("Where it fails", "Where does it fail?", [section for section in failures if section]),
         Question("Why", "Why do the models score as they do?", _why.sections(standings)),
         Question("What was run", "What was run?", _run.sections(standings)),
     ]

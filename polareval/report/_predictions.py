@@ -1,133 +1,102 @@
-"""The sections that look at the predictions themselves. Each is None where it does not fit the results."""
+"""Where the winner's predictions are wrong: class by class, or by the size of its errors."""
 
 import altair as alt
 import polars as pl
 
 from polareval import charts, curves
-from polareval._core.options import listing, quoted
-from polareval.charts import base, layered, tip
-from polareval.report._condensed import GAINS_BINS, condensed, curve_per
-from polareval.report._page import Figure, Section, Table, Widget
+from polareval._core.figures import alike, written
+from polareval._core.options import quoted
+from polareval.charts import GREY, base, layered, numbers_axis, tip
+from polareval.report._page import Figure, Section, Table
+from polareval.report._tables import Cell, percent
 from polareval.report._view import View
 
 _MATRIX_CLASSES = 40
-
-
-def ranking_curves(view: View) -> Section | None:
-    problem, palette = view.record.problem, view.results.models
-    if problem.classes is None:
-        return None
-    if problem.positive is not None:
-        roc, pr = view.curve(curves.roc), view.curve(curves.pr)
-        text = f"{view.scope} The positive class is {quoted(problem.positive)}."
-    else:
-        rows = view.rows(view.leaders[0], "truth", "proba")
-        shown = list(zip(problem.classes, problem.fields, strict=True))[:12]
-        few = pl.concat(
-            condensed(rows, "proba", label, view.weight).with_columns(pl.lit(name).alias("class"))
-            for label, name in shown
-        )
-        roc, pr = (curve_per(few, "class", [name for _, name in shown], curve) for curve in (curves.roc, curves.pr))
-        which = "each class" if len(shown) == len(problem.classes) else f"each of the first {len(shown)} classes"
-        text, palette = f"Test predictions of {listing(view.leaders[:1])}, for {which} against the rest.", []
-    figures = [
-        Figure("ROC; the dashed line is chance", charts.roc(roc, palette=palette)),
-        Figure("Precision and recall; the dot is break-even", charts.pr(pr, palette=palette)),
-    ]
-    return Section("Curves", text, figures)
-
-
-def threshold(view: View) -> Section | None:
-    problem = view.record.problem
-    if problem.positive is None:
-        return None
-    cuts, step = view.thresholds
-    sweep, counts = view.curve(curves.sweep, thresholds=cuts), ["tp", "fp", "fn", "tn", "precision", "recall"]
-    slider = {
-        "thresholds": cuts,
-        "step": step,
-        "start": min(cuts, key=lambda cut: abs(cut - problem.threshold)),
-        "columns": counts,
-        "models": [
-            (name, rows.reverse().select(counts).rows())
-            for (name,), rows in sweep.group_by("model", maintain_order=True)
-        ],
-    }
-    figure = Figure(
-        f"{view.leaders[0]}, at each threshold", charts.thresholds(sweep.filter(model=view.leaders[0]), by=())
-    )
-    text = f"A row is predicted {quoted(problem.positive)} when its score is at least the threshold. {view.scope}"
-    return Section("Threshold", text, [figure, *_confusion(view)], widget=Widget("slider", slider))
-
-
-def _confusion(view: View) -> list[Figure]:
-    problem = view.record.problem
-    if problem.classes is None or len(problem.classes) > _MATRIX_CLASSES or view.record.facts.needs_threshold:
-        return []
-    rows = view.rows(view.leaders[0], "truth", "prediction")
-    if problem.positive is not None and len(problem.classes) > 2:
-        label = pl.col("truth", "prediction")
-        rows = rows.with_columns(
-            pl.when(label == problem.positive).then(label.cast(pl.String)).otherwise(pl.lit("(others)"))
-        )
-    matrix = curves.confusion_matrix(rows, "truth", "prediction", weight=view.weight)
-    return [Figure(f"{view.leaders[0]}, as it was evaluated", charts.confusion_matrix(matrix))]
+_POINTS = 1_500
 
 
 def classes(view: View) -> Section | None:
-    if view.record.problem.output != "proba":
+    problem, winner = view.record.problem, view.leaders[0]
+    if problem.classes is None:
         return None
-    rows = view.rows(view.leaders[0], "truth", "prediction")
-    table = curves.per_class(rows, "truth", "prediction", weight=view.weight).with_columns(
-        pl.col("class").cast(pl.String)
-    )
-    return Section(
-        "Classes", f"Where {quoted(view.leaders[0])} is right and wrong.", _confusion(view), [Table.of(table)]
-    )
-
-
-def gains(view: View) -> Section | None:
-    if view.record.problem.positive is None:
-        return None
-    table, winner = view.curve(curves.gains, bins=GAINS_BINS), view.leaders[0]
-    text = f"How many of the positives are found by taking the highest scores first. {view.scope}"
-    figure = Figure("Gains; the dashed line is a random pick", charts.gains(table, palette=view.results.models))
-    deciles = Table.of(table.filter(model=winner).drop("model"), f"The deciles of {winner}, as a table")
-    return Section("Gains", text, [figure], [deciles])
-
-
-def calibration(view: View) -> Section | None:
-    if not view.has_probabilities:
-        return None
-    chart = charts.calibration(view.calibration, palette=view.results.models)
-    text = "If scores are probabilities, the points follow the diagonal. Larger points hold more rows. "
-    if not view.independent:
-        text += "There are no intervals, because rows are grouped or tested more than once."
-    else:
-        text += "The bars are 95% intervals."
-    return Section("Calibration", text, [Figure("Observed against predicted", chart)])
-
-
-def decision_curve(view: View) -> Section | None:
-    if not view.has_probabilities:
-        return None
-    chart = charts.net_benefit(view.curve(curves.net_benefit), palette=view.results.models)
+    if view.record.facts.needs_threshold:
+        return Section.left_out("Classes", "The run had no threshold, so no class was predicted. Pass threshold=.")
+    if view.record.counts is not None:
+        return Section.left_out("Classes", "The predictions were streamed. The threshold's matrix has their counts.")
+    rows = view.rows(winner, "truth", "prediction")
+    matrix = curves.confusion_matrix(rows, "truth", "prediction", weight=view.weight)
+    if problem.positive is not None and len(problem.classes) > 2:
+        label = pl.col("truth", "prediction")
+        sides = pl.when(label == problem.positive).then(label.cast(pl.String)).otherwise(pl.lit("(others)"))
+        matrix = curves.confusion_matrix(matrix.with_columns(sides), "truth", "prediction", weight="count")
+    table = curves.per_class(matrix, "truth", "prediction", weight="count")
+    table = table.sort("recall", nulls_last=True, maintain_order=True).filter(pl.col("support") > 0)
+    table = table if problem.weighted else table.cast({"support": pl.Int64})
+    weakest, recall = table.select("class", "recall").row(0)
+    misses = matrix.filter(pl.col("truth") == weakest, pl.col("prediction") != weakest, pl.col("count") > 0)
+    found = f"{quoted(winner)} gets every test row right."
+    if len(misses):
+        other = misses.sort("count", descending=True, maintain_order=True)["prediction"][0]
+        found = f"{quoted(winner)} does worst on class {quoted(weakest)}: it finds {percent(recall)} of those rows"
+        found += f", and most often takes the rest for {quoted(other)}." if len(table) > 2 else "."
     text = (
-        "Net benefit is the true positives per row, less the false positives at the price that the threshold implies. "
-        "A model is worth using at the thresholds where it lies above treating all and treating none."
+        "The labels as they were evaluated, weakest class first. Recall is the share of a class that is found, and "
+        "precision the share of the predictions of it that are right."
     )
-    return Section("Decision curve", text, [Figure("Net benefit; higher is better", chart)])
+    figures = []
+    if len(table) <= _MATRIX_CLASSES:
+        figures = [
+            Figure("Confusion matrix; right is on the diagonal", charts.confusion_matrix(matrix), len(table) > 4)
+        ]
+    else:
+        text += f" Over {_MATRIX_CLASSES} classes, the confusion matrix is left to curves.confusion_matrix."
+    columns: dict[str, pl.Series | list[Cell]] = {
+        "Class": table["class"].cast(pl.String),
+        "Weight" if problem.weighted else "Rows": table["support"],
+    }
+    for name, title in (("recall", "Recall"), ("precision", "Precision"), ("f_score", "F-score")):
+        columns[title] = list(map(Cell, written(table[name].to_list(), 3), table[name]))
+    return Section("Classes", text, figures, [Table.by_column(columns)], found=found)
+
+
+def _scatter(sample: pl.DataFrame, y: str, title: str, exact: str) -> alt.LayerChart:
+    """`y` over the prediction, with a dashed line along the column `exact`."""
+    x = alt.X("prediction:Q", title="Prediction", scale=alt.Scale(zero=False), axis=numbers_axis(sample["prediction"]))
+    scale, axis = alt.Scale(zero=False), numbers_axis(sample[y])
+    points = alt.Chart().mark_circle(size=22, opacity=0.45, color="#0072B2")
+    points = points.encode(x, alt.Y(f"{y}:Q", title=title, scale=scale, axis=axis), tooltip=[tip("prediction"), tip(y)])
+    line = alt.Chart().transform_calculate(exact=exact).mark_line(color=GREY, strokeDash=[4, 4])
+    return layered(base(sample.select("prediction", y)), line.encode(x, alt.Y("exact:Q", title=title)), points)
 
 
 def residuals(view: View) -> Section | None:
-    if view.record.problem.classes is not None or view.record.problem.of_items or view.record.counts:
+    problem, winner = view.record.problem, view.leaders[0]
+    if problem.classes is not None or problem.of_items:
         return None
-    rows = view.rows(view.leaders[0], "truth", "prediction").select(pl.col("truth", "prediction").cast(pl.Float64))
-    sample = rows.gather_every(len(rows) // 2_000 + 1)
-    scale = alt.Scale(domain=[sample.to_numpy().min(), sample.to_numpy().max()], nice=True)
-    x = alt.X("prediction:Q", title="Prediction", scale=scale)
-    points = alt.Chart().mark_circle(size=22, opacity=0.45, color="#1D2530")
-    points = points.encode(x, alt.Y("truth:Q", title="Truth", scale=scale), tooltip=[tip("truth"), tip("prediction")])
-    perfect = alt.Chart().mark_line(color="#8A8F98", strokeDash=[4, 4]).encode(x, alt.Y("prediction:Q", title="Truth"))
-    text = f"{len(sample):,} of {len(rows):,} test predictions. On the dashed line a prediction is exact."
-    return Section("Predictions", text, [Figure(view.leaders[0], layered(base(sample), perfect, points))])
+    if view.record.counts is not None:
+        return Section.left_out("Errors", "The predictions were streamed. Draw a sample from scan_predictions().")
+    error, weight = pl.col("error"), pl.col("weight") if problem.weighted else pl.repeat(1.0, pl.len())
+    rows = view.rows(winner, "truth", "prediction").cast(pl.Float64)
+    rows = rows.with_columns(error=pl.col("prediction") - pl.col("truth"))
+    rows = rows.filter(weight > 0) if problem.weighted else rows
+    sizes = rows.select(
+        mean=error.dot(weight) / weight.sum(), most=error.abs().quantile(0.9, "higher"), top=error.abs().max()
+    )
+    mean, most, top = (alike([abs(size)], 3)[0] for size in sizes.row(0))
+    side = "low" if sizes["mean"].item() < 0 else "high"
+    found = (
+        f"On average {quoted(winner)} predicts {mean} too {side}. "
+        f"Nine rows in ten are within {most} of the truth, and the worst is off by {top}."
+    )
+    if sizes["top"].item() == 0:
+        found = f"{quoted(winner)} predicts every test row exactly."
+    sample = rows.gather_every(len(rows) // _POINTS + 1)
+    text = (
+        f"{len(sample):,} of {len(rows):,} test predictions. On the dashed line a prediction is exact. "
+        "A bend or a funnel among the errors shows where the model is off or unsure."
+    )
+    figures = [
+        Figure("Truth against prediction", _scatter(sample, "truth", "Truth", "datum.prediction")),
+        Figure("Errors; above the line is too high", _scatter(sample, "error", "Prediction less truth", "0")),
+    ]
+    return Section("Errors", text, figures, found=found)

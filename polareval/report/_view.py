@@ -1,6 +1,6 @@
 """What the sections of a report read from the results."""
 
-import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -11,9 +11,21 @@ from polareval import curves
 from polareval._analysis import CountedStatistics, Findings, eligible
 from polareval._core.rows import are_probabilities
 from polareval._record import Record
-from polareval.report._condensed import condensed, curve_per
+from polareval.report._condensed import curve_per, stand_ins, swept
+from polareval.report._cuts import Cut, cuts_of
+from polareval.report._steps import PERCENTS, steps
 
 DRAWN = 8  # models per chart of curves
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """What one sort of a model's scores gives."""
+
+    stand_ins: pl.DataFrame  # `condensed` rows
+    steps: pl.DataFrame  # of the threshold control
+    starts_at_cut: bool  # whether that starts where the model was evaluated, and not at its best F-score
+    calibration: pl.DataFrame | None  # if they are probabilities; with 95% intervals if the rows are independent
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +47,8 @@ class View:
     def leaders(self) -> list[str]:
         """The models whose curves are drawn, starting with the winner."""
         winner = [self.results.select().model] if self.ranking else []
-        return list(dict.fromkeys([*winner, *self.ranking]))[:DRAWN] or self.results.models[:DRAWN]
+        predicted = self.record.fits.filter(pl.col("error").is_null())["model"]
+        return list(dict.fromkeys([*winner, *self.ranking] or self.record.succeeded or predicted))[:DRAWN]
 
     @cached_property
     def _binned(self) -> pl.DataFrame | None:
@@ -59,30 +72,8 @@ class View:
         return "weight" if self.record.problem.weighted or self.record.counts else None
 
     @cached_property
-    def _extremes(self) -> pl.DataFrame:
-        """The leaders' lowest and highest `score`, and the same of their `finite` scores."""
-        score = pl.col("score").cast(pl.Float64)
-        finite = pl.when(score.is_finite()).then(score)
-        rows = pl.concat(self._predictions(name).select("score") for name in self.leaders)
-        ends = rows.select(low=score.min(), high=score.max(), least=finite.min(), most=finite.max())
-        low, high, least, most = ends.collect(engine="streaming").row(0)
-        return pl.DataFrame({"score": [low, high], "finite": [least, most]}).cast(pl.Float64)
-
-    @cached_property
-    def has_probabilities(self) -> bool:
-        """Whether the scores can be read as the probability of a positive class."""
-        return self.record.problem.positive is not None and are_probabilities(self._extremes["score"])
-
-    @cached_property
-    def thresholds(self) -> tuple[list[float], float]:
-        """Evenly spaced round numbers that span the scores, and their step. For probabilities, each percent."""
-        low, high = self._extremes["finite"]
-        if low is None or 0 <= low <= high <= 1:
-            low, high = 0, 1
-        digits = -math.floor(math.log10((high / 100 - low / 100) or 1) + 1e-9)
-        step = 10.0**-digits * next(size for size in (1, 2, 5, 10) if (high - low) / 10.0**-digits / size <= 200)
-        cuts = [round(i * step, digits) for i in range(math.floor(low / step), math.ceil(high / step) + 1)]
-        return cuts, round(step, digits)
+    def cuts(self) -> dict[str, Cut]:
+        return cuts_of(self.record)
 
     @cached_property
     def independent(self) -> bool:
@@ -93,30 +84,55 @@ class View:
         return rows.sort().n_unique() == len(rows)
 
     @cached_property
-    def _passes(self) -> tuple[pl.DataFrame, list[pl.DataFrame]]:
-        """All that is read from the leaders' scores, one model at a time: `condensed` rows, and any calibration."""
-        positive, level = self.record.problem.positive, 0.95 if self.independent else None
+    def scores(self) -> dict[str, Scores]:
+        """All that is read from the leaders' scores, one model at a time. The problem has a positive class."""
+        return {name: self._scores_of(name) for name in self.leaders}
+
+    def _scores_of(self, model: str) -> Scores:
+        positive, rows = self.record.problem.positive, self.rows(model, "truth", "score")
         assert positive is not None
-        stand_ins, calibrations = [], []
-        for name in self.leaders:
-            rows, model = self.rows(name, "truth", "score"), pl.lit(name).alias("model")
-            few = condensed(rows, "score", positive, self.weight, self.thresholds[0])
-            stand_ins.append(few.select(model, pl.all()))
-            if self.has_probabilities:
-                bins = curves.calibration(
-                    rows.lazy(), "truth", "score", positive=positive, weight=self.weight, level=level
-                )
-                calibrations.append(bins.select(model, pl.all()).collect(engine="streaming"))
-        return pl.concat(stand_ins), calibrations
+        single = self.record.predictions.collect_schema()["score"] == pl.Float32
+        counts = swept(rows, "score", positive, self.weight)
+        few = stand_ins(counts, rows["score"].dtype == pl.Float32, PERCENTS)
+        if self._binned is not None:
+            bins = self._binned.filter(model=model).group_by(threshold="score").agg(pl.min("low"), pl.max("high"))
+            counts = counts.join(bins, on="threshold", maintain_order="left")
+            counts = counts.select("tp", "fp", threshold="low", highest="high")
+        ends = counts.get_column("highest", default=counts["threshold"]).head(1).append(counts["threshold"].tail(1))
+        calibration = None
+        if are_probabilities(ends):
+            level = 0.95 if self.independent else None
+            query = curves.calibration(
+                rows.lazy(), "truth", "score", positive=positive, weight=self.weight, level=level
+            )
+            calibration = query.collect(engine="streaming")
+        # A threshold that was meant for points is no place to start for a probability, nor the reverse.
+        high, low = ends if calibration is None else (1, 0)
+        start = self.cuts[model].typical
+        near = start is not None and low - (high - low) <= start <= high + (high - low)
+        return Scores(few, steps(counts, single, start if near else None), near, calibration)
 
     @property
-    def calibration(self) -> pl.DataFrame:
-        """A calibration curve per leader, with 95% intervals if the rows are `independent`."""
-        return pl.concat(self._passes[1])
+    def with_probabilities(self) -> list[str]:
+        """The leaders whose scores can be read as the probability of the positive class."""
+        return [name for name, scores in self.scores.items() if scores.calibration is not None]
 
-    def curve(self, function: Any, **options: Any) -> pl.DataFrame:
-        """A curve over the threshold per leader. Of single thresholds, those in `thresholds` are exact."""
-        return curve_per(self._passes[0], "model", self.leaders, function, **options)
+    @property
+    def why_no_probabilities(self) -> str:
+        problem = self.record.problem
+        if problem.of_items:
+            return "Each item came with its score, so there are no predictions to cut or to check."
+        if problem.classes is None:
+            return "The target is a number, so the models give no scores of a class."
+        if problem.positive is None:
+            return "It takes one class against the rest. Name that class with positive=."
+        return "The scores lie outside 0 to 1, so they are no probabilities. tune.Calibrated makes them so."
+
+    def curve(self, function: Any, models: Sequence[str] = (), **options: Any) -> pl.DataFrame:
+        """A curve over the threshold for these models, or all leaders. Of single thresholds, percents are exact."""
+        names = models or self.leaders
+        rows = pl.concat(self.scores[name].stand_ins.with_columns(model=pl.lit(name)) for name in names)
+        return curve_per(rows, "model", names, function, **options)
 
     @property
     def scope(self) -> str:

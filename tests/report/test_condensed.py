@@ -5,6 +5,7 @@ from sklearn.metrics import precision_recall_curve, roc_curve
 
 import polareval as pe
 from polareval.report._condensed import condensed
+from polareval.report._light import visible
 
 CUTS = [i / 100 for i in range(101)]
 
@@ -63,3 +64,12 @@ def test_the_positive_class_is_found_in_any_type_of_truth(dtype, count):
     labels = labels.cast(dtype) if dtype == pl.Boolean or dtype.is_numeric() else labels.cast(pl.String).cast(dtype)
     few = condensed(rows.with_columns(labels).head(count), "score", labels.filter(rows["truth"])[0], None)
     assert sorted(few.rows()) == sorted(rows.head(count).group_by("truth", "score").len().rows())
+
+
+def test_a_curve_on_the_page_is_within_a_pixel_and_keeps_its_break_even_point(pair):
+    whole = pe.curves.pr(pair[1], "truth", "score", weight="weight").select(pl.lit("a").alias("model"), pl.all())
+    few = visible(whole, "model", "recall", "precision")
+    before = few[np.searchsorted(-few["threshold"].to_numpy(), -whole["threshold"].to_numpy(), "right") - 1]
+    assert np.abs((whole["recall", "precision"] - before["recall", "precision"]).to_numpy()).max() <= 1 / 400
+    ours, expected = (pe.charts.pr(curve).data["break_even"].max() for curve in (few, whole))
+    assert ours == pytest.approx(expected, abs=1e-6)

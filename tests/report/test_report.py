@@ -13,6 +13,7 @@ from tests.learners import Broken, Column, scored_rows
 
 NASTY = '</script><b>x"得.[0]\\'
 FRAME = scored_rows().with_columns(pl.col("region").replace("n", NASTY).alias(NASTY))
+CURVES = "ROC and precision-recall curves"
 COMMON = {"Warnings", "Differences from the winner", "All metrics", "Data and design"}
 
 
@@ -61,10 +62,22 @@ def opened(browser, path, width):
 @pytest.mark.parametrize(
     ("run", "sections"),
     [
-        (binary, {"Final test", "Curves", "Threshold", "Gains", "Calibration", "Decision curve", "Slices", "Tuning"}),
-        (unbounded, {"Curves", "Threshold", "Gains"}),
-        (multiclass, {"Classes", "Curves", "Slices"}),
-        (regression, {"Predictions"}),
+        (
+            binary,
+            {
+                "Final test",
+                CURVES,
+                "Threshold",
+                "Gains",
+                "Calibration",
+                "Decision curve",
+                f"Slices by {NASTY}",
+                "Tuning",
+            },
+        ),
+        (unbounded, {CURVES, "Threshold", "Gains"}),
+        (multiclass, {"Classes", CURVES, "Slices by sex", "Slices by year"}),
+        (regression, {"Errors"}),
     ],
 )
 def test_in_a_browser(browser, tmp_path, run, sections):
@@ -78,15 +91,13 @@ def test_in_a_browser(browser, tmp_path, run, sections):
     if run is binary:
         assert "out of cheese" in page.locator(".warnings").inner_text()
         assert NASTY in page.locator("svg text").all_text_contents()
-    for cut in {binary: [0.13, 0.8], unbounded: [-20, 300]}.get(run, ()):
-        page.locator("input[type=range]").fill(str(cut))
-        weight = "weight" if run is unbounded else None
-        sweep = pe.curves.sweep(results.predictions, "truth", "score", thresholds=[cut], by="model", weight=weight)
-        shown = [row.locator("td").all_inner_texts()[:5] for row in page.locator(".slider tbody tr").all()]
-        assert (
-            sorted((model, *map(float, counts)) for model, *counts in shown)
-            == sweep["model", "tp", "fp", "fn", "tn"].rows()
-        )
+    for place, row in enumerate(page.locator(".control .table tbody tr").all()):
+        page.locator(".control select").select_option(index=place)
+        page.locator("input[type=range]").fill("20")
+        model, cut, *_, tp, fp, fn, tn = row.locator("td").all_inner_texts()
+        own, weight = results.predictions.filter(model=model), "weight" if run is unbounded else None
+        sweep = pe.curves.sweep(own, "truth", "score", thresholds=float(cut), weight=weight)
+        assert [tuple(int(text.replace(",", "")) for text in (tp, fp, fn, tn))] == sweep["tp", "fp", "fn", "tn"].rows()
 
 
 def test_several_data_sets(browser, cli, tmp_path):
@@ -138,7 +149,7 @@ import sys
 import polareval.cli
 assert "polars" not in sys.modules
 polareval.cli.app("score scores.csv --truth y --score good --score poor".split(), standalone_mode=False)
-assert not {"pandas", "pyarrow", "scipy.stats", "sklearn", "polareval.tree", "polareval.tune"} & set(sys.modules)
+assert not {"pandas", "pyarrow", "scipy.optimize", "scipy.stats", "sklearn", "polareval.tree", "polareval.tune"} & set(sys.modules)
 """
     environment = {**os.environ, "PYTHONPATH": str(Path(pe.__file__).parents[1])}
     subprocess.run([sys.executable, "-c", program], check=True, cwd=tmp_path, env=environment, capture_output=True)
