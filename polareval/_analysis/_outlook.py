@@ -43,8 +43,8 @@ def expectation(findings: Findings) -> pl.DataFrame | None:
     return None if row["corrected"].item() is None else row
 
 
-def _expected(row: pl.DataFrame) -> str:
-    model, metric, _, corrected, lower, upper = row.row(0)
+def _expected(row: pl.DataFrame, metric: str) -> str:
+    model, _, _, corrected, lower, upper = row.row(0)
     interval = "" if lower is None else f" (95% interval {lower:.4g} to {upper:.4g})"
     return f"Allowing for its having been chosen, expect {metric} of {corrected:.4g}{interval} from {quoted(model)}."
 
@@ -57,5 +57,5 @@ def outlook(findings: Findings) -> list[str]:
     if findings.margin is not None:
         sentences.append(margin_sentence(findings, findings.select().model))
     if findings.final is None and (row := expectation(findings)) is not None:  # a final test says it better
-        sentences.append(_expected(row))
+        sentences.append(_expected(row, findings.metrics[0].title))
     return sentences

@@ -14,7 +14,7 @@ from polareval._core.frames import Frame
 from polareval._core.labels import Label
 from polareval._core.learner import Model
 from polareval._core.memory import check_fits
-from polareval._core.options import check_choice
+from polareval._core.options import check_choice, check_number
 from polareval._core.task import Kind
 from polareval._record import HALF, Metrics, Variance, item_record
 from polareval._storage import save_findings
@@ -574,7 +574,7 @@ class Results:
         save_findings(as_path(folder), format, findings_of(self))
         return as_path(folder)
 
-    def report(self, path: PathLike) -> Path:
+    def report(self, path: PathLike, *, margin: float | None = None) -> Path:
         """Write a report that can be sent as it is, whole or not at all.
 
         Arguments:
@@ -582,6 +582,8 @@ class Results:
                 verdict and one table, for a pull request or a paper. `.html`, or a name with no known suffix, is one
                 page that opens offline. Other documents' suffixes, such as `.pdf`, `.docx` and `.csv`, are refused:
                 for a PDF, print the page from a browser.
+            margin: The least difference in the first metric that matters. The verdict then says which models are as
+                good as the winner. None keeps that of the spec, if it had one.
 
         Returns:
             The path of the file.
@@ -603,7 +605,11 @@ class Results:
         """
         from polareval.report import write_report
 
-        return write_report(findings_of(self), as_path(path))
+        findings = findings_of(self)
+        if margin is not None:
+            check_number("margin", margin)
+            findings = replace(findings, margin=margin)
+        return write_report(findings, as_path(path))
 
     def _repr_html_(self) -> str:
         from polareval.report import notebook_html

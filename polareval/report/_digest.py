@@ -6,13 +6,12 @@ from functools import cached_property
 
 import polars as pl
 
-from polareval._analysis import DataSets, Findings, Selection, outlook
+from polareval._analysis import DataSets, Findings, outlook
 from polareval._core.figures import MISSING, alike, with_intervals, written
 from polareval._core.options import quoted
-from polareval._record import is_computable
 from polareval.metrics import Metric
 from polareval.report._remarks import Remark, checks_of, remarks_on
-from polareval.report._standings import in_order
+from polareval.report._standings import Standings, in_order
 
 WINNER, TIED, BEATEN, UNRANKED, FAILED = "winner", "tied", "beaten", "cannot win", "failed"
 
@@ -87,13 +86,13 @@ class Digest:
         return self._ranks["rank"].count()
 
     @cached_property
-    def _selection(self) -> Selection | None:
-        return self.results.select() if self.candidates else None
+    def _field(self) -> Standings:
+        return Standings(self.results)
 
     @property
     def tied(self) -> list[str]:
         """The winner, then the models that cannot be told apart from it."""
-        return [] if self._selection is None else self._selection.tied
+        return [] if self._field.selection is None else self._field.selection.tied
 
     @property
     def winner(self) -> str | None:
@@ -110,9 +109,9 @@ class Digest:
     @cached_property
     def ranking(self) -> pl.DataFrame:
         """The standings with `p_best`, which takes resampling. A loaded metric of one's own gives none."""
-        resampled = self.candidates and is_computable(self.metric)
-        table = self.results.ranking() if resampled else self.results.ranks()
-        return self.standings.with_columns(self.best_first(table)["p_best"])
+        if self.candidates == 1:
+            return self.standings.with_columns(p_best=pl.when(rank=1).then(1.0))
+        return self.standings.with_columns(self.best_first(self._field.table)["p_best"])
 
     def estimates(self, metric: Metric) -> pl.DataFrame:
         """Those that the models are ranked by, best first."""
@@ -149,9 +148,22 @@ class Digest:
 
     @cached_property
     def verdict(self) -> list[str]:
-        if self._selection is None:
-            return [f"None has a value of {self.metric.name} on every fold."]
-        return [self._selection.reason, *outlook(self.results)]
+        if (selection := self._field.selection) is None:
+            return [f"None has a value of {self.metric.title} on every fold."]
+        return [selection.reason, *self._gap, *outlook(self.results)]
+
+    @property
+    def reason(self) -> str:
+        """The first part of the verdict as `select` words it, for scripts."""
+        return self.results.select().reason if self.candidates else self.verdict[0]
+
+    @property
+    def _gap(self) -> list[str]:
+        """The winner less its best rival."""
+        if self.candidates < 2 or (pair := self._field.against_winner.head(1).drop_nulls("difference")).is_empty():
+            return []
+        [text] = with_intervals(pair.select(-pl.col("difference", "upper", "lower")).rows())
+        return [f"Its {self.metric.title} less that of {quoted(pair['a'].item())} is {text}."]
 
     @property
     def leaks(self) -> list[Remark]:
@@ -221,7 +233,11 @@ class DigestAcross:
 
     @property
     def verdict(self) -> list[str]:
-        return [self.results.reason]
+        return [self.reason]
+
+    @property
+    def reason(self) -> str:
+        return self.results.reason
 
     @property
     def leaks(self) -> list[Remark]:

@@ -35,7 +35,7 @@ def _verdict(digest: Digest | DigestAcross) -> dict[str, Any]:
         "winner": digest.winner,
         "tied": digest.tied,
         "headline": digest.headline,
-        "verdict": " ".join(digest.verdict),
+        "verdict": " ".join([digest.reason, *digest.verdict[1:]]),
         "leaks": [leak.prose for leak in digest.leaks],
         "warnings": [warning.prose for warning in digest.warnings],
         "metric": digest.metric.name,

@@ -44,9 +44,11 @@ def as_markdown(results: Findings | DataSets) -> str:
         table.append(
             _row([_text(model), *(column.cells[row] for column in columns), "" if status == BEATEN else status])
         )
+    reason, *more = digest.verdict
     blocks = [
         *(f"> {_remark(leak)}" for leak in digest.leaks),
-        f"**{_text(digest.headline)}.** {_text(' '.join(digest.verdict))}",
+        f"**{_text(digest.headline)}.** {_text(reason)}",
+        _text(" ".join(more)),
         "\n".join(table),
         f"Table: {_text(digest.caption)}",
         "\n".join(f"- {_remark(remark)}" for remark in [*digest.remarks, *digest.warnings]),

@@ -3,7 +3,7 @@
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import zip_longest
+from itertools import chain, zip_longest
 
 from polareval._analysis import DataSets, Findings
 from polareval._core.terminal import on_one_line
@@ -119,6 +119,7 @@ def as_text(results: Findings | DataSets, width: int, encoding: str) -> str:
         [line for remark in some for line in screen.prose([f"{remark.label}:", *remark.pieces], _GAP)]
         for some in (digest.leaks, digest.remarks)
     )
-    verdict = [line for text in [f"{digest.headline}.", *digest.verdict] for line in screen.prose(text.split(" "))]
+    headline, *more = (screen.prose(text.split(" ")) for text in [f"{digest.headline}.", *digest.verdict[1:]])
+    verdict = [*headline, screen.spelt(digest.reason), *chain(*more)]  # on one line, where a script can find it
     parts = [screen.table(models, statuses, digest.columns, digest.caption), leaks, verdict, remarks]
     return "\n\n".join("\n".join(lines) for lines in parts if lines)

@@ -109,8 +109,7 @@ def test_every_format_has_the_librarys_ranking_and_verdict(kind, tmp_path):
     ranking, selection = results.ranking(), results.select()
     models, text = ranking["model"].to_list(), text_of(results)
     assert [line[2:].split()[0] for line in rows_of(text)] == models
-    assert selection.reason in " ".join(text.split())
-    assert max(map(len, text.splitlines())) <= 100
+    assert [line for line in text.splitlines() if len(line) > 100 or line == selection.reason] == [selection.reason]
     shown = re.search(r"(\S+) \((\S+?)(?:\N{EN DASH}| to )(\S+)\)", rows_of(text)[0]).groups()
     decimals = len(shown[0].partition(".")[2])
     assert list(map(float, shown)) == [round(value, decimals) for value in ranking.row(0)[1:4]]
@@ -122,13 +121,14 @@ def test_every_format_has_the_librarys_ranking_and_verdict(kind, tmp_path):
 
     page = html.unescape(rendered(results.report(tmp_path / "r.md")))
     assert re.findall(r"<tr>\n<td.*?>(.*?)</td>", page) == models
-    assert page.index(selection.reason) < page.index("<table>") < page.index(f">{shown[0]} ({shown[1]}")
+    readable = findings_of(results).select(readable=True).reason
+    assert page.index(readable) < page.index("<table>") < page.index(f">{shown[0]} ({shown[1]}")
 
     sheets = sheets_of(results.report(tmp_path / "r.xlsx"))
     for row, want in zip(sheets["Ranking"], ranking.to_dicts(), strict=True):
         assert {name: row[name] for name in want} == to_16_digits(want)
     assert len(sheets["Summary"]) == len(results.summary())
-    assert selection.reason in [row["finding"] for row in sheets["Verdict"]]
+    assert readable in [row["finding"] for row in sheets["Verdict"]]
 
 
 def test_no_winner(tmp_path):
@@ -184,7 +184,7 @@ def test_long_names_and_many_metrics_fit(length):
     metrics = ["roc_auc", "log_loss", "brier", "accuracy", "mcc", "recall", "precision", "npv", "kappa"]
     results = scored(dict(zip(names, ["poor", "good"], strict=True)), metrics=metrics)
     text = text_of(results)
-    assert max(map(len, text.splitlines())) <= 100
+    assert [line for line in text.splitlines() if len(line) > 100] == [results.select().reason]
     assert "".join(line[2:].split()[0] for line in rows_of(text)) == names[1] + names[0]
     assert "for want of room" in text
     assert [metric.title for metric in results.metrics if metric.title.split()[-1] not in text] == []
@@ -367,3 +367,13 @@ def test_json_is_alone_on_standard_output(tmp_path, monkeypatch):
     assert done.returncode == 0, done.stderr
     assert parsed(done.stdout)["winner"] == "得"
     assert [said for said in (b"on import", b"at exit", b"in a fit", b"descriptor") if said not in done.stderr] == []
+
+
+def test_the_verdict_gives_the_lead_and_takes_a_margin(tmp_path):
+    frame = pl.DataFrame({"y": [0.0] * 400, "near": [0.5, 1.5] * 200, "far": [2.0, 4.0] * 200})
+    results = pe.Results.from_predictions(
+        frame.with_columns(y=pl.int_range(400) * 1e-9), "y", ["far", "near"], kind="regression", metrics="mae"
+    )
+    text = results.report(tmp_path / "r.md", margin=3).read_text(encoding="utf-8")
+    assert "Its MAE less that of 'far' is -2.00" in text
+    assert "'near' is as good as 'far'" in text
