@@ -53,7 +53,7 @@ def _names(channel: Any, field: str, title: Any, lines: Lines, centred: bool, **
     lifts = {name: -LINE * (len(label) - 1) / 2 for name, label in lines.items() if len(label) > 1}
     if lifts and centred:
         options["labelOffset"] = alt.ExprRef(lookup(lifts, "0"))
-    axis = alt.Axis(labelLimit=0, labelLineHeight=LINE, **relabelled(lines), **options)  # type: ignore[arg-type]
+    axis = alt.Axis(labelLimit=0, labelLineHeight=LINE, **relabelled(lines), **options)
     return channel(f"{field}:N", title=title, scale=alt.Scale(domain=list(lines)), axis=axis)
 
 
@@ -93,6 +93,9 @@ def columns_axis(field: str, table: pl.DataFrame, title: str, plot: float = PLOT
     whole_words = all(width_of(word) <= column for label in labels.values() for word in label.split())
     if whole_words and all(len(label) <= 3 for label in level.values()):
         return _names(alt.X, field, heading, level, False, labelAngle=0)
+    if all(width_of(name) <= 1.5 * LINE for name in names):  # upright, these would take as much room
+        short = {name: [name] for name in names}
+        return _names(alt.X, field, heading, short, False, labelAngle=0, labelOverlap="greedy", labelSeparation=3)
     labels = labels if column >= 3 * LINE else shortened(names, BESIDE)
     upright = {name: wrapped(labels[name], BESIDE) if column >= 3 * LINE else [labels[name]] for name in names}
     return _names(alt.X, field, heading, upright, True, labelAngle=-90, labelBaseline="middle", labelOverlap="greedy")
@@ -103,7 +106,7 @@ def in_panels(chart: alt.LayerChart, field: str, title: str | None, names: Colle
     if len(names) <= 1:
         return chart
     labels = relabelled({name: [label] for name, label in shortened(names).items()})
-    return chart.facet(alt.Facet(f"{field}:N", title=title, header=alt.Header(**labels)), columns=2)  # type: ignore[arg-type]
+    return chart.facet(alt.Facet(f"{field}:N", title=title, header=alt.Header(**labels)), columns=2)
 
 
 def per_metric(chart: alt.LayerChart, names: list[str], free: Literal["x", "y"]) -> Any:
@@ -112,7 +115,7 @@ def per_metric(chart: alt.LayerChart, names: list[str], free: Literal["x", "y"])
         return chart
     titles = {name: metric_title(name) for name in names}
     short = shortened(titles.values())
-    labels: dict[str, Any] = relabelled({name: [short[title]] for name, title in titles.items()})
+    labels = relabelled({name: [short[title]] for name, title in titles.items()})
     header = alt.Header(labelFontWeight="bold", labelFontSize=12, **labels)
     panels = chart.facet(alt.Facet("metric:N", title=None, sort=names, header=header), columns=2)
     return panels.resolve_scale(x="independent") if free == "x" else panels.resolve_scale(y="independent")

@@ -56,15 +56,19 @@ def _along(table: pl.DataFrame, title: str) -> tuple[pl.DataFrame, Any, bool]:
     scale = alt.Scale(type="log" if wide else "linear", zero=False, padding=12, nice=False)
     ticks = values.unique().sort().to_list() if values.n_unique() <= 8 else alt.Undefined
     powers = ((sizes > 0) & (sizes < 1e-5)).any() or (sizes >= 1e8).any()
-    axis = numbers_axis(values, values=ticks, format=".3~e" if powers else ",.8~r" if sizes.max() > 1e4 else ",.5~r")
+    axis = numbers_axis(
+        values, values=ticks, tickCount=8, format=".3~e" if powers else ",.8~r" if sizes.max() > 1e4 else ",.5~r"
+    )
     return table, alt.X("along:Q", title=titled(title, PLOT), scale=scale, axis=axis), True
 
 
 def _as_slices(values: pl.Series) -> pl.Series:
     """Whole numbers are codes, such as store 101 or month 202401, so they become names."""
-    if not values.dtype.is_numeric() or (values.cast(pl.Float64) % 1 != 0).any():
-        return values
-    return values.cast(pl.Int128).cast(pl.String)
+    if values.dtype.is_float():
+        numbers = values.fill_nan(None)
+        if ((numbers % 1 == 0) & (numbers.abs() < 2**53)).all():
+            values = numbers.cast(pl.Int64)
+    return values.cast(pl.String) if values.dtype.is_integer() else values
 
 
 def _over_axis(table: pl.DataFrame, x_title: str, y_title: str, looks: Looks, tips: list[Any]) -> alt.LayerChart:

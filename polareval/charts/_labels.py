@@ -6,6 +6,7 @@ import textwrap
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any
 
 # In pixels. A chart may be fitted to its container, so labels are laid out for the narrowest one.
 NARROWEST = 320
@@ -98,7 +99,7 @@ def lookup(values: Mapping[str, object], otherwise: str) -> str:
     return f"{literal(list(values.values()))}[indexof({literal(list(values))}, datum.value)] || ({otherwise})"
 
 
-def relabelled(lines: Lines) -> dict[str, str]:
+def relabelled(lines: Lines) -> dict[str, Any]:
     """The option that makes an axis, a legend or a header show those lines."""
     changed = {name: label[0] if len(label) == 1 else label for name, label in lines.items() if list(label) != [name]}
     return {"labelExpr": lookup(changed, "datum.label")} if changed else {}

@@ -65,8 +65,12 @@ def shades(
     channel: Any = alt.Color,
 ) -> Any:
     """Colours with fixed meanings."""
-    scale = alt.Scale(domain=list(colours), range=list(colours.values()))
-    return channel(f"{field}:N", title=title, scale=scale, legend=legend(drawn, colours, plot))
+    present, domain = set(drawn), list(colours)
+    # Joined charts pool their domains but not their legends' lists, so the domain is cut where that keeps the colours.
+    while len(domain) > 1 and domain[-1] not in present:
+        domain.pop()
+    scale = alt.Scale(domain=domain, range=list(colours.values()))
+    return channel(f"{field}:N", title=title, scale=scale, legend=legend(present, domain, plot))
 
 
 @dataclass(frozen=True)

@@ -138,6 +138,11 @@ def test_built_in_metrics_have_readable_titles():
     assert "ROC AUC" in drawn(charts.summary(table[:1]))[1] & drawn(charts.tuning(table[:1]))[1]
 
 
+def test_joined_code_books_share_a_whole_legend():
+    one, other = (charts.codebook(pe.multiclass.codebook(list("abc"), design=design)) for design in ("ovr", "ovo"))
+    assert "0 (left out)" in drawn(one & other)[1] - drawn(one)[1]
+
+
 def test_a_tree_and_panels_tell_long_names_apart():
     one, other = AT_THE_END[:2]
     frame = pl.DataFrame({one: [0, 0, 1, 1] * 3, other: [0, 1, 0, 1] * 3, "y": ["a", "a", "b", "c"] * 3})
