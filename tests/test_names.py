@@ -171,7 +171,7 @@ def test_commands_take_patterns_in_every_role(cli, tmp_path):
             assert code == 0, err
             if suffix == "parquet":
                 assert cli("report", "out")[:2] == (0, out)
-            assert f"roc_auc by {names['text']}" in (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
+            assert f"ROC AUC by {names['text']}" in (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
             table = pe.load(tmp_path / "out").summary(by=names["text"])
             assert table.columns[0] == names["text"]
             tables.append(table.select(pl.nth(0).alias("slice"), "estimate", "lower", "rows"))
@@ -223,7 +223,7 @@ def test_slices_named_like_result_columns(cli, tmp_path):
     carried = ["method", "metric", "estimate", "rows", "model_", "score_", "fold_", "row_", "truth_", "weight_"]
     assert loaded.predictions.columns[-12:] == [*carried, "a", "test"]
     for name in TAKEN:
-        assert f"roc_auc by {name}<" in page
+        assert f"ROC AUC by {name}<" in page
         for method in (pe.Results.summary, pe.Results.compare):
             table = method(want, by=f"my {name}")
             own = f"{name}_" if name in table.columns else name
