@@ -100,13 +100,15 @@ def _pair_tables(standings: Standings) -> list[Table]:
             "Worse by more": percents(margins["p_b_better"]),
             "Against the winner": margins["verdict"].replace(_BY_MARGIN),
         }
-        caption = f"Does it matter? The chances with a margin of {standings.results.margin:g}; a verdict needs 95%"
+        caption = (
+            f"Does it matter? The chances with a margin of {standings.results.margin:g}; a verdict needs a full 95%"
+        )
         tables.append(Table.by_column(columns, caption=caption))
     if 2 < len(standings.candidates) <= _ALL_PAIRS:
         pairs = standings.oriented(standings.results.compare())
         columns = {
             "Model": pairs["a"],
-            "Less": pairs["b"],
+            "Minus": pairs["b"],
             "Difference (95% interval)": estimates(pairs, "difference"),
             "p-value": p_values(pairs["p_value"]),
             "Adjusted p": p_values(pairs["p_adjusted"]),

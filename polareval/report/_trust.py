@@ -56,7 +56,7 @@ def findings_table(results: Findings) -> pl.DataFrame:
     assert results.checks is not None
     return results.checks.select(
         Finding=pl.col("severity").str.to_titlecase(),
-        Check=pl.col("check").str.replace("_", " "),
+        Check="check",
         Detail=pl.Series([_readable(detail, results) for detail in results.checks["detail"]], dtype=pl.String),
     )
 
