@@ -54,10 +54,14 @@ def _along(table: pl.DataFrame, title: str) -> tuple[pl.DataFrame, Any, bool]:
     # Values such as 0.01, 0.1, 1, 10 are meant on a logarithmic scale.
     wide = (values > 0).all() and sizes.max() >= 100 * sizes.min()
     scale = alt.Scale(type="log" if wide else "linear", zero=False, padding=12, nice=False)
-    ticks = values.unique().sort().to_list() if values.n_unique() <= 8 else alt.Undefined
+    few = values.n_unique() <= 8
+    ticks = values.unique().sort().to_list() if few else alt.Undefined
     powers = ((sizes > 0) & (sizes < 1e-5)).any() or (sizes >= 1e8).any()
     axis = numbers_axis(
-        values, values=ticks, tickCount=8, format=".3~e" if powers else ",.8~r" if sizes.max() > 1e4 else ",.5~r"
+        values,
+        values=ticks,
+        tickCount=8 if few else 5,
+        format=".3~e" if powers else ",.8~r" if sizes.max() > 1e4 else ",.5~r",
     )
     return table, alt.X("along:Q", title=titled(title, PLOT), scale=scale, axis=axis), True
 

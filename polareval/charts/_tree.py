@@ -7,7 +7,7 @@ import polars as pl
 
 from polareval._core.frames import Frame
 from polareval.charts._data import base, checked, layered, text, tip
-from polareval.charts._labels import shortened
+from polareval.charts._labels import shortened, width_of
 from polareval.charts._looks import GREY, INK, MUTED, Looks
 
 _NODES = 300  # drawn, unless max_depth says otherwise
@@ -88,6 +88,9 @@ def tree(frame: Frame, *, max_depth: int | None = None) -> alt.LayerChart:
         label=pl.when(leaf).then(pl.format("{} ({})", answer, number)).when(hidden).then(feature + " …").otherwise(feature),
     )  # fmt: skip
     deepest, lines = int(table["depth"].max() or 0), float(nodes["lines"][0])  # type: ignore[arg-type]
+    # A feature and the branch after it lie side by side between two levels.
+    texts = table.filter(~leaf)["label"], table["short_edge"]
+    column = max(_COLUMN, 20 + 1.15 * sum(max(map(width_of, each), default=0) for each in texts))
     across, down = alt.Scale(domain=[-0.05, deepest + 0.8], nice=False), alt.Scale(domain=[lines, 0], nice=False)
 
     def at(x: str, y: str = "place") -> alt.Chart:
@@ -117,6 +120,6 @@ def tree(frame: Frame, *, max_depth: int | None = None) -> alt.LayerChart:
         at("depth").mark_circle(size=110, opacity=1).encode(color=color, tooltip=tips),
         named("isValid(datum.feature)", 8),
         named("!isValid(datum.feature)", 0),
-        width=round(_COLUMN * (deepest + 0.85)),
+        width=round(column * (deepest + 0.85)),
         height=round(_LINE * lines) + 10,
     ).properties(view=alt.ViewBackground(stroke=None))

@@ -43,9 +43,9 @@ def labels(view, role):
     return [text["text"] for text in view["texts"] if text["role"] == role]
 
 
-def assert_clear(view):
+def assert_clear(view, width=WIDTH):
     """No text passes the container's edge or prints over another."""
-    assert [text for text in view["texts"] if text["box"][0] < -1 or text["box"][1] > WIDTH + 1] == []
+    assert [text for text in view["texts"] if text["box"][0] < -1 or text["box"][1] > width + 1] == []
     for one, other in itertools.combinations(view["texts"], 2):
         a, b = one["box"], other["box"]
         assert min(a[1], b[1]) - max(a[0], b[0]) < 1 or min(a[3], b[3]) - max(a[2], b[2]) < 3, (one, other)
@@ -150,6 +150,14 @@ def test_a_tree_and_panels_tell_long_names_apart():
     panels = charts.thresholds(curves.sweep(scores([one, other]), "y", "score", by="model"))
     for chart in (tree, panels):
         assert {text[-3:] for text in drawn(chart)[1]} >= {"v00", "v01"}
+
+
+def test_a_trees_long_features_and_branches_do_not_overprint(page):
+    frame = pl.DataFrame({AT_THE_END[0]: IN_THE_MIDDLE[:2] * 6, "y": ["a", "b"] * 6})
+    chart = charts.tree(pe.tree.DecisionTree(pruning="none").fit(frame, "y").nodes)
+    view = page.evaluate(DRAW, [charts.plain_spec(chart), 1000])
+    assert len(labels(view, "mark")) >= 5
+    assert_clear(view, 1000)
 
 
 def test_labels_differ_and_fit_whatever_the_names():
