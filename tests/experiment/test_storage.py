@@ -85,8 +85,8 @@ def test_a_write_error_leaves_the_earlier_results(results, other, tmp_path, monk
     results.save(tmp_path)
     before, write = sorted(tmp_path.iterdir()), pl.DataFrame.write_parquet
 
-    def full_disk(frame, path):
-        write(frame, path)
+    def full_disk(frame, path, **options):
+        write(frame, path, **options)
         if path.stem == "fits":
             raise OSError("No space left on device")
 

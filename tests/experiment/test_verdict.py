@@ -202,6 +202,6 @@ def test_the_command_says_more(cli, tmp_path):
     flags = ["--truth", "y", "--score", "poor", "--score", "good", "--metric", "roc_auc", "--fold", "fold"]
     code, said, _ = cli("score", "scored.csv", *flags, "--variance", "rows", "--margin", "0.05", "--out", "out")
     assert code == 0
-    for words in ("doubled variance", "the best is 'good' in 100%", "margin of 0.05", "expect roc_auc of"):
-        assert words in said
+    for words in ("doubled variance", "the best is 'good' in 100%", "margin of 0.05", "expect ROC AUC of"):
+        assert words in " ".join(said.split())
         assert words in cli("report", "out")[1]

@@ -22,7 +22,7 @@ def fresh(monkeypatch, tmp_path):
         bundle.start_bundle()
         return bundle.bundle()
 
-    monkeypatch.setattr(bundle, "_folder", lambda: tmp_path / "cache")
+    monkeypatch.setattr("platformdirs.user_cache_path", lambda _: tmp_path / "cache")
     yield call
     forget()
 
