@@ -43,27 +43,14 @@ def _previous(values: pl.Expr, odd: pl.Expr) -> pl.Expr:
 def _weighted_squares(values: pl.Expr, weights: pl.Expr) -> pl.Expr:
     """The sum of squares about the mean, from each row's distance to the running mean (West, 1979).
 
-    A light row can lie any distance from the mean, so values are measured from the heaviest row so far.
+    A light row can lie any distance from the mean, so values are measured from the heaviest row so far. Struct fields
+    would save repeating the running values, but a streaming group-by fails on them under `r2(...).first()`.
     """
-    value, weight, origin, mass, odd, offset, earlier_mass, moment = map(
-        pl.field, ("value", "weight", "origin", "mass", "odd", "offset", "earlier_mass", "moment")
-    )
-    move = origin - _previous(origin, odd)
-    # As fields, the running values are computed once. The streaming engine would repeat each for every use.
-    squares = (
-        pl.struct(value=values, weight=weights)
-        .struct.with_fields(
-            origin=pl.when(weight == weight.cum_max()).then(value).forward_fill(),
-            mass=weight.cum_sum(),
-            odd=weight.cum_count() % 2 == 1,
-        )
-        .struct.with_fields(offset=value - origin, earlier_mass=_previous(mass, odd))
-        .struct.with_fields(moment=((weight * offset).fill_null(0.0) - (earlier_mass * move).fill_null(0.0)).cum_sum())
-        .struct.with_fields(square=weight * (mass / _unless_zero(earlier_mass)) * (offset - moment / mass) ** 2)
-        .struct.field("square")
-    )
-    # Bound, because a streaming group-by that takes up the sum fails on those fields.
-    return bind(pl.field("total"), total=squares.sum())
+    origin = pl.when(weights == weights.cum_max()).then(values).forward_fill()
+    mass, odd = weights.cum_sum(), weights.cum_count() % 2 == 1
+    offset, earlier_mass, move = values - origin, _previous(mass, odd), origin - _previous(origin, odd)
+    moment = ((weights * offset).fill_null(0.0) - (earlier_mass * move).fill_null(0.0)).cum_sum()
+    return (weights * (mass / _unless_zero(earlier_mass)) * (offset - moment / mass) ** 2).sum()
 
 
 def _unless_zero(divisor: pl.Expr) -> pl.Expr:

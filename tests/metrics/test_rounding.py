@@ -110,3 +110,9 @@ def test_a_probability_one_step_past_a_bound(dtype):
 def test_a_suggestion_is_the_same_measure(name, meant):
     with pytest.raises(pe.InputError, match=f"not known. Did you mean '{meant}'" if meant else "not known. Choose"):
         pe.metrics.get(name)
+
+
+def test_weighted_r2_under_a_further_aggregation_in_a_streamed_group():
+    r2 = pe.metrics.r2("y", "p", weight="w").first()
+    got = OUTLIER.lazy().with_columns(g=1).group_by("g").agg(r2).collect(engine="streaming")["r2"].item()
+    assert got == pytest.approx(r2_score(OUTLIER["y"], OUTLIER["p"], sample_weight=OUTLIER["w"]), rel=1e-12)
