@@ -13,13 +13,15 @@ from polareval._analysis._selection import Rule, Selection, choose, select
 from polareval._analysis._statistics import Statistics
 from polareval._core.columns import Columns, sources
 from polareval._core.learner import Model, own_cut_of, own_threshold_of
-from polareval._core.options import check_choice, check_number, check_share, check_whole
+from polareval._core.options import check_choice, check_number, check_share, check_whole, listing
 from polareval._core.warn import warn
 from polareval._record import Metrics, Record, listed
 from polareval.errors import InputError
 from polareval.metrics import Metric
 
 _ADJUSTED = "Some models lack items, so the means are adjusted for the items' difficulty."
+_WEAK = ("slice", "rows", "loss", "rest", "lower", "upper", "p_adjusted")
+_CURVE = ("model", "share", "train_rows", "metric", "estimate", "lower", "upper", "train_estimate")
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +64,12 @@ def final_of(model: Model, record: Record) -> Final:
     return Final(record.models[0], model, summary, record.predictions.collect(engine="in-memory"), threshold)
 
 
+def _table(name: str, table: object, columns: Sequence[str], source: str) -> pl.DataFrame:
+    if not isinstance(table, pl.DataFrame) or not set(columns) <= set(table.columns):
+        raise InputError(f"{name} must be the table that {source} returns, with the columns {listing(columns, 8)}.")
+    return table.select(columns)
+
+
 @dataclass(frozen=True, eq=False)
 class Findings:
     statistics: Statistics
@@ -71,7 +79,7 @@ class Findings:
     margin: float | None = None  # the least difference that matters, if a spec or a flag gave one
     importance: pl.DataFrame | None = None  # by the first metric, if the run asked for it
     checks: pl.DataFrame | None = None  # None if they were not run
-    weak_slices: pl.DataFrame | None = None  # these two, if a spec asked for them
+    weak_slices: pl.DataFrame | None = None  # these two, if a spec or a report asked for them
     learning_curve: pl.DataFrame | None = None
 
     @property
@@ -85,6 +93,27 @@ class Findings:
     @property
     def metrics(self) -> list[Metric]:
         return list(self.record.problem.metrics)
+
+    def adding(
+        self, margin: float | None, weak_slices: pl.DataFrame | None, learning_curve: pl.DataFrame | None
+    ) -> "Findings":
+        """With what was measured beside the run. None keeps what is there."""
+        findings = self
+        if margin is not None:
+            check_number("margin", margin)
+            findings = replace(findings, margin=margin)
+        if weak_slices is not None:
+            findings = replace(findings, weak_slices=_table("weak_slices", weak_slices, _WEAK, "Results.weak_slices"))
+        if learning_curve is not None:
+            curve = _table("learning_curve", learning_curve, _CURVE, "polareval.learning_curve")
+            for column, known in (("model", self.models), ("metric", [metric.name for metric in self.metrics])):
+                if absent := [name for name in curve[column].unique(maintain_order=True) if name not in known]:
+                    raise InputError(
+                        f"the learning curve has the {column} {absent[0]!r}, which these results lack. "
+                        "Give learning_curve the models and metrics of the run."
+                    )
+            findings = replace(findings, learning_curve=curve)
+        return findings
 
     def metric(self, wanted: str | Metric | None) -> Metric:
         """The first metric, one of the run's by name, or any other that fits the problem."""

@@ -88,6 +88,8 @@ def select(
     figures = [estimates[best], estimates[winner]]
     top, own = alike(figures) if readable else (f"{figure:.4g}" for figure in figures)
     sentences = [f"{quoted(best)} has the best {called}, {top}."]
+    if readable and not rivals:
+        sentences = [f"Its {called} is {top}."]
     if winner != best:
         sentences.append(f"{quoted(winner)} ({own}) wins as the first listed model within one standard error of that.")
     if rivals:
@@ -104,6 +106,6 @@ def select(
         sentences.append("Quote its score on the final test, whose rows played no part in the choice.")
     elif rivals:
         sentences.append("The winner's estimate is optimistic, because the rows that chose it also measured it.")
-    else:
+    elif not readable:  # without a choice, a page says that there is nothing to correct
         sentences.append("No final test checks whether its estimate is optimistic.")
     return Selection(winner, [winner, *tied], " ".join(sentences))

@@ -14,7 +14,7 @@ from polareval._core.frames import Frame
 from polareval._core.labels import Label
 from polareval._core.learner import Model
 from polareval._core.memory import check_fits
-from polareval._core.options import check_choice, check_number
+from polareval._core.options import check_choice
 from polareval._core.task import Kind
 from polareval._record import HALF, Metrics, Variance, item_record
 from polareval._storage import save_findings
@@ -574,7 +574,14 @@ class Results:
         save_findings(as_path(folder), format, findings_of(self))
         return as_path(folder)
 
-    def report(self, path: PathLike, *, margin: float | None = None) -> Path:
+    def report(
+        self,
+        path: PathLike,
+        *,
+        margin: float | None = None,
+        weak_slices: pl.DataFrame | None = None,
+        learning_curve: pl.DataFrame | None = None,
+    ) -> Path:
         """Write a report that can be sent as it is, whole or not at all.
 
         Arguments:
@@ -584,6 +591,8 @@ class Results:
                 for a PDF, print the page from a browser.
             margin: The least difference in the first metric that matters. The verdict then says which models are as
                 good as the winner. None keeps that of the spec, if it had one.
+            weak_slices: The winner's table from `Results.weak_slices`, to show under "Where does it fail?".
+            learning_curve: The table from `learning_curve` for these models and metrics, to show under "Why".
 
         Returns:
             The path of the file.
@@ -605,11 +614,7 @@ class Results:
         """
         from polareval.report import write_report
 
-        findings = findings_of(self)
-        if margin is not None:
-            check_number("margin", margin)
-            findings = replace(findings, margin=margin)
-        return write_report(findings, as_path(path))
+        return write_report(findings_of(self).adding(margin, weak_slices, learning_curve), as_path(path))
 
     def _repr_html_(self) -> str:
         from polareval.report import notebook_html

@@ -67,6 +67,8 @@ def _found(view: View) -> str:
     winner = view.leaders[0]
     start = view.scores[winner].steps.row(by_predicate=pl.col("is_start"), named=True)
     why = "" if view.scores[winner].starts_at_cut else ", the step with its best F-score"
+    if not why and len(set(view.cuts[winner].thresholds)) > 1:
+        why = ", the median of its thresholds"
     at = f"Cut at {threshold_text(start['threshold'])}{why}, {quoted(winner)}"
     if start["tp"] + start["fn"] == 0:
         return "No test row is positive."

@@ -53,7 +53,7 @@ def _page_of(results: Findings | DataSets) -> str:
     record, standings = results.record, Standings(results)
     if record.counts is None:  # counts were held to the same limit
         check_slices(record.predictions, record.facts.by, record.facts.renamed)
-    title = f"Model comparison for {record.facts.target}"
+    title = f"Model {'comparison' if len(results.models) > 1 else 'evaluation'} for {record.facts.target}"
     return _page.page(title, _run.scope(record), verdict(standings), _questions(standings))
 
 

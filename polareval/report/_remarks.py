@@ -78,7 +78,8 @@ def _learning_curve(results: Findings, winner: str) -> list[Remark]:
     if results.learning_curve is None:
         return []
     metric = results.metrics[0]
-    points = results.learning_curve.filter(model=winner, metric=metric.name)
+    if (points := results.learning_curve.filter(model=winner, metric=metric.name)).is_empty():
+        return []
     figures = [f"{cell} at {rows:,.0f}" for rows, cell in zip(points["train_rows"], _cells(points), strict=True)]
     return [Remark("Learning curve", f"by training rows, the {metric.title} of {quoted(winner)} is", figures)]
 

@@ -148,7 +148,7 @@ def weak_slices(view: View) -> Section | None:
     if view.record.problem.of_items:
         return None
     if table is None:
-        how = "To search the features for them, set weak_slices = true in a spec. Results.weak_slices gives the table."
+        how = "To search the features for them, pass weak_slices= to report (weak_slices = true in a spec)."
         return Section.left_out(title, how)
     text = (
         "Conditions under which the winner's loss per row is high. They were found on one half of the rows, and are "

@@ -61,10 +61,12 @@ def _importance(standings: Standings) -> Section:
 def _learning_curve(standings: Standings) -> Section:
     results, title = standings.results, "Learning curve"
     if results.learning_curve is None:
-        return _left_out(results, title, "To see what more rows would bring, set learning_curve = true in a spec.")
+        how = "To see what more rows would bring, pass learning_curve= to report (learning_curve = true in a spec)."
+        return _left_out(results, title, how)
     (leaders, scope), figures, tables, found = _leaders(standings), [], [], ""
     for metric in results.metrics:
-        table = in_order(results.learning_curve.filter(metric=metric.name), standings.models)
+        if (table := in_order(results.learning_curve.filter(metric=metric.name), standings.models)).is_empty():
+            continue
         if len(drawn := in_order(table, leaders).drop_nulls("estimate")):
             chart = charts.learning_curve(drawn.with_columns(metric=pl.lit(metric.title)), palette=results.models)
             figures.append(Figure(f"{metric.title}{scope}: {direction(metric)}", chart))

@@ -31,8 +31,8 @@ def words(markup):
     return " ".join(html.unescape(re.sub(r"<[^>]+>", " ", body)).split())
 
 
-def page_words(results, folder):
-    return words(results.report(folder / "report.html").read_text(encoding="utf-8"))
+def page_words(results, folder, **more):
+    return words(results.report(folder / "report.html", **more).read_text(encoding="utf-8"))
 
 
 def quote(results):
@@ -59,6 +59,8 @@ def test_one_model(tmp_path):
     assert quote(results).expected[0] == pytest.approx(roc_auc_score(FRAME["y"], FRAME["good"]), abs=0.005)
     text = page_words(results, tmp_path)
     assert "good is the only candidate" in text
+    assert "Model evaluation for y" in text
+    assert "optimistic" not in text
     assert "Differences from the winner Left out. They need two models" in text
     assert "Checks for leaks Left out. The predictions were made elsewhere" in text
 
@@ -109,9 +111,28 @@ def test_a_long_leaderboard_draws_the_leaders_and_lists_everyone(tmp_path):
 def test_tuning_and_the_learning_curve(tmp_path):
     models = {"tuned": pe.tune.Tuned(Column(""), {"name": ["poor", "good"]})}
     curve = pe.learning_curve(FRAME, "y", models, shares=[0.5, 1], split=pe.split.KFold(2), metrics="roc_auc")
-    text = page_words(with_findings(run(models), learning_curve=curve), tmp_path)
+    text = page_words(run(models), tmp_path, learning_curve=curve)
     assert "tuned name 3 good (3\N{MULTIPLICATION SIGN})" in text
     assert "From 50 to 100 training rows, the winner's ROC AUC goes from" in text
+    for results, lacking in (
+        (run(), "model 'tuned'"),
+        (run({"tuned": Column("good")}, metrics="accuracy"), "metric 'roc_auc'"),
+    ):
+        with pytest.raises(pe.InputError, match=f"has the {lacking}, which these results lack"):
+            results.report(tmp_path / "other.md", learning_curve=curve)
+    assert not (tmp_path / "other.md").exists()
+
+
+def test_weak_slices_are_handed_to_the_report(tmp_path):
+    sales = pl.DataFrame({"shop": list("abcd") * 50, "sold": range(200)})
+    sales = sales.with_columns(guess=pl.col("sold") + pl.when(shop="c").then(9.0).otherwise(0.5))
+    results = pe.Results.from_predictions(sales, "sold", "guess", kind="regression")
+    weak = results.weak_slices(sales, features=["shop"])
+    assert """The clearest is "shop" = 'c', with a loss of 81""" in page_words(results, tmp_path, weak_slices=weak)
+    assert "Weak slices Left out" in page_words(results, tmp_path)
+    for wrong in (True, sales):
+        with pytest.raises(pe.InputError, match=r"the table that Results\.weak_slices returns"):
+            results.report(tmp_path / "report.md", weak_slices=wrong)
 
 
 @pytest.mark.parametrize(
