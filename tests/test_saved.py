@@ -69,9 +69,11 @@ def test_tree_version_2():
 
 @pytest.mark.parametrize("name", ["pipeline", "tuned", "code", "ensemble", "adapted"])
 def test_pickled_models_of_release_0_1(name):
-    """Each was stored beside what it predicted then."""
+    """Each was stored beside what it predicted then. The last bit of an exponential depends on the processor."""
     model, then = pickle.loads((SAVED / "models-0.1.pkl").read_bytes())[name]
-    assert model.predict(pe.datasets.penguins()[1::30])["prediction", "proba"].to_dicts() == then
+    now = model.predict(pe.datasets.penguins()[1::30])
+    assert now["prediction"].to_list() == [row["prediction"] for row in then]
+    assert now["proba"].to_list() == [pytest.approx(row["proba"], rel=1e-14, abs=0) for row in then]
 
 
 @pytest.mark.parametrize("name", ["accuracy", "balanced_accuracy", "error_rate", "kappa", "mcc"])
