@@ -43,7 +43,7 @@ def pooled_rows(record: Record, model: str, metric: Metric, slices: Sequence[pl.
     """One model's test rows from all folds. A row's repeats are one unit, and share its weight where they can."""
     problem = record.problem
     output = pl.col(problem.reads(metric)).alias("0")
-    table = record.of_model(model, *slices, *problem.known_columns, *amounts_of(metric), output)
+    table = record.of_model(model, *slices, *problem.known_columns, *amounts_of(metric, problem), output)
     if problem.weighted:
         table = table.filter(pl.col("weight") > 0)
     if (units := record.units(table["row"])) is not None:
@@ -155,7 +155,7 @@ class RowAnalysis:
         if self.record.pooled:
             return table.with_columns(folds=pl.lit(len(self.record.fits) // len(self.record.models), pl.Int64))
         folds = self.sample.aggregate(folds=pl.struct("repeat", "fold").n_unique().cast(pl.Int64))
-        return table.join(folds, on=self.keys, nulls_equal=True)
+        return table.join(folds, on=self.keys, nulls_equal=True) if self.keys else table.join(folds, how="cross")
 
     def pairs(self, level: float) -> pl.DataFrame:
         grid = pair_table(self.record.models).with_columns(test=pl.lit(self.method.test_name))

@@ -6,13 +6,15 @@ from contextlib import contextmanager
 import polars as pl
 
 from polareval._core.columns import col
-from polareval._record import Record
-from polareval.intervals import PART, Drawn, Sample
+from polareval._record import Problem, Record
+from polareval.intervals import PART, Drawn, Sample, also_read
 from polareval.metrics import Metric
 
 
-def amounts_of(metric: Metric) -> list[pl.Expr]:
-    return [col(column).alias(option) for option, column in metric.columns.items()]
+def amounts_of(metric: Metric, problem: Problem) -> list[pl.Expr]:
+    """What the metric reads besides truth, output and weight."""
+    own = map(col, also_read(metric, problem.positive, problem.weighted))
+    return [*own, *(col(column).alias(option) for option, column in metric.columns.items())]
 
 
 def sample_for(
@@ -20,7 +22,7 @@ def sample_for(
 ) -> Sample:
     """`only` lists the slices to keep. With `by_fold` the folds are the sample's parts."""
     problem, keys = record.problem, [expr.meta.output_name() for expr in slices]
-    table = record.side_by_side(problem.reads(metric), *slices, *problem.known_columns, *amounts_of(metric))
+    table = record.side_by_side(problem.reads(metric), *slices, *problem.known_columns, *amounts_of(metric, problem))
     if (units := record.units(table["row"])) is not None:
         table = table.with_columns(group=units)
     if by_fold:
@@ -54,7 +56,7 @@ class Shared:
 
     def sample(self, metric: Metric, slices: Sequence[pl.Expr]) -> Sample:
         problem, kept = self.record.problem, self._sliced if slices else self._whole
-        if metric.columns or (slices and slices is not self._slices):
+        if amounts_of(metric, problem) or (slices and slices is not self._slices):
             return sample_for(self.record, metric, slices, None, False)
         if (key := (problem.reads(metric), metric.options.get("positive", problem.positive))) not in kept:
             kept[key] = sample_for(self.record, metric, slices, None, False)

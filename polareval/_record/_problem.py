@@ -11,14 +11,13 @@ from polareval._core.columns import Column, name_of
 from polareval._core.labels import Label, classes_of, find_positive, implied_positive, label_text, unknown_positive
 from polareval._core.options import is_number
 from polareval._core.task import Task
+from polareval._record._trial import try_out
 from polareval.errors import InputError
 from polareval.metrics import Metric, OnCounts, get
 
 Metrics: TypeAlias = str | Metric | Sequence[str | Metric] | None
 PREDICTION_COLUMNS = ("model", "repeat", "fold", "row", "truth", "prediction", "score", "proba", "weight")
 SUMMARY = ("model", "metric", "estimate", "lower", "upper", "method", "folds", "rows")
-_TRIAL_ROWS = 1_000
-_CLASHES = (InputError, pl.exceptions.ComputeError, pl.exceptions.InvalidOperationError, pl.exceptions.SchemaError)
 
 
 class _Default(float):
@@ -114,26 +113,6 @@ class Problem:
                 )
                 raise InputError(f"metric {metric.name!r} does not fit this target: {error} {fix}") from None
 
-    def try_out(self, metric: Metric, truth: pl.Series) -> None:
-        """Run a user's own metric on made-up predictions, so that a clash of types shows before the fits."""
-        labels = truth.head(_TRIAL_ROWS).alias("truth")
-        guess = pl.col("truth").reverse()
-        trial = labels.to_frame().with_columns(
-            prediction=guess.cast(pl.Float64) if self.classes is None else guess,
-            score=(pl.int_range(pl.len()) + 0.5) / pl.len(),
-            weight=1.0,
-        )
-        if self.classes is not None:
-            trial = trial.with_columns(proba=self._even)
-        with metric.explained():
-            value = self.measure(metric)
-            try:
-                trial.select(value)
-            except _CLASHES:
-                raise
-            except Exception:  # it may need a carried column, or real predictions
-                return
-
 
 def listed(metrics: str | Metric | Sequence[str | Metric]) -> list[str | Metric]:
     if isinstance(metrics, list | tuple) and not metrics:
@@ -208,7 +187,8 @@ def define(
     for metric in chosen:
         problem.check(metric)
         if not metric.builtin:
-            problem.try_out(metric, truth)
+            with metric.explained():
+                try_out(metric, problem.measure(metric), truth, classes, positive)
     if positive is None and threshold != HALF:
         raise InputError(f"threshold={threshold!r} needs a positive class. Pass positive=, or leave the threshold out.")
     return replace(problem, metrics=tuple(chosen))

@@ -27,6 +27,7 @@ from polareval.intervals._resampling import on_resamples as on_resamples
 from polareval.intervals._resampling import replicate as replicate
 from polareval.intervals._resampling import units_of as units_of
 from polareval.intervals._sample import Sample as Sample
+from polareval.intervals._sample import also_read as also_read
 from polareval.intervals._sample import as_text as as_text
 from polareval.intervals._sample import in_order as in_order
 from polareval.intervals._sample import sample_of as sample_of

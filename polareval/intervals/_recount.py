@@ -14,6 +14,7 @@ import polars as pl
 import polars.selectors as cs
 from numpy.typing import NDArray
 
+from polareval._core.columns import col, sources
 from polareval._core.frames import rows_of
 from polareval._core.labels import Label
 from polareval._core.learner import Floats
@@ -238,8 +239,8 @@ def _by_expression(units: Units, metric: Metric, column: str) -> Recount:
         measure = metric("truth", column, positive=sample.positive, weight="weight")
     else:
         cell = examples = np.arange(len(table))
-        cells, weight = table.select(name for name in ("truth", column, "weight") if name in table), None
         measure = sample.measure(metric, column)
+        cells, weight = table.select(col(name) for name in dict.fromkeys(["truth", *sources(measure)])), None
     number = None if sample.slice_numbers is None else sample.slice_numbers[examples].astype(np.intp)
 
     def value(by_cell: Floats) -> Floats:

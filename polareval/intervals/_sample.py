@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from polareval._core.columns import Column, Columns, as_list
+from polareval._core.columns import Column, Columns, as_list, col, sources
 from polareval._core.frames import By, Frame, checked_select, require, rows_of, to_eager, typed
 from polareval._core.labels import Label
 from polareval._core.learner import Floats
@@ -21,6 +21,7 @@ from polareval.metrics import ClassScore, Metric
 from polareval.split import leave_one_out
 
 SLICE = "__slice"  # the column of a sample that numbers its slices, if they are worked on together
+_TAKEN = ("prediction", "score", "proba", "group", "model", "repeat", "fold", "row")
 _THREADS = 4
 _WORTH_THREADS = 20_000  # rows
 _In = TypeVar("_In")
@@ -140,6 +141,19 @@ class Sample:
             )
 
 
+def also_read(metric: Metric, positive: Label | None, weighted: bool) -> list[str]:
+    """The columns that a user's own function reads besides those that it is handed. A sample holds them by name."""
+    if metric.builtin:
+        return []
+    value = metric("truth", "__output", positive=positive, weight="weight" if weighted else None)
+    names = sorted(set(sources(value)) - {"truth", "__output", "weight"})
+    if taken := [name for name in names if name in _TAKEN or name.isdigit()]:
+        raise InputError(
+            f"metric {metric.name!r} reads the column {taken[0]!r}, a name that resampling uses. Rename the column."
+        )
+    return names
+
+
 def in_order(tables: Sequence[pl.DataFrame], keys: Sequence[str]) -> pl.LazyFrame:
     """The slices' tables as one, sorted by slice."""
     whole = pl.concat(tables).lazy()
@@ -178,7 +192,9 @@ def sample_of(
         columns["weight"] = rows.weight
     if as_list(group):
         columns["group"] = leave_one_out(group=group)
-    table = checked_select(frame.lazy(), rows, *slices.exprs, **columns).collect(engine="in-memory")
+    others = also_read(metric, positive, weight is not None)
+    require(frame.columns, metric=others)
+    table = checked_select(frame.lazy(), rows, *slices.exprs, *map(col, others), **columns).collect(engine="in-memory")
     if table.is_empty():
         raise InputError("the frame has no rows to measure. Check its filters, weights and missing values.")
     if metric.builtin:

@@ -83,7 +83,9 @@ class Metric:
 
         Examples:
             >>> import polareval as pe
-            >>> worst = pe.Metric.from_function("worst", lambda y, guess: abs(y - guess).max(), needs="value")
+            >>> def largest_error(y, guess):
+            ...     return abs(y - guess).max()
+            >>> worst = pe.Metric.from_function("worst", largest_error, needs="value", higher_is_better=False)
             >>> pl.DataFrame({"y": [1.0, 2.0], "guess": [1.5, 4.0]}).select(worst("y", "guess")).item()
             2.0
         """
@@ -253,10 +255,19 @@ class Metric:
                     f"metric {self.name!r} would ignore the weights. Give its function a weight= argument."
                 )
             options["weight"] = col(weight)
-        with self.explained():
-            value = self.function(col(truth), col(prediction), **options)
+        arrays = "For a function on NumPy arrays, such as scikit-learn's, use pe.Metric.from_function."
+        try:
+            with self.explained():
+                value = self.function(col(truth), col(prediction), **options)
+        except (TypeError, ValueError) as error:
+            if self.builtin or isinstance(error, InputError):
+                raise
+            cause = str(error).strip().partition("\n")[0].rstrip(".")
+            raise InputError(f"metric {self.name!r} fails on Polars expressions: {cause}. {arrays}") from error
         if not isinstance(value, pl.Expr):
-            raise InputError(f"metric {self.name!r} returned a {type(value).__name__}. Return a Polars expression.")
+            raise InputError(
+                f"metric {self.name!r} returned a {type(value).__name__}. Return a Polars expression. {arrays}"
+            )
         if not self.builtin:
             value = bind(guarded(pl.field("values").list.first(), [self._one_value]), values=value.implode())
         value = value.cast(pl.Float64)
