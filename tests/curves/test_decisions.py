@@ -119,3 +119,11 @@ def test_weights_equal_repeated_rows_and_equal_weights_equal_none(verb, score):
 def test_bad_input(verb, options, message):
     with pytest.raises(pe.InputError, match=message):
         verb(FRAME, "y", **{"score": "s", **options})
+
+
+@pytest.mark.parametrize("curve", ["net_benefit", "calibration", "gains", "roc", "sweep"])
+def test_a_misspelt_positive_is_pointed_out(curve):
+    frame, curve = pl.DataFrame({"ill": ["yes", "no"] * 10, "risk": [0.7, 0.2] * 10}), getattr(pe.curves, curve)
+    with pytest.warns(pe.PolarevalWarning, match="no row of truth column 'ill' has positive='Yes'.*'no' and 'yes'"):
+        curve(frame, "ill", "risk", positive="Yes")
+    curve(frame.filter(ill="no"), "ill", "risk", positive="yes")
