@@ -1,10 +1,12 @@
 """`no_skill`: a winner that is not shown to beat a model that ignores the features."""
 
+from dataclasses import replace
+
 import polars as pl
 
-from polareval._analysis import Findings, choose
+from polareval._analysis import Findings, Statistics, choose
 from polareval._core.options import quoted
-from polareval._record import Problem
+from polareval._record import Problem, Record
 from polareval.diagnose._finding import Finding, table_of
 from polareval.errors import InputError
 
@@ -27,6 +29,30 @@ def _prior(rows: pl.DataFrame, problem: Problem) -> dict[str, pl.Expr]:
     return {**outputs, "prediction": pl.lit(problem.classes).get(shares.index(max(shares)))}
 
 
+def _beside_prior(record: Record, winner: str, outputs: dict[str, pl.Expr]) -> Statistics:
+    """The statistics of the winner, and of those outputs for the same test rows."""
+    rows, fits = record.predictions_of(winner).collect(engine="in-memory"), record.fits.filter(model=winner)
+    prior = rows.with_columns(
+        output.cast(rows.schema[name]).alias(name) for name, output in outputs.items() if name in rows
+    )
+    other = pl.lit(f"{winner}_")
+    predictions = pl.concat([rows, prior.with_columns(model=other)]).lazy()
+    problem = replace(record.problem, metrics=record.problem.metrics[:1])
+    fits = pl.concat([fits, fits.with_columns(model=other)])
+    return Statistics(replace(record, problem=problem, predictions=predictions, fits=fits))
+
+
+def _against_prior(findings: Findings, winner: str, outputs: dict[str, pl.Expr]) -> tuple[float | None, float | None]:
+    """The difference and its p-value. A baseline among the models is the prior, so that the verdict agrees."""
+    record, statistics = findings.record, findings.statistics
+    priors = [name for name in record.succeeded if record.facts.learners.get(name) == "Baseline()" and name != winner]
+    if not priors:
+        statistics = _beside_prior(record, winner, outputs)
+        priors = statistics.record.models[1:]
+    pairs = statistics.compare(record.problem.metrics[0], against=priors[0])
+    return pairs.filter(a=winner).select("difference", "p_value").row(0)
+
+
 def _no_skill(findings: Findings) -> list[Finding]:
     record, problem = findings.record, findings.record.problem
     if problem.of_items:
@@ -38,9 +64,16 @@ def _no_skill(findings: Findings) -> list[Finding]:
     own = record.tested().filter(pl.col("model") == winner)
     own = own.filter(pl.col("repeat") == 0) if record.facts.split.scheme == "kfold" else own.unique("row")
     rows = own.collect(engine="in-memory")
-    prior = rows.with_columns(**_prior(rows, problem)).select(problem.measure(metric)).item()
+    outputs = _prior(rows, problem)
+    prior = rows.with_columns(**outputs).select(problem.measure(metric)).item()
     if None in (prior, lower, upper) or (lower > prior if metric.higher_is_better else upper < prior):
         return []
+    # The winner's interval also holds the doubt that both share, which a paired test leaves out.
+    if record.apparent is None:
+        lead, p_value = _against_prior(findings, winner, outputs)
+        prior = prior if lead is None else estimate - lead
+        if lead and p_value is not None and p_value < 0.05 and (lead > 0) == metric.higher_is_better:
+            return []
     detail = (
         f"the winner, {quoted(winner)}, is not shown to beat a model that ignores the features: its {metric.name} is "
         f"{estimate:.3g} ({lower:.3g} to {upper:.3g}), against {prior:.3g}. Add rows or better features."

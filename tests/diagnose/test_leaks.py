@@ -4,6 +4,7 @@ from decimal import Decimal
 import numpy as np
 import polars as pl
 import pytest
+from sklearn.linear_model import LinearRegression
 
 import polareval as pe
 from benchmarks.leaks import noise_frame, plants, problems
@@ -174,3 +175,16 @@ def test_a_winner_must_beat_the_prior(metric):
 def test_the_baseline_has_no_skill(target, options):
     results = pe.evaluate(pe.datasets.penguins(), target, {"m": pe.models.Baseline()}, **options)
     assert result_checks(results._findings)["check"].to_list() == ["no_skill"]
+
+
+@pytest.mark.parametrize("split", [pe.split.KFold(5), pe.split.Holdout(0.5)])
+def test_a_small_but_steady_gain_on_the_prior_is_skill(split):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=2000)
+    frame = pl.DataFrame({"x": x, "y": 0.3 * x + rng.standard_t(3, 2000)})
+    models = {"line": LinearRegression(), "prior": pe.models.Baseline()}
+    results = pe.evaluate(frame, "y", models, kind="regression", metrics="rmse", split=split)
+    assert results.summary()["upper"][0] > frame["y"].std()
+    assert (results.select().tied, results.checks.is_empty()) == (["line"], True)
+    if isinstance(split, pe.split.Holdout):  # where the gain is clear by any prior
+        assert pe.evaluate(frame, "y", {"line": LinearRegression()}, kind="regression", split=split).checks.is_empty()
