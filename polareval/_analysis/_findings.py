@@ -127,9 +127,14 @@ class Findings:
             warn(note)
         return metric
 
-    def summary(self, by: Columns = None, *, metrics: Metrics = None, level: float = 0.95) -> pl.DataFrame:
+    def summary(
+        self, by: Columns = None, *, metrics: Metrics = None, level: float = 0.95, pooled: bool = False
+    ) -> pl.DataFrame:
         wanted = self.metrics if metrics is None else listed(metrics)
-        return self.statistics.summary([self.metric(each) for each in wanted], by, level)
+        return self._statistics(pooled).summary([self.metric(each) for each in wanted], by, level)
+
+    def _statistics(self, pooled: bool) -> Statistics:
+        return self.statistics.pooling if pooled else self.statistics
 
     def _check_rivals(self) -> None:
         if len(self.models) < 2:
@@ -145,13 +150,14 @@ class Findings:
         level: float = 0.95,
         against: str | None = None,
         margin: float | None = None,
+        pooled: bool = False,
     ) -> pl.DataFrame:
         self._check_rivals()
         if against is not None:
             check_choice("against", against, self.models)
         if margin is not None:
             check_number("margin", margin)
-        return self.statistics.compare(self.metric(metric), by, level, against, margin).clone()
+        return self._statistics(pooled).compare(self.metric(metric), by, level, against, margin).clone()
 
     def ranking(
         self, metric: str | Metric | None = None, *, level: float = 0.95, resamples: int = 1000, seed: int = 0

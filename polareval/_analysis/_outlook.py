@@ -7,6 +7,7 @@ import polars as pl
 from polareval._analysis._findings import Findings
 from polareval._analysis._method import BOOTSTRAP_ROWS
 from polareval._analysis._selection import eligible
+from polareval._core.figures import alike, percent
 from polareval._core.options import listing, quoted
 from polareval._record import is_computable
 
@@ -15,7 +16,7 @@ _SHOWN = 5  # models whose share of the wins is spelt out
 
 def _shares(ranking: pl.DataFrame) -> str:
     likely = ranking.filter(pl.col("p_best") >= 0.005).sort("p_best", descending=True, maintain_order=True).head(_SHOWN)
-    parts = [f"{quoted(name)} in {share:.0%}" for name, share in likely.select("model", "p_best").rows()]
+    parts = [f"{quoted(name)} in {percent(share)}" for name, share in likely.select("model", "p_best").rows()]
     rest = 1 - float(likely["p_best"].sum())
     if len(likely) < ranking["rank"].count():
         parts.append(f"another model in {rest:.0%}" if rest >= 0.005 else "any other model in under 1%")
@@ -32,7 +33,10 @@ def margin_sentence(findings: Findings, winner: str, listed: Callable[[Collectio
         for key, word in words.items()
         if len(names := pairs.filter(verdict=key)["a"])
     ]
-    return f"With a margin of {findings.margin:g} as the least difference that matters, {quoted(winner)} is {', and '.join(found)}."
+    sentence = f"With a margin of {findings.margin:g} as the least difference that matters, {quoted(winner)} is {', and '.join(found)}."
+    if pairs.filter(pl.col("verdict").is_in(["a", "b"]))["a"].is_in(findings.select().tied).any():
+        sentence += " That judges each pair alone and in one direction, so it takes less evidence than the test above."
+    return sentence
 
 
 def expectation(findings: Findings) -> pl.DataFrame | None:
@@ -45,8 +49,9 @@ def expectation(findings: Findings) -> pl.DataFrame | None:
 
 def _expected(row: pl.DataFrame, metric: str) -> str:
     model, _, _, corrected, lower, upper = row.row(0)
-    interval = "" if lower is None else f" (95% interval {lower:.4g} to {upper:.4g})"
-    return f"Allowing for its having been chosen, expect {metric} of {corrected:.4g}{interval} from {quoted(model)}."
+    figure, low, high = alike([corrected, lower, upper])
+    interval = "" if lower is None else f" (95% interval {low} to {high})"
+    return f"Allowing for its having been chosen, expect {metric} of {figure}{interval} from {quoted(model)}."
 
 
 def outlook(findings: Findings) -> list[str]:

@@ -100,8 +100,12 @@ def winners_curse(
             chosen = _wins(merits).argmax(axis=0)
         values = scores[chosen, np.arange(len(chosen))]
         corrected = float(np.clip(values.mean(), *metric.bounds))
-        lower, upper = np.clip(np.quantile(values, [(1 - level) / 2, (1 + level) / 2]), *metric.bounds)
-        if upper - lower <= _TIE * abs(corrected):  # resamples that all agree prove nothing
-            lower, upper = own.select("lower", "upper").row(0)
+        low, high = np.quantile(values, [(1 - level) / 2, (1 + level) / 2])
+        # Resamples of a few groups, or that all agree, show less doubt than there is.
+        estimate, *ends = own.select("estimate", "lower", "upper").row(0)
+        if None not in ends:
+            low, high = min(low, ends[0] - estimate + corrected), max(high, ends[1] - estimate + corrected)
+        if high - low > _TIE * abs(corrected):
+            lower, upper = np.clip([low, high], *metric.bounds)
     numbers = {"corrected": corrected, "lower": lower, "upper": upper}
     return own.select("model", "metric", "estimate", *(pl.lit(v, pl.Float64).alias(k) for k, v in numbers.items()))

@@ -103,7 +103,8 @@ def select(
     if excluded := [name for name in summary["model"] if name != winner and name not in rivals]:
         sentences.append(f"{listed(excluded)} cannot win, because a fit failed or {called} was undefined.")
     if final == winner:
-        sentences.append("Quote its score on the final test, whose rows played no part in the choice.")
+        whose = f"the score of {quoted(winner)}" if excluded else "its score"
+        sentences.append(f"Quote {whose} on the final test, whose rows played no part in the choice.")
     elif rivals:
         sentences.append("The winner's estimate is optimistic, because the rows that chose it also measured it.")
     elif not readable:  # without a choice, a page says that there is nothing to correct

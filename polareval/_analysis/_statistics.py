@@ -1,5 +1,6 @@
 """A record's summary and comparisons, by the method that fits how its rows were split."""
 
+import copy
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -52,7 +53,7 @@ class Statistics:
     """Computes on demand, and remembers what is not sliced."""
 
     def __init__(self, record: Record, known: Known | None = None) -> None:
-        self.record = record
+        self.record, self._pools = record, record.pooled
         self._shared = Shared(record)
         self.scores = self._scores() if known is None else known.scores
         self._analyses: dict[str, Analysis] = {}
@@ -75,6 +76,15 @@ class Statistics:
                         known[metric.name] = pl.Series(values[:, 0], nan_to_null=True)
         return record.score(metrics, known=known)
 
+    @cached_property
+    def pooling(self) -> "Statistics":
+        """The statistics of the test rows of all folds as one set."""
+        if self._pools or self.record.problem.of_items or not self.record.succeeded:
+            return self
+        pooling = copy.copy(self)
+        pooling._pools, pooling._analyses, pooling._summaries, pooling._comparisons = True, {}, {}, {}
+        return pooling
+
     def _check_threshold(self, metric: Metric) -> None:
         if self.record.facts.needs_threshold and self.record.problem.reads(metric) == "prediction":
             raise InputError(
@@ -90,7 +100,7 @@ class Statistics:
         analysis: Analysis
         if record.problem.of_items:
             analysis = ItemAnalysis(record, metric, slices)
-        elif record.pooled:
+        elif self._pools:
             analysis = RowAnalysis(record, metric, slices, shared=self._shared)
         elif slices:
             analysis = SliceAnalysis(record, metric, slices)

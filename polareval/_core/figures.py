@@ -51,6 +51,15 @@ def with_intervals(rows: Sequence[tuple[float | None, float | None, float | None
     ]
 
 
+def percent(share: float | None) -> str:
+    """Only none reads 0%, and only all 100%."""
+    if share is None:
+        return MISSING
+    if 0 < share <= 0.005:
+        return "<1%"
+    return ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
+
+
 def p_value(value: float | None) -> str:
     if value is None or math.isnan(value):
         return MISSING

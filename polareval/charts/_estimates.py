@@ -8,6 +8,7 @@ import altair as alt
 import polars as pl
 
 from polareval._core.columns import Column, col, name_of
+from polareval._core.figures import percent
 from polareval._core.frames import Frame, require
 from polareval.charts._axes import PLOT, Rows, columns_axis, metric_title, numbers_axis, per_metric
 from polareval.charts._data import Series, base, checked, having, layered, once, text, tip
@@ -144,10 +145,12 @@ def ranking(frame: Frame, *, palette: Collection[str] | None = None) -> alt.Laye
         ['rank 1, best in 100%', 'rank 2']
     """
     columns = ("model", *ESTIMATES, "rank_lower", "rank_upper", "p_best")
-    low, high, share = pl.col("rank_lower"), pl.col("rank_upper"), (100 * pl.col("p_best")).round().cast(pl.Int64)
+    low, high = pl.col("rank_lower"), pl.col("rank_upper")
+    table = checked(frame, columns, "Results.ranking")
+    share = pl.Series(map(percent, table["p_best"]), dtype=pl.String)
     ranks = pl.when(low == high).then(pl.format("rank {}", low)).otherwise(pl.format("rank {} to {}", low, high))
-    best = pl.when(share > 0).then(pl.format(", best in {}%", share)).otherwise(pl.lit(""))
-    table = checked(frame, columns, "Results.ranking").select(*columns, ranks=(ranks + best).fill_null("cannot win"))
+    best = pl.when(pl.col("p_best") > 0.005).then(", best in " + pl.lit(share)).otherwise(pl.lit(""))
+    table = table.select(*columns, ranks=(ranks + best).fill_null("cannot win"))
     rows, looks = Rows.of(table, "model", palette), Looks.of("model", "Model", table["model"], palette)
     tips = [tip("model", kind="N"), *map(tip, ESTIMATES), tip("ranks", kind="N")]
     marks = alt.Chart().encode(y=rows.y("Model"), tooltip=tips)

@@ -6,6 +6,7 @@ from typing import Any
 import altair as alt
 import polars as pl
 
+from polareval._core.figures import alike
 from polareval._core.frames import Frame
 from polareval._core.options import check_whole
 from polareval.charts._axes import PLOT, Rows, numbers_axis, per_metric
@@ -30,15 +31,15 @@ def weak_slices(frame: Frame) -> alt.LayerChart:
         >>> import polareval as pe
         >>> found = {"slice": "age > 70", "rows": 80, "loss": 0.9, "rest": 0.4, "lower": 0.3, "upper": 0.7}
         >>> pe.charts.weak_slices(pl.DataFrame({**found, "p_adjusted": 0.001})).data["note"].to_list()
-        ['0.9 against 0.4, 80 rows']
+        ['0.900 against 0.400, 80 rows']
     """
     columns = ("slice", "rows", "loss", "rest", "lower", "upper", "p_adjusted")
     table = checked(frame, columns, "weak_slices").select(columns)
     if table.is_empty():
         words = alt.Chart().mark_text(color=MUTED).encode(text=alt.Text("note:N"))
         return layered(base(pl.DataFrame({"note": ["No weak slice was confirmed."]})), words, height=40)
-    figures = table.select("rows", pl.col("loss", "rest").round_sig_figs(3)).rows()
-    notes = [f"{loss:,.9g} against {rest:,.9g}, {rows:,} rows" for rows, loss, rest in figures]
+    figures = table.select("rows", "loss", "rest").rows()
+    notes = [f"{' against '.join(alike(losses, 3))}, {rows:,} rows" for rows, *losses in figures]
     short = shortened(table["slice"], 3 * PLOT)
     lines = [wrapped(short[condition], PLOT) for condition in table["slice"]]
     labels = pl.Series(["\n".join(label) for label in lines])

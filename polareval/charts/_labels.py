@@ -59,7 +59,9 @@ def shortened(names: Iterable[str], room: float = WHOLE) -> dict[str, str]:
     for name, words in split.items():
         if name not in labels:
             forks = [i for i in reversed(range(len(words))) if sharing[words[: i + 1]] < sharing[words[:i]]]
-            label = _cut(words, forks, room)
+            # A short word, such as "the", tells little without the next.
+            after = [i + 1 for i in forks if i + 1 < len(words) and re.fullmatch(r"[a-z]{1,3} ", words[i])]
+            label = _cut(words, [*forks, *after], room)
             taken[label] += 1
             labels[name] = label if taken[label] == 1 else f"{label} #{taken[label]}"
     return labels

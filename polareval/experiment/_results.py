@@ -251,7 +251,9 @@ class Results:
         """
         return list(self._record.problem.metrics)
 
-    def summary(self, by: Columns = None, *, metrics: Metrics = None, level: float = 0.95) -> pl.DataFrame:
+    def summary(
+        self, by: Columns = None, *, metrics: Metrics = None, level: float = 0.95, pooled: bool = False
+    ) -> pl.DataFrame:
         """How good each model is by each metric, with an interval that fits how the rows were split.
 
         Arguments:
@@ -259,6 +261,8 @@ class Results:
                 rows together.
             metrics: One or more names or `Metric`s, also ones that the run did not name. None takes the run's.
             level: How often an interval holds the true value.
+            pooled: Under folds, whether to measure the test rows of all folds as one set. Use it for slices with few
+                rows in each fold, where a mean of the folds' scores can be far off.
 
         Returns:
             The `by` columns, then `model, metric, estimate, lower, upper, method, folds, rows`. Under folds, `estimate`
@@ -279,7 +283,7 @@ class Results:
             │ risk  ┆ accuracy ┆ 0.75     ┆ 0.66  ┆ 0.82  ┆ 100  │
             └───────┴──────────┴──────────┴───────┴───────┴──────┘
         """
-        return self._findings.summary(by, metrics=metrics, level=level)
+        return self._findings.summary(by, metrics=metrics, level=level, pooled=pooled)
 
     def compare(
         self,
@@ -289,6 +293,7 @@ class Results:
         level: float = 0.95,
         against: str | None = None,
         margin: float | None = None,
+        pooled: bool = False,
     ) -> pl.DataFrame:
         """Whether two models differ: a row per pair, by the test that fits how the rows were split.
 
@@ -300,6 +305,8 @@ class Results:
                 gives all pairs.
             margin: The least difference that matters. It adds `p_a_better, p_equivalent, p_b_better` and `verdict`,
                 which is `"a"`, `"b"`, `"equivalent"` or `"undecided"`. None leaves these out.
+            pooled: Under folds, whether to compare on the test rows of all folds as one set, as in `summary`. It is for
+                small slices: its tests overlook how models vary with their training rows.
 
         Returns:
             The `by` columns, then `a, b, test, difference, lower, upper, statistic, p_value, p_adjusted`. The
@@ -313,7 +320,7 @@ class Results:
             >>> pairs.select("a", "b", pl.col("difference").round(2), "verdict").row(0)  # AUCs of 0.97 and 0.78
             ('worst_radius', 'mean_texture', 0.19, 'a')
         """
-        return self._findings.compare(metric, by=by, level=level, against=against, margin=margin)
+        return self._findings.compare(metric, by=by, level=level, against=against, margin=margin, pooled=pooled)
 
     def ranking(
         self, metric: str | Metric | None = None, *, level: float = 0.95, resamples: int = 1000, seed: int = 0

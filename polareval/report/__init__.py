@@ -13,8 +13,8 @@ from polareval.report._workbook import write_workbook
 __all__ = ["as_json", "as_text", "format_of", "notebook_html", "write_report"]
 
 
-def write_report(results: Findings | DataSets, path: Path) -> Path:
-    """Write the format that the suffix names."""
+def write_report(results: Findings | DataSets, path: Path, folder: Path | None = None) -> Path:
+    """Write the format that the suffix names. `folder` holds the data sets' own reports, if not that of `path`."""
     match format_of(path):
         case "workbook":
             write_workbook(results, path)
@@ -23,7 +23,7 @@ def write_report(results: Findings | DataSets, path: Path) -> Path:
         case "html":
             from polareval.report import _html
 
-            _html.write_html(results, path)
+            _html.write_html(results, path, folder or path.parent)
     return path
 
 

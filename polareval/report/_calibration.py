@@ -64,7 +64,9 @@ def _found(model: str, figures: pl.DataFrame) -> str:
         for metric, lower, upper in bounded.select("metric", "lower", "upper").rows()
         if not lower <= 1 <= upper
     ]
-    if shown:
+    if len(bounded.filter(pl.col("upper") < 0, metric="slope")):
+        sentences.append("Its scores run the wrong way: the higher, the fewer positives. Check which class they score.")
+    elif shown:
         sentences.append(f"Its probabilities are {' and '.join(shown)}; tune.Calibrated can mend that.")
     elif len(bounded) == len(faults):
         sentences.append("Neither that nor the slope shows its probabilities to be off.")
@@ -73,7 +75,7 @@ def _found(model: str, figures: pl.DataFrame) -> str:
 
 def calibration(view: View) -> Section:
     record = view.record
-    if record.problem.positive is None or not (models := view.with_probabilities):
+    if record.problem.positive is None or view.only_labels or not (models := view.with_probabilities):
         return Section.left_out("Calibration", view.why_no_probabilities)
     bins = {name: own for name, scores in view.scores.items() if (own := scores.calibration) is not None}
     drawn = pl.concat(own.select(pl.lit(name).alias("model"), pl.all()) for name, own in bins.items())

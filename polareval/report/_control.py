@@ -7,14 +7,14 @@ import altair as alt
 import polars as pl
 
 from polareval import charts
-from polareval._core.figures import decimals_for, written
+from polareval._core.figures import decimals_for, percent, written
 from polareval._core.labels import label_text
 from polareval._core.options import quoted
 from polareval.charts import GREY
 from polareval.report._cuts import where_cut
 from polareval.report._page import Figure, Section, Table, Widget
 from polareval.report._steps import RATES, threshold_text
-from polareval.report._tables import Cell, percent
+from polareval.report._tables import Cell
 from polareval.report._view import View
 
 _COUNTS = {"tp": "True positives", "fp": "False positives", "fn": "False negatives", "tn": "True negatives"}
@@ -75,7 +75,8 @@ def _found(view: View) -> str:
     if start["precision"] is None or start["tp"] + start["fp"] == 0:
         return f"{at} calls no row positive."
     recall, precision = percent(start["recall"]), percent(start["precision"])
-    return f"{at} finds {recall} of the positives, and is right in {precision} of the rows that it calls positive."
+    right = f"is right in {precision} of the rows that it calls positive"
+    return f"{at} finds {recall} of the positives, and {right}{view.by_weight}."
 
 
 def threshold(view: View) -> Section:

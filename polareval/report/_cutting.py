@@ -3,6 +3,7 @@
 import polars as pl
 
 from polareval import charts, curves
+from polareval._core.figures import percent
 from polareval._core.options import listing, quoted
 from polareval.report._condensed import GAINS_BINS, condensed, curve_per
 from polareval.report._control import threshold
@@ -10,7 +11,7 @@ from polareval.report._cuts import rounded
 from polareval.report._light import packed, visible
 from polareval.report._page import Figure, Section, Table
 from polareval.report._steps import threshold_text
-from polareval.report._tables import Cell, percent, percents
+from polareval.report._tables import Cell, percents
 from polareval.report._view import View
 
 _CLASSES = 12  # whose curves are drawn
@@ -66,6 +67,15 @@ def _class_curves(view: View) -> Section:
     return Section(_CURVES, text, _curve_figures(roc, pr, "class", []), found=found)
 
 
+def _amounts(values: pl.Series) -> pl.Series:
+    """Whole numbers, unless weights or a cut through a tie made fractions."""
+    return (
+        values.round().cast(pl.Int64)
+        if ((values - values.round()).abs() < 1e-9).all() and values.sum() < 1e15
+        else values
+    )
+
+
 def _gains(view: View) -> Section:
     table, winner, found = view.curve(curves.gains, bins=GAINS_BINS), view.leaders[0], ""
     own = table.filter(model=winner)
@@ -73,15 +83,15 @@ def _gains(view: View) -> Section:
     if gain is not None:
         found = (
             f"The {percent(share)} of rows that {quoted(winner)} scores highest hold {percent(gain)} of the positives, "
-            f"{lift:.1f} times as many as a random pick."
+            f"{lift:.1f} times as many as a random pick{view.by_weight}."
         )
     text = f"How many of the positives are found by taking the highest scores first; steeper is better. {view.scope}"
     figure = Figure("Gains; the dashed line is a random pick", charts.gains(table, palette=view.results.models), True)
     columns = {
         "Rows taken": percents(own["share"]),
         "Down to the score": [Cell(rounded(score, 3), score) for score in own["threshold"]],
-        "Weight in the tenth" if view.record.problem.weighted else "Rows in the tenth": own["rows"],
-        "Positives in it": own["positives"],
+        "Weight in the tenth" if view.record.problem.weighted else "Rows in the tenth": _amounts(own["rows"]),
+        "Positives in it": _amounts(own["positives"]),
         "Their rate": own["rate"],
         "Positives found": percents(own["gain"]),
         "Lift": [Cell("n/a" if each is None else f"{each:.2f}", each) for each in own["lift"]],
@@ -121,7 +131,7 @@ def _decision_curve(view: View) -> Section:
 
 def sections(view: View) -> list[Section]:
     problem = view.record.problem
-    if problem.classes is None:
+    if problem.classes is None or (problem.positive is not None and view.only_labels):
         return [Section.left_out("Threshold and curves", view.why_no_probabilities)]
     if problem.positive is None:
         why = "No class is the positive one, so the likeliest is predicted. Name one with positive= to cut its score."

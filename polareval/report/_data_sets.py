@@ -1,5 +1,6 @@
 """The report on several data sets."""
 
+from pathlib import PurePath
 from urllib.parse import quote
 
 import polars as pl
@@ -22,9 +23,12 @@ def _ranks(sets: DataSets) -> pl.DataFrame:
     return sets.tests["ranks"].sort("rank", maintain_order=True)
 
 
-def _links(sets: DataSets) -> list[Cell]:
+def _links(sets: DataSets, home: PurePath) -> list[Cell]:
     folders = folder_names(list(sets.results))
-    return [Cell(name, link=f"{quote(place)}/report.html") for name, place in zip(sets.results, folders, strict=True)]
+    return [
+        Cell(name, link=quote((home / place / "report.html").as_posix()))
+        for name, place in zip(sets.results, folders, strict=True)
+    ]
 
 
 def verdict(sets: DataSets) -> Verdict:
@@ -96,16 +100,16 @@ def _mean_ranks(sets: DataSets) -> Section:
     return Section("Mean ranks", text, figures, tables, found=found)
 
 
-def _winners(sets: DataSets) -> Section:
+def _winners(sets: DataSets, home: PurePath) -> Section:
     rows, clear = [], 0
-    for link, results in zip(_links(sets), sets.results.values(), strict=True):
+    for link, results in zip(_links(sets, home), sets.results.values(), strict=True):
         if eligible(results.statistics.standing(results.metric(sets.metric.name))).is_empty():
             rows.append((link, "none can win", "n/a"))
             continue
         winner, *tied = results.select(sets.metric.name).tied
         rows.append((link, winner, ", ".join(tied) or "none"))
         clear += not tied
-    text = "A data set's name opens its own report, which lies in its folder beside this file."
+    text = "A data set's name opens its own report, which lies in the folder of results: send that along."
     found = f"There is a winner without a tie on {clear} of the {len(rows)} data sets."
     return Section("Winners", text, tables=[Table(["Data set", "Winner", "Tied with"], rows)], found=found)
 
@@ -126,10 +130,11 @@ def _estimates(sets: DataSets) -> Section:
     return Section(f"{metric.title} on each", text, figures, tables)
 
 
-def questions(sets: DataSets, warnings: list[str]) -> list[Question]:
+def questions(sets: DataSets, warnings: list[str], home: PurePath) -> list[Question]:
+    """`home` leads from the page to the folder that holds one for each data set."""
     records = [results.record for results in sets.results.values()]
     columns = {
-        "Data set": _links(sets),
+        "Data set": _links(sets, home),
         "Target": [record.facts.target for record in records],
         "Rows": [record.facts.rows for record in records],
         "Tested on": [tested_by(record) for record in records],
@@ -138,6 +143,6 @@ def questions(sets: DataSets, warnings: list[str]) -> list[Question]:
     return [
         Question("Trust", "Can I trust this run?", [_checks(sets), _trust.warnings_section(warnings)]),
         Question("Ranking", "How do the models rank?", [_mean_ranks(sets)]),
-        Question("Data sets", "What happened on each data set?", [_winners(sets), _estimates(sets)]),
+        Question("Data sets", "What happened on each data set?", [_winners(sets, home), _estimates(sets)]),
         Question("What was run", "What was run?", [run]),
     ]

@@ -7,7 +7,7 @@ from functools import cached_property
 import polars as pl
 
 from polareval._analysis import DataSets, Findings, outlook
-from polareval._core.figures import MISSING, alike, with_intervals, written
+from polareval._core.figures import MISSING, alike, percent, with_intervals, written
 from polareval._core.options import quoted
 from polareval.metrics import Metric
 from polareval.report._remarks import Remark, checks_of, remarks_on
@@ -127,7 +127,7 @@ class Digest:
                 MISSING if rank is None else f"{rank} ({lower}\N{EN DASH}{upper})"
                 for rank, lower, upper in self.ranking.select("rank", "rank_lower", "rank_upper").rows()
             ]
-            shares = [MISSING if share is None else f"{share:.0%}" for share in self.ranking["p_best"]]
+            shares = list(map(percent, self.ranking["p_best"]))
             items = written(self.estimates(self.metric)["rows"].to_list(), 0)
             columns += [Column("Rank", ranks), Column("Best in resamples", shares), Column("Items", items)]
         return columns
@@ -150,7 +150,7 @@ class Digest:
     def verdict(self) -> list[str]:
         if (selection := self._field.selection) is None:
             return [f"None has a value of {self.metric.title} on every fold."]
-        return [selection.reason, *self._gap, *outlook(self.results)]
+        return [selection.reason, *self._gap, *outlook(self.results), *self._field.ranks_against_ties]
 
     @property
     def reason(self) -> str:

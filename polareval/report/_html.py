@@ -1,6 +1,7 @@
 """The report as one offline HTML file."""
 
-from pathlib import Path
+import os
+from pathlib import Path, PurePath
 
 from polareval._analysis import DataSets, Findings
 from polareval._core.bundle import start_bundle
@@ -45,11 +46,11 @@ def _questions(standings: Standings) -> list[Question]:
     ]
 
 
-def _page_of(results: Findings | DataSets) -> str:
+def _page_of(results: Findings | DataSets, home: PurePath) -> str:
     if isinstance(results, DataSets):
         title, across = f"Model comparison on {len(results.results)} data sets", _data_sets.verdict(results)
         scope = counted(results.table.width - 1, "model")
-        return _page.page(title, scope, across, _data_sets.questions(results, list(across.warnings)))
+        return _page.page(title, scope, across, _data_sets.questions(results, list(across.warnings), home))
     record, standings = results.record, Standings(results)
     if record.counts is None:  # counts were held to the same limit
         check_slices(record.predictions, record.facts.by, record.facts.renamed)
@@ -57,10 +58,10 @@ def _page_of(results: Findings | DataSets) -> str:
     return _page.page(title, _run.scope(record), verdict(standings), _questions(standings))
 
 
-def write_html(results: Findings | DataSets, path: Path) -> Path:
+def write_html(results: Findings | DataSets, path: Path, folder: Path) -> Path:
     start_bundle()
     with unvalidated():
-        write_text(path, _page_of(results))
+        write_text(path, _page_of(results, PurePath(os.path.relpath(folder.resolve(), path.parent.resolve()))))
     return path
 
 

@@ -4,11 +4,11 @@ import altair as alt
 import polars as pl
 
 from polareval import charts, curves
-from polareval._core.figures import alike, written
+from polareval._core.figures import alike, percent, written
 from polareval._core.options import quoted
 from polareval.charts import GREY, base, layered, numbers_axis, tip
 from polareval.report._page import Figure, Section, Table
-from polareval.report._tables import Cell, percent
+from polareval.report._tables import Cell
 from polareval.report._view import View
 
 _MATRIX_CLASSES = 40
@@ -37,7 +37,7 @@ def classes(view: View) -> Section | None:
     found = f"{quoted(winner)} gets every test row right."
     if len(misses):
         other = misses.sort("count", descending=True, maintain_order=True)["prediction"][0]
-        found = f"{quoted(winner)} does worst on class {quoted(weakest)}: it finds {percent(recall)} of those rows"
+        found = f"{quoted(winner)} does worst on class {quoted(weakest)}: it finds {percent(recall)} of those rows{view.by_weight}"
         found += f", and most often takes the rest for {quoted(other)}." if len(table) > 2 else "."
     text = (
         "The labels as they were evaluated, weakest class first. Recall is the share of a class that is found, and "
@@ -45,9 +45,8 @@ def classes(view: View) -> Section | None:
     )
     figures = []
     if len(table) <= _MATRIX_CLASSES:
-        figures = [
-            Figure("Confusion matrix; right is on the diagonal", charts.confusion_matrix(matrix), len(table) > 4)
-        ]
+        caption = "Confusion matrix; right is on the diagonal, and a stronger colour is more of the true class"
+        figures = [Figure(caption, charts.confusion_matrix(matrix), len(table) > 4)]
     else:
         text += f" Over {_MATRIX_CLASSES} classes, the confusion matrix is left to curves.confusion_matrix."
     columns: dict[str, pl.Series | list[Cell]] = {
@@ -79,14 +78,16 @@ def residuals(view: View) -> Section | None:
     rows = view.rows(winner, "truth", "prediction").cast(pl.Float64)
     rows = rows.with_columns(error=pl.col("prediction") - pl.col("truth"))
     rows = rows.filter(weight > 0) if problem.weighted else rows
-    sizes = rows.select(
-        mean=error.dot(weight) / weight.sum(), most=error.abs().quantile(0.9, "higher"), top=error.abs().max()
-    )
+    size = error.abs()
+    tenth = size.quantile(0.9, "higher")
+    if problem.weighted:
+        tenth = size.sort().filter(weight.sort_by(size).cum_sum() >= 0.9 * weight.sum()).first()
+    sizes = rows.select(mean=error.dot(weight) / weight.sum(), most=tenth, top=size.max())
     mean, most, top = (alike([abs(size)], 3)[0] for size in sizes.row(0))
     side = "low" if sizes["mean"].item() < 0 else "high"
     found = (
-        f"On average {quoted(winner)} predicts {mean} too {side}. "
-        f"Nine rows in ten are within {most} of the truth, and the worst is off by {top}."
+        f"On average {quoted(winner)} predicts {mean} too {side}{view.by_weight}. "
+        f"Nine rows in ten are within {most} of the truth{view.by_weight}, and the worst is off by {top}."
     )
     if sizes["top"].item() == 0:
         found = f"{quoted(winner)} predicts every test row exactly."

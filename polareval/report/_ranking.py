@@ -63,7 +63,8 @@ def _ranking(standings: Standings) -> Section:
     if len(ranked) < 2:
         found = f"Only {quoted(ranked['model'][0])} has a rank." if len(ranked) else "No model has a rank."
     else:
-        text += " The possible ranks hold for all models at once."
+        text += " The possible ranks hold for all models at once"
+        text += "." if len(ranked) == 2 else ", so they can be wider than the verdict's comparisons suggest."
         first, lowest = ranked.select("model", "rank_upper").row(0)
         found = f"{quoted(first)} comes first, "
         found += (
@@ -100,9 +101,7 @@ def _pair_tables(standings: Standings) -> list[Table]:
             "Worse by more": percents(margins["p_b_better"]),
             "Against the winner": margins["verdict"].replace(_BY_MARGIN),
         }
-        caption = (
-            f"Does it matter? The chances with a margin of {standings.results.margin:g}; a verdict needs a full 95%"
-        )
+        caption = f"Does it matter? The chances with a margin of {standings.results.margin:g}, for each pair alone; a verdict needs a full 95%"
         tables.append(Table.by_column(columns, caption=caption))
     if 2 < len(standings.candidates) <= _ALL_PAIRS:
         pairs = standings.oriented(standings.results.compare())

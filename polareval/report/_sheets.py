@@ -51,7 +51,7 @@ def _slices(digest: Digest) -> pl.DataFrame | None:
     if record.counts is None:  # counts were held to the same limit
         check_slices(record.predictions, record.facts.by, record.facts.renamed)
     for name in record.facts.by if metrics else ():
-        table = results.summary(name, metrics=metrics)
+        table = results.summary(name, metrics=metrics, pooled=True)
         values = _names(values_of(table, table.columns[0]))
         tables.append(table[:, 1:].select(pl.lit(name).alias("column"), pl.Series("slice", values), pl.all()))
     return pl.concat(tables) if tables else None

@@ -7,6 +7,7 @@ import polars as pl
 
 from polareval import charts
 from polareval._core.columns import col, values_of
+from polareval._core.figures import alike
 from polareval._core.options import quoted
 from polareval._record import is_computable
 from polareval.charts import GREY, Rows, base, layered, numbers_axis, once, tip
@@ -31,21 +32,23 @@ def _labels(values: pl.Series) -> pl.Series:
     return texts.replace("", "(empty)").set(values.is_null(), "(missing)")
 
 
-def _of_one_class(view: View, name: str, values: pl.Series) -> pl.Series:
-    """Whether each slice's rows share one class. That is not known of streamed rows."""
-    record, truth = view.record, pl.col("truth")
+def _classes_in(view: View, name: str, values: pl.Series) -> pl.DataFrame:
+    """Whether each slice has `one_class`, and the number of its `positives`. Neither is known of streamed rows."""
+    record, truth, slices = view.record, pl.col("truth"), values.to_frame("slice")
+    positives = pl.lit(None, pl.UInt32)
     if record.problem.classes is None or record.counts is not None:
-        return pl.repeat(False, len(values), eager=True)
+        return slices.with_columns(one_class=False, positives=positives).drop("slice")
     if record.problem.positive is not None:
         truth = truth == record.problem.positive
+        positives = pl.col("row").filter(truth).n_unique() if record.repeated else truth.sum()
     rows = record.tested(model=view.leaders[0]).group_by(slice=col(record.facts.renamed.get(name, name)))
-    kinds = rows.agg(alone=(truth == truth.first()).all()).collect()
-    return values.to_frame("slice").join(kinds, "slice", "left", nulls_equal=True, maintain_order="left")["alone"]
+    kinds = rows.agg(one_class=(truth == truth.first()).all(), positives=positives).collect()
+    return slices.join(kinds, "slice", "left", nulls_equal=True, maintain_order="left").drop("slice")
 
 
 def _ranked(view: View, name: str, metric: Metric, models: list[str]) -> pl.DataFrame:
-    """The winner's summary with `label, few, one_class`, weakest first, and each rival's estimate under its number."""
-    table = view.results.summary(name, metrics=metric)
+    """The winner's summary with `label, few, one_class, positives`, weakest first, and each rival's estimate under its number."""
+    table = view.results.summary(name, metrics=metric, pooled=True)
     # The slices stand apart from the estimates, which may have a column of the same name.
     table = table[:, 1:].with_columns(slice=values_of(table, table.columns[0]))
     own = table.filter(model=models[0])
@@ -53,7 +56,7 @@ def _ranked(view: View, name: str, metric: Metric, models: list[str]) -> pl.Data
         theirs = table.filter(model=rival).select("slice", pl.col("estimate").alias(str(place)))
         own = own.join(theirs, "slice", "left", nulls_equal=True, maintain_order="left")
     own = own.with_columns(
-        label=_labels(own["slice"]), few=pl.col("rows") < _FEW, one_class=_of_one_class(view, name, own["slice"])
+        *_classes_in(view, name, own["slice"]), label=_labels(own["slice"]), few=pl.col("rows") < _FEW
     )
     weakness = pl.col("estimate") if metric.higher_is_better else -pl.col("estimate")
     return own.sort(weakness.is_null(), "few", weakness, -pl.col("rows"), maintain_order=True)
@@ -89,34 +92,42 @@ def _found(table: pl.DataFrame, name: str, metric: Metric, whole: pl.DataFrame, 
     winner, judged = whole["model"].item(), table.filter(~pl.col("few")).drop_nulls("estimate")
     if judged.is_empty():
         return f"No slice has both {_FEW} {unit}s and a value of {metric.title}, so none is named the weakest."
+    if len(judged) > 1 and judged["estimate"].n_unique() == 1:
+        return f"No slice is the weakest: {quoted(winner)} has the same {metric.title} on all {len(judged):,} that can be judged."
     weakest, overall = estimates(pl.concat([judged.head(1).select(whole.columns), whole]))
     found = (
         f"{quoted(winner)} is weakest where {name} is {judged['label'][0]}: {metric.title} "
         f"{f'{weakest.text} {weakest.aside}'.strip()} on {counted(judged['rows'][0], unit)}"
     )
+    if (positives := judged["positives"][0]) is not None and positives < _FEW:
+        found += f" ({positives} of them positive)"
     if overall.key is None:
         return f"{found}."
     worse = judged["upper"] < overall.key if metric.higher_is_better else judged["lower"] > overall.key
-    return (
-        f"{found}, against {overall.text} overall. Slices whose whole interval is worse than that: "
-        f"{int(worse.sum())} of {len(judged)}."
-    )
+    found += f", against {overall.text} overall."
+    if not worse.count():
+        return f"{found} The slices have no intervals, so that may be chance."
+    having = f" of the {worse.count()} that have one" if worse.has_nulls() else f" of {len(judged)}"
+    return f"{found} Slices whose whole interval is worse than that: {int(worse.sum())}{having}."
 
 
 def _by(view: View, name: str, metric: Metric) -> Section:
     models, unit = view.leaders[: 1 + _RIVALS], "item" if view.record.problem.of_items else "row"
     table = _ranked(view, name, metric, models)
-    whole = view.results.summary(metrics=metric).filter(model=models[0]).select("model", "estimate", "lower", "upper")
+    whole = view.results.summary(metrics=metric, pooled=True).filter(model=models[0])
+    whole = whole.select("model", "estimate", "lower", "upper")
     text = (
         f"{metric.title} with 95% intervals, weakest slice first; {direction(metric)}. By chance alone about one "
         "interval in 40 lies on the worse side of the overall figure."
     )
+    if view.results.statistics.pooling is not view.results.statistics:
+        text += " The test rows of all folds are taken together, so the overall figure can differ from the ranking's."
     if table["few"].any():
         text += f" Slices of under {_FEW} {unit}s say little, and come after the others."
     if lacking := table["estimate"].null_count():
         text += f" Last, and not drawn, {'is' if lacking == 1 else 'are'} {counted(lacking, 'slice')} on which it is undefined."
     if len(models) < len(view.results.models):
-        text += " Results.summary(by=) has every model."
+        text += " Results.summary(by=, pooled=True) has every model."
     figures, scored = [], table.drop_nulls("estimate")
     if len(scored):
         which = f"the {_DRAWN} weakest of {len(table):,} slices" if len(scored) > _DRAWN else "each slice"
@@ -126,7 +137,10 @@ def _by(view: View, name: str, metric: Metric) -> Section:
     sides += [table.select(estimate=str(place)) for place in range(1, len(models))]
     cells, size = estimates(pl.concat(sides, how="diagonal")), len(table)  # in one notation
     titles = [name, f"{unit.capitalize()}s", *models]
-    columns = [table["label"], table["rows"], *(cells[start : start + size] for start in range(0, len(cells), size))]
+    labels = table["label"].to_list()
+    if table["slice"].dtype.is_numeric():  # so that they sort as numbers
+        labels = list(map(Cell, labels, table["slice"].cast(pl.Float64).fill_nan(None)))
+    columns = [labels, table["rows"], *(cells[start : start + size] for start in range(0, len(cells), size))]
     if ((notes := _notes(table, unit)) != "").any():
         titles, columns = [*titles, "Note"], [*columns, notes]
     fold = f"All {size:,} slices, as a table to sort" if size > _DRAWN else None
@@ -164,11 +178,13 @@ def weak_slices(view: View) -> Section | None:
         f"{counted(len(table), 'weak slice')} confirmed. The clearest is {table['slice'][0]}, "
         f"with a loss of {losses[0].text} against {losses[1].text} on the other rows."
     )
+    both = pl.concat([table["loss"], table["rest"]]).to_list()
+    cells = list(map(Cell, alike(both), both))
     columns = {
         "Condition": [Cell(condition, code=True) for condition in table["slice"]],
         "Rows": table["rows"],
-        "Loss": table["loss"],
-        "On other rows": table["rest"],
+        "Loss": cells[: len(table)],
+        "On other rows": cells[len(table) :],
         "Difference (95% interval)": estimates(table, "excess"),
         "Adjusted p": p_values(table["p_adjusted"]),
     }

@@ -6,6 +6,7 @@ from functools import cached_property
 import polars as pl
 
 from polareval._analysis import Findings, Selection, eligible
+from polareval._core.options import brief_listing
 from polareval._record import is_computable
 from polareval.metrics import Metric
 
@@ -54,6 +55,20 @@ class Standings:
     @property
     def winners_place(self) -> int | None:
         return None if self.selection is None else self.models.index(self.selection.model)
+
+    @property
+    def ranks_against_ties(self) -> list[str]:
+        """A sentence, if the possible ranks put a model behind the winner although the verdict leaves the two tied."""
+        if self.selection is None or len(self.selection.tied) < 2:
+            return []
+        behind = self.table.filter(pl.col("model").is_in(self.selection.tied[1:]), pl.col("rank_lower") > 1)["model"]
+        pairs = self.oriented(self.results.statistics.standing_pairs(self.metric)).filter(b=self.selection.model)
+        if not len(close := pairs.filter(pl.col("a").is_in(behind.implode()), pl.col("p_adjusted") < 0.05)["a"]):
+            return []
+        return [
+            f"The tie with {brief_listing(close.to_list())} is a close call: the possible ranks, which use Holm's "
+            "method over all pairs, do tell them apart."
+        ]
 
     def oriented(self, pairs: pl.DataFrame) -> pl.DataFrame:
         """The pairs among the candidates, best first. `b` is the winner, or else the one that ranks higher."""

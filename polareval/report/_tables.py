@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from polareval._core.figures import MISSING, alike, p_value, with_intervals
+from polareval._core.figures import MISSING, alike, p_value, percent, with_intervals
 
 _SIDE_BY_SIDE = 4  # columns of estimates with intervals that fit across a sheet of paper
 
@@ -37,15 +37,6 @@ def estimates(frame: pl.DataFrame, centre: str = "estimate") -> list[Cell]:
 
 def p_values(values: Sequence[float | None] | pl.Series) -> list[Cell]:
     return [Cell(p_value(value), _key(value)) for value in values]
-
-
-def percent(share: float | None) -> str:
-    """Only none reads 0%, and only all 100%."""
-    if share is None:
-        return MISSING
-    if 0 < share <= 0.005:
-        return "<1%"
-    return ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
 
 
 def percents(shares: Sequence[float | None] | pl.Series) -> list[Cell]:

@@ -1,12 +1,13 @@
 """Which model, how sure, and which figure to quote."""
 
 from polareval._analysis import expectation, margin_sentence
+from polareval._core.figures import percent
 from polareval._core.options import brief_listing
 from polareval._record import is_computable
 from polareval.report import _trust
 from polareval.report._page import Card, Section, Verdict
 from polareval.report._standings import Standings
-from polareval.report._tables import estimates, per_model, percent
+from polareval.report._tables import estimates, per_model
 
 
 def tie_words(rivals: list[str]) -> str:
@@ -36,7 +37,7 @@ def _quote(standings: Standings, winner: str) -> Card:
         note = "As measured, since there was no choice to correct for."
     elif is_computable(metric) and (expected := expectation(results)) is not None:
         own = expected.with_columns(estimate="corrected")
-        note = f"Corrected for the luck of being chosen among {len(standings.candidates)} models."
+        note = f"Corrected for the luck of being chosen among {len(standings.candidates)} models, by resampling."
     else:
         note = "Not corrected for the luck of being chosen, so it may be a little optimistic."
     [cell] = estimates(own)
@@ -79,7 +80,7 @@ def verdict(standings: Standings) -> Verdict:
         return Verdict("No model can win", reason, warnings, leaks, [_trust.card([results])])
     winner, *tied = selection.tied
     headline = f"{winner} wins{tie_words(tied)}" if len(standings.candidates) > 1 else f"{winner} is the only candidate"
-    reason = selection.reason
+    reason = " ".join([selection.reason, *standings.ranks_against_ties])
     if standings.margins is not None:
         reason += f" {margin_sentence(results, winner, brief_listing)}"
     cards = [_quote(standings, winner), _sureness(standings, winner, len(tied)), _trust.card([results])]

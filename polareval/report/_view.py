@@ -24,6 +24,7 @@ class Scores:
 
     stand_ins: pl.DataFrame  # `condensed` rows
     steps: pl.DataFrame  # of the threshold control
+    labels: bool  # whether each is 0 or 1
     starts_at_cut: bool  # whether that starts where the model was evaluated, and not at its best F-score
     calibration: pl.DataFrame | None  # if they are probabilities; with 95% intervals if the rows are independent
 
@@ -110,7 +111,8 @@ class View:
         high, low = ends if calibration is None else (1, 0)
         start = self.cuts[model].typical
         near = start is not None and low - (high - low) <= start <= high + (high - low)
-        return Scores(few, steps(counts, single, start if near else None), near, calibration)
+        labels = len(counts) <= 2 and counts["threshold"].cast(pl.Float64).is_in([0.0, 1.0]).all()
+        return Scores(few, steps(counts, single, start if near else None), labels, near, calibration)
 
     @property
     def with_probabilities(self) -> list[str]:
@@ -126,6 +128,8 @@ class View:
             return "The target is a number, so the models give no scores of a class."
         if problem.positive is None:
             return "It takes one class against the rest. Name that class with positive=."
+        if self.only_labels:
+            return "The models give labels, or scores of 0 and 1 alone. This takes probabilities or other scores."
         return "The scores lie outside 0 to 1, so they are no probabilities. tune.Calibrated makes them so."
 
     def curve(self, function: Any, models: Sequence[str] = (), **options: Any) -> pl.DataFrame:
@@ -141,4 +145,15 @@ class View:
         first = " of the first repeat" if split.scheme == "kfold" and split.repeats > 1 else ""
         models = f", for the {DRAWN} leading models" if len(self.ranking) > DRAWN else ""
         binned = ", from their scores in about 4,000 bins" if self.record.counts else ""
-        return f"All test predictions{first} together{models}{binned}."
+        weighted = " A row counts as much as its weight." if self.record.problem.weighted else ""
+        return f"All test predictions{first} together{models}{binned}.{weighted}"
+
+    @property
+    def by_weight(self) -> str:
+        """The end of a sentence on shares of rows."""
+        return ", by weight" if self.record.problem.weighted else ""
+
+    @property
+    def only_labels(self) -> bool:
+        """Whether every score of the leaders is 0 or 1. The problem has a positive class."""
+        return self.record.counts is None and all(scores.labels for scores in self.scores.values())

@@ -78,7 +78,7 @@ def _present(results: Findings | DataSets, folder: Path, output: Output, *, page
         print(as_text(results, width, sys.stdout.encoding or "utf-8"), end="\n\n", flush=True)
     reports = [folder / _REPORT, *output.to] if page else output.to
     for path in reports:
-        write_report(results, path)
+        write_report(results, path, folder)
         if output.json is None:
             print(printable(f"{'Report' if path in output.to else 'Results and report'}: {path}"))
     if output.json is not None:

@@ -103,6 +103,7 @@ TWINS = {
 def test_a_function_on_arrays_equals_its_native_twin(name):
     frame = FRAME.with_columns(y=pl.when(pl.col("y") == 1).then(pl.lit("a")).otherwise(pl.lit("z")))
     own = replace(pe.Metric.from_function("own", TWINS[name][0], needs=TWINS[name][1]), bounds=(0, 1))
+    own = replace(own, higher_is_better=name != "brier")
     options = {"positive": "a", "weight": "w", "fold": pl.col("id") % 3, "by": "region"}
     results = pe.Results.from_predictions(frame, "y", ["good", "poor"], metrics=[own, name], **options)
     assert_frame_equal(*(results.summary("region", metrics=each).drop("metric") for each in (own, name)))
@@ -134,7 +135,7 @@ def test_a_function_that_cannot_serve():
 
 
 def test_options_from_the_command_line(cli, tmp_path, monkeypatch):
-    monkeypatch.setattr("polareval.spec._output.write_report", lambda results, path: path)
+    monkeypatch.setattr("polareval.spec._output.write_report", lambda results, path, folder: path)
     FRAME.write_csv(tmp_path / "scored.csv")
     command = ["score", "scored.csv", "--truth", "y", "--score", "good", "--out", "out"]
     wanted = ["cost:false_negative=amount, false_positive=20", "f_score:beta=2", "f_score:beta=0.5,alias=half"]
@@ -144,3 +145,86 @@ def test_options_from_the_command_line(cli, tmp_path, monkeypatch):
     assert got == pytest.approx({"cost": slow_cost(FRAME, 0.5), "f_score:beta=2": f[2], "half": f[0.5]})
     code, _, errors = cli(*command, "--metric", "f_score:2")
     assert (code, "NAME:OPTION=VALUE" in errors) == (2, True)
+
+
+def profit(signed):
+    def formula(truth, prediction, positive):
+        hits, offers = ((prediction == positive) & (truth == positive)).sum(), (prediction == positive).sum()
+        return (100 * (hits.cast(pl.Int64) if signed else hits) - 60 * offers) / truth.len()
+
+    return pe.Metric("profit", formula, needs="label")
+
+
+def test_a_subtraction_that_wraps_around_is_pointed_out():
+    with pytest.warns(pe.PolarevalWarning, match=r"'profit' subtracts unsigned integers.*cast\(pl.Int64\)"):
+        pe.evaluate(FRAME, "y", MODELS, metrics=profit(signed=False))
+    offered = FRAME.filter(pl.col("poor") >= 0.5)
+    results = pe.Results.from_predictions(FRAME, "y", "poor", metrics=profit(signed=True))
+    assert results.summary()["estimate"].item() == pytest.approx((100 * offered["y"].sum() - 60 * len(offered)) / 200)
+
+
+def test_a_subtraction_that_stays_above_zero_passes():
+    wrong = pe.Metric("wrong", lambda y, guess: y.len() - (y == guess).sum(), needs="label", higher_is_better=False)
+    results = pe.Results.from_predictions(FRAME, "y", "good", metrics=wrong)
+    assert results.summary()["estimate"].item() == ((FRAME["good"] >= 0.5) != (FRAME["y"] == 1)).sum()
+
+
+@pytest.mark.parametrize(
+    ("function", "needs", "higher", "target", "options"),
+    [
+        (sk.log_loss, "probability", False, "y", {}),
+        (sk.log_loss, "probability", False, "w", {}),
+        (sk.zero_one_loss, "label", False, "region", {"positive": "n"}),
+        (sk.roc_auc_score, "score", True, "y", {}),
+        (sk.mean_absolute_error, "value", False, "amount", {"kind": "regression"}),
+    ],
+)
+def test_a_metric_that_points_the_wrong_way_is_pointed_out(function, needs, higher, target, options):
+    def run(higher_is_better):
+        metric = pe.Metric.from_function("own", function, needs=needs, higher_is_better=higher_is_better)
+        pe.evaluate(
+            FRAME[target, "good"].sort(target),
+            target,
+            {"m": pe.models.Baseline()},
+            metrics=metric,
+            checks=False,
+            **options,
+        )
+
+    run(higher)
+    with pytest.warns(pe.PolarevalWarning, match=f"the worst model would win. Give it higher_is_better={higher}"):
+        run(not higher)
+
+
+@pytest.mark.parametrize("function", [sk.f1_score, lambda y, guess: 0.5])
+def test_a_function_on_arrays_is_sent_to_from_function(function):
+    with pytest.raises(pe.InputError, match=r"metric 'own' .*pe\.Metric\.from_function"):
+        pe.evaluate(FRAME, "y", MODELS, metrics=pe.Metric("own", function, needs="label"))
+
+
+def missed(column):
+    def formula(truth, prediction):
+        return ((truth > prediction) * pl.col(column)).mean()
+
+    return pe.Metric("missed", formula, needs="label", higher_is_better=False, bounds=(0, np.inf))
+
+
+@pytest.mark.parametrize("options", [{"variance": "rows"}, {"split": pe.split.Holdout()}, {"final_test": 0.2}])
+def test_a_metric_of_ones_own_reads_a_carried_column(options, tmp_path):
+    same = pe.metrics.get("cost", false_negative="amount", false_positive=0, name="missed")
+    own, builtin = (
+        pe.evaluate(FRAME, "y", MODELS, metrics=metric, keep="amount", by="region", **options)
+        for metric in (missed("amount"), same)
+    )
+    for ask in (pe.Results.summary, pe.Results.winners_curse, lambda each: each.summary("region", pooled=True)):
+        assert_frame_equal(ask(own), ask(builtin))
+    assert "missed" in own.report(tmp_path / "report.md").read_text(encoding="utf-8")
+
+
+def test_a_bootstrap_reads_the_column_too_unless_resampling_uses_its_name():
+    frame = FRAME.with_columns(guess=(pl.col("good") >= 0.5).cast(int), group="amount", zero=0)
+    frame = frame.with_columns(price=(pl.col("y") > pl.col("guess")) * pl.col("amount"))
+    ours = pe.intervals.bootstrap(frame, "y", "guess", metric=missed("amount"))
+    assert ours.row(0)[-3:] == pytest.approx(pe.intervals.bootstrap(frame, "price", "zero", metric="mae").row(0)[-3:])
+    with pytest.raises(pe.InputError, match=r"reads the column 'group'.*Rename"):
+        pe.intervals.bootstrap(frame, "y", "guess", metric=missed("group"))

@@ -192,3 +192,14 @@ def test_rank_equals_the_library_and_report_repeats_it(cli, tmp_path):
     assert "adjusted for the difficulty" in (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
     assert cli("report", "out") == (0, out, "")
     assert json.loads((tmp_path / "out" / "manifest.json").read_text())["format_version"] == 2
+
+
+@pytest.mark.parametrize("groups", [2, 3])
+def test_few_groups_leave_the_corrected_figure_as_unsure_as_the_winners_own(groups):
+    rng = np.random.default_rng(0)
+    grid = pl.DataFrame({"model": ["a", "b"]}).join(pl.DataFrame({"item": range(60)}), how="cross")
+    scores = grid.with_columns(points=rng.normal(size=120), topic=pl.col("item") % groups)
+    results = pe.Results.from_scores(scores, "points", model="model", item="item", group="topic")
+    winner, *_, lower, upper = results.winners_curse().row(0)
+    means = scores.filter(model=winner).group_by("topic").agg(pl.col("points").mean())["points"]
+    assert upper - lower >= (1 - 1e-9) * 2 * stats.t.ppf(0.975, groups - 1) * stats.sem(means)

@@ -3,10 +3,13 @@
 import numpy as np
 import polars as pl
 import pytest
-from sklearn.metrics import roc_auc_score
+from sklearn.linear_model import LinearRegression
+from sklearn.metrics import r2_score, roc_auc_score, root_mean_squared_error
 from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
 
 import polareval as pe
+from tests.learners import Broken
 
 outside = pe.Results.from_predictions
 RANDOM = np.random.default_rng(1)
@@ -75,3 +78,37 @@ def test_a_column_that_was_not_carried():
     for ask in (results.summary, results.compare):
         with pytest.raises(pe.InputError, match=r"'part' was not carried.*by= or keep="):
             ask(by="part")
+
+
+@pytest.mark.parametrize("repeats", [1, 2])
+def test_pooled_takes_the_rows_of_all_folds_together(repeats, tmp_path):
+    models = {"broken": Broken(), "line": LinearRegression(), "mean": pe.models.Baseline()}
+    split, metrics = pe.split.KFold(5, repeats=repeats), {"r2": r2_score, "rmse": root_mean_squared_error}
+    with pytest.warns(pe.PolarevalWarning, match="out of cheese"):
+        live = pe.evaluate(
+            FRAME["a", "b", "part"], "a", models, kind="regression", split=split, keep="part", metrics=[*metrics]
+        )
+    plain = live.summary("part")
+    for results in (live, pe.load(live.save(tmp_path))):
+        for by in ([], ["part"]):
+            table = results.summary(by, pooled=True)
+            assert table.filter(model="broken")["estimate"].null_count() == len(table) / 3
+            for row in table.filter(pl.col("model") != "broken").iter_rows(named=True):
+                rows = live.predictions.filter(pl.col(name).eq_missing(row[name]) for name in ["model", *by])
+                assert row["estimate"] == pytest.approx(metrics[row["metric"]](rows["truth"], rows["prediction"]))
+                assert (row["folds"] <= 5 * repeats, row["rows"]) == (True, rows["row"].n_unique())
+                assert "pooled folds" in row["method"]
+        pairs = results.compare(by="part", pooled=True).filter(a="line")
+        line, mean = (table.filter(metric="r2", model=name)["estimate"] for name in ("line", "mean"))
+        assert pairs["difference"].to_list() == pytest.approx((line - mean).to_list())
+        assert results.summary("part").equals(plain)
+
+
+def test_pooling_counts_a_class_that_most_folds_lack():
+    rows = pl.DataFrame({"y": ["a", "b"] * 20 + ["rare"], "x": [0, 1] * 20 + [-1]})
+    results = pe.evaluate(
+        rows, "y", {"m": KNeighborsClassifier(3)}, split=pe.split.KFold(5), metrics="balanced_accuracy"
+    )
+    assert results.summary()["estimate"].item() == pytest.approx((4 + 2 / 3) / 5)
+    assert results.summary(pooled=True)["estimate"].item() == pytest.approx(2 / 3)
+    assert "pooled=True" in results.checks.filter(check="few_positives")["detail"].item()

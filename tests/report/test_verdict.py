@@ -8,14 +8,15 @@ import re
 import numpy as np
 import polars as pl
 import pytest
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import r2_score, roc_auc_score
 
 import polareval as pe
 from polareval._analysis import DataSets
 from polareval._core.addresses import without_addresses
+from polareval._core.figures import percent
 from polareval.experiment import findings_of, with_findings
-from polareval.report import write_report
-from polareval.report._tables import Table, percent
+from polareval.report import as_text, write_report
+from polareval.report._tables import Table
 from tests.learners import Broken, Column, scored_rows
 
 FRAME = scored_rows()
@@ -184,3 +185,57 @@ def test_the_page_across_data_sets_shows_ties_and_links_its_parts(tmp_path):
     assert "a ranks first, in a statistical tie with b" in text
     assert "west b none north a b" in text
     assert "roc_auc" not in text
+
+
+def test_a_page_elsewhere_links_to_the_folder_of_results(tmp_path):
+    parts = {name: findings_of(pe.Results.from_predictions(FRAME, "y", ["good", "poor"])) for name in ("a", "b")}
+    path = write_report(DataSets(parts), tmp_path / "mail" / "page.html", tmp_path / "my out")
+    assert 'href="../my%20out/a/report.html"' in path.read_text(encoding="utf-8")
+
+
+def test_a_tie_that_the_ranks_settle_is_called_close():
+    wobble = np.tile([1.0, -1.0], 20)
+    lead = 2.15 * np.std(wobble, ddof=1) / np.sqrt(40)  # p is 0.038: below alpha, but not below half of it
+    points = {"a": wobble + lead, "b": 0 * wobble, "c": np.linspace(-9, -8, 40)}
+    scores = pl.DataFrame(points).with_row_index("item").unpivot(index="item", variable_name="model")
+    results = pe.Results.from_scores(scores, "value", model="model", item="item")
+    assert (results.select().tied, results.ranking()["rank_lower"].to_list()) == (["a", "b"], [1, 2, 3])
+    for text in (words(results._repr_html_()), " ".join(as_text(findings_of(results), 200, "utf-8").split())):
+        assert "The tie with 'b' is a close call" in text
+    assert "close call" not in run()._repr_html_()
+
+
+def test_the_score_to_quote_is_not_taken_for_that_of_a_failed_model():
+    with pytest.warns(pe.PolarevalWarning):
+        results = run({"good": Column("good"), "broken": Broken()}, final_test=0.3)
+    assert "Quote the score of 'good' on the final test" in results.select().reason
+
+
+def test_labels_alone_get_no_threshold_and_no_calibration(tmp_path):
+    labels = FRAME.with_columns((pl.col("good", "poor") >= 0.5).cast(float))
+    text = page_words(pe.Results.from_predictions(labels, "y", ["good", "poor"], metrics="accuracy"), tmp_path)
+    assert text.count("The models give labels, or scores of 0 and 1 alone.") == 2
+
+
+def test_scores_of_the_other_class_are_said_to_run_the_wrong_way(tmp_path):
+    results = pe.Results.from_predictions(FRAME.with_columns(other=1 - pl.col("good")), "y", "other")
+    text = page_words(results, tmp_path)
+    assert ("run the wrong way" in text, "tune.Calibrated can mend" in text) == (True, False)
+
+
+def test_shares_of_weighted_rows_go_by_weight(tmp_path):
+    rows = pl.DataFrame({"sold": range(20), "w": [1] * 19 + [100], "guess": [*np.arange(19) + 1.0, 26.0]})
+    results = pe.Results.from_predictions(rows, "sold", "guess", kind="regression", weight="w", metrics="mae")
+    assert "Nine rows in ten are within 7.00 of the truth, by weight" in page_words(results, tmp_path)
+
+
+def test_a_small_slice_is_measured_on_the_rows_of_all_folds(tmp_path):
+    rows = FRAME.with_columns(fold=pl.col("id") % 10, shop=pl.when(pl.col("id") < 20).then(9).otherwise(10))
+    rows = rows.with_columns(guess=pl.when(shop=9).then("poor").otherwise("close"))
+    results = pe.Results.from_predictions(
+        rows, "good", "guess", kind="regression", metrics="r2", fold="fold", by="shop"
+    )
+    expected = min(r2_score(part["good"], part["guess"]) for part in rows.partition_by("shop"))
+    found = re.search(r"is weakest where shop is \d+: R\S+ (-?[\d.]+)", page_words(results, tmp_path))
+    assert float(found[1]) == pytest.approx(expected, abs=0.05)
+    assert results.summary("shop")["estimate"].min() < expected - 1

@@ -13,7 +13,7 @@ const onNewWidth = (element, act) => {
 
 // A long name breaks between its words, rather than within one.
 for (const element of document.querySelectorAll("h1, .reason, .found, thead th, td.long, td.prose")) {
-  const words = element.childElementCount ? [] : element.textContent.split(/(?<=[_/])/);
+  const words = element.childElementCount ? [] : element.textContent.split(/(?<=[_/])|(?<=\w{8}[a-z])(?=[A-Z])/);
   if (words.length > 1) element.replaceChildren(...words.flatMap((word) => [word, document.createElement("wbr")]));
 }
 
