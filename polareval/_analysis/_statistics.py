@@ -130,17 +130,17 @@ class Statistics:
     def _by(self, by: Columns, results: Sequence[str]) -> By:
         return By(self.record.predictions, self._carried("by", by, results), results)
 
-    def _used(self, analysis: Analysis, by: By) -> pl.LazyFrame:
+    def _used(self, analysis: Analysis, by: By, model: str | None = None) -> pl.LazyFrame:
         """The predictions that the estimates rest on."""
-        rows = self.record.tested(by.exprs)
+        rows = self.record.tested(by.exprs, model)
         if isinstance(analysis, ItemAnalysis | RowAnalysis) or analysis.unscored.is_empty():
             return rows
         return rows.join(analysis.unscored.lazy(), on=[*by.keys, *FIT], how="anti", nulls_equal=True)
 
-    def _model_rows(self, used: pl.LazyFrame, metric: Metric, by: By, place: int) -> Sample:
+    def _model_rows(self, analysis: Analysis, metric: Metric, by: By, place: int) -> Sample:
         record, problem = self.record, self.record.problem
         columns = [*by.keys, "row", *problem.known_columns]
-        own = used.filter(pl.col("model") == record.models[place])
+        own = self._used(analysis, by, record.models[place])
         if record.facts.split.scheme == "kfold":  # each repeat tests the same rows
             own = own.filter(pl.col("repeat") == 0)
         table = own.select(*columns, pl.col(problem.reads(metric)).alias("0")).collect(engine="in-memory")
@@ -167,7 +167,6 @@ class Statistics:
     def _estimates(self, metric: Metric, level: float, by: By, given: pl.DataFrame | None = None) -> pl.DataFrame:
         """`given` stands in for the analysis's own summary."""
         analysis = self._analysis(metric, by.exprs)
-        used = self._used(analysis, by)
         table = (analysis.summary(level) if given is None else given).sort(*by.keys, "i", nulls_last=True)
         table = table.with_columns(
             pl.col("lower", "upper").fill_nan(None).clip(*metric.bounds),
@@ -179,7 +178,7 @@ class Statistics:
         if isinstance(analysis, ItemAnalysis):
             table = widened(table, by.keys, analysis.model_rows, analysis.bounded_as, level)
         else:
-            table = widened(table, by.keys, partial(self._model_rows, used, metric, by), metric, level)
+            table = widened(table, by.keys, partial(self._model_rows, analysis, metric, by), metric, level)
         if table["flat"].any():
             table = table.with_columns(
                 method=pl.when(FLAT).then(pl.format("{}; no spread, so {}", "method", stand_in)).otherwise("method")
@@ -194,7 +193,7 @@ class Statistics:
             sizes = analysis.sample.aggregate(rows=pl.len().cast(pl.Int64))
             counts = sizes.join(self.record.fits.select("model"), how="cross").select(*on, "rows")
         else:
-            counts = self._counted(used, by)
+            counts = self._counted(self._used(analysis, by), by)
         if table["estimate"].has_nulls() and not same_rows:
             # Without an estimate, `rows` counts the rows that gave none.
             counts = pl.concat([counts, self._counted(self.record.tested(by.exprs), by)]).unique(on, keep="first")
@@ -251,7 +250,7 @@ class Statistics:
         analysis = self._analysis(metric, slices.exprs)
         if isinstance(analysis, ItemAnalysis):
             return analysis.pairs(level)
-        rows = partial(self._model_rows, self._used(analysis, slices), metric, slices)
+        rows = partial(self._model_rows, analysis, metric, slices)
         return widened_pairs(analysis.pairs(level), slices.keys, rows, metric, level)
 
     def compare(

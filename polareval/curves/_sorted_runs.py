@@ -42,8 +42,8 @@ class Scores:
 
     def ascending(self) -> "Scores":
         if self.weights is None and self.groups is None:
-            return Scores(np.sort(self.values))
-        return self[np.argsort(self.values)]
+            return Scores(pl.Series(self.values).sort().to_numpy())
+        return self[pl.Series(self.values).arg_sort().to_numpy()]
 
     def totals(self, values: Floats | None, groups: int) -> Floats:
         """The sum of a value per row, or without one the number of rows, in each group."""

@@ -42,10 +42,14 @@ def _beside_prior(record: Record, winner: str, outputs: dict[str, pl.Expr]) -> S
     return Statistics(replace(record, problem=problem, predictions=predictions, fits=fits))
 
 
+def _is_prior(record: Record, model: str) -> bool:
+    return record.facts.learners.get(model) == "Baseline()"
+
+
 def _against_prior(findings: Findings, winner: str, outputs: dict[str, pl.Expr]) -> tuple[float | None, float | None]:
     """The difference and its p-value. A baseline among the models is the prior, so that the verdict agrees."""
     record, statistics = findings.record, findings.statistics
-    priors = [name for name in record.succeeded if record.facts.learners.get(name) == "Baseline()" and name != winner]
+    priors = [name for name in record.succeeded if _is_prior(record, name)]
     if not priors:
         statistics = _beside_prior(record, winner, outputs)
         priors = statistics.record.models[1:]
@@ -61,7 +65,7 @@ def _no_skill(findings: Findings) -> list[Finding]:
     estimates = findings.statistics.estimates(metric)
     winner, _ = choose(estimates, metric, findings.rule)
     estimate, lower, upper = estimates.filter(pl.col("model") == winner).select("estimate", "lower", "upper").row(0)
-    own = record.tested().filter(pl.col("model") == winner)
+    own = record.tested(model=winner)
     own = own.filter(pl.col("repeat") == 0) if record.facts.split.scheme == "kfold" else own.unique("row")
     rows = own.collect(engine="in-memory")
     outputs = _prior(rows, problem)
@@ -69,7 +73,7 @@ def _no_skill(findings: Findings) -> list[Finding]:
     if None in (prior, lower, upper) or (lower > prior if metric.higher_is_better else upper < prior):
         return []
     # The winner's interval also holds the doubt that both share, which a paired test leaves out.
-    if record.apparent is None:
+    if record.apparent is None and not _is_prior(record, winner):
         lead, p_value = _against_prior(findings, winner, outputs)
         prior = prior if lead is None else estimate - lead
         if lead and p_value is not None and p_value < 0.05 and (lead > 0) == metric.higher_is_better:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from polareval._core.columns import ratio
+from polareval._core.columns import bind, ratio
 from polareval._core.frames import rows_of
 from polareval._core.learner import Floats
 from polareval.intervals._places import Places
@@ -53,7 +53,7 @@ def _placements(sample: Sample) -> pl.DataFrame:
         sample.table.lazy().select(rows.checked(pl.len())).collect(engine="in-memory")
         return pl.Series(column, _shares(numbered, numbered.places(ranked, (column, sample.positive))))
 
-    shares = replace(sample, table=sample.table.with_columns(map(of_model, sample.columns)))
+    shares = replace(sample, table=sample.table.with_columns(sample.per_model(of_model)))
     actual = rows_of(sample.table, "raise", {"truth": "truth"}).is_positive("truth", sample.positive)
     return shares.aggregate(
         *(
@@ -64,6 +64,22 @@ def _placements(sample: Sample) -> pl.DataFrame:
         ),
         rows=pl.len(),
     )
+
+
+def _share_below(own: str, others: str) -> pl.Expr:
+    scores, rivals = pl.field(own).explode(), pl.field(others).explode()
+    twice = rivals.search_sorted(scores, "left").cast(pl.Float64) + rivals.search_sorted(scores, "right")
+    return (twice.implode() / (2.0 * pl.field(others).list.len())).alias(own)
+
+
+def _unpaired(sample: Sample) -> pl.DataFrame:
+    """What gives a lone model its AUC and variance. In the order of the scores, it takes a third of the time."""
+    rows = rows_of(sample.table, "raise", {"truth": "truth", "score": "0"})
+    ranked = binary_score(rows, sample.positive)
+    sides = {"positives": ranked.actual, "negatives": ~ranked.actual}
+    lists = {name: ranked.score.number().filter(side).sort().implode() for name, side in sides.items()}
+    both = pl.struct(_share_below("positives", "negatives"), _share_below("negatives", "positives"))
+    return sample.aggregate(bind(both, **lists).alias("0"), rows=rows.checked(pl.len()))
 
 
 def mean_and_error(positives: pl.Expr, negatives: pl.Expr) -> tuple[pl.Expr, pl.Expr]:
@@ -78,7 +94,7 @@ def sides_of(column: str) -> tuple[pl.Expr, pl.Expr]:
 
 def delong_estimates(sample: Sample, level: float) -> pl.DataFrame:
     """The keys, and `i, estimate, standard_error, lower, upper`."""
-    table, parts = placements(sample), []
+    table, parts = placements(sample) if sample.models > 1 else _unpaired(sample), []
     for i, column in enumerate(sample.columns):
         estimate, error = mean_and_error(*sides_of(column))
         parts.append(table.select(*sample.keys, i=pl.lit(i, pl.Int64), estimate=estimate, standard_error=error))

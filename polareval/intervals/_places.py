@@ -23,7 +23,7 @@ def places_of(actual: pl.Series, score: pl.Series, slices: NDArray[Any] | None) 
     if score.dtype in (pl.Int128, pl.UInt128):  # NumPy has no such type
         score = score.rank("dense")
     is_positive, values = actual.to_numpy(), score.to_numpy()
-    order = np.argsort(values)[::-1]
+    order = score.arg_sort(descending=True).to_numpy()
     if slices is not None:
         order = order[np.argsort(slices[order], kind="stable")]
     values, starts = values[order], np.zeros(len(order), dtype=bool)

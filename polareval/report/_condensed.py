@@ -53,8 +53,8 @@ def curve_per(rows: pl.DataFrame, key: str, order: Sequence[str], function: Any,
 
 
 def _plain_counts(scores: pl.Series, actual: pl.Series) -> pl.DataFrame:
-    """A sweep's `threshold, tp, fp`, in a third of its time and memory: NumPy sorts bare floats with vector instructions."""
-    rising, positives = np.sort(scores.to_numpy()), np.sort(scores.filter(actual).to_numpy())
+    """A sweep's `threshold, tp, fp`, in a third of its time and memory, because bare values are sorted."""
+    rising, positives = scores.sort().to_numpy(), scores.filter(actual).sort().to_numpy()
     starts = np.flatnonzero(np.r_[len(rising) > 0, rising[1:] != rising[:-1]])[::-1]
     tp = np.bincount(np.searchsorted(rising, positives), minlength=len(rising))[starts].cumsum()
     threshold = rising[starts].astype(float, copy=False)

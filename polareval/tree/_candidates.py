@@ -203,8 +203,12 @@ def _cells(
     elif weights is not None:
         table = pl.LazyFrame({"key": keys, "weight": weights})
         table = table.group_by("key").agg(_WEIGHT.sum()).sort("key")
+    elif span * len(features) <= 4 * len(keys):
+        counts = np.bincount(keys)
+        found = np.flatnonzero(counts > 0)
+        table = pl.LazyFrame({"key": found.astype(dtype), "weight": counts[found]})
     else:
-        # Grouping sorted keys is cheaper than hashing them, and NumPy sorts integers four times as fast as Polars.
+        # Grouping sorted keys is cheaper than hashing them, and on most processors NumPy sorts them fastest.
         keys.sort()
         table = pl.LazyFrame({"key": keys}).set_sorted("key").group_by("key", maintain_order=True).len("weight")
     return table.with_columns(_unpacked(width, classes))

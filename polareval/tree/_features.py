@@ -96,7 +96,7 @@ def _coded(values: Floats, weights: Floats | None, bins: int | None) -> tuple[ND
         distinct, places = np.unique(values, return_inverse=True)
         return places, distinct, distinct
     if weights is None:
-        ordered, cumulative = np.sort(values), None
+        ordered, cumulative = pl.Series(values).sort().to_numpy(), None
     else:
         order = np.argsort(values)
         ordered, cumulative = values[order], np.cumsum(weights[order])
