@@ -92,9 +92,9 @@ def sides_of(column: str) -> tuple[pl.Expr, pl.Expr]:
     return pl.col(column).struct.field("positives"), pl.col(column).struct.field("negatives")
 
 
-def delong_estimates(sample: Sample, level: float) -> pl.DataFrame:
-    """The keys, and `i, estimate, standard_error, lower, upper`."""
-    table, parts = placements(sample) if sample.models > 1 else _unpaired(sample), []
+def delong_estimates(sample: Sample, level: float, *, alone: bool = False) -> pl.DataFrame:
+    """The keys, and `i, estimate, standard_error, lower, upper`. A model that stands `alone` is never compared."""
+    table, parts = _unpaired(sample) if alone else placements(sample), []
     for i, column in enumerate(sample.columns):
         estimate, error = mean_and_error(*sides_of(column))
         parts.append(table.select(*sample.keys, i=pl.lit(i, pl.Int64), estimate=estimate, standard_error=error))

@@ -152,4 +152,4 @@ def delong(
     sample, slices = sample_of(
         frame, truth, [score], metric, positive=positive, by=by, missing=missing, results=_RESULTS
     )
-    return _finished(delong_estimates(sample, level), sample, metric, slices, level)
+    return _finished(delong_estimates(sample, level, alone=True), sample, metric, slices, level)
