@@ -7,7 +7,7 @@ import polars as pl
 from polareval._core.labels import Label, label_text
 from polareval._core.warn import warn
 from polareval.errors import InputError
-from polareval.metrics import Metric
+from polareval.metrics import Metric, proba
 
 _ROWS = 1_000
 _CLASHES = (InputError, pl.exceptions.ComputeError, pl.exceptions.InvalidOperationError, pl.exceptions.SchemaError)
@@ -20,8 +20,7 @@ def _predictions(truth: pl.Series, guess: pl.Series, classes: pl.Series | None, 
         return rows.cast({"prediction": pl.Float64})
     names = pl.col("prediction").cast(pl.String)
     shares = {name: (0.1 / len(classes) + 0.9 * (names == name)) for name in map(label_text, classes)}
-    proba = pl.struct(share.alias(name) for name, share in shares.items())
-    return rows.with_columns(proba=proba, score=0.5 if positive is None else shares[label_text(positive)])
+    return rows.with_columns(proba(shares), score=0.5 if positive is None else shares[label_text(positive)])
 
 
 def _subtractions(expr: pl.Expr) -> Iterator[tuple[pl.Expr, pl.Expr]]:

@@ -24,6 +24,10 @@ _COMMON = ("positive", "threshold", "average", "weight", "missing")
 _SECOND = {"label": "predicted label", "score": "score", "probability": "probability", "value": "predicted value"}
 
 
+def _cause(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0].rstrip(".")
+
+
 @dataclass(frozen=True)
 class Metric:
     """A named function from columns to an expression that reduces to one number.
@@ -219,11 +223,10 @@ class Metric:
         except (pl.exceptions.PolarsError, InputError) as error:
             if self.builtin or f"metric {self.name!r}" in str(error):
                 raise
-            cause = str(error).strip().partition("\n")[0].rstrip(".")
             fix = f"Correct its function, which gets expressions for the truth and the {_SECOND[self.needs]}."
             if self.needs != "value" and not self.takes("positive"):
                 fix += " Labels keep their own type: give it a positive= parameter, and use truth == positive."
-            raise InputError(f"metric {self.name!r} cannot be computed: {cause}. {fix}") from error
+            raise InputError(f"metric {self.name!r} cannot be computed: {_cause(error)}. {fix}") from error
 
     def __call__(
         self, truth: Column, prediction: Column, *, positive: Label | None = None, weight: Column | None = None
@@ -262,8 +265,7 @@ class Metric:
         except (TypeError, ValueError) as error:
             if self.builtin or isinstance(error, InputError):
                 raise
-            cause = str(error).strip().partition("\n")[0].rstrip(".")
-            raise InputError(f"metric {self.name!r} fails on Polars expressions: {cause}. {arrays}") from error
+            raise InputError(f"metric {self.name!r} fails on Polars expressions: {_cause(error)}. {arrays}") from error
         if not isinstance(value, pl.Expr):
             raise InputError(
                 f"metric {self.name!r} returned a {type(value).__name__}. Return a Polars expression. {arrays}"

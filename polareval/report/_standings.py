@@ -62,8 +62,8 @@ class Standings:
         if self.selection is None or len(self.selection.tied) < 2:
             return []
         behind = self.table.filter(pl.col("model").is_in(self.selection.tied[1:]), pl.col("rank_lower") > 1)["model"]
-        pairs = self.oriented(self.results.statistics.standing_pairs(self.metric)).filter(b=self.selection.model)
-        if not len(close := pairs.filter(pl.col("a").is_in(behind.implode()), pl.col("p_adjusted") < 0.05)["a"]):
+        close = self._winners_pairs.filter(pl.col("a").is_in(behind.implode()), pl.col("p_adjusted") < 0.05)["a"]
+        if close.is_empty():
             return []
         return [
             f"The tie with {brief_listing(close.to_list())} is a close call: the possible ranks, which use Holm's "
@@ -82,13 +82,18 @@ class Standings:
         return pl.concat([pairs.filter(a > b), turned]).drop("statistic").sort(b, a)
 
     @cached_property
+    def _winners_pairs(self) -> pl.DataFrame:
+        """Each rival less the winner, with Holm's `p_adjusted` over all pairs."""
+        assert self.selection is not None
+        return self.oriented(self.results.statistics.standing_pairs(self.metric)).filter(b=self.selection.model)
+
+    @cached_property
     def against_winner(self) -> pl.DataFrame:
         """Each rival less the winner, with the verdict's own `p_adjusted`, and its `finding` on the rival."""
         assert self.selection is not None
-        pairs = self.oriented(self.results.statistics.standing_pairs(self.metric)).filter(b=self.selection.model)
         behind = (pl.col("difference") < 0) == self.metric.higher_is_better
         shown = pl.when(behind).then(pl.lit("worse")).otherwise(pl.lit("better"))
-        return pairs.with_columns(
+        return self._winners_pairs.with_columns(
             p_adjusted=(pl.col("p_value") * pl.len()).clip(upper_bound=1),
             finding=pl.when(pl.col("a").is_in(self.selection.tied)).then(pl.lit("tied")).otherwise(shown),
         )

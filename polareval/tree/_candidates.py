@@ -164,10 +164,9 @@ def _thresholds(cells: pl.LazyFrame, rules: Rules, classes: int) -> pl.LazyFrame
     return cells.filter(_AMONG_THE_BEST).filter(_SLOT.is_first_distinct()).select(results)
 
 
-def _target_sums(keys: NDArray[Any], weights: Floats | None, totals: Floats, span: int) -> pl.LazyFrame:
-    """`key, weight, total` in the order of the keys, which are below `span`."""
-    if span <= 4 * len(keys):
-        # Where most keys occur, adding into an array is several times as fast as hashing.
+def _target_sums(keys: NDArray[Any], weights: Floats | None, totals: Floats, dense: bool) -> pl.LazyFrame:
+    """`key, weight, total` in the order of the keys."""
+    if dense:
         weight, total = np.bincount(keys, weights), np.bincount(keys, totals)
         found = np.flatnonzero(weight > 0)
         return pl.LazyFrame({"key": found, "weight": weight[found], "total": total[found]})
@@ -198,12 +197,14 @@ def _cells(
         return (np.tile(values, len(features)) if len(features) > 1 else values)[known]
 
     weights = None if reach.weights is None else per_key(reach.weights)
+    # Where most keys occur, adding into an array is several times as fast as hashing or sorting.
+    dense = span * len(features) <= 4 * len(keys)
     if totals is not None:
-        table = _target_sums(keys, weights, per_key(totals), span * len(features))
+        table = _target_sums(keys, weights, per_key(totals), dense)
     elif weights is not None:
         table = pl.LazyFrame({"key": keys, "weight": weights})
         table = table.group_by("key").agg(_WEIGHT.sum()).sort("key")
-    elif span * len(features) <= 4 * len(keys):
+    elif dense:
         counts = np.bincount(keys)
         found = np.flatnonzero(counts > 0)
         table = pl.LazyFrame({"key": found.astype(dtype), "weight": counts[found]})
