@@ -9,9 +9,9 @@ import polars as pl
 from polareval._analysis._method import method_of
 from polareval._analysis._ranking import Draws
 from polareval._analysis._statistics import Known, Statistics
+from polareval._core.arrays import Floats
 from polareval._core.columns import Columns, col
 from polareval._core.frames import By
-from polareval._core.learner import Floats
 from polareval._record import FIT, SUMMARY, WHOLE, Record, can_count, held_record, key_of
 from polareval.compare import resampled_pairs, without_certainty
 from polareval.intervals import Replicates, Resampled, Sample, has_no_width, recount, resampled_estimates, span_of

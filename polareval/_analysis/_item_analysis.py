@@ -10,7 +10,7 @@ from polareval._analysis._item_grid import Grid
 from polareval._analysis._method import method_of
 from polareval._analysis._ranking import Draws
 from polareval._analysis._row_analysis import check_shared
-from polareval._core.learner import Floats
+from polareval._core.arrays import Floats
 from polareval._core.options import listing, quoted
 from polareval._record import Record
 from polareval.compare import pair_table, widened_pairs, with_t_interval, with_t_test

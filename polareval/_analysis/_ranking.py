@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from polareval._analysis._selection import Rule, choose, eligible
-from polareval._core.learner import Floats
+from polareval._core.arrays import Floats
 from polareval.metrics import Metric
 
 RANKING = ("model", "estimate", "lower", "upper", "rank", "rank_lower", "rank_upper", "p_best")

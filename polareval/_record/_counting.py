@@ -9,10 +9,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from polareval._core.arrays import Floats
 from polareval._core.frames import typed
 from polareval._core.guards import passes
 from polareval._core.labels import is_positive
-from polareval._core.learner import Floats
 from polareval._core.progress import progress_bar
 from polareval._record._counts import BLOCKS, WHOLE, Counts, key_of, terms_of
 from polareval._record._problem import Problem

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import polars as pl
 
+from polareval._core.classes import Classes
 from polareval._core.columns import Column, Columns, Typed, field_at, name_of, sources, values_of
 from polareval._core.frames import Frame, checked_select, to_eager, typed
 from polareval._core.labels import Label, classes_of, implied_positive, label_from_text
-from polareval._core.learner import Classes
 from polareval._core.options import listing
 from polareval._core.rows import Missing, Rows, are_probabilities
 from polareval._core.task import Kind, Task

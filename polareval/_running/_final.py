@@ -5,7 +5,7 @@ from dataclasses import replace
 import polars as pl
 
 from polareval._core.door import fitted
-from polareval._core.learner import Model
+from polareval._core.fitted import Model
 from polareval._core.options import quoted
 from polareval._core.warn import recorded, warn
 from polareval._record import FITS_SCHEMA, Record

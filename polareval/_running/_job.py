@@ -11,10 +11,12 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from polareval._core.classes import Classes
 from polareval._core.columns import name_of
 from polareval._core.door import answers_of, fitted, outputs_of, predicted_labels, without_answers
+from polareval._core.fitted import Model, own_cut_of, own_threshold_of, params_of
 from polareval._core.labels import label_text, plain
-from polareval._core.learner import Classes, Learner, Model, own_cut_of, own_threshold_of, params_of, reserved_by
+from polareval._core.learner import Learner, reserved_by
 from polareval._core.task import Task
 from polareval._core.warn import recorded
 from polareval._record import Facts, Problem, Split

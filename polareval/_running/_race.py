@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from polareval._core.learner import Floats
+from polareval._core.arrays import Floats
 from polareval._running._job import Job, Key, Outcome
 from polareval._running._run import folds_of, prediction_rows
 from polareval.split import TimeOrdered

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from polareval._core.learner import Model
+from polareval._core.fitted import Model
 from polareval._core.warn import warn
 from polareval._running._job import Job, Key, describe, predictions_of
 from polareval.metrics import Metric

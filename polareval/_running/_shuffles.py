@@ -9,7 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from polareval._core.columns import values_of
-from polareval._core.learner import Model
+from polareval._core.fitted import Model
 from polareval._core.options import listing, quoted, suggestion
 from polareval._core.random import Stream
 from polareval._core.warn import warn

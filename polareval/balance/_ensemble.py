@@ -7,8 +7,10 @@ import numpy as np
 import polars as pl
 
 from polareval._core import limits
+from polareval._core.arrays import Floats
 from polareval._core.door import outputs_of
-from polareval._core.learner import BaseLearner, Committee, Floats, own_threshold_of
+from polareval._core.fitted import Committee, own_threshold_of
+from polareval._core.learner import BaseLearner
 from polareval._core.options import check_whole
 from polareval._core.random import Stream
 from polareval._core.task import Task, by_name

@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from polareval._core.arrays import Floats
 from polareval._core.columns import col, is_text
 from polareval._core.features import as_number, spread_of
-from polareval._core.learner import Floats
 from polareval._core.task import Task
 from polareval.errors import InputError
 from polareval.models import OneHot

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from polareval._core.arrays import Floats
 from polareval._core.columns import col
-from polareval._core.learner import Floats
 from polareval._core.options import check_whole
 from polareval._core.random import Stream
 from polareval._core.task import Task

@@ -8,9 +8,9 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
+from polareval._core.arrays import Floats
 from polareval._core.columns import Column, Columns, Typed, as_list, is_text, name_of, sources
 from polareval._core.frames import By, Frame, checked_select, rows_of, to_eager, typed
-from polareval._core.learner import Floats
 from polareval._core.options import check_whole, is_number, listing, suggestion
 from polareval._core.rows import Missing, check_missing
 from polareval._core.warn import warn

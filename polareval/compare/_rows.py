@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
+from polareval._core.arrays import Floats
 from polareval._core.columns import Column, Columns
 from polareval._core.frames import By, Frame, rows_of
 from polareval._core.labels import Label
-from polareval._core.learner import Floats
 from polareval._core.options import check_share, check_whole
 from polareval._core.rows import Missing
 from polareval.compare._no_spread import SIGN_TEST, name_of_test, widened_pairs

@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from polareval._core.arrays import Floats
 from polareval._core.columns import within
-from polareval._core.learner import Floats
 
 _RANGE_ROWS = 2_000_000  # sorted at once
 _STEP = 512  # of a run's scores, one in this many stays in memory

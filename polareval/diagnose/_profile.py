@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from polareval._core.learner import Floats
+from polareval._core.arrays import Floats
 from polareval.diagnose._rows import RunRows
 
 _BATCH = 250_000  # cells

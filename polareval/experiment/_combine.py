@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from polareval._analysis import Findings, Statistics
+from polareval._core.fitted import Model
 from polareval._core.frames import Frame
-from polareval._core.learner import Model
 from polareval._core.options import listing, quoted
 from polareval._core.warn import warn
 from polareval._record import Record, held_record, is_computable

@@ -9,9 +9,10 @@ import polars as pl
 from polareval._analysis import Findings, Rule, Statistics, check_rule, choose, final_of, importance_of
 from polareval._core.columns import Column, Columns, sources
 from polareval._core.files import PathLike
+from polareval._core.fitted import Model
 from polareval._core.frames import Frame, require, to_training
 from polareval._core.labels import Label
-from polareval._core.learner import Learner, Model, reserved_by
+from polareval._core.learner import Learner, reserved_by
 from polareval._core.rows import Missing
 from polareval._core.task import Kind, Task
 from polareval._core.warn import warn

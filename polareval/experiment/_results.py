@@ -10,9 +10,9 @@ import polars as pl
 from polareval._analysis import Findings, Rule, Selection, Statistics
 from polareval._core.columns import Column, Columns
 from polareval._core.files import PathLike, as_path
+from polareval._core.fitted import Model
 from polareval._core.frames import Frame
 from polareval._core.labels import Label
-from polareval._core.learner import Model
 from polareval._core.memory import check_fits
 from polareval._core.options import check_choice
 from polareval._core.task import Kind

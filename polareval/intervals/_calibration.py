@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from polareval._core.arrays import Floats
 from polareval._core.columns import Column, Columns, name_of
 from polareval._core.frames import Frame
 from polareval._core.labels import Label
-from polareval._core.learner import Floats
 from polareval._core.options import check_share, listing
 from polareval._core.rows import Missing
 from polareval._core.warn import warn

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from polareval._core.arrays import Floats
 from polareval._core.columns import bind, ratio
 from polareval._core.frames import rows_of
-from polareval._core.learner import Floats
 from polareval.intervals._places import Places
 from polareval.intervals._sample import Sample
 from polareval.intervals._wilson import normal_reach

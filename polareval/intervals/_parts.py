@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from polareval._core.learner import Floats
+from polareval._core.arrays import Floats
 from polareval.intervals._recount import Recount, recount, recount_on
 from polareval.intervals._sample import Sample
 from polareval.intervals._tally import Units

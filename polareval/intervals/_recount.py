@@ -14,10 +14,10 @@ import polars as pl
 import polars.selectors as cs
 from numpy.typing import NDArray
 
+from polareval._core.arrays import Floats
 from polareval._core.columns import col, sources
 from polareval._core.frames import rows_of
 from polareval._core.labels import Label
-from polareval._core.learner import Floats
 from polareval._core.rows import Rows
 from polareval.intervals._places import Places
 from polareval.intervals._sample import SLICE, Sample

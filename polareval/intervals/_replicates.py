@@ -7,7 +7,7 @@ from itertools import groupby
 import numpy as np
 import polars as pl
 
-from polareval._core.learner import Floats
+from polareval._core.arrays import Floats
 from polareval._core.random import Stream
 
 _DEFINED = 0.75  # with one row in a class, 37% of resamples lack it, and the rest say nothing of its spread

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from polareval._core.learner import Floats
+from polareval._core.arrays import Floats
 from polareval._core.random import Stream
 from polareval.intervals._batches import Batch, batches_of
 from polareval.intervals._parts import PART, recounts_of

@@ -10,10 +10,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from polareval._core.arrays import Floats
 from polareval._core.columns import Column, Columns, as_list, col, sources
 from polareval._core.frames import By, Frame, checked_select, require, rows_of, to_eager, typed
 from polareval._core.labels import Label
-from polareval._core.learner import Floats
 from polareval._core.rows import Missing, Rows
 from polareval.errors import InputError
 from polareval.intervals._places import Places, places_of

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from polareval._core.learner import Floats
+from polareval._core.arrays import Floats
 from polareval.intervals._sample import Sample
 
 SMALL_COUNT = np.uint16  # sums of these run four times as fast as sums of floats

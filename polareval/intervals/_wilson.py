@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Sequence
 
 import polars as pl
 
+from polareval._core.arrays import Floats
 from polareval._core.frames import rows_of
-from polareval._core.learner import Floats
 from polareval.intervals._sample import Sample
 from polareval.metrics import Metric, predicted_positive
 

@@ -10,8 +10,8 @@ from typing import Literal
 
 import polars as pl
 
+from polareval._core.arrays import Floats
 from polareval._core.columns import bind, ratio
-from polareval._core.learner import Floats
 from polareval._core.rows import Rows
 from polareval.metrics._counts import Counts
 from polareval.metrics._expression import total

@@ -3,8 +3,8 @@
 import numpy as np
 import polars as pl
 
+from polareval._core.arrays import Floats
 from polareval._core.columns import ratio
-from polareval._core.learner import Floats
 from polareval.metrics._sweep import Side, Steps, Tuned
 
 

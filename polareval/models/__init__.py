@@ -1,6 +1,7 @@
 """Learners that fit and predict on frames."""
 
-from polareval._core.learner import Learner, Model
+from polareval._core.fitted import Model
+from polareval._core.learner import Learner
 from polareval.models._baseline import Baseline
 from polareval.models._columns import Columns
 from polareval.models._pipeline import Pipeline

@@ -6,7 +6,8 @@ from typing import Any
 import polars as pl
 
 from polareval._core.door import fitted
-from polareval._core.learner import Learner, Model
+from polareval._core.fitted import Model
+from polareval._core.learner import Learner
 from polareval._core.task import Task
 from polareval.models._sklearn import Sklearn, no_learner
 from polareval.models._walk import Walk

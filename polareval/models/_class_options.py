@@ -9,8 +9,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from polareval._core.classes import Classes
 from polareval._core.labels import implied_positive
-from polareval._core.learner import Classes
 from polareval._core.options import listing
 from polareval._core.warn import warn
 from polareval.errors import InputError

@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 
 from polareval._core import limits
+from polareval._core.arrays import Floats
 from polareval._core.columns import col, dtypes_of, is_text, of_type, values_of
 from polareval._core.features import Types, as_number, conformed
-from polareval._core.learner import Floats
 
 
 def _is_plain(dtype: pl.DataType) -> bool:

@@ -8,7 +8,8 @@ import polars as pl
 
 from polareval._core.columns import as_list, col, name_of, sources
 from polareval._core.door import fitted, fresh, new_rows_after, outputs_of, training_rows_after
-from polareval._core.learner import BaseLearner, Wrapper
+from polareval._core.fitted import Wrapper
+from polareval._core.learner import BaseLearner
 from polareval._core.task import Task, by_name, untouched
 from polareval._core.warn import warn
 from polareval.errors import InputError

@@ -10,8 +10,8 @@ from typing import Any
 import polars as pl
 from numpy.typing import NDArray
 
+from polareval._core.classes import Classes
 from polareval._core.door import fresh
-from polareval._core.learner import Classes
 from polareval._core.task import Task
 from polareval._core.warn import warn
 from polareval.errors import InputError

@@ -8,8 +8,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from polareval._core.arrays import Floats
+from polareval._core.classes import Classes
 from polareval._core.columns import col
-from polareval._core.learner import BaseLearner, BaseModel, Classes, Cutting, Floats, Model, innermost
+from polareval._core.fitted import BaseModel, Cutting, Model, innermost
+from polareval._core.learner import BaseLearner
 from polareval._core.options import check_choice, check_share
 from polareval._core.task import Task
 from polareval.errors import InputError

@@ -10,9 +10,9 @@ import numpy as np
 import polars as pl
 
 from polareval._core import limits
+from polareval._core.arrays import Floats
 from polareval._core.frames import Frame, to_eager
 from polareval._core.labels import Label
-from polareval._core.learner import Floats
 from polareval._core.options import check_choice, check_whole
 from polareval._core.random import Stream
 from polareval.errors import InputError

@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from polareval._core.arrays import Floats
 from polareval._core.frames import Frame, checked_select, to_polars, typed
-from polareval._core.learner import Floats
 from polareval._core.options import check_choice
 from polareval._core.rows import Rows
 from polareval.multiclass._books import Book

@@ -6,11 +6,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from polareval._core.arrays import Floats
+from polareval._core.classes import Classes
 from polareval._core.columns import name_of
 from polareval._core.door import outputs_of, predicted_labels
+from polareval._core.fitted import Committee, Model, own_threshold_of
 from polareval._core.frames import Frame
 from polareval._core.labels import label_text
-from polareval._core.learner import BaseLearner, Classes, Committee, Floats, Model, own_threshold_of
+from polareval._core.learner import BaseLearner
 from polareval._core.options import check_choice, check_whole, listing
 from polareval._core.task import Task, by_name
 from polareval.errors import InputError

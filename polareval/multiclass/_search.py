@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from polareval._core.learner import Floats
+from polareval._core.arrays import Floats
 from polareval._core.random import Stream
 
 _CANDIDATES = 2_500

@@ -14,7 +14,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from polareval._core.learner import Floats
+from polareval._core.arrays import Floats
 from polareval.tree._features import MISSING, Training, batch_size, side_by_side
 from polareval.tree._routing import Reach
 

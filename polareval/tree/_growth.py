@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from polareval._core import limits
-from polareval._core.learner import Floats
+from polareval._core.arrays import Floats
 from polareval.tree._candidates import TIE, Candidates, Rules, candidates
 from polareval.tree._features import MISSING, Training
 from polareval.tree._moments import measure_children, moments

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from polareval._core.learner import Floats
+from polareval._core.arrays import Floats
 from polareval.tree._nodes import Nodes
 from polareval.tree._routing import Reach, Step
 

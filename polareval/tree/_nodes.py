@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from polareval._core import limits
-from polareval._core.learner import Floats
+from polareval._core.arrays import Floats
 
 LEAF = -1
 Indices = NDArray[np.intp]

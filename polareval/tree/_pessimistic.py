@@ -6,7 +6,7 @@ from statistics import NormalDist
 import numpy as np
 from numpy.typing import NDArray
 
-from polareval._core.learner import Floats
+from polareval._core.arrays import Floats
 from polareval.tree._features import Training
 from polareval.tree._nodes import LEAF, Indices, Nodes
 from polareval.tree._routing import Reach, Step, descend

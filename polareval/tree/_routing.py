@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from polareval._core.learner import Floats
+from polareval._core.arrays import Floats
 from polareval.tree._features import MISSING
 from polareval.tree._nodes import LEAF, Indices, Nodes, ranges
 

@@ -5,7 +5,7 @@ import sys
 import numpy as np
 import polars as pl
 
-from polareval._core.learner import Floats
+from polareval._core.arrays import Floats
 from polareval._core.task import Task
 from polareval.tree._candidates import TIE
 from polareval.tree._features import Training, value_matrix

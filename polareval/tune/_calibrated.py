@@ -7,9 +7,12 @@ from typing import Any, Literal
 import numpy as np
 import polars as pl
 
+from polareval._core.arrays import Floats
+from polareval._core.classes import Classes
 from polareval._core.columns import name_of
+from polareval._core.fitted import Cutting, Wrapper, own_threshold_of
 from polareval._core.labels import classes_of, find_positive, implied_positive
-from polareval._core.learner import BaseLearner, Classes, Cutting, Floats, Wrapper, own_threshold_of
+from polareval._core.learner import BaseLearner
 from polareval._core.options import check_choice, listing
 from polareval._core.task import Task, by_name
 from polareval._core.warn import warn

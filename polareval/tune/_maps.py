@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from polareval._core.learner import Floats
+from polareval._core.arrays import Floats
 
 _NEAREST = 2.0**-53  # as near as a Float64 comes to 1
 _RESOLUTION = 1e-15  # scores closer than this differ by rounding alone

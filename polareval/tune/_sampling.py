@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from polareval._core import limits
+from polareval._core.arrays import Floats
 from polareval._core.labels import plain
-from polareval._core.learner import Floats
 from polareval._core.options import check_number, check_whole, is_whole
 from polareval._core.random import Stream
 from polareval.errors import InputError

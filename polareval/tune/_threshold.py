@@ -6,9 +6,11 @@ from typing import Any
 
 import polars as pl
 
+from polareval._core.classes import ABOVE_ONE, Classes
 from polareval._core.columns import name_of
+from polareval._core.fitted import Recut
 from polareval._core.labels import classes_of, find_positive, implied_positive, unknown_positive
-from polareval._core.learner import ABOVE_ONE, BaseLearner, Classes, Recut
+from polareval._core.learner import BaseLearner
 from polareval._core.task import Task
 from polareval._core.warn import warn
 from polareval.curves import SubjectTo, best_threshold, threshold_constraints, threshold_objective

@@ -7,7 +7,8 @@ from typing import Any
 import polars as pl
 
 from polareval._analysis import Rule, Statistics, check_rule, choose
-from polareval._core.learner import BaseLearner, Wrapper
+from polareval._core.fitted import Wrapper
+from polareval._core.learner import BaseLearner
 from polareval._core.options import check_whole
 from polareval._core.task import Task
 from polareval._core.warn import warn
