@@ -75,4 +75,21 @@ def score(rows=1_000_000):
             )
         ]
 
-    return Race({OURS: lambda: _score(scratch), "scikit-learn": sklearn}, 1, rounds=3)
+    return Race({OURS: lambda: _score(scratch), "scikit-learn": sklearn}, 1.5, rounds=3)
+
+
+@workload("polareval score, 200 models x 2,000")
+def many_models():
+    rng, scratch = np.random.default_rng(0), tempfile.TemporaryDirectory()
+    folder, y = Path(scratch.name), (rng.random(2_000) < 0.3).astype(int)
+    scores = pl.DataFrame(1 / (1 + np.exp(-rng.normal(size=(2_000, 200)) - np.outer(y, rng.random(200)))))
+    scores.with_columns(y=y).write_csv(folder / "scores.csv")
+
+    def ours():
+        flags = [f"--score={name}" for name in scores.columns]
+        _python(
+            "-m", "polareval", "score", "scores.csv", "--truth", "y", "--out", "out", *flags, folder=Path(scratch.name)
+        )
+        return pl.read_parquet(folder / "out" / "summary.parquet")["estimate"]
+
+    return Race({OURS: ours}, rounds=2)

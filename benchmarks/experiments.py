@@ -25,13 +25,14 @@ def overhead():
     metrics |= {"f_score": "f1", "mcc": "matthews_corrcoef"}
 
     def ours():
-        return pe.evaluate(frame, "y", {"m": LogisticRegression()}, metrics=list(metrics)).summary()["estimate"]
+        results = pe.evaluate(frame, "y", {"m": LogisticRegression()}, metrics=list(metrics))
+        return results.summary()["estimate"]
 
     def sklearn():
         scores = cross_validate(LogisticRegression(), x, y, cv=folds, scoring=metrics)
         return [scores[f"test_{name}"].mean() for name in metrics]
 
-    return Race({OURS: ours, "scikit-learn": sklearn}, 0.91)
+    return Race({OURS: ours, "scikit-learn": sklearn}, 0.91, tolerance=1e-3)  # pooled rows against a mean of folds
 
 
 @workload("evaluate's checks, logistic, 200k x 20")

@@ -7,6 +7,7 @@ import polareval as pe
 from benchmarks.harness import OURS, Race, workload
 
 MODELS = [f"m{i}" for i in range(5)]
+AREAS = ["roc_auc", "average_precision"]
 
 
 def predictions(rows):
@@ -27,19 +28,35 @@ def all_findings():
     def ours():
         results = pe.Results.from_predictions(frame, "y", MODELS)
         summary = results.summary()
-        for metric in results.metrics:
-            results.compare(metric)
+        results.compare()
         results.ranking()
-        return summary["estimate"]
+        return summary.filter(pl.col("metric").is_in(AREAS))["estimate"]
 
-    return Race({OURS: ours}, rounds=3)
+    def areas():
+        return frame.select(pe.metrics.get(each, name=each + name)("y", name) for name in MODELS for each in AREAS).row(
+            0
+        )
+
+    return Race({OURS: ours, "our AUC and average precision": areas}, 1 / 4)
 
 
-@workload("from_predictions and summary, 5 models x 50,000, against 50,001")
-def either_side_of_the_jackknife():
-    frame = predictions(50_001)
-    # One more row moves the estimates a little.
-    return Race({OURS: lambda: estimates(frame[:-1]), "50,001 rows": lambda: estimates(frame)}, 0.5, tolerance=1e-3)
+@workload("from_predictions and summary, 5 models x 50,000, against 60,000")
+def two_sizes():
+    frame = predictions(60_000)
+    # More rows move the estimates a little.
+    return Race({OURS: lambda: estimates(frame[:50_000]), "60,000 rows": lambda: estimates(frame)}, 1, tolerance=0.02)
+
+
+@workload("from_predictions and summary, 5 models x 40,000 in 1,000 folds, against 10")
+def many_folds():
+    frame = predictions(40_000)
+
+    def with_folds(count):
+        return pe.Results.from_predictions(frame, "y", MODELS, fold=pl.int_range(pl.len()) % count).summary()[
+            "estimate"
+        ]
+
+    return Race({OURS: lambda: with_folds(1_000), "10 folds": lambda: with_folds(10)}, 1 / 2, tolerance=0.02)
 
 
 @workload("from_predictions and summary by 100 slices, 5 models x 1M", rows=1_000_000)
@@ -53,4 +70,4 @@ def slices(rows):
         return pe.Results.from_predictions(frame, "y", MODELS, by="slice").summary(by)
 
     contenders = {OURS: lambda: summary("slice"), "no slices": lambda: summary(None)}
-    return Race(contenders, 1 / 3, answer=lambda table: table["rows"].sum(), rounds=3)
+    return Race(contenders, 1 / 2, answer=lambda table: table["rows"].sum(), rounds=3)

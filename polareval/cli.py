@@ -131,7 +131,9 @@ def score(
         _option("NAME", "A metric, or NAME:OPTION=VALUE,...; the first picks the winner. May be repeated."),
     ] = None,
     margin: Margin = None,
-    variance: Annotated[str, _option("FROM", "With --fold: folds (the default), or rows, which is sharper.")] = "folds",
+    variance: Annotated[
+        str, _option("FROM", "With --fold: rows (the default), or folds for the corrected t.")
+    ] = "rows",
     weak_slices: Annotated[
         bool, typer.Option("--weak-slices", help="Look in the other columns for where the winner fails.")
     ] = False,

@@ -8,6 +8,7 @@ PACKAGE = Path(__file__).parents[1] / "polareval"
 LAYERS = [
     {"errors", "_core", "datasets"},
     {"split", "metrics", "impute"},
+    {"_inference"},
     {"curves", "intervals", "compare", "charts"},
     {"models", "tree", "multiclass", "balance"},
     {"_record"},

@@ -49,7 +49,7 @@ def test_streamed_results_version_2():
     # In the north one of four pairs is out of order, and one of four labels is wrong. In the south only a label is.
     assert results.summary("site", level=0.9)["estimate"].to_list() == pytest.approx([0.75, 0.75, 1, 0.75])
     with pytest.warns(pe.PolarevalWarning, match="held in memory"):
-        assert results.gaps("site").select("test", "difference").row(0) == ("bootstrap", -0.25)  # DeLong without groups
+        assert results.gaps("site").select("test", "difference").row(0) == ("welch_t", -0.25)  # DeLong without groups
 
 
 def test_tree_version_1():

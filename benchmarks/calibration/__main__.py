@@ -1,4 +1,7 @@
-"""Measure error rates on simulated data. The studies are schemes, panel, curse, needed, coverage, gaps and slices."""
+"""Measure error rates on simulated data.
+
+The studies are schemes, panel, crowds, families, curse, needed, coverage, gaps and slices.
+"""
 
 import argparse
 import itertools
@@ -6,10 +9,10 @@ import multiprocessing
 import os
 from contextlib import ExitStack
 
-from benchmarks.calibration import claims, coverage, gaps, panel, schemes, slices
+from benchmarks.calibration import claims, coverage, crowds, families, gaps, panel, schemes, slices
 from benchmarks.calibration.study import Study
 
-STUDIES = (schemes, panel, claims, coverage, gaps, slices)
+STUDIES = (schemes, panel, crowds, families, claims, coverage, gaps, slices)
 
 
 def main():
@@ -17,7 +20,9 @@ def main():
     parser.add_argument("words", nargs="*", help="run only the studies, tables or rows whose name holds one of these")
     parser.add_argument("--sets", type=int, default=1000, help="simulated data sets per row")
     parser.add_argument("--workers", type=int, help="processes; the default is one per core")
-    parser.add_argument("--seed", type=int, default=0, help="the first seed of the panel, curse and needed studies")
+    parser.add_argument(
+        "--seed", type=int, default=0, help="the first seed of the panel, crowds, families, curse and needed"
+    )
     options = parser.parse_args()
     os.environ["POLARS_MAX_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
     with ExitStack() as stack:

@@ -1,23 +1,23 @@
 """A record in, findings out."""
 
-from polareval._analysis._counted import CountedStatistics, statistics_of
+from polareval._analysis._cautions import cautions
 from polareval._analysis._data_sets import DataSets, estimates_table
 from polareval._analysis._findings import Final, Findings, final_of
 from polareval._analysis._importance import importance_of
 from polareval._analysis._learning import learning_points
 from polareval._analysis._outlook import expectation, margin_sentence, outlook
 from polareval._analysis._selection import Rule, Selection, check_rule, choose, eligible
-from polareval._analysis._statistics import Known, Statistics
+from polareval._analysis._statistics import Statistics, StoredTables
 
 __all__ = [
-    "CountedStatistics",
     "DataSets",
     "Final",
     "Findings",
-    "Known",
     "Rule",
     "Selection",
     "Statistics",
+    "StoredTables",
+    "cautions",
     "check_rule",
     "choose",
     "eligible",
@@ -28,5 +28,4 @@ __all__ = [
     "learning_points",
     "margin_sentence",
     "outlook",
-    "statistics_of",
 ]

@@ -8,6 +8,7 @@ import polars as pl
 
 from polareval import compare
 from polareval._analysis._findings import Findings
+from polareval._core.columns import col
 from polareval._core.options import listing, quoted
 from polareval.errors import InputError
 from polareval.metrics import Metric
@@ -68,7 +69,14 @@ class DataSets:
         scores = (self.table, self.models)
         tests = {"ranks": compare.ranks(*scores, higher_is_better=self.metric.higher_is_better)}
         if len(self.models) == 2:
-            return {**tests, "wilcoxon": compare.wilcoxon(*scores)}
+            # `wilcoxon` takes scores of 0 and 1 alone for right and wrong answers. A shift keeps their differences.
+            shift = self.table.select(
+                pl.all_horizontal(col(name).is_in([0.0, 1.0]).all() for name in self.models)
+            ).item()
+            return {
+                **tests,
+                "wilcoxon": compare.wilcoxon(self.table, {name: col(name) + shift for name in self.models}),
+            }
         nemenyi = compare.nemenyi(*scores, higher_is_better=self.metric.higher_is_better)
         return {**tests, "friedman": compare.friedman(*scores), "nemenyi": nemenyi}
 

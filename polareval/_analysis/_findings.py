@@ -7,14 +7,12 @@ from statistics import NormalDist
 
 import polars as pl
 
-from polareval._analysis._method import method_of
 from polareval._analysis._ranking import ranking, winners_curse
 from polareval._analysis._selection import Rule, Selection, choose, select
 from polareval._analysis._statistics import Statistics
 from polareval._core.columns import Columns, sources
 from polareval._core.fitted import Model, own_cut_of, own_threshold_of
 from polareval._core.options import check_choice, check_number, check_share, check_whole, listing
-from polareval._core.warn import warn
 from polareval._record import Metrics, Record, listed
 from polareval.errors import InputError
 from polareval.metrics import Metric
@@ -123,18 +121,13 @@ class Findings:
                 f"metric {metric.name!r} reads the column {absent[0]!r}, which was not carried into the results. "
                 "Name the metric in the run, or the column in by= or keep=."
             )
-        for note in self.statistics.bias([] if metric in self.metrics else [metric]):
-            warn(note)
         return metric
 
     def summary(
-        self, by: Columns = None, *, metrics: Metrics = None, level: float = 0.95, pooled: bool = False
+        self, by: Columns = None, *, metrics: Metrics = None, level: float = 0.95, pooled: bool | None = None
     ) -> pl.DataFrame:
         wanted = self.metrics if metrics is None else listed(metrics)
-        return self._statistics(pooled).summary([self.metric(each) for each in wanted], by, level)
-
-    def _statistics(self, pooled: bool) -> Statistics:
-        return self.statistics.pooling if pooled else self.statistics
+        return self.statistics.pooling(pooled).summary([self.metric(each) for each in wanted], by, level)
 
     def _check_rivals(self) -> None:
         if len(self.models) < 2:
@@ -150,36 +143,35 @@ class Findings:
         level: float = 0.95,
         against: str | None = None,
         margin: float | None = None,
-        pooled: bool = False,
+        pooled: bool | None = None,
     ) -> pl.DataFrame:
         self._check_rivals()
         if against is not None:
             check_choice("against", against, self.models)
         if margin is not None:
             check_number("margin", margin)
-        return self._statistics(pooled).compare(self.metric(metric), by, level, against, margin).clone()
+        return self.statistics.pooling(pooled).compare(self.metric(metric), by, level, against, margin).clone()
 
     def ranking(
         self, metric: str | Metric | None = None, *, level: float = 0.95, resamples: int = 1000, seed: int = 0
     ) -> pl.DataFrame:
         check_whole("resamples", resamples, 2)
         chosen, statistics = self.metric(metric), self.statistics
-        summary, pairs = statistics.standing(chosen, level), statistics.standing_pairs(chosen)
-        return ranking(summary, pairs, statistics.draws(chosen, resamples, seed), chosen, level)
+        summary, draws = statistics.estimates(chosen, level), (statistics.measured(chosen).estimates, resamples, seed)
+        return ranking(summary, statistics.pairs(chosen), chosen, level, draws)
 
     def ranks(self) -> pl.DataFrame:
         """The ranking by the first metric, with a null `p_best`. It needs only what a saved folder holds."""
         first = self.metrics[0]
-        return ranking(self.statistics.standing(first), self.statistics.standing_pairs(first), None, first, 0.95)
+        return ranking(self.statistics.estimates(first), self.statistics.pairs(first), first, 0.95, None)
 
     def winners_curse(
         self, metric: str | Metric | None = None, *, level: float = 0.95, resamples: int = 1000, seed: int = 0
     ) -> pl.DataFrame:
         check_whole("resamples", resamples, 2)
         chosen, statistics = self.metric(metric), self.statistics
-        summary = statistics.standing(chosen, level)
-        resampled, spread = (draw(chosen, resamples, seed) for draw in (statistics.in_and_out, statistics.draws))
-        return winners_curse(summary, resampled, spread, chosen, self.rule, level)
+        summary, estimates = statistics.estimates(chosen, level), statistics.measured(chosen).estimates
+        return winners_curse(summary, estimates, chosen, self.rule, resamples, seed)
 
     def rows_needed(self, difference: float, metric: str | Metric | None, power: float, alpha: float) -> pl.DataFrame:
         self._check_rivals()
@@ -188,11 +180,11 @@ class Findings:
         check_share("alpha", alpha)
         if difference == 0 or power <= alpha / 2:
             raise InputError("no number of rows shows a difference of 0, or has a power below alpha. Pass larger ones.")
-        reach = NormalDist().inv_cdf(1 - alpha / 2) + NormalDist().inv_cdf(power)
-        rows = pl.col("rows") * (reach * pl.col("standard_error") / difference) ** 2
-        return self.statistics.errors(self.metric(metric)).select(
-            "a", "b", rows=rows.ceil().cast(pl.Int64, strict=False)
-        )
+        errors = NormalDist().inv_cdf(1 - alpha / 2) + NormalDist().inv_cdf(power)  # that the difference must span
+        sizes = self.statistics.estimates(chosen := self.metric(metric))
+        rows = pl.min_horizontal(pl.col("a", "b").replace_strict(sizes["model"], sizes["rows"]))
+        needed = (rows * (errors * pl.col("standard_error") / difference) ** 2).ceil().cast(pl.Int64, strict=False)
+        return self.statistics.differences(chosen).select("a", "b", rows=needed)
 
     def gaps(
         self, between: Columns, metric: str | Metric | None, model: str | None, by: Columns, level: float
@@ -219,9 +211,7 @@ class Findings:
     ) -> Selection:
         check_share("alpha", alpha)
         chosen = self.metric(metric)
-        summary, pairs = self.statistics.standing(chosen), self.statistics.standing_pairs(chosen)
+        summary, pairs = self.statistics.estimates(chosen), self.statistics.pairs(chosen)
         final = self.final.name if self.final else None
-        found = select(
-            summary, pairs, method_of(self.record, chosen), chosen, rule or self.rule, alpha, final, readable
-        )
-        return replace(found, reason=f"{_ADJUSTED} {found.reason}") if self.statistics.adjusts else found
+        found = select(summary, pairs, chosen, rule or self.rule, alpha, final, readable)
+        return replace(found, reason=f"{_ADJUSTED} {found.reason}") if self.record.lacks_items else found

@@ -14,35 +14,35 @@ _INTACT = "intact"
 
 
 def _plain(record: Record) -> Record:
-    """The record as judged by its first metric on its test rows alone.
-
-    Under folds only their scores show the noise of the shuffles, so the variance of the rows is not used.
-    """
+    """The record as judged by its first metric on its test rows alone."""
     settings = {name: value for name, value in record.facts.split.settings.items() if name != "estimator"}
-    facts = replace(record.facts, split=Split(settings), variance="folds")
-    return replace(record, problem=replace(record.problem, metrics=record.problem.metrics[:1]), facts=facts)
+    facts = replace(record.facts, split=Split(settings))
+    return replace(
+        record, problem=replace(record.problem, metrics=record.problem.metrics[:1]), facts=facts, apparent=None
+    )
 
 
-def _units(record: Record, own: pl.DataFrame, extras: pl.DataFrame) -> list[pl.Series | None]:
-    """Each way in which the test rows depend on each other, as a number per input row."""
-    if not record.pooled:
-        return [record.groups]
-    rows, blank = own["row"], pl.zeros(record.facts.rows, pl.Int64, eager=True)
-    if record.groups is None:
-        return [blank.scatter(rows, extras["pair"])]
-    return [record.groups, blank.scatter(rows, record.groups.gather(extras["donor"]).cast(pl.Int64))]
+def _units(record: Record, own: pl.DataFrame, extras: pl.DataFrame) -> list[pl.Series]:
+    """Each way in which the predictions depend on each other, as a number for each of them."""
+    if record.groups is None and not record.repeated:
+        return [extras["pair"]]
+    return [rows if record.groups is None else record.groups.gather(rows) for rows in (own["row"], extras["donor"])]
 
 
 def _worsening(
-    record: Record, own: pl.DataFrame, fits: pl.DataFrame, outputs: pl.DataFrame, units: Sequence[pl.Series | None]
+    record: Record, own: pl.DataFrame, fits: pl.DataFrame, outputs: pl.DataFrame, units: Sequence[pl.Series]
 ) -> pl.DataFrame:
     """`a, estimate, lower, upper` for each column of `outputs`.
 
-    A group sways the result through its own rows and through those that took its values. However the two are
-    correlated, the sum of their reaches bounds that of both.
+    A unit sways the result through its own rows and through those that took its values. However the two are
+    correlated, the sum of their half widths bounds that of both.
     """
     metric = record.problem.metrics[0]
     output = record.problem.reads(metric)
+    own, units = (
+        own.with_columns(row=pl.int_range(pl.len())),
+        units if record.facts.variance == "rows" or record.is_one_set else units[:1],
+    )
     versions = {_INTACT: own[output], **outputs.to_dict()}
     rivals = replace(
         record,

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from polareval._analysis._cautions import cautions
 from polareval._analysis._statistics import Statistics
 from polareval._record import FIT, Record
 
@@ -18,13 +19,10 @@ def _training_scores(record: Record) -> pl.DataFrame:
 
 
 def learning_points(record: Record) -> tuple[pl.DataFrame, list[str]]:
-    """`model, metric, estimate, lower, upper, train_estimate`, and warnings.
-
-    A mean over only the folds in which a model did not fail would flatter it, so it has nulls.
-    """
+    """`model, metric, estimate, lower, upper, train_estimate`, and warnings."""
     statistics = Statistics(record)
     table = statistics.summary(record.problem.metrics, None, 0.95).join(
         _training_scores(record), on=["model", "metric"], how="left", maintain_order="left"
     )
     scores = pl.when(~pl.col("model").is_in(record.failed)).then(pl.col("estimate", "lower", "upper", "train_estimate"))
-    return table.select("model", "metric", scores), statistics.cautions(failure="it has no estimate")
+    return table.select("model", "metric", scores), cautions(statistics, "it has no estimate")

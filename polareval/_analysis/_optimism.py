@@ -44,14 +44,14 @@ def _optimism(record: Record, metric: Metric, rows: pl.DataFrame, keys: list[str
 
 def corrected_for_pessimism(
     long: pl.DataFrame, record: Record, metric: Metric, slices: Sequence[pl.Expr], estimator: str
-) -> pl.DataFrame:
-    """Out-of-bag scores, shifted so that their mean is the estimator's. Their spread, and so the interval, stays."""
+) -> pl.Series:
+    """The estimator's value for each row of `long`, which has the slices' keys, `model` and the out-of-bag `value`."""
     assert record.apparent is not None
     keys = [*(expr.meta.output_name() for expr in slices), "model"]
     rows = record.apparent.with_columns(slices)
     rows, resamples = rows.filter(pl.col("repeat") < 0), rows.filter(pl.col("repeat") >= 0)
     anchors = rows.group_by(keys).agg(apparent=record.problem.measure(metric))
-    out_of_bag, apparent = pl.col("value").mean().over(keys), pl.col("apparent")
+    out_of_bag, apparent = pl.col("value"), pl.col("apparent")
     estimate = 0.368 * apparent + 0.632 * out_of_bag
     if estimator == "optimism":
         anchors = anchors.join(_optimism(record, metric, resamples, keys), on=keys, nulls_equal=True)
@@ -63,5 +63,5 @@ def corrected_for_pessimism(
         overfits = (sign * (apparent - out_of_bag) > 0) & (sign * (apparent - chance) > 0)
         overfitting = pl.when(overfits).then((apparent - no_worse_than_chance) / (apparent - chance)).otherwise(0.0)
         estimate += (no_worse_than_chance - apparent) * 0.368 * 0.632 * overfitting / (1 - 0.368 * overfitting)
-    joined = long.join(anchors, on=keys, how="left", nulls_equal=True)
-    return joined.with_columns(value=pl.col("value") + estimate - out_of_bag)
+    joined = long.join(anchors, on=keys, how="left", nulls_equal=True, maintain_order="left")
+    return joined.select(estimate).to_series()

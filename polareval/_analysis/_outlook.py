@@ -5,11 +5,9 @@ from collections.abc import Callable, Collection
 import polars as pl
 
 from polareval._analysis._findings import Findings
-from polareval._analysis._method import BOOTSTRAP_ROWS
 from polareval._analysis._selection import eligible
 from polareval._core.figures import alike, percent
 from polareval._core.options import listing, quoted
-from polareval._record import is_computable
 
 _SHOWN = 5  # models whose share of the wins is spelt out
 
@@ -25,7 +23,7 @@ def _shares(ranking: pl.DataFrame) -> str:
 
 def margin_sentence(findings: Findings, winner: str, listed: Callable[[Collection[str]], str] = listing) -> str:
     pairs = findings.compare(against=winner, margin=findings.margin)
-    able = eligible(findings.statistics.standing(findings.metrics[0]))["model"]
+    able = eligible(findings.statistics.estimates(findings.metrics[0]))["model"]
     pairs = pairs.filter(pl.col("a").is_in(able.implode()))
     words = {"b": "better than", "equivalent": "as good as", "a": "worse than", "undecided": "undecided against"}
     found = [
@@ -40,9 +38,7 @@ def margin_sentence(findings: Findings, winner: str, listed: Callable[[Collectio
 
 
 def expectation(findings: Findings) -> pl.DataFrame | None:
-    """The row of `winners_curse`, if it has a figure. On very many rows the correction is slight and slow."""
-    if findings.record.facts.rows_split > BOOTSTRAP_ROWS:
-        return None
+    """The row of `winners_curse`, if it has a figure."""
     row = findings.winners_curse()
     return None if row["corrected"].item() is None else row
 
@@ -56,7 +52,10 @@ def _expected(row: pl.DataFrame, metric: str) -> str:
 
 def outlook(findings: Findings) -> list[str]:
     """How often each model comes out best, whether the gaps matter, and what score to expect from the winner."""
-    if not is_computable(findings.metrics[0]) or (ranking := findings.ranking())["p_best"].count() < 2:
+    if (
+        not findings.statistics.can_measure(findings.metrics[0])
+        or (ranking := findings.ranking())["p_best"].count() < 2
+    ):
         return []
     sentences = [_shares(ranking)]
     if findings.margin is not None:

@@ -5,7 +5,7 @@ from typing import Literal
 
 import polars as pl
 
-from polareval._analysis._method import Method
+from polareval._analysis._method import in_prose
 from polareval._core.figures import alike
 from polareval._core.options import brief_listing, check_choice, listing, quoted
 from polareval.errors import InputError
@@ -20,7 +20,7 @@ class Selection:
 
     Arguments:
         model: The winner's name.
-        tied: The winner, and then each model not shown to differ from it. A tie does not show that two are equal.
+        tied: The winner, and then each model that it is not shown to beat. A tie does not show that two are equal.
         reason: The verdict in plain sentences.
 
     Examples:
@@ -53,8 +53,8 @@ def choose(summary: pl.DataFrame, metric: Metric, rule: Rule) -> tuple[str, str]
     candidates = eligible(summary).with_columns(merit=pl.col("estimate") * (1 if metric.higher_is_better else -1))
     if candidates.is_empty():
         raise InputError(
-            f"no model has a value of {metric.name!r} on every fold, so none can win. "
-            "Use fewer folds, or a metric that is defined on them."
+            f"no model has a value of {metric.name!r}, so none can win. "
+            "Use fewer folds, or a metric that is defined on these test rows."
         )
     merit = pl.col("merit")
     top = merit.max() * (1 - 1e-12 * merit.max().sign())
@@ -66,7 +66,6 @@ def choose(summary: pl.DataFrame, metric: Metric, rule: Rule) -> tuple[str, str]
 def select(
     summary: pl.DataFrame,
     pairs: pl.DataFrame,
-    method: Method,
     metric: Metric,
     rule: Rule,
     alpha: float,
@@ -78,11 +77,11 @@ def select(
     estimates = dict(summary.select("model", "estimate").rows())
     rivals = [name for name in eligible(summary)["model"] if name != winner]
     against = pairs.filter((pl.col("a") == winner) | (pl.col("b") == winner))
-    p_values = {a if b == winner else b: p for a, b, p in against.select("a", "b", "p_value").rows()}
-    tied = [name for name in rivals if p_values[name] is None or p_values[name] * len(rivals) >= alpha]
+    shown = {a if b == winner else b for a, b in against.filter(pl.col("p_adjusted") < alpha).select("a", "b").rows()}
     sign = 1 if metric.higher_is_better else -1
-    better = [name for name in rivals if name not in tied and sign * (estimates[name] - estimates[winner]) > 0]
-    worse = [name for name in rivals if name not in tied and name not in better]
+    better = [name for name in rivals if name in shown and sign * (estimates[name] - estimates[winner]) > 0]
+    worse = [name for name in rivals if name in shown and name not in better]
+    tied = [name for name in rivals if name not in shown]
 
     called, listed = (metric.title, brief_listing) if readable else (metric.name, listing)
     figures = [estimates[best], estimates[winner]]
@@ -93,12 +92,12 @@ def select(
     if winner != best:
         sentences.append(f"{quoted(winner)} ({own}) wins as the first listed model within one standard error of that.")
     if rivals:
-        test = method.in_prose
-        if (against["test"] != method.test_name).any():
+        test = in_prose(against["test"][0])
+        if against["test"].str.contains("no spread").any():
             test += ", or its stand-in where a difference has no spread,"
         findings = (("cannot be told apart from", tied), ("is better than", worse), ("is worse than", better))
         found = ", and ".join(f"{words} {listed(names)}" for words, names in findings if names)
-        allowance = f", allowing for {len(rivals)} comparisons" if len(rivals) > 1 else ""
+        allowance = f", allowing for all {tests:,} pairs" if (tests := pairs["p_value"].count()) > 1 else ""
         sentences.append(f"By {test} at alpha {alpha:g}{allowance}, it {found}.")
     if excluded := [name for name in summary["model"] if name != winner and name not in rivals]:
         sentences.append(f"{listed(excluded)} cannot win, because a fit failed or {called} was undefined.")
@@ -109,4 +108,4 @@ def select(
         sentences.append("The winner's estimate is optimistic, because the rows that chose it also measured it.")
     elif not readable:  # without a choice, a page says that there is nothing to correct
         sentences.append("No final test checks whether its estimate is optimistic.")
-    return Selection(winner, [winner, *tied], " ".join(sentences))
+    return Selection(winner, [winner, *(name for name in rivals if name not in worse)], " ".join(sentences))

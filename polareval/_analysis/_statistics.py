@@ -1,89 +1,90 @@
-"""A record's summary and comparisons, by the method that fits how its rows were split."""
+"""A record's summary and comparisons as tables. Every figure in them comes from one `Estimates` per metric."""
 
-import copy
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 
+import numpy as np
 import polars as pl
 
-from polareval._analysis._fold_analysis import FoldAnalysis
-from polareval._analysis._item_analysis import ItemAnalysis
-from polareval._analysis._method import pooling_caveat
-from polareval._analysis._ranking import Draws
-from polareval._analysis._row_analysis import RESAMPLES, RowAnalysis, pooled_rows
-from polareval._analysis._side_by_side import Shared
-from polareval._analysis._slice_analysis import SliceAnalysis
+from polareval._analysis._method import in_brackets, method_name
+from polareval._analysis._sources import FoldScores, HeldRows, Items, Measured, differing_columns
+from polareval._analysis._streamed import StreamedRows, score_table
 from polareval._core.columns import Column, Columns, as_list, col, name_of, sources
 from polareval._core.frames import By, free_names
-from polareval._core.options import check_share, listing, quoted, suggestion
-from polareval._record import FIT, PREDICTION_COLUMNS, SUMMARY, Record, spelling_notes
-from polareval.compare import (
+from polareval._core.options import check_share, suggestion
+from polareval._inference import (
+    ADJUSTED,
     GAPS,
     MARGIN,
     PAIRWISE,
     between_columns,
-    gaps_of,
-    implied_error,
-    name_of_test,
-    pairwise,
-    widened_pairs,
+    gap_table,
+    pair_table,
+    slice_pairs,
+    with_keys,
     with_margin,
-    with_second,
 )
+from polareval._record import PREDICTION_COLUMNS, SUMMARY, Record, is_computable
 from polareval.errors import InputError
-from polareval.intervals import FLAT, Sample, from_places, widened
-from polareval.metrics import Metric, OnThresholds
+from polareval.metrics import Metric
 
-_SORTED_ROWS = 5_000
-Analysis = FoldAnalysis | ItemAnalysis | RowAnalysis | SliceAnalysis
+_ALWAYS_PAIRED = 12  # models, up to which the pairs cost too little to leave for later
+_STORED_LEVEL = 0.95
 
 
 @dataclass(frozen=True, eq=False)
-class Known:
-    """Tables that were computed earlier for the record's own metrics, at `level`."""
+class StoredTables:
+    """What a saved folder shows for its own metrics, at the level 0.95.
+
+    `decides` is False if those were not the estimates that the models were ranked by.
+    """
 
     scores: pl.DataFrame
+    summary: pl.DataFrame
     estimates: pl.DataFrame
     comparisons: pl.DataFrame
-    level: float
+    decides: bool = True
 
 
 class Statistics:
-    """Computes on demand, and remembers what is not sliced."""
+    """Computes on demand, and remembers what is not sliced. `pooled` overrules the record's variance."""
 
-    def __init__(self, record: Record, known: Known | None = None) -> None:
-        self.record, self._pools = record, record.pooled
-        self._shared = Shared(record)
-        self.scores = self._scores() if known is None else known.scores
-        self._analyses: dict[str, Analysis] = {}
-        self._summaries: dict[tuple[str, float], pl.DataFrame] = {}
-        self._comparisons: dict[tuple[str, float], pl.DataFrame] = {}
-        if known is not None:
-            for metric in record.problem.metrics:
-                own = pl.col("metric") == metric.name
-                self._summaries[metric.name, known.level] = known.estimates.filter(own)
-                self._comparisons[metric.name, known.level] = known.comparisons.filter(own).drop("metric")
-
-    def _scores(self) -> pl.DataFrame:
-        record, metrics, known = self.record, self.record.problem.metrics, {}
-        # Many rows are worth sorting here, for the intervals and tests to come.
-        if record.is_one_test and not record.failed and record.fits["test_rows"][0] > _SORTED_ROWS:
-            for metric in metrics:
-                if isinstance(metric.form, OnThresholds):
-                    values = from_places(self._shared.sample(metric, ()), metric)
-                    if values is not None:
-                        known[metric.name] = pl.Series(values[:, 0], nan_to_null=True)
-        return record.score(metrics, known=known)
+    def __init__(
+        self,
+        record: Record,
+        stored: StoredTables | None = None,
+        pooled: bool | None = None,
+        resamples: int | None = None,
+    ) -> None:
+        self.record, self.stored = record, stored
+        self.pooled = record.is_one_set or (record.facts.variance == "rows" if pooled is None else pooled)
+        self.held = HeldRows(record, resamples)
+        self.streamed = None if record.counts is None else StreamedRows(record)
+        self._measured: dict[str, Measured] = {}
+        self._tables: dict[tuple[str, str, float], pl.DataFrame] = {}
 
     @cached_property
-    def pooling(self) -> "Statistics":
-        """The statistics of the test rows of all folds as one set."""
-        if self._pools or self.record.problem.of_items or not self.record.succeeded:
-            return self
-        pooling = copy.copy(self)
-        pooling._pools, pooling._analyses, pooling._summaries, pooling._comparisons = True, {}, {}, {}
-        return pooling
+    def _other(self) -> "Statistics":
+        return Statistics(self.record, pooled=not self.pooled)
+
+    def pooling(self, pooled: bool | None) -> "Statistics":
+        return self if pooled in (None, self.pooled) or self.record.is_one_set else self._other
+
+    @cached_property
+    def scores(self) -> pl.DataFrame:
+        record, metrics = self.record, self.record.problem.metrics
+        if self.stored is not None:
+            return self.stored.scores
+        if record.is_one_set and not record.problem.of_items:
+            return score_table(record, {metric.name: self.values(metric) for metric in metrics})
+        return record.score(metrics) if self.streamed is None else self.streamed.fold_scores()
+
+    def can_measure(self, metric: Metric) -> bool:
+        """False if a saved folder lacks the metric's code, or both its counts and the predictions."""
+        return is_computable(metric) and (
+            self.streamed is None or self.streamed.has(metric) or self.record.has_predictions
+        )
 
     def _check_threshold(self, metric: Metric) -> None:
         if self.record.facts.needs_threshold and self.record.problem.reads(metric) == "prediction":
@@ -92,24 +93,32 @@ class Statistics:
                 f"Give it one: pe.metrics.get({metric.name!r}, threshold=...)."
             )
 
-    def _analysis(self, metric: Metric, slices: Sequence[pl.Expr] = ()) -> Analysis:
+    def measured(self, metric: Metric, slices: Sequence[pl.Expr] = (), *, paired: bool = True) -> Measured:
         record, kept = self.record, not slices and metric in self.record.problem.metrics
-        if kept and metric.name in self._analyses:
-            return self._analyses[metric.name]
+        known = self._measured.get(metric.name) if kept else None
+        if known is not None and (known.estimates.pairs is not None or not paired):
+            return known
         self._check_threshold(metric)
-        analysis: Analysis
+        source: Items | FoldScores | StreamedRows | HeldRows = self.streamed or self.held
         if record.problem.of_items:
-            analysis = ItemAnalysis(record, metric, slices)
-        elif self._pools:
-            analysis = RowAnalysis(record, metric, slices, shared=self._shared)
-        elif slices:
-            analysis = SliceAnalysis(record, metric, slices)
-        else:
-            scores = self.scores.filter(pl.col("metric") == metric.name) if kept else record.score([metric])
-            analysis = FoldAnalysis(record, metric, slices, scores)
+            source = Items(record)
+        elif not self.pooled:
+            rows = self.streamed and self.streamed.held(
+                "the mean of the folds does not stream", "Leave out pooled=False."
+            )
+            source = FoldScores(rows.record if rows else record)
+        found = source.measure(metric, slices, paired or (kept and len(record.models) <= _ALWAYS_PAIRED))
         if kept:
-            self._analyses[metric.name] = analysis
-        return analysis
+            self._measured[metric.name] = found
+        return found
+
+    def values(self, metric: Metric) -> np.ndarray:
+        """Each model's estimate. No bootstrap is run for it."""
+        record = self.record
+        held = self.pooled and self.streamed is None and not record.problem.of_items and record.apparent is None
+        if not held or metric.name in self._measured or (values := self.held.values(metric)) is None:
+            return self.measured(metric, paired=False).estimates.values[0]
+        return np.where(np.isin(record.models, record.failed), np.nan, values)
 
     def _carried(self, role: str, wanted: Columns, results: Sequence[str]) -> list[Column]:
         """A name means the carried column, and gains an underscore if one of `results` has it."""
@@ -130,128 +139,113 @@ class Statistics:
     def _by(self, by: Columns, results: Sequence[str]) -> By:
         return By(self.record.predictions, self._carried("by", by, results), results)
 
-    def _used(self, analysis: Analysis, by: By, model: str | None = None) -> pl.LazyFrame:
-        """The predictions that the estimates rest on."""
-        rows = self.record.tested(by.exprs, model)
-        if isinstance(analysis, ItemAnalysis | RowAnalysis) or analysis.unscored.is_empty():
-            return rows
-        return rows.join(analysis.unscored.lazy(), on=[*by.keys, *FIT], how="anti", nulls_equal=True)
-
-    def _model_rows(self, analysis: Analysis, metric: Metric, by: By, place: int) -> Sample:
-        record, problem = self.record, self.record.problem
-        columns = [*by.keys, "row", *problem.known_columns]
-        own = self._used(analysis, by, record.models[place])
-        if record.facts.split.scheme == "kfold":  # each repeat tests the same rows
-            own = own.filter(pl.col("repeat") == 0)
-        table = own.select(*columns, pl.col(problem.reads(metric)).alias("0")).collect(engine="in-memory")
-        once = record.facts.split.scheme == "kfold" and record.groups is None
-        if not once and (units := record.units(table["row"])) is not None:
-            table = table.with_columns(group=units)
-        return Sample(table, by.keys, 1, problem.positive)
-
-    def _counted(self, rows: pl.LazyFrame, by: By) -> pl.DataFrame:
-        count = pl.col("row").n_unique() if self.record.repeated else pl.len()
-        return rows.group_by(*by.keys, "model").agg(rows=count.cast(pl.Int64)).collect()
-
-    @cached_property
-    def _all_counted(self) -> pl.DataFrame:
-        rows = self.record.tested()
-        if not (
-            self.record.repeated or self.record.failed or self.record.problem.weighted or self.record.problem.of_items
-        ):
-            return self.record.fits.group_by("model").agg(rows=pl.col("test_rows").sum())
-        if self.record.facts.split.scheme == "kfold" and not self.record.failed:
-            return rows.filter(pl.col("repeat") == 0).group_by("model").agg(rows=pl.len().cast(pl.Int64)).collect()
-        return self._counted(rows, self._by(None, SUMMARY))
-
-    def _estimates(self, metric: Metric, level: float, by: By, given: pl.DataFrame | None = None) -> pl.DataFrame:
-        """`given` stands in for the analysis's own summary."""
-        analysis = self._analysis(metric, by.exprs)
-        table = (analysis.summary(level) if given is None else given).sort(*by.keys, "i", nulls_last=True)
-        table = table.with_columns(
-            pl.col("lower", "upper").fill_nan(None).clip(*metric.bounds),
-            pl.col("standard_error").fill_nan(None),
-            model=pl.lit(pl.Series(self.record.models)).gather(pl.col("i")),
-            metric=pl.lit(metric.name),
+    def table_of(self, measured: Measured, metric: Metric, level: float) -> pl.DataFrame:
+        """The slices' keys, the columns of the summary, `standard_error`, and `complete` for a model that may win."""
+        record, estimates = self.record, measured.estimates
+        values, (lower, upper) = estimates.values, estimates.intervals(level)
+        method = method_name(estimates.test, record.problem.of_items) + in_brackets(measured.caveat)
+        methods = np.array(
+            [method + (f"; {measured.remarks[n]}" if n in measured.remarks else "") for n in range(len(values.T))],
+            object,
         )
-        stand_in = pl.when(pl.col("lower").is_null()).then(pl.lit("no interval")).otherwise(pl.lit("Wilson interval"))
-        if isinstance(analysis, ItemAnalysis):
-            table = widened(table, by.keys, analysis.model_rows, analysis.bounded_as, level)
-        else:
-            table = widened(table, by.keys, partial(self._model_rows, analysis, metric, by), metric, level)
-        if table["flat"].any():
-            table = table.with_columns(
-                method=pl.when(FLAT).then(pl.format("{}; no spread, so {}", "method", stand_in)).otherwise("method")
-            )
-        whole = not by.keys and (isinstance(analysis, ItemAnalysis | RowAnalysis) or analysis.unscored.is_empty())
-        on = [*by.keys, "model"]
-        same_rows = isinstance(analysis, RowAnalysis) and self.record.is_one_test and not self.record.failed
-        if whole:
-            counts = self._all_counted
-        elif same_rows:
-            assert isinstance(analysis, RowAnalysis)
-            sizes = analysis.sample.aggregate(rows=pl.len().cast(pl.Int64))
-            counts = sizes.join(self.record.fits.select("model"), how="cross").select(*on, "rows")
-        else:
-            counts = self._counted(self._used(analysis, by), by)
-        if table["estimate"].has_nulls() and not same_rows:
-            # Without an estimate, `rows` counts the rows that gave none.
-            counts = pl.concat([counts, self._counted(self.record.tested(by.exprs), by)]).unique(on, keep="first")
-        table = table.join(counts, on=on, how="left", nulls_equal=True, maintain_order="left")
-        return table.select(*by.keys, *SUMMARY[:-1], pl.col("rows").fill_null(0), "standard_error", "complete", "i")
+        stand_in = np.where(np.isnan(lower), "; no spread, so no interval", "; no spread, so Wilson interval").astype(
+            object
+        )
+        methods = methods + np.where(estimates.flat & ~estimates.binomial, stand_in, "")
+        methods = methods + np.where(np.isnan(values) | measured.complete, "", "; incomplete, cannot win").astype(
+            object
+        )
+        failed = np.isin(record.models, record.failed)
+        counts = {
+            name: np.where(failed, 0, own).astype(np.int64)
+            for name, own in (("folds", measured.folds), ("rows", measured.rows))
+        }
+        columns = {
+            "estimate": values,
+            "lower": lower,
+            "upper": upper,
+            **counts,
+            "standard_error": estimates.errors + 0 * values,
+        }
+        columns["complete"] = ~np.isnan(values) & measured.complete
+        if measured.plain_means is not None:
+            columns["plain_mean"] = measured.plain_means
+        table = pl.DataFrame(
+            {
+                "model": record.models * len(values),
+                "metric": [metric.name] * values.size,
+                "method": methods.ravel().tolist(),
+            }
+            | {name: np.broadcast_to(own, values.shape).ravel() for name, own in columns.items()},
+            nan_to_null=True,
+        )
+        return with_keys(table, measured.keys)
+
+    def _is_stored(self, metric: Metric, level: float) -> bool:
+        return self.stored is not None and level == _STORED_LEVEL and metric in self.record.problem.metrics
 
     def estimates(self, metric: Metric, level: float = 0.95) -> pl.DataFrame:
-        """The summary of one metric, with `standard_error`, and `complete` for a model that may win."""
+        """The table that models are ranked and chosen by: that of `table_of`, for all the rows."""
         check_share("level", level)
+        if self.stored is not None and self.stored.decides and self._is_stored(metric, level):
+            return self.stored.estimates.filter(metric=metric.name)
         if metric not in self.record.problem.metrics:
-            return self._estimates(metric, level, self._by(None, SUMMARY))
-        if (metric.name, level) not in self._summaries:
-            self._summaries[metric.name, level] = self._estimates(metric, level, self._by(None, SUMMARY))
-        return self._summaries[metric.name, level]
+            return self.table_of(self.measured(metric, paired=False), metric, level)
+        if (key := ("estimates", metric.name, level)) not in self._tables:
+            self._tables[key] = self.table_of(self.measured(metric, paired=False), metric, level)
+        return self._tables[key]
 
-    @cached_property
-    def _with_holes(self) -> ItemAnalysis | None:
-        analysis = self._analysis(self.record.problem.metrics[0]) if self.record.problem.of_items else None
-        return analysis if isinstance(analysis, ItemAnalysis) and analysis.has_holes else None
-
-    @property
-    def adjusts(self) -> bool:
-        """Whether models lack items, so that they are ranked by other estimates than the summary's."""
-        return self._with_holes is not None
-
-    def standing(self, metric: Metric, level: float = 0.95) -> pl.DataFrame:
-        """The `estimates` that models are ranked and chosen by: adjusted for the items' difficulty, if some are lacking."""
-        if self._with_holes is None:
-            return self.estimates(metric, level)
-        check_share("level", level)
-        return self._estimates(metric, level, self._by(None, SUMMARY), self._with_holes.adjusted(level))
-
-    def standing_pairs(self, metric: Metric) -> pl.DataFrame:
-        """The comparisons behind ranks and ties. A pair whose shared items lean against the standing shows nothing."""
-        pairs = self.compare(metric)
-        if not self.adjusts:
-            return pairs
-        table = self.standing(metric)
-        a, b = (pl.col(side).replace_strict(table["model"], table["estimate"]) for side in "ab")
-        return pairs.with_columns(pl.when((a - b) * pl.col("difference") > 0).then(pl.col("p_value", "p_adjusted")))
+    def _summary_of(self, metric: Metric, by: By, level: float) -> pl.DataFrame:
+        if not by.keys:
+            shown = self.stored is not None and self._is_stored(metric, level)
+            return (
+                self.stored.summary.filter(metric=metric.name)
+                if self.stored and shown
+                else self.estimates(metric, level)
+            )
+        if not (differing_columns(by.exprs) and self.pooled and not self.record.problem.of_items):
+            return self.table_of(self.measured(metric, by.exprs, paired=False), metric, level)
+        tables = []  # each model has slices of its own
+        record = (
+            self.streamed.held("these slices were not counted", "Use carried columns.").record
+            if self.streamed
+            else self.record
+        )
+        for name in record.succeeded:
+            own, keys = record.alone(name, by.exprs)
+            alone = Statistics(own, pooled=True)
+            tables.append(alone.table_of(alone.measured(metric, keys, paired=False), metric, level))
+        return pl.concat(tables)
 
     def summary(self, metrics: Sequence[Metric], by: Columns, level: float) -> pl.DataFrame:
         check_share("level", level)
-        slices = self._by(by, SUMMARY)
-        with self._shared.among_metrics(slices.exprs, len(metrics)):
-            if slices.keys:
-                tables = [self._estimates(metric, level, slices) for metric in metrics]
-            else:
-                tables = [self.estimates(metric, level) for metric in metrics]
-        ordered = pl.concat(tables).sort(*slices.keys, "i", nulls_last=True, maintain_order=True)
-        return slices.restore(ordered.lazy()).collect()
+        slices = self._by(by, (*SUMMARY, "plain_mean") if self.record.lacks_items else SUMMARY)
+        with self.held.sharing():
+            tables = [self._summary_of(metric, slices, level) for metric in metrics]
+        slices.results = [name for name in slices.results if name in tables[0]]
+        table = pl.concat(own.select(*slices.keys, *slices.results) for own in tables).lazy()
+        place = pl.col("model").cast(pl.Enum(self.record.models))
+        return slices.restore(table.sort(*slices.keys, place, nulls_last=True, maintain_order=True)).collect(
+            engine="in-memory"
+        )
 
-    def _pairs(self, metric: Metric, slices: By, level: float) -> pl.DataFrame:
-        analysis = self._analysis(metric, slices.exprs)
-        if isinstance(analysis, ItemAnalysis):
-            return analysis.pairs(level)
-        rows = partial(self._model_rows, analysis, metric, slices)
-        return widened_pairs(analysis.pairs(level), slices.keys, rows, metric, level)
+    def differences(
+        self, metric: Metric, slices: Sequence[pl.Expr] = (), level: float = 0.95, against: str | None = None
+    ) -> pl.DataFrame:
+        """The table of `pair_table`."""
+        measured = self.measured(metric, slices)
+        test = measured.estimates.test + in_brackets(measured.caveat)
+        return pair_table(measured.estimates, self.record.models, measured.keys, test, level, against)
+
+    def pairs(self, metric: Metric, level: float = 0.95) -> pl.DataFrame:
+        """The one family of tests behind ties, ranks and statuses: all pairs, on all the rows."""
+        if self.stored is not None and self.stored.decides and self._is_stored(metric, level):
+            return self.stored.comparisons.filter(metric=metric.name).drop("metric")
+        if metric not in self.record.problem.metrics:
+            return self.differences(metric, level=level).select(*PAIRWISE, *ADJUSTED)
+        if (key := ("pairs", metric.name, level)) not in self._tables:
+            self._tables[key] = self.differences(metric, level=level).select(*PAIRWISE, *ADJUSTED)
+        return self._tables[key]
 
     def compare(
         self,
@@ -262,85 +256,28 @@ class Statistics:
         margin: float | None = None,
     ) -> pl.DataFrame:
         check_share("level", level)
-        slices = self._by(by, PAIRWISE if margin is None else (*PAIRWISE, *MARGIN))
-        kept = not slices.keys and metric in self.record.problem.metrics and against is None and margin is None
-        if kept and (metric.name, level) in self._comparisons:
-            return self._comparisons[metric.name, level]
-        pairs = self._pairs(metric, slices, level)
-        if against is not None:
-            pairs = with_second(pairs, against)
+        slices = self._by(by, (*PAIRWISE, *ADJUSTED, *(() if margin is None else MARGIN)))
+        if not slices.keys and against is None and margin is None:
+            if self.stored is not None and self._is_stored(metric, level):
+                return self.stored.comparisons.filter(metric=metric.name).drop("metric")
+            return self.pairs(metric, level)
+        table = self.differences(metric, slices.exprs, level, against)
         if margin is not None:
-            pairs = with_margin(pairs, margin, metric.higher_is_better, level)
-        table = pairwise(pairs, name_of_test(pl.col("test")), slices)
-        if kept:
-            self._comparisons[metric.name, level] = table
-        return table
-
-    def errors(self, metric: Metric) -> pl.DataFrame:
-        """`a, b, standard_error` of each difference, and the `rows` that it rests on."""
-        pairs = self._pairs(metric, self._by(None, PAIRWISE), 0.95).sort("i", "j")
-        rows = pl.lit(self.estimates(metric)["rows"])
-        shared = (
-            pl.col("rows") if "rows" in pairs else pl.min_horizontal(rows.gather(pl.col("i")), rows.gather(pl.col("j")))
-        )
-        return pairs.select("a", "b", standard_error=implied_error(pairs, 0.95), rows=shared)
-
-    def _whole(self, metric: Metric) -> FoldAnalysis | ItemAnalysis | RowAnalysis:
-        analysis = self._analysis(metric)
-        assert not isinstance(analysis, SliceAnalysis)
-        return analysis
-
-    def draws(self, metric: Metric, resamples: int, seed: int) -> Draws:
-        """Resamples of the estimates, with the variance that `compare` uses."""
-        return self._whole(metric).draws(resamples, seed)
-
-    def in_and_out(self, metric: Metric, resamples: int, seed: int) -> Draws:
-        return self._whole(metric).in_and_out(resamples, seed)
+            table = with_margin(table, margin, metric.higher_is_better, level)
+        return slices.restore(table.lazy()).collect(engine="in-memory")
 
     def gaps(self, metric: Metric, model: str, between: Columns, by: Columns, level: float) -> pl.DataFrame:
         """One model's slices against each other, on its test rows from all folds together."""
         check_share("level", level)
         self._check_threshold(metric)
-        record, within = self.record, self._by(by, GAPS)
-        exprs, names = between_columns(record.predictions, self._carried("between", between, ()))
-        sample = pooled_rows(record, model, metric, [*within.exprs, *exprs])
-        table = gaps_of(sample, metric, within, names, resamples=RESAMPLES, seed=record.facts.split.seed, level=level)
-        caveat = pooling_caveat(record)
-        return table if caveat is None else table.with_columns(pl.col("test") + f" ({caveat})")
-
-    def cautions(self, failure: str = "it cannot win") -> list[str]:
-        """What a reader must know about failed fits and undefined scores."""
-        if self._with_holes is not None:
-            return self._with_holes.cautions()
-        record, notes = self.record, spelling_notes(self.record.problem.classes)
-        if not record.failed and not self.scores["value"].has_nulls():
-            return notes + self.bias(record.problem.metrics)
-        errors = record.fits.group_by("model", maintain_order=True).agg(
-            pl.col("error").count().alias("count"), pl.len(), pl.col("error").drop_nulls().first()
+        held = self.streamed.held("gaps do not stream", "summary(by=) does.") if self.streamed else self.held
+        within, (exprs, names) = (
+            self._by(by, GAPS),
+            between_columns(held.record.predictions, self._carried("between", between, ())),
         )
-        for model, count, fits, error in errors.filter(pl.col("count") > 0).rows():
-            notes.append(f"model {quoted(model)} failed in {count} of {fits} fits, so {failure}. First error: {error}")
-        null = pl.col("value").is_null()
-        scores = self.scores.filter(~pl.col("model").is_in(record.failed))
-        holes = scores.with_columns(everywhere=null.all().over("metric", "repeat", "fold")).filter(null)
-        for (name, everywhere), rows in holes.group_by("metric", "everywhere", maintain_order=True):
-            count = rows.n_unique(["repeat", "fold"])
-            where = "the test rows" if record.pooled else f"{count} {'fold' if count == 1 else 'folds'}"
-            if everywhere:
-                left_out = record.tested().join(rows.lazy(), on=FIT, how="semi")
-                size = left_out.select(pl.col("row").n_unique()).collect().item()
-                held = "" if record.pooled else f" Rows left out: {size:,}."
-                notes.append(f"{name} is undefined for every model on {where}, left out of its estimate.{held}")
-            else:
-                models = listing(rows["model"].unique(maintain_order=True))
-                notes.append(f"{name} is undefined on {where} for {models}, which cannot win by that metric.")
-        return notes + self.bias(record.problem.metrics)
-
-    def bias(self, metrics: Sequence[Metric]) -> list[str]:
-        ranking = [metric.name for metric in metrics if metric.needs == "score"]
-        if self.record.design != "leave_one_out" or not ranking:
-            return []
-        return [
-            f"{listing(ranking)} on pooled leave-one-out predictions is biased: leaving a row out moves the model "
-            "away from its class, so a baseline gets an AUC of 0. Use KFold for ranking metrics."
-        ]
+        own, slices = held.record.alone(model, [*within.exprs, *exprs])
+        rows = HeldRows(own)
+        with rows.sharing():
+            pairs = slice_pairs(rows.sample(metric, slices)[0], within, names)
+            measured = rows.measure(metric, slices, False, correlated=True)
+        return gap_table(measured.estimates, pairs, within, metric.name, level, in_brackets(measured.caveat))

@@ -179,3 +179,17 @@ def share_of(parts: pl.Expr, whole: pl.Expr) -> pl.Expr:
 def within(expr: pl.Expr, keys: Sequence[Column]) -> pl.Expr:
     """`expr.over(keys)`, where no keys means the whole frame."""
     return expr.over([col(key) for key in keys]) if keys else expr
+
+
+Models: TypeAlias = Sequence[Column] | Mapping[str, Column]
+
+
+def named(models: Models | Column, least: int = 2) -> list[tuple[str, Column]]:
+    """Each model's name and column."""
+    if isinstance(models, Mapping):
+        pairs = [(str(name), column) for name, column in models.items()]
+    else:
+        pairs = [(name_of(column), column) for column in ([models] if isinstance(models, str | pl.Expr) else models)]
+    if len(pairs) < least:
+        raise InputError(f"this needs at least {least} models, but got {len(pairs)}. List a column per model.")
+    return pairs

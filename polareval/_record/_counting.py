@@ -1,35 +1,34 @@
 """Reading predictions a batch at a time into `Counts`. Parts can be counted anywhere, and added up."""
 
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-from polareval._core.arrays import Floats
+from polareval._core.arrays import Codes, Floats
+from polareval._core.columns import sources
 from polareval._core.frames import typed
-from polareval._core.guards import passes
 from polareval._core.labels import is_positive
 from polareval._core.progress import progress_bar
-from polareval._record._counts import BLOCKS, WHOLE, Counts, key_of, terms_of
+from polareval._inference import BLOCKS, ROWS, BlockWalk, discordant_counts, discordant_name, squares_name, summed_name
+from polareval._record._counts import FOLDS, WEIGHTS, WHOLE, Counts
 from polareval._record._problem import Problem
-from polareval._record._sorted_runs import Run, Spill
-from polareval.metrics import OnCounts, get
+from polareval.curves import Scores, SortedRuns
+from polareval.metrics import PART, Metric, Outputs, Terms, get, in_threads, options_of, right_rows
 
 BATCH_ROWS = 1_000_000
 _BINS = 4096
-_SLICE_CELLS = 2_000_000  # per model and `by` column
-_KEYS = ["by", "slice", "block"]
 
 
 def batches(rows: pl.LazyFrame) -> Iterator[pl.DataFrame]:
     yield from rows.collect_batches(chunk_size=BATCH_ROWS)
 
 
-def edges_of(sample: pl.Series, threshold: float) -> Floats:
+def _edges(sample: pl.Series, threshold: float) -> Floats:
     """Where each bin but the first begins: at the sample's quantiles. A score that is often tied gets a bin of its own."""
     scores = np.sort(sample.cast(pl.Float64).to_numpy())
     picks, times = np.unique(scores[np.linspace(0, len(scores) - 1, _BINS).astype(int)], return_counts=True)
@@ -39,96 +38,160 @@ def edges_of(sample: pl.Series, threshold: float) -> Floats:
 
 @dataclass(eq=False)
 class Tally:
-    """What a batch, or many, adds to the counts."""
+    """What a batch, or many, adds to the counts. `runs` are each model's scores, sorted."""
 
     rows: int
-    sums: pl.DataFrame
-    cells: list[list[Floats]]  # per model, for the whole and each `by` column: slices x blocks x bins x classes
-    runs: list[tuple[int, Run]] = field(default_factory=list)
+    sums: dict[tuple[int, str], Floats]
+    bins: pl.DataFrame
+    runs: list[tuple[int, Scores]] = field(default_factory=list)
 
     def add(self, other: "Tally") -> None:
         self.rows += other.rows
-        self.sums = pl.concat([self.sums, other.sums]).group_by(_KEYS).agg(pl.all().sum())
-        for own, more in zip(self.cells, other.cells, strict=True):
-            for total, part in zip(own, more, strict=True):
-                total += part
+        for key, more in other.sums.items():
+            self.sums[key] += more
+        if self.bins.width:
+            totals = pl.col("positives", "negatives").sum(), pl.min("low"), pl.max("high")
+            self.bins = pl.concat([self.bins, other.bins]).group_by("i", "bin").agg(totals)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Plan:
-    """How to count rows that have `truth`, `block`, `weight` if any, scores "0", "1", ... and slices "by0", "by1", ..."""
+    """How to count rows that have `truth`, `block`, `weight` if any, and the columns that the `slicings` name.
+
+    Attributes:
+        outputs: For each model, what gives its `prediction` and its scores.
+        slicings: Besides the whole: the column of each, and its values.
+        sample: Rows like those to come, with every class and slice among them.
+        exact: Whether to count what the exact test needs.
+    """
 
     problem: Problem
-    edges: Sequence[Floats]  # per model; empty arrays for regression
-    slices: Sequence[pl.Series]
-    centre: float
+    outputs: Sequence[Sequence[pl.Expr]]
+    slicings: Mapping[int, tuple[str, pl.Series]]
+    sample: pl.DataFrame
+    exact: bool
 
-    def merged_bins(self, model: int, by: int) -> int:
-        """How many of the model's bins make one bin of that `by` column."""
-        size = 1 if by == WHOLE else len(self.slices[by])
-        return -(-size * BLOCKS * 2 * (len(self.edges[model]) + 1) // _SLICE_CELLS)
+    def __post_init__(self) -> None:
+        sample = self._read(self.sample.filter(pl.col("weight") > 0) if self.problem.weighted else self.sample)
+        self.sample = self.sample.clear()  # which need not go to the workers
+        self.terms = {
+            (by, name): metrics[0].form.terms(
+                self._outputs(sample, metrics[0], by, self._codes(sample, by)),
+                options_of(metrics[0], self.problem.positive),
+            )
+            for name, metrics in self._summed.items()
+            for by in self.sizes
+        }
+        scored = range(len(self.outputs) if self.problem.output == "score" else 0)
+        self.edges = [_edges(sample[f"score {model}"], self.problem.threshold) for model in scored]
 
-    def shape(self, model: int, by: int) -> tuple[int, int, int, int]:
-        bins = len(self.edges[model]) // self.merged_bins(model, by) + 1
-        return 1 if by == WHOLE else len(self.slices[by]), BLOCKS, bins, 2
+    @cached_property
+    def sizes(self) -> dict[int, int]:
+        """The number of slices of each slicing."""
+        return {WHOLE: 1, **{by: len(values) for by, (_, values) in self.slicings.items()}}
+
+    @cached_property
+    def _summed(self) -> dict[str, list[Metric]]:
+        """The confusion counts are kept whatever the metrics, so that any label metric can be asked for later."""
+        problem, found = self.problem, dict[str, list[Metric]]()
+        always = [] if problem.classes is None else ["accuracy"]
+        always += [] if problem.positive is None else ["recall", "specificity"]
+        for metric in [*map(get, always), *problem.metrics]:
+            if not metric.form.ranks:
+                found.setdefault(str(summed_name(metric, problem.positive)), []).append(metric)
+        return found
 
     @property
-    def slicings(self) -> range:
-        return range(WHOLE, len(self.slices))
+    def bytes(self) -> int:
+        """Of the sums."""
+        places = sum(terms.size * self.sizes[by] for (by, _), terms in self.terms.items() if by != FOLDS)
+        return 8 * BLOCKS * len(self.outputs) * (places + 6 * sum(self.sizes.values()) * self.ranks)
 
-    def _sums(self, batch: pl.DataFrame, codes: list[NDArray[np.intp]]) -> pl.DataFrame:
-        problem = self.problem
-        terms: dict[str, pl.Expr] = {}
-        # The confusion counts are kept whatever the metrics, so that any label metric can be asked for later.
-        metrics = problem.metrics if problem.classes is None else (get("accuracy"), *problem.metrics)
-        for i in range(len(self.edges)):
-            for key, metric in {key_of(problem, metric): metric for metric in metrics}.items():
-                rows, own = terms_of(problem, metric, batch, str(i), self.centre)
-                if own and not isinstance(metric.form, OnCounts):
-                    batch.select(passes([check.reduced() for check in rows.checks]))
-                terms |= {f"{i} {key} {n}": term for n, term in enumerate(own)}
-        weight = pl.col("weight") if problem.weighted else None
-        table = batch.select("block", *problem.known_columns[1:], **terms).lazy()
-        totals = [(pl.col(name) if weight is None else pl.col(name) * weight).sum().cast(pl.Float64) for name in terms]
-        mass = (pl.len() if weight is None else weight.sum()).cast(pl.Float64)
-        return pl.concat(
-            table.with_columns(by=pl.lit(by, pl.Int32), slice=pl.Series(code, dtype=pl.Int32))
-            .group_by(_KEYS)
-            .agg(*totals, rows=pl.len().cast(pl.Int64), mass=mass)
-            for by, code in zip(self.slicings, codes, strict=True)
-        ).collect(engine="in-memory")
+    @property
+    def ranks(self) -> bool:
+        return self.problem.output == "score" and FOLDS not in self.slicings
+
+    def _read(self, batch: pl.DataFrame) -> pl.DataFrame:
+        each = (own.name.suffix(f" {model}") for model, exprs in enumerate(self.outputs) for own in exprs)
+        return batch.with_columns(each)
+
+    def _codes(self, batch: pl.DataFrame, by: int) -> Codes:
+        if by == WHOLE:
+            return np.zeros(len(batch), np.intp)
+        column, values = self.slicings[by]
+        return batch[column].replace_strict(values, range(len(values)), return_dtype=pl.Int64).to_numpy()
+
+    def _outputs(self, batch: pl.DataFrame, metric: Metric, by: int, codes: Codes) -> Outputs:
+        columns = {str(model): f"{self.problem.reads(metric)} {model}" for model in range(len(self.outputs))}
+        table = batch.select(*self.problem.known_columns, **columns).with_columns(pl.Series(PART, codes))
+        return Outputs(table, len(self.outputs), self.sizes[by])
+
+    def _sums(self, batch: pl.DataFrame, codes: dict[int, Codes]) -> dict[tuple[int, str], Floats]:
+        weight = batch["weight"].to_numpy() if self.problem.weighted else None
+        sums = {
+            (WHOLE, WEIGHTS): np.full(2, float(len(batch)))
+            if weight is None
+            else np.array([weight.sum(), weight @ weight])
+        }
+        evaluated, block = {}, batch["block"].to_numpy()
+        for by, size in self.sizes.items():
+            blocks = 1 if by == FOLDS else BLOCKS
+            unit = codes[by] if by == FOLDS else codes[by] * blocks + block
+            sums[by, ROWS] = np.bincount(unit, minlength=size * blocks).reshape(size, blocks).astype(float)
+            order = (
+                np.argsort(codes[by].astype(np.min_scalar_type(size)), kind="stable")
+                if self.exact and size > 1
+                else slice(None)
+            )
+            for name, metrics in self._summed.items():
+                terms = self.terms[by, name]
+                if name not in evaluated or _reads_part(terms):
+                    evaluated[name] = terms.entries(self._outputs(batch, metrics[0], by, codes[by]))
+                entries, first = evaluated[name], unit * terms.size
+                totals = [
+                    sum(np.bincount(first + at, amount, size * blocks * terms.size) for at, amount in own)
+                    for own in entries
+                ]
+                sums[by, name] = np.array(totals, float).reshape(len(entries), size, blocks, -1)
+                if weight is not None:
+                    squares = [
+                        np.bincount(codes[by] * terms.size + own[0][0], weight**2, size * terms.size) for own in entries
+                    ]
+                    sums[by, squares_name(name)] = np.array(squares).reshape(len(entries), size, 1, -1)
+                for metric in metrics if self.exact else ():
+                    formula = metric.form.on_totals(options_of(metric, self.problem.positive), terms.size)
+                    if formula.right is not None and (key := (by, discordant_name(name, formula))) not in sums:
+                        rows = sums[by, ROWS].sum(axis=1).astype(np.intp)
+                        sums[key] = discordant_counts(right_rows(formula, entries)[:, order], rows.cumsum() - rows)
+        return sums
+
+    @cached_property
+    def shifts(self) -> dict[int, int]:
+        """A run's `groups` hold a row's class in the lowest bit, then its block, and from these bits on its slices."""
+        widths = [(2 * BLOCKS - 1).bit_length(), *((size - 1).bit_length() for size in self.sizes.values())]
+        return dict(zip([*self.sizes, len(self.sizes)], np.cumsum(widths).tolist(), strict=True))
 
     def count(self, batch: pl.DataFrame) -> Tally:
-        if self.problem.weighted:
-            batch = batch.filter(pl.col("weight") > 0)
-        codes = [np.zeros(len(batch), np.intp)]
-        for by, values in enumerate(self.slices):
-            places = batch[f"by{by}"].replace_strict(values, range(len(values)), return_dtype=pl.Int64)
-            codes.append(places.to_numpy())
-        sums = self._sums(batch, codes)
-        if self.problem.classes is None:
-            return Tally(len(batch), sums, [])
+        batch = self._read(batch.filter(pl.col("weight") > 0) if self.problem.weighted else batch)
+        codes = {by: self._codes(batch, by) for by in self.sizes}
+        tally = Tally(len(batch), self._sums(batch, codes), pl.DataFrame())
+        if not self.edges:
+            return tally
         actual = (
             batch.select(is_positive(typed(batch, "truth", "truth"), self.problem.positive)[0]).to_series().to_numpy()
         )
-        weights = batch["weight"].to_numpy() if self.problem.weighted else None
-        units = [code * BLOCKS + batch["block"].to_numpy() for code in codes]
-
-        scores = batch.select(pl.col(str(i)).cast(pl.Float64) for i in range(len(self.edges)))
-        bins = scores.select(
-            pl.lit(pl.Series(edges)).search_sorted(pl.col(str(i)), "right").alias(str(i))
-            for i, edges in enumerate(self.edges)
+        packed = (
+            actual
+            + 2 * batch["block"].to_numpy().astype(np.intp)
+            + sum(codes[by] << self.shifts[by] for by in self.slicings)
         )
-        tally = Tally(len(batch), sums, [])
-        for i, edges in enumerate(self.edges):
-            own, place, cells = scores[str(i)].to_numpy(), bins[str(i)].to_numpy(), []
-            for by, unit in zip(self.slicings, units, strict=True):
-                shape = self.shape(i, by)
-                cell = (unit * shape[2] + place // self.merged_bins(i, by)) * 2 + actual
-                cells.append(np.bincount(cell, weights, int(np.prod(shape))).astype(float).reshape(shape))
-            tally.cells.append(cells)
-            for side, rows in ((True, actual), (False, ~actual)):
-                tally.runs.append((i, Run.of(side, own[rows], None if weights is None else weights[rows], edges)))
+        packed = packed.astype(np.uint32 if max(self.shifts.values()) <= 32 else np.uint64)
+        weight, bins = batch["weight"].to_numpy() if self.problem.weighted else None, []
+        for model, edges in enumerate(self.edges):
+            run = Scores(batch[f"score {model}"].cast(pl.Float64).to_numpy(), weight, packed).ascending()
+            bins.append(_binned(run, edges).select(pl.lit(model, pl.Int64).alias("i"), pl.all()))
+            tally.runs += [(model, run)] * (self.ranks and len(batch) > 0)
+        tally.bins = pl.concat(bins)
         return tally
 
     def count_part(self, rows: pl.LazyFrame) -> Tally | None:
@@ -143,50 +206,69 @@ class Plan:
         return total
 
 
-def _cell_table(i: int, by: int, cells: Floats) -> pl.DataFrame:
-    places = np.nonzero(cells.any(axis=3))
-    keys = {name: place.astype(np.int16) for name, place in zip(("slice", "block", "bin"), places, strict=True)}
-    masses = {"positives": cells[*places, 1], "negatives": cells[*places, 0]}
-    return pl.DataFrame({**keys, **masses}).select(
-        pl.lit(i, pl.Int16).alias("i"), pl.lit(by, pl.Int16).alias("by"), pl.all()
+def _reads_part(terms: Terms) -> bool:
+    return PART in sources([term.amount for term in terms.of_models[0] if term.amount is not None])
+
+
+def _binned(run: Scores, edges: Floats) -> pl.DataFrame:
+    assert run.groups is not None
+    starts = np.concatenate([[0], run.values.searchsorted(edges), [len(run.values)]])
+    filled = np.flatnonzero(np.diff(starts))
+    weight, actual = 1.0 if run.weights is None else run.weights, run.groups & 1
+    sides = {"positives": actual * weight, "negatives": (1 - actual) * weight}
+    masses = {name: np.add.reduceat(side, starts[filled]) for name, side in sides.items()}
+    return pl.DataFrame(
+        {"bin": filled, **masses, "low": run.values[starts[filled]], "high": run.values[starts[filled + 1] - 1]}
     )
 
 
-def _bin_table(i: int, by: int, spill: Spill, merged: int) -> pl.DataFrame:
-    starts = np.arange(0, spill.bins, merged)
-    ends = {"low": np.minimum.reduceat(spill.low, starts), "high": np.maximum.reduceat(spill.high, starts)}
-    return pl.DataFrame({"i": np.int16(i), "by": np.int16(by), "bin": np.arange(len(starts), dtype=np.int16), **ends})
+def _influence(plan: Plan, runs: SortedRuns) -> dict[tuple[int, str], Floats]:
+    """One model's exact AUC and average precision, with their influence per block, from its scores on disk."""
+    walks = {by: BlockWalk(size) for by, size in plan.sizes.items()}
+
+    def units(by: int, packed: Codes) -> Codes:
+        """Each row's place among the slices, blocks and classes."""
+        own = (packed >> plan.shifts[by]) & (2 ** (plan.sizes[by] - 1).bit_length() - 1)
+        return (own * (2 * BLOCKS) + (packed & (2 * BLOCKS - 1))).astype(np.intp)
+
+    for pieces in runs.ranges():
+        above, tied = [], dict.fromkeys(walks, np.zeros(1))
+        for _, piece, tie in pieces:
+            above.append(piece)
+            for by in walks if len(tie.values) else ():
+                tied[by] = tied[by] + np.bincount(units(by, tie.groups), tie.weights, plan.sizes[by] * 2 * BLOCKS)
+        rows = Scores.joined(above).ascending()[::-1]
+        for by, walk in walks.items():
+            walk.take(rows.values, units(by, rows.groups), rows.weights)
+            walk.take(np.zeros(len(cells := np.flatnonzero(tied[by]))), cells, tied[by][cells])
+    return {(by, name): array for by, walk in walks.items() for name, array in walk.sums().items()}
 
 
 def added_up(plan: Plan, tallies: Iterable[Tally | None], rows: int) -> Counts:
-    """The sorted scores wait in the system's temporary folder: 8 bytes per row and model, or 16 with weights."""
+    """The sorted scores wait in the system's temporary folder: 12 bytes per row and model, or 20 with weights."""
     total: Tally | None = None
     with ExitStack() as stack:
-        files = [stack.enter_context(tempfile.TemporaryFile(prefix="polareval-")) for _ in plan.edges]
-        spills = [Spill(file, len(edges) + 1) for file, edges in zip(files, plan.edges, strict=True)]
+        spills = [
+            SortedRuns(stack.enter_context(tempfile.TemporaryFile(prefix="polareval-")))
+            for _ in plan.edges * plan.ranks
+        ]
         bar = stack.enter_context(progress_bar(rows, "row"))
         for tally in filter(None, tallies):
             while tally.runs:
-                i, run = tally.runs.pop()
-                spills[i].add(run)
+                model, run = tally.runs.pop()
+                spills[model].add(True, run)
             if total is None:
                 total = tally
             else:
                 total.add(tally)
             bar.update(tally.rows)
         assert total is not None
-        masses = [cells[0].sum(axis=(0, 1)) for cells in total.cells]
-        areas = [spill.areas(mass[:, 1], mass[:, 0]) for spill, mass in zip(spills, masses, strict=False)]
-    places = [(i, by) for i in range(len(total.cells)) for by in plan.slicings]
-    cells = [_cell_table(i, by, total.cells[i][by - WHOLE]) for i, by in places]
-    bins = [_bin_table(i, by, spills[i], plan.merged_bins(i, by)) for i, by in places]
-    longest = max(map(len, plan.slices), default=0)
+        ranked = in_threads(lambda runs: _influence(plan, runs), spills)
+    arrays = total.sums | {key: np.array([own[key] for own in ranked]) for key in (ranked[0] if ranked else ())}
+    slices = [values.alias(column) for by, (column, values) in plan.slicings.items() if by != FOLDS]
+    longest = max(map(len, slices), default=0)
     return Counts(
-        total.sums.sort(_KEYS),
-        pl.concat(cells or [pl.DataFrame()]),
-        pl.concat(bins or [pl.DataFrame()]),
-        pl.DataFrame(areas, dict.fromkeys(("roc_auc", "average_precision"), pl.Float64), orient="row").with_row_index(
-            "i"
-        ),
-        pl.DataFrame([values.extend_constant(None, longest - len(values)) for values in plan.slices]),
+        {by: {name: array for (own, name), array in arrays.items() if own == by} for by in plan.sizes},
+        total.bins.sort("i", "bin").drop("bin") if total.bins.width else total.bins,
+        pl.DataFrame([values.extend_constant(None, longest - len(values)) for values in slices]),
     )

@@ -53,7 +53,7 @@ class Facts:
     renamed: Mapping[str, str] = field(default_factory=dict)  # what the predictions call a `by` whose name they use
     features: Sequence[str] | None = None  # None for predictions made elsewhere
     learners: Mapping[str, str] = field(default_factory=dict)  # each model's repr
-    variance: Variance = "folds"
+    variance: Variance = "rows"
     needs_threshold: bool = False  # whether the scores lie outside 0 to 1, and were given no threshold
     versions: Mapping[str, str] = field(default_factory=_versions)
 

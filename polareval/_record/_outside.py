@@ -1,12 +1,12 @@
 """A record from predictions that were made elsewhere."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import polars as pl
 
 from polareval._core.classes import Classes
-from polareval._core.columns import Column, Columns, Typed, field_at, name_of, sources, values_of
+from polareval._core.columns import Column, Columns, Typed, field_at, name_of, named, sources, values_of
 from polareval._core.frames import Frame, checked_select, to_eager, typed
 from polareval._core.labels import Label, classes_of, implied_positive, label_from_text
 from polareval._core.options import listing
@@ -22,24 +22,40 @@ from polareval._record._inputs import (
     slice_names,
 )
 from polareval._record._predicted_labels import as_labels, holds_labels, label_notes, score_notes, strangers
-from polareval._record._problem import HALF, Metrics, Problem, define, metric_columns
+from polareval._record._problem import HALF, Metrics, Problem, define, metric_columns, mixes_classes
 from polareval._record._record import FITS_SCHEMA, Record
-from polareval.compare import named
 from polareval.errors import InputError
 from polareval.metrics import binary_score, class_scores, reaches
 from polareval.split import Design, Predefined, rows_marked
 
 
-def _from_labels(labels: pl.Series, problem: Problem) -> pl.DataFrame:
+@dataclass(frozen=True, eq=False)
+class Outside:
+    """A record, its warnings, and how it was read. That also serves for more rows like these.
+
+    `truth` gives that column in the record's type. `outputs` give each model's `prediction` and scores, from the
+    columns "0", "1", ...
+    """
+
+    record: Record
+    notes: list[str]
+    truth: pl.Expr
+    outputs: list[list[pl.Expr]]
+
+
+def _from_labels(column: pl.Expr, given: pl.Series, labels: pl.Series, problem: Problem) -> list[pl.Expr]:
+    """`labels` are the `given` values in the type of truth."""
     assert problem.classes is not None
-    prediction, table = pl.col("prediction"), labels.to_frame("prediction")
+    if given.dtype != labels.dtype or not given.equals(labels):
+        first = given.is_first_distinct()
+        column = column.replace_strict(given.filter(first), labels.filter(first))
     if problem.positive is not None:
-        return table.with_columns(score=(prediction == problem.positive).cast(pl.Float64))
-    shares = [(prediction == label).cast(pl.Float64) for label in problem.classes]
-    return table.with_columns(Classes(problem.classes, None).proba(shares))
+        return [column.alias("prediction"), (column == problem.positive).cast(pl.Float64).alias("score")]
+    shares = [(column == label).cast(pl.Float64) for label in problem.classes]
+    return [column.alias("prediction"), Classes(problem.classes, None).proba(shares)]
 
 
-def cut_at_threshold(problem: Problem, reached: pl.Expr, truth: pl.Series) -> pl.Expr:
+def _cut_at_threshold(problem: Problem, reached: pl.Expr, truth: pl.Series) -> pl.Expr:
     """The positive label where `reached`; elsewhere the other label, or the commonest of several."""
     assert problem.classes is not None
     others = [label for label in problem.classes if label != problem.positive]
@@ -50,39 +66,30 @@ def cut_at_threshold(problem: Problem, reached: pl.Expr, truth: pl.Series) -> pl
     return pl.when(reached).then(pl.lit(problem.positive, dtype)).otherwise(pl.lit(negative, dtype)).alias("prediction")
 
 
-def _from_scores(values: pl.Series, name: str, truth: pl.Series, target: str, problem: Problem) -> pl.DataFrame:
-    table = pl.DataFrame({"truth": truth, "score": values})
-    columns = {
-        role: Typed(pl.col(role), table[role].dtype, role, own) for role, own in (("truth", target), ("score", name))
-    }
-    rows = Rows(columns, "raise")
+def _from_scores(column: Typed, truth: pl.Series, problem: Problem) -> list[pl.Expr]:
+    rows = Rows({"truth": Typed(pl.col("truth"), truth.dtype, "truth", problem.target), "score": column}, "raise")
     if problem.classes is None:
-        return table.select(prediction=rows["score"].float())
+        return [column.float().alias("prediction")]
     if problem.positive is not None:
         score = binary_score(rows, problem.positive).score
-        return table.select(
-            cut_at_threshold(problem, reaches(score, pl.lit(problem.threshold)), truth), score=score.number()
-        )
-    if not values.dtype.is_nested():
+        return [
+            _cut_at_threshold(problem, reaches(score, pl.lit(problem.threshold)), truth),
+            score.number().alias("score"),
+        ]
+    if not isinstance(column.dtype, pl.Struct):
         raise InputError(
-            f"{rows['score']} is one number per row, but {rows['truth']} holds {listing(problem.classes)}. "
+            f"{column} is one number per row, but {rows['truth']} holds {listing(problem.classes)}. "
             "Pass positive= with the label that it scores, or a score per class: pe.metrics.proba, or --proba."
         )
+    rows.checks.clear()  # which leaves the check that every label has a field
     class_scores(rows)
-    checked_select(table.lazy(), rows, pl.col("truth")).collect()
-    return table.select(_argmax(values, name, problem))
-
-
-def _argmax(values: pl.Series, column: str, problem: Problem) -> list[pl.Expr]:
-    assert problem.classes is not None
-    assert isinstance(values.dtype, pl.Struct)
-    dtype = problem.classes.dtype
-    labels = {label_from_text(name, dtype): i for i, name in enumerate(values.struct.fields)}
+    checked_select(truth.unique().to_frame("truth").lazy(), rows, pl.col("truth")).collect()
+    names, dtype = list(column.dtype.to_schema()), problem.classes.dtype
+    labels = {label_from_text(name, dtype): i for i, name in enumerate(names)}
     if None in labels:
-        name = values.struct.fields[labels[None]]
-        raise InputError(f"score column {column!r} has the field {name!r}, which is no {dtype} label. Rename it.")
+        raise InputError(f"{column} has the field {names[labels[None]]!r}, which is no {dtype} label. Rename it.")
     classes = Classes(pl.Series(list(labels), dtype=dtype).sort(), None)
-    shares = [field_at(pl.col("score"), values.dtype, labels[label]).cast(pl.Float64) for label in classes.labels]
+    shares = [field_at(column.expr, column.dtype, labels[label]).cast(pl.Float64) for label in classes.labels]
     return [classes.choose(shares), classes.proba(shares)]
 
 
@@ -92,7 +99,18 @@ def _unbounded(columns: Mapping[str, pl.Series]) -> str | None:
     return next((name for name, values in numbers if not are_probabilities(values)), None)
 
 
-def outside_record(
+def _folds(
+    frame: pl.DataFrame, task: Task, fold: Column | None, group: Columns
+) -> tuple[Design, dict[str, object], pl.Series]:
+    """The design, the split as plain data, and each row's fold."""
+    if fold is None or values_of(frame, typed(frame, "fold", fold).expr).n_unique() == 1:
+        return "single", {"scheme": "predictions"}, pl.zeros(len(frame), pl.Int32, eager=True).alias("fold")
+    scheme = Predefined(fold, group=group)
+    folds = scheme.first_draw(frame, task).to_series().cast(pl.Int32).alias("fold")
+    return scheme.design(folds.to_frame()), {"scheme": "predictions", "fold": name_of(fold)}, folds
+
+
+def read_outside(
     frame: Frame,
     truth: Column,
     scores: Column | Sequence[Column] | Mapping[str, Column],
@@ -107,8 +125,10 @@ def outside_record(
     kind: Kind,
     missing: Missing,
     variance: Variance,
-) -> tuple[Record, list[str]]:
-    models = named(scores, least=1)  # type: ignore[arg-type]
+    is_sample: bool = False,
+) -> Outside:
+    """The arguments are those of `from_predictions`. The warnings about a sample of the rows give no counts."""
+    models = named(scores, least=1)
     costs = metric_columns(metrics)
     frame = to_eager(frame, sources(truth, fold, group, weight, by, keep, costs, [column for _, column in models]))
     if len(dict(models)) < len(models):
@@ -137,15 +157,28 @@ def outside_record(
     # With a third label among the predictions, two classes need no positive one.
     open_ended = bool(unseen) and positive is None and implied_positive(classes_of(actual, target)) is None
     seen = pl.concat([actual, *unseen]) if open_ended and actual.n_unique() > 1 else actual
+    design, split, folds = _folds(frame, task, fold, group)
+    if design != "single" and (count := rows_marked(values_of(frame, fold), -1).sum()):  # type: ignore[arg-type]
+        notes.append(
+            f"fold column {split['fold']!r} is -1 on {'some' if is_sample else f'{count:,}'} rows, which are scored as a fold. "
+            "If -1 marks rows that were only trained on, as in scikit-learn, filter them out first."
+        )
+    mixed = design == "single" or mixes_classes(actual, folds)
     problem = define(
-        seen, task, metrics, threshold, many=many, ranking=ranking, labels=uncut is None or kind == "regression"
+        seen,
+        task,
+        metrics,
+        threshold,
+        many=many,
+        ranking=ranking and mixed,
+        labels=uncut is None or kind == "regression" or not mixed,
     )
     if open_ended:
         problem = replace(problem, classes=classes_of(actual, target))
     notes += [
         note
         for name, labels in predicted.items()
-        for note in label_notes(name, labels, actual, target, problem.positive)
+        for note in label_notes(name, labels, actual, target, problem.positive, is_sample)
     ]
     if problem.positive is None:
         uncut = None
@@ -155,46 +188,34 @@ def outside_record(
                 f"the scores of {uncut!r} lie outside [0, 1], so 0.5 is no threshold for metric {metric.name!r}. "
                 "Pass threshold=."
             )
-    if labelled and ranking:
+    if labelled and ranking and any(metric.needs != "label" for metric in problem.metrics):
         notes.append(
             f"{listing(labelled)} gives labels, not scores, which puts it at a disadvantage in ranking metrics."
         )
 
-    design: Design = "single"
-    split: dict[str, object] = {"scheme": "predictions"}
-    folds = pl.zeros(len(frame), pl.Int32, eager=True).alias("fold")
-    if fold is not None and values_of(frame, typed(frame, "fold", fold).expr).n_unique() > 1:
-        values = values_of(frame, fold)
-        scheme = Predefined(fold, group=group)
-        drawn = scheme.first_draw(frame, task)
-        folds = drawn.to_series().cast(pl.Int32).alias("fold")
-        design, split = scheme.design(folds.to_frame()), {**split, "fold": name_of(fold)}
-        if count := rows_marked(values, -1).sum():
-            notes.append(
-                f"fold column {name_of(fold)!r} is -1 on {count:,} rows, which are scored as a fold. "
-                "If -1 marks rows that were only trained on, as in scikit-learn, filter them out first."
-            )
     order = (
         None if folds.is_sorted() else folds.to_frame().select(pl.arg_sort_by("fold", maintain_order=True)).to_series()
     )
     # In one piece, which all models share. Columns that are cut up differently would be copied by every query.
     known = known.with_columns(folds).rechunk() if order is None else known.with_columns(folds)[order]
-    parts, repeat = [], pl.zeros(len(frame), pl.Int32, eager=True).alias("repeat")
-    for name, values in columns.items():
-        if name in labelled:
-            outputs = _from_labels(predicted[name], problem)
-        else:
-            outputs = _from_scores(values, names[name], actual, target, problem)
-        lead = known.select(pl.lit(name).alias("model"), repeat, "fold", "row", "truth")
-        parts.append(
-            lead.hstack(
-                [*(outputs.rechunk() if order is None else outputs[order]), *known.drop("fold", "row", "truth")]
-            )
-        )
-    if problem.output == "score" and {part["score"].dtype for part in parts} not in ({pl.Float32()}, {pl.Int64()}):
-        parts = [part.cast({"score": pl.Float64}) for part in parts]
-    if len({str(part.schema) for part in parts}) > 1:
+    given = pl.DataFrame({str(i): values for i, values in enumerate(columns.values())})
+    outputs = [
+        _from_labels(pl.col(str(i)), values, predicted[name], problem)
+        if name in labelled
+        else _from_scores(Typed(pl.col(str(i)), values.dtype, "score", names[name]), actual, problem)
+        for i, (name, values) in enumerate(columns.items())
+    ]
+    schemas = [given.lazy().select(own).collect_schema() for own in outputs]
+    if problem.output == "score" and {own["score"] for own in schemas} not in ({pl.Float32()}, {pl.Int64()}):
+        outputs = [[prediction, score.cast(pl.Float64)] for prediction, score in outputs]
+    elif len(set(map(str, schemas))) > 1:
         raise InputError("the models' scores have different classes. Give every model a score for the same labels.")
+    parts, repeat = [], pl.zeros(len(frame), pl.Int32, eager=True).alias("repeat")
+    for name, own in zip(columns, outputs, strict=True):
+        lead, table = known.select(pl.lit(name).alias("model"), repeat, "fold", "row", "truth"), given.select(own)
+        parts.append(
+            lead.hstack([*(table.rechunk() if order is None else table[order]), *known.drop("fold", "row", "truth")])
+        )
     sizes = known.group_by("fold", maintain_order=True).len("test_rows")
     trained = None if design == "single" else len(frame) - pl.col("test_rows")
     fits = (
@@ -213,4 +234,10 @@ def outside_record(
         needs_threshold=uncut is not None,
         variance=variance,
     )
-    return Record(problem, design, pl.concat(parts).lazy(), fits, facts, groups), notes
+    as_truth = pl.col("truth").cast(pl.String) if isinstance(actual.dtype, pl.Enum) else pl.col("truth")
+    return Outside(
+        Record(problem, design, pl.concat(parts).lazy(), fits, facts, groups),
+        notes,
+        as_truth.cast(actual.dtype),
+        outputs,
+    )

@@ -127,14 +127,16 @@ def _in_type_of(truth: pl.Series, values: pl.Series, name: str, task: Task) -> p
     return labels
 
 
-def label_notes(model: str, labels: pl.Series, truth: pl.Series, target: str, positive: Label | None) -> list[str]:
+def label_notes(
+    model: str, labels: pl.Series, truth: pl.Series, target: str, positive: Label | None, is_sample: bool
+) -> list[str]:
     """A warning for predicted labels that no row of truth has."""
     unseen = strangers(labels, truth)
     if unseen.is_empty():
         return []
-    count = labels.is_in(unseen.implode()).sum()
+    count = "some" if is_sample else f"{labels.is_in(unseen.implode()).sum():,} of {len(labels):,}"
     effect = "wrong" if positive is None else f"negative, like every label but {quoted(positive)}"
     return [
         f"model {quoted(model)} predicts {listing(unseen)}, which truth column {target!r} never holds, "
-        f"on {count:,} of {len(labels):,} rows. Those predictions count as {effect}."
+        f"on {count} rows. Those predictions count as {effect}."
     ]

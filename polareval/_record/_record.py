@@ -1,7 +1,7 @@
 """What a run leaves behind: the tables, and the facts needed to analyse them."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import polars as pl
@@ -26,7 +26,6 @@ FITS_SCHEMA = {
     "error": pl.String,
 }
 _BATCH_ROWS = 500_000
-_GROUPED_ROWS = 20_000  # beyond this a query per model costs less than a group-by
 
 
 def _in_key_order(rows: pl.DataFrame) -> pl.DataFrame:
@@ -66,14 +65,55 @@ class Record:
         return [name for name in self.models if name not in self.failed]
 
     @property
-    def pooled(self) -> bool:
-        """Whether the test rows are analysed as one set rather than fold by fold."""
+    def is_one_set(self) -> bool:
+        """Whether the folds have no scores of their own, as there is one or each is a row."""
         return self.design in ("single", "leave_one_out")
 
     @property
-    def doubled(self) -> bool:
-        """Whether the variance is twice that of the rows. In one hold-out no test row trains a model, so never there."""
-        return self.facts.variance == "rows" and self.design != "single"
+    def inflation(self) -> int:
+        """That of `Sample`. In one hold-out no test row trains a model."""
+        return 1 if self.design == "single" else 2
+
+    @property
+    def fits_per_model(self) -> int:
+        return len(self.fits.filter(model=self.succeeded[0]))
+
+    @cached_property
+    def lacks_items(self) -> bool:
+        """Whether some model has no score for some item."""
+        return self.problem.of_items and bool((self.fits["test_rows"] < self.facts.rows_split).any())
+
+    @cached_property
+    def has_predictions(self) -> bool:
+        return not self.predictions.head(1).collect().is_empty()
+
+    @cached_property
+    def classes_per_fold(self) -> pl.DataFrame | None:
+        """`repeat, fold, class, rows`, where a positive class stands against the rest. None without classes or folds."""
+        if self.problem.classes is None or self.design == "single":
+            return None
+        label = pl.col("truth") if self.problem.positive is None else pl.col("truth") == self.problem.positive
+        rows = self.tested(model=self.succeeded[0]).group_by("repeat", "fold", label.alias("class"))
+        return rows.agg(rows=pl.len()).collect(engine="in-memory")
+
+    @property
+    def mixes_classes(self) -> bool:
+        """Whether some fold tests two classes."""
+        folds = self.classes_per_fold
+        return folds is None or folds.n_unique(["repeat", "fold"]) < len(folds)
+
+    def only(self, models: Sequence[str]) -> "Record":
+        own = pl.col("model").is_in(models)
+        apparent = None if self.apparent is None else self.apparent.filter(own)
+        predictions = pl.concat(self.predictions_of(name) for name in models).collect(engine="in-memory")
+        return replace(self, predictions=predictions.lazy(), fits=self.fits.filter(own), apparent=apparent)
+
+    def alone(self, model: str, slices: Sequence[pl.Expr]) -> tuple["Record", list[pl.Expr]]:
+        """One model's record with the slices as columns, and those. Now they may also read its predictions."""
+        own, columns = self.only([model]), [expr.alias(f"__own{n}") for n, expr in enumerate(slices)]
+        apparent = None if own.apparent is None else own.apparent.with_columns(columns)
+        keys = [pl.col(f"__own{n}").alias(expr.meta.output_name()) for n, expr in enumerate(slices)]
+        return replace(own, predictions=own.predictions.with_columns(columns), apparent=apparent), keys
 
     @property
     def test_train_ratio(self) -> float:
@@ -81,15 +121,10 @@ class Record:
         distinct = self.facts.rows_split * len(self.fits) - test if self.design == "bootstrap" else train
         return float(test) / float(distinct)
 
-    @property
+    @cached_property
     def repeated(self) -> bool:
         """Whether a row can be tested more than once."""
         return self.fits["repeat"].n_unique() > 1
-
-    @cached_property
-    def is_one_test(self) -> bool:
-        """Whether each model has one fit, whose predictions are scored against truth."""
-        return self.design == "single" and len(self.fits) == len(self.models) and not self.problem.of_items
 
     @cached_property
     def _spans(self) -> dict[str, tuple[int, int]]:
@@ -126,14 +161,20 @@ class Record:
         return self.predictions_of(name).select(*TESTED, *columns).collect(engine="in-memory")
 
     def side_by_side(self, output: str, *shared: str | pl.Expr) -> pl.DataFrame:
-        """`repeat, fold, row`, the `shared` columns, and the `output` of each model that succeeded as "0", "1", ..."""
-        table = self.of_model(self.succeeded[0], *shared, pl.col(output).alias("0"))
-        for place, name in enumerate(self.succeeded[1:], 1):
-            own, rows = self._columns_of(name, output), table.select(TESTED)
+        """`repeat, fold, row`, the `shared` columns, and the `output` of each model as "0", "1", ...
+
+        A model that failed in a fit has none to give, so the first that did not stands in for it.
+        """
+        first = self.succeeded[0]
+        table = self.of_model(first, *shared, pl.col(output).alias("__output"))
+        rows, outputs = table.select(TESTED), {first: table["__output"]}
+        for name in self.succeeded[1:]:
+            own = self._columns_of(name, output)
             if not own.select(TESTED).equals(rows) and not (own := own.sort(TESTED)).select(TESTED).equals(rows):
-                raise PolarevalError(f"models {self.succeeded[0]!r} and {name!r} were not tested on the same rows.")
-            table = table.with_columns(own[output].alias(str(place)))
-        return table
+                raise PolarevalError(f"models {first!r} and {name!r} were not tested on the same rows.")
+            outputs[name] = own[output]
+        columns = [outputs.get(name, outputs[first]).alias(str(place)) for place, name in enumerate(self.models)]
+        return table.drop("__output").hstack(columns)
 
     def _batches(self) -> Iterator[pl.LazyFrame]:
         """The predictions in sets of whole repeats, which bounds the memory that scoring needs."""
@@ -151,15 +192,6 @@ class Record:
     def _measured(self, metrics: Mapping[str, Metric], keys: Sequence[pl.Expr]) -> pl.DataFrame:
         values = [self.problem.measure(metric).alias(name) for name, metric in metrics.items()]
         try:
-            if (
-                self.is_one_test
-                and len(keys) == len(FIT)
-                and not self.failed
-                and self.fits["test_rows"][0] > _GROUPED_ROWS
-            ):
-                fit = [key.first() for key in keys]
-                queries = (self.predictions_of(name).select(*fit, *values) for name in self.models)
-                return pl.concat(query.collect(engine="in-memory") for query in queries)
             return pl.concat(batch.group_by(keys).agg(values).collect(engine="in-memory") for batch in self._batches())
         except (pl.exceptions.PolarsError, InputError):
             # One query computes them all, so the metric at fault shows only when it runs alone.
@@ -168,22 +200,10 @@ class Record:
                     self.predictions.group_by(keys).agg(value).collect(engine="in-memory")
             raise
 
-    def score(
-        self, metrics: Sequence[Metric], slices: Sequence[pl.Expr] = (), known: Mapping[str, pl.Series] = {}
-    ) -> pl.DataFrame:
-        """`model, repeat, fold, metric, value` after the slice columns; null for a fit that failed.
-
-        Leave-one-out is scored on its pooled predictions, with a null `fold`. `known` has, by name, the metrics
-        whose value for each fit is at hand.
-        """
-        names = [expr.meta.output_name() for expr in slices]
-        fit = [pl.col("model"), pl.col("repeat"), pl.col("fold")]
-        if self.design == "leave_one_out":
-            fit[2] = pl.when(pl.col("fold").is_null()).then("fold")
-        wide = self._measured({str(i): m for i, m in enumerate(metrics) if m.name not in known}, [*slices, *fit])
-        grid = self.fits.select(fit).unique(maintain_order=True)
-        if self.pooled:
-            wide = wide.filter(~pl.col("model").is_in(self.failed))
+    def score(self, metrics: Sequence[Metric], slices: Sequence[pl.Expr] = ()) -> pl.DataFrame:
+        """`model, repeat, fold, metric, value` after the slice columns; null for a fit that failed."""
+        names, grid = [expr.meta.output_name() for expr in slices], self.fits.select(FIT)
+        wide = self._measured({str(i): metric for i, metric in enumerate(metrics)}, [*slices, *map(pl.col, FIT)])
         if names:
             grid = (
                 wide.select(names)
@@ -192,7 +212,6 @@ class Record:
                 .join(grid, how="cross", maintain_order="left_right")
             )
         table = grid.join(wide, on=[*names, *FIT], how="left", nulls_equal=True, maintain_order="left")
-        table = table.with_columns(known[m.name].alias(str(i)) for i, m in enumerate(metrics) if m.name in known)
         return table.select(
             *names,
             *FIT,

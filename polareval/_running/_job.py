@@ -5,6 +5,7 @@ import time
 import traceback
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,9 +20,10 @@ from polareval._core.labels import label_text, plain
 from polareval._core.learner import Learner, reserved_by
 from polareval._core.task import Task
 from polareval._core.warn import recorded
-from polareval._record import Facts, Problem, Split
+from polareval._record import Facts, Problem, Split, mixes_classes
 from polareval._running._settings import applied, changed_settings
 from polareval.errors import InputError
+from polareval.models import Baseline
 from polareval.split import Fold, Scheme
 
 ALL_ROWS = -1  # the repeat of a fit that trains and tests on every row, for the apparent score
@@ -150,6 +152,18 @@ class Job:
     def unanswered(self, rows: pl.DataFrame) -> pl.DataFrame:
         return without_answers(rows, [*answers_of(self.task), *self.answers])
 
+    @cached_property
+    def _tests_one_class(self) -> bool:
+        """Whether each fold does, as under leave-one-out. The classes' shares of its training rows then give it away."""
+        drawn = self.drawn(0)
+        if (
+            self.problem.classes is None
+            or "fold" not in drawn
+            or self.scheme.design(drawn) in ("single", "time_ordered")
+        ):
+            return False
+        return not mixes_classes(self.task.truth(self.frame), drawn["fold"])
+
     def run(self, key: Key) -> Outcome:
         fold, learner = self.fold_of(key), self.learners[key.model]
         task = task_for(learner, self.task)
@@ -158,6 +172,8 @@ class Job:
         if fold.train.dtype != bool and task.group is None:
             # The copies of a row are one group, so that no split inside the learner parts them.
             train, task = train.with_columns(pl.Series(_COPY_OF, fold.train_rows())), replace(task, group=_COPY_OF)
+        if isinstance(learner, Baseline) and self._tests_one_class:
+            train, task = self.frame, task_for(learner, self.task)
         asked = self.frame[self.asked(fold)]
         outputs = params = failure = None
         start = time.perf_counter()

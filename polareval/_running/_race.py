@@ -7,6 +7,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from polareval._core.arrays import Floats
+from polareval._inference import from_fold_scores
 from polareval._running._job import Job, Key, Outcome
 from polareval._running._run import folds_of, prediction_rows
 from polareval.split import TimeOrdered
@@ -22,20 +23,20 @@ def can_race(job: Job) -> bool:
 def shown_worse(merits: Floats, spared: float) -> NDArray[np.bool_]:
     """Which rows trail the best by more than `spared` of its standard deviations, in a one-sided t test.
 
-    `merits` has a row per model and a column per fold, and higher is better. The error is that of a two-way analysis
-    of variance (Kuhn, 2014): pooled over the models, it is known well enough after two folds.
+    `merits` has a row per model and a column per fold, and higher is better. The variance of a difference is pooled
+    over all pairs, as in a two-way analysis of variance (Kuhn, 2014), and so is known well enough after two folds.
     """
     from scipy import special
 
     models, folds = merits.shape
-    freedom = (models - 1) * (folds - 1)
-    if freedom == 0:
+    if (degrees := (models - 1) * (folds - 1)) == 0:
         return np.zeros(models, dtype=bool)
-    means = merits.mean(axis=1)
-    residuals = merits - means[:, None] - merits.mean(axis=0) + means.mean()
-    reach = special.stdtrit(freedom, 1 - _ALPHA) * np.sqrt(2 * (residuals**2).sum() / freedom / folds)
+    # The variances of all pairs add up to those of the models about their common mean, times their number.
+    about_mean = from_fold_scores((merits - merits.mean(axis=0))[None], 0, paired=False)
+    means, variance = merits.mean(axis=1), 2 * about_mean.own.variance.sum() / (models - 1)
+    half_width = special.stdtrit(degrees, 1 - _ALPHA) * np.sqrt(variance)
     rounding = 1e-12 * abs(means.max())
-    return np.asarray(means.max() - means - reach > spared * merits[means.argmax()].std(ddof=1) + rounding)
+    return np.asarray(means.max() - means - half_width > spared * merits[means.argmax()].std(ddof=1) + rounding)
 
 
 @dataclass(eq=False)

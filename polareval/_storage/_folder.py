@@ -21,7 +21,7 @@ import polars as pl
 from polareval._core.files import fill, make_folder, write_text
 from polareval.errors import InputError
 
-FORMAT, VERSION, MANIFEST = "polareval results", 2, "manifest.json"
+FORMAT, VERSION, MANIFEST = "polareval results", 3, "manifest.json"
 _LOCK = ".polareval.lock"
 _STAGING = re.compile(r"\.polareval-[0-9a-f]{16}")
 _TABLE = re.compile(r"[a-z_]+\.(parquet|arrow|pkl)")
@@ -142,7 +142,7 @@ def _replace(
             fill(staging / name, partial(_write_table, table))
         manifest = {
             "format": FORMAT,
-            "format_version": 1,  # unless the contents need a later one
+            "format_version": VERSION,
             **contents,
             "files": {name: _digest(staging / name) for name in files},
             "staging": staging.name,

@@ -1,4 +1,4 @@
-"""Results as tables and plain data: version 1, or 2 for scores. Nothing is pickled, and loading imports nothing."""
+"""Results as tables and plain data. Nothing is pickled, and loading imports nothing."""
 
 import math
 from pathlib import Path
@@ -6,15 +6,16 @@ from typing import Any
 
 import polars as pl
 
-from polareval._analysis import Final, Findings, Known, Statistics, statistics_of
+from polareval._analysis import Final, Findings, Statistics, StoredTables
+from polareval._core.arrays import Floats
 from polareval._core.labels import label_from_text, label_text, plain
 from polareval._core.options import listing
 from polareval._record import Counts, Facts, Problem, Record, Split, item_problem, unsaved_function
 from polareval._storage import _folder
+from polareval._storage._upgrades import counts_of_version_2, upgraded
 from polareval.errors import InputError
 from polareval.metrics import Metric, get
 
-_LEVEL = 0.95
 _MODEL = "model.pkl"
 _OPTIONAL = ("importance", "checks", "weak_slices", "learning_curve")  # fields of the findings
 _TABLES = ("predictions", "scores", "fits", "summary", "estimates", "comparisons")
@@ -53,7 +54,7 @@ def save_findings(folder: Path, format: str, saved: Findings, model: bytes | Non
         "predictions": record.predictions.collect(engine="in-memory") if record.counts is None else record.predictions,
         "scores": statistics.scores,
         "fits": record.fits,
-        "summary": statistics.summary(problem.metrics, None, _LEVEL),
+        "summary": statistics.summary(problem.metrics, None, 0.95),
         "estimates": pl.concat(statistics.estimates(metric) for metric in problem.metrics),
         "comparisons": pl.concat(_compared(statistics, m) for m in problem.metrics),
         "groups": None if record.groups is None else record.groups.to_frame(),
@@ -77,12 +78,11 @@ def save_findings(folder: Path, format: str, saved: Findings, model: bytes | Non
         "facts": {**vars(record.facts), "split": record.facts.split.settings},
     }
     if problem.of_items:
-        contents |= {"format_version": 2, "of_items": True}
+        contents |= {"of_items": True}
     if record.counts is not None:
-        counts = {f"counted_{name}": table for name, table in vars(record.counts).items() if table is not None}
-        tables |= {name: table for name, table in counts.items() if table.collect_schema()}
+        tables |= {name: table for name, table in _counted(record.counts).items() if table.collect_schema()}
         lazy = [name for name, table in tables.items() if isinstance(table, pl.LazyFrame)]
-        contents |= {"format_version": 2, "streamed": lazy}
+        contents |= {"streamed": lazy, "binned": record.counts.binned}
     _folder.write(folder, format, {name: table for name, table in tables.items() if table is not None}, contents)
 
 
@@ -93,7 +93,7 @@ def check_can_save(folder: Path, *, with_model: bool) -> None:
 
 
 def _compared(statistics: Statistics, metric: Metric) -> pl.DataFrame:
-    return statistics.compare(metric).select(pl.lit(metric.name).alias("metric"), pl.all())
+    return statistics.pairs(metric).select(pl.lit(metric.name).alias("metric"), pl.all())
 
 
 def _problem_from(manifest: dict[str, Any], predictions: pl.LazyFrame) -> Problem:
@@ -108,10 +108,28 @@ def _problem_from(manifest: dict[str, Any], predictions: pl.LazyFrame) -> Proble
     return Problem(classes, positive, manifest["threshold"], metrics, manifest["weighted"], manifest["facts"]["target"])
 
 
-def _counts_from(tables: dict[str, pl.DataFrame], scans: dict[str, pl.LazyFrame]) -> Counts:
-    names = ("sums", "cells", "bins", "areas", "slices")
-    sums, cells, bins, areas, slices = (tables.get(f"counted_{name}", pl.DataFrame()) for name in names)
-    return Counts(sums, cells, bins, areas, slices, scans.get("counted_groups"))
+def _counted(counts: Counts) -> dict[str, pl.DataFrame | pl.LazyFrame]:
+    arrays = [(by, name, array) for by, own in counts.sums.items() for name, array in own.items()]
+    schema = {"by": pl.Int64, "name": pl.String, "shape": pl.List(pl.Int64)}
+    sums = pl.DataFrame([(by, name, list(array.shape)) for by, name, array in arrays], schema, orient="row")
+    sums = sums.with_columns(
+        pl.Series("values", [pl.Series(array.ravel()) for *_, array in arrays], pl.List(pl.Float64))
+    )
+    groups = {} if counts.groups is None else {"counted_groups": counts.groups}
+    return {"counted_sums": sums, "counted_bins": counts.bins, "counted_slices": counts.slices, **groups}
+
+
+def _counts_from(
+    manifest: dict[str, Any], tables: dict[str, pl.DataFrame], scans: dict[str, pl.LazyFrame], problem: Problem
+) -> Counts:
+    groups, stored = scans.get("counted_groups"), tables["counted_sums"]
+    if manifest["format_version"] == 2:
+        return counts_of_version_2(tables, problem, groups, not scans["predictions"].head(1).collect().is_empty())
+    sums: dict[int, dict[str, Floats]] = {}
+    for (by, name, shape), values in zip(stored.drop("values").rows(), stored["values"], strict=True):
+        sums.setdefault(by, {})[name] = values.to_numpy().reshape(shape)
+    bins, slices = (tables.get(f"counted_{name}", pl.DataFrame()) for name in ("bins", "slices"))
+    return Counts(sums, bins, slices, groups, manifest["binned"])
 
 
 def load_findings(folder: Path) -> Findings:
@@ -123,17 +141,22 @@ def load_findings(folder: Path) -> Findings:
     try:
         scans = {name: _folder.scan(folder, manifest, name) for name in manifest.get("streamed", ())}
         predictions = scans["predictions"] if scans else tables["predictions"].lazy()
+        problem, is_current = _problem_from(manifest, predictions), manifest["format_version"] == _folder.VERSION
+        if not is_current:
+            upgraded(manifest, tables)
         record = Record(
-            _problem_from(manifest, predictions),
+            problem,
             manifest["design"],
             predictions,
             tables["fits"],
             Facts(**{**manifest["facts"], "split": Split(manifest["facts"]["split"])}),
             tables["groups"].to_series() if "groups" in tables else None,
             tables.get("apparent"),
-            counts=_counts_from(tables, scans) if scans else None,
+            counts=_counts_from(manifest, tables, scans, problem) if scans else None,
         )
-        statistics = statistics_of(record, Known(tables["scores"], tables["estimates"], tables["comparisons"], _LEVEL))
+        # Earlier versions stored the plain means of models that lack items, and ranked by adjusted ones.
+        shown = (tables[name] for name in ("scores", "summary", "estimates", "comparisons"))
+        statistics = Statistics(record, StoredTables(*shown, decides=is_current or not record.lacks_items))
         final = None
         if manifest["final"] is not None:
             tested = tables["final_summary"], tables["final_predictions"]

@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from polareval._core.columns import Columns
+from polareval._core.columns import Columns, Models
 from polareval._core.frames import Frame
 from polareval._core.options import check_share
 from polareval._core.rows import Missing
 from polareval._core.warn import warn
-from polareval.compare._pairs import PAIRWISE, Models, pair_table, pairwise
-from polareval.compare._stored import Stored, differences, stored
-from polareval.intervals import has_no_width
+from polareval._inference import PAIRWISE, difference_of, pairwise, with_keys
+from polareval.compare._stored import Stored, pairs_of, stored
+from polareval.errors import InputError
 
 _DIGITS = 12  # scores that agree this far are tied
 _WALSH_ROWS = 3_000  # beyond this the n² averages are too many, and the median stands in
@@ -31,23 +31,13 @@ def _signed_rank(gaps: Any, level: float) -> dict[str, float | None]:
     spread = np.sqrt(n * (n + 1) * (2 * n + 1) / 24)
     outside = int(np.floor(len(averages) / 2 - special.ndtri((1 + level) / 2) * spread - 0.5))
     if outside >= 0:
-        numbers |= {"lower": float(averages[outside]), "upper": float(averages[-1 - outside])}
+        lower, upper = averages[outside], averages[-1 - outside]
+        # The bounds come from the normal approximation. Close to 0, the test has the last word.
+        if p_value >= 1 - level:
+            lower, upper = min(lower, 0), max(upper, 0)
+        if upper - lower > 1e-10 * abs(upper) and (p_value < 1 - level) == (lower * upper > 0):
+            numbers |= {"lower": float(lower), "upper": float(upper)}
     return {**numbers, "difference": float(np.median(averages))}
-
-
-def _warn_of_ties(scores: Stored, table: pl.DataFrame, level: float) -> None:
-    hidden = (pl.col("difference") == 0) & (has_no_width("difference") | (pl.col("p_value") < 1 - level))
-    differing = table.filter((VALUE.list.min() != 0) | (VALUE.list.max() != 0))
-    if len(differing) and scores.long["value"].is_in([0.0, 1.0]).all():
-        warn(
-            "every score is 0 or 1, so Wilcoxon's difference, a median, says nothing of how far the models differ. "
-            "For right and wrong answers use McNemar's test: pe.compare.mcnemar(frame, pl.lit(1), models)."
-        )
-    elif len(differing.filter(hidden)):
-        warn(
-            "so many scores are tied that Wilcoxon's difference, a median, is 0 although the models differ. "
-            "Compare the means with the paired t test: pe.compare.corrected_t(frame, models, test_train_ratio=0)."
-        )
 
 
 def wilcoxon(
@@ -55,7 +45,8 @@ def wilcoxon(
 ) -> pl.DataFrame:
     """Whether one model beats another across data sets, by Wilcoxon's signed-rank test.
 
-    The ranks of zero differences are split between the sides. It needs two data sets or more.
+    The ranks of zero differences are split between the sides. It needs two data sets or more, and refuses scores that
+    are all 0 or 1, for which there is `mcnemar`.
 
     Arguments:
         frame: A row per data set, with each model's score on it: a Polars or pandas frame, or an Arrow table.
@@ -80,14 +71,23 @@ def wilcoxon(
     check_share("level", level)
     scores = stored(frame, models, by, missing, PAIRWISE)
     scores.need(2, "data sets", "Wilcoxon's test")
-    gaps = differences(scores.long, scores.names, scores.by.keys)
-    lists = gaps.group_by(*scores.by.keys, "i", "j", "a", "b").agg(VALUE.round_sig_figs(_DIGITS - 3))
+    (keys, sets), pairs = scores.by_slice(), pairs_of(scores.names)
+    gaps = difference_of(sets[:, pairs["i"]], sets[:, pairs["j"]]).reshape(-1, sets.shape[-1])
+    differ, ties = np.nan_to_num(gaps).any(axis=1), (gaps == 0).sum(axis=1) / np.isfinite(gaps).sum(axis=1)
+    if differ.any() and scores.long["value"].is_in([0.0, 1.0]).all():
+        raise InputError(
+            "every score is 0 or 1, so Wilcoxon's difference, a median, would say nothing of how far the models differ. "
+            "For right and wrong answers use McNemar's test: pe.compare.mcnemar(frame, pl.lit(1), models)."
+        )
+    rounded = (pl.Series(own).drop_nans().round_sig_figs(_DIGITS - 3).to_numpy() for own in gaps)
     schema = dict.fromkeys(("difference", "lower", "upper", "statistic", "p_value"), pl.Float64)
-    numbers = pl.DataFrame([_signed_rank(values.to_numpy(), level) for values in lists["value"]], schema)
-    table = lists.hstack(numbers)
-    _warn_of_ties(scores, table, level)
-    table = table.with_columns(pl.when(~has_no_width("difference")).then(pl.col("lower", "upper")))
-    return pairwise(table, "wilcoxon", scores.by)
+    table = pl.DataFrame([_signed_rank(own, level) for own in rounded], schema).hstack(pl.concat([pairs] * len(sets)))
+    if len(table.filter(pl.Series(differ), pl.Series(ties > 0.5) | (pl.col("p_value") < 1 - level), difference=0)):
+        warn(
+            "so many scores are tied that Wilcoxon's difference, a median, is 0 although the models differ. "
+            "Compare the means with the paired t test: pe.compare.corrected_t(frame, models, test_train_ratio=0)."
+        )
+    return pairwise(with_keys(table.with_columns(test=pl.lit("wilcoxon")), keys), scores.by)
 
 
 def _mean_ranks(scores: Stored, higher_is_better: bool) -> pl.DataFrame:
@@ -238,7 +238,7 @@ def nemenyi(
     critical, reach = (float(ranges.ppf(share)) / np.sqrt(2) for share in (1 - alpha, level))
     difference, error = pl.col("rank_a") - pl.col("rank_b"), (k * (k + 1) / 6 / pl.col("sets")).sqrt()
     table = (
-        pair_table(scores.names)
+        pairs_of(scores.names)
         .join(means.rename({"rank": "rank_a"}), on="i")
         .join(means.select(*keys, j="i", rank_b="rank"), on=[*keys, "j"], nulls_equal=True)
         .with_columns(
@@ -250,4 +250,5 @@ def nemenyi(
         )
     )
     p_value = np.clip(ranges.sf(np.sqrt(2) * abs(table["statistic"].to_numpy())), 0, 1)
-    return pairwise(table.with_columns(p_value=p_value), "nemenyi", scores.by).with_columns(p_adjusted="p_value")
+    table = table.with_columns(test=pl.lit("nemenyi"), p_value=p_value, p_adjusted=p_value)
+    return scores.by.restore(table.lazy().sort(*keys, "i", "j", nulls_last=True)).collect()

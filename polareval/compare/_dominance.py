@@ -5,13 +5,13 @@ from typing import Any, Literal
 import polars as pl
 
 from polareval import curves
-from polareval._core.columns import Column, Columns, within
+from polareval._core.columns import Column, Columns, Models, named, within
 from polareval._core.frames import Frame
 from polareval._core.labels import Label
 from polareval._core.options import check_choice
 from polareval._core.rows import Missing
-from polareval.compare._pairs import Models, named, pair_table
-from polareval.intervals import Sample, sample_of
+from polareval._inference import Sample, sample_of
+from polareval.compare._stored import pairs_of
 from polareval.metrics import get
 
 _TOLERANCE = 1e-10
@@ -83,7 +83,7 @@ def dominates(
         frame, truth, columns, get("roc_auc"), positive=positive, by=by, missing=missing, results=results, weight=weight
     )
     heights, parts = _heights(sample, curve).lazy(), []
-    for i, j, a, b in pair_table(names).rows():
+    for i, j, a, b in pairs_of(names).rows():
         lead = pl.col(str(i)) - pl.col(str(j))
         above, below = lead.max() > _TOLERANCE, lead.min() < -_TOLERANCE
         verdict = pl.when(above & below).then(pl.lit("cross")).when(above).then(pl.lit("a"))

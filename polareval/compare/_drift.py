@@ -14,8 +14,8 @@ from polareval._core.frames import By, Frame, checked_select, rows_of, to_eager,
 from polareval._core.options import check_whole, is_number, listing, suggestion
 from polareval._core.rows import Missing, check_missing
 from polareval._core.warn import warn
+from polareval._inference import effective_size
 from polareval.errors import InputError
-from polareval.intervals import effective_size, in_order
 
 _SCHEMA = {"column": pl.String, "psi": pl.Float64, "ks": pl.Float64, "p_value": pl.Float64}
 _EMPTY = 1e-4  # the share of a bin without rows
@@ -236,4 +236,7 @@ def drift(
             f"{unmatched:,} rows of current are in slices of {listing(slices.names)} that reference lacks, and get nulls. "
             "To compare each slice with all of reference, drop the column from reference."
         )
-    return slices.restore(in_order(tables, slices.keys)).collect()
+    whole = pl.concat(tables).lazy()
+    return slices.restore(
+        whole.sort(slices.keys, nulls_last=True, maintain_order=True) if slices.keys else whole
+    ).collect()

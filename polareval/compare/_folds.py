@@ -1,30 +1,27 @@
 """Tests on a score per fold."""
 
-from collections.abc import Sequence
 from typing import Literal
 
+import numpy as np
 import polars as pl
 
-from polareval._core.columns import Columns
+from polareval._core.columns import Columns, Models
 from polareval._core.frames import Frame
 from polareval._core.options import check_choice, check_number, check_share
 from polareval._core.rows import Missing
-from polareval.compare._margin import MARGIN, with_margin
-from polareval.compare._no_spread import name_of_test, without_certainty
-from polareval.compare._pairs import PAIRWISE, Models, pairwise, with_t_interval, with_t_test
-from polareval.compare._stored import differences, stored
+from polareval._inference import (
+    MARGIN,
+    PAIRWISE,
+    Differences,
+    difference_of,
+    from_fold_scores,
+    pair_table,
+    pairwise,
+    with_keys,
+    with_margin,
+)
+from polareval.compare._stored import pairs_of, stored
 from polareval.errors import InputError
-
-VALUE = pl.col("value")
-
-
-def corrected_mean(long: pl.DataFrame, keys: Sequence[str], ratio: float, name: str) -> pl.DataFrame:
-    """The mean of `value` per group, with the standard error of Nadeau and Bengio (2003)."""
-    return long.group_by(keys).agg(
-        VALUE.mean().alias(name),
-        standard_error=((1 / VALUE.count() + ratio) * VALUE.var()).sqrt(),
-        freedom=VALUE.count().cast(pl.Int64) - 1,
-    )
 
 
 def corrected_t(
@@ -72,13 +69,9 @@ def corrected_t(
         check_number("margin", margin)
     scores = stored(frame, models, by, missing, PAIRWISE if margin is None else (*PAIRWISE, *MARGIN))
     scores.need(2, "folds", "the corrected t test")
-    keys = scores.by.keys
-    gaps = differences(scores.long, scores.names, keys)
-    means = corrected_mean(gaps, [*keys, "i", "j", "a", "b"], test_train_ratio, "difference")
-    table = without_certainty(with_t_test(means, level))
-    if margin is not None:
-        table = with_margin(table, margin, higher_is_better, level)
-    return pairwise(table, name_of_test("corrected_t"), scores.by)
+    keys, folds = scores.by_slice()
+    table = pair_table(from_fold_scores(folds, test_train_ratio), scores.names, keys, "corrected_t", level)
+    return pairwise(table if margin is None else with_margin(table, margin, higher_is_better, level), scores.by)
 
 
 def five_by_two(
@@ -106,8 +99,8 @@ def five_by_two(
 
     Returns:
         A row per pair of models, with `a, b, test, difference, lower, upper, statistic, p_value, p_adjusted`.
-            `difference` is the mean of a minus b over the ten, and its interval uses Dietterich's variance. Where that
-            is 0, the bounds are null. `p_adjusted` is Holm's over all rows.
+            `difference` is the mean of a minus b over the ten, and its interval uses Dietterich's variance. The bounds
+            are null where that is 0, and where they would contradict the test, which is not one of the mean. `p_adjusted` is Holm's over all rows.
 
     Examples:
         >>> import polareval as pe
@@ -124,15 +117,20 @@ def five_by_two(
     sizes = scores.long.group_by(*scores.by.keys, "i").len()["len"].to_list() or [0]
     if wrong := [size for size in sizes if size != 10]:
         raise InputError(f"5x2cv needs exactly 10 rows, but got {wrong[0]}. Give the folds of KFold(2, repeats=5).")
-    variance = ((VALUE.gather_every(2) - VALUE.gather_every(2, offset=1)) ** 2 / 2).mean()
-    signal = (VALUE**2).mean() if test == "f" else VALUE.first()
-    statistic = pl.when(signal == 0).then(0.0).otherwise(signal / (variance if test == "f" else variance.sqrt()))
-    table = (
-        differences(scores.long, scores.names, scores.by.keys)
-        .group_by(*scores.by.keys, "i", "j", "a", "b")
-        .agg(difference=VALUE.mean(), standard_error=variance.sqrt(), statistic=statistic, freedom=pl.lit(5))
+    (keys, folds), pairs = scores.by_slice(), pairs_of(scores.names)
+    gaps = difference_of(folds[:, pairs["i"]], folds[:, pairs["j"]]).reshape(-1, 10)
+    variance, signal = (
+        ((gaps[:, ::2] - gaps[:, 1::2]) ** 2 / 2).mean(axis=1),
+        (gaps**2).mean(axis=1) if test == "f" else gaps[:, 0],
     )
-    values = table["statistic"].to_numpy()
-    p_value = special.fdtrc(10, 5, values) if test == "f" else 2 * special.stdtr(5, -abs(values))
-    table = with_t_interval(table, "difference", level).with_columns(p_value=p_value)
-    return pairwise(without_certainty(table), name_of_test(f"five_by_two_{test}"), scores.by)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        statistic = np.where(signal == 0, 0, signal / (variance if test == "f" else np.sqrt(variance)))
+    p_value = special.fdtrc(10, 5, statistic) if test == "f" else 2 * special.stdtr(5, -abs(statistic))
+    mean = Differences.plain(gaps.mean(axis=1), np.sqrt(variance), np.full(len(gaps), 5.0))
+    table = mean.columns(f"five_by_two_{test}", level).hstack(pl.concat([pairs] * len(folds)))
+    own = {"statistic": statistic, "p_value": p_value}
+    table = table.with_columns(
+        pl.when(pl.Series(mean.flat)).then(name).otherwise(pl.Series(own[name])).alias(name) for name in own
+    )
+    agrees = (pl.col("p_value") < 1 - level) == (pl.col("lower") * pl.col("upper") > 0)
+    return pairwise(with_keys(table.with_columns(pl.when(agrees).then(pl.col("lower", "upper"))), keys), scores.by)

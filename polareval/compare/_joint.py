@@ -3,32 +3,26 @@
 import numpy as np
 import polars as pl
 
-from polareval._core.columns import Column, Columns
+from polareval._core.columns import Column, Columns, Models, named
 from polareval._core.frames import Frame
 from polareval._core.labels import Label
 from polareval._core.rows import Missing
-from polareval.compare._pairs import Models, gap, named, pair_table
-from polareval.intervals import mean_and_error, placements, sample_of, sides_of
-from polareval.metrics import get
+from polareval._inference import Estimates, difference_of, with_keys
+from polareval.compare._rows import auc_estimates
 
 _JOINT = ("test", "statistic", "p_value")
 _ROUNDING = 1e-10
 
 
-def _chi_square(table: pl.DataFrame, names: list[str]) -> dict[str, pl.Series]:
-    """Per slice of placements, the test that every model's AUC equals the first's."""
+def _chi_square(estimates: Estimates) -> dict[str, pl.Series]:
+    """Per slice, the test that every model's value equals the first's."""
     from scipy import special
 
-    sides = [sides_of(str(i)) for i in range(len(names))]
-    aucs = [mean_and_error(*side)[0] for side in sides]
-    gaps = table.select(gap(auc, aucs[0]).alias(str(i)) for i, auc in enumerate(aucs[1:])).to_numpy()
-    pairs = pair_table(names).select("i", "j")
-    errors = table.select(
-        mean_and_error(sides[i][0] - sides[j][0], sides[i][1] - sides[j][1])[1].alias(f"{i} {j}")
-        for i, j in pairs.rows()
-    ).to_numpy()
-    variances = np.zeros((len(table), len(names), len(names)))
-    variances[:, pairs["i"], pairs["j"]] = variances[:, pairs["j"], pairs["i"]] = np.nan_to_num(errors) ** 2
+    assert estimates.pairs is not None
+    gaps, variances = (
+        difference_of(estimates.values[:, 1:], estimates.values[:, :1]),
+        np.nan_to_num(estimates.pairs.variance),
+    )
     covariance = (variances[:, 1:, :1] + variances[:, :1, 1:] - variances[:, 1:, 1:]) / 2
 
     # Models that repeat each other leave directions without variance, which add no degree of freedom.
@@ -36,7 +30,7 @@ def _chi_square(table: pl.DataFrame, names: list[str]) -> dict[str, pl.Series]:
     varies = spreads > np.maximum(_ROUNDING * spreads[:, -1:], _ROUNDING**2)
     along = np.einsum("smd,sm->sd", directions, np.nan_to_num(gaps))
     statistic = (along**2 / np.where(varies, spreads, np.inf)).sum(axis=1)
-    unmeasured = np.isnan(errors).any(axis=1) | (~varies & (abs(along) > _ROUNDING)).any(axis=1)
+    unmeasured = np.isnan(estimates.pairs.variance).any(axis=(1, 2)) | (~varies & (abs(along) > _ROUNDING)).any(axis=1)
     statistic[unmeasured] = np.nan
     p = special.chdtrc(np.maximum(varies.sum(axis=1), 1), statistic)
     return {"statistic": pl.Series(statistic, nan_to_null=True), "p_value": pl.Series(p, nan_to_null=True)}
@@ -76,12 +70,7 @@ def delong_joint(
         >>> test["p_value"].item() < 0.001
         True
     """
-    names, columns = zip(*named(models), strict=True)
-    sample, slices = sample_of(
-        frame, truth, columns, get("roc_auc"), positive=positive, by=by, missing=missing, results=_JOINT
-    )
-    table = placements(sample)
-    if sample.keys:
-        table = table.sort(sample.keys, nulls_last=True)
-    table = table.with_columns(test=pl.lit("delong_joint"), **_chi_square(table, list(names)))
-    return slices.restore(table.lazy()).collect()
+    columns = [column for _, column in named(models)]
+    estimates, keys, slices = auc_estimates(frame, truth, columns, positive, by, missing, _JOINT)
+    table = pl.DataFrame(_chi_square(estimates)).with_columns(test=pl.lit("delong_joint"))
+    return slices.restore(with_keys(table, keys).lazy()).collect()

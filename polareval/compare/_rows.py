@@ -1,109 +1,34 @@
 """Tests on one set of test rows, with a column per model."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 
-import numpy as np
 import polars as pl
 
-from polareval._core.arrays import Floats
-from polareval._core.columns import Column, Columns
-from polareval._core.frames import By, Frame, rows_of
+from polareval._core.columns import Column, Columns, Models, named
+from polareval._core.frames import By, Frame
 from polareval._core.labels import Label
 from polareval._core.options import check_share, check_whole
 from polareval._core.rows import Missing
-from polareval.compare._no_spread import SIGN_TEST, name_of_test, widened_pairs
-from polareval.compare._pairs import PAIRWISE, Models, gap, named, pair_table, pairwise, with_t_test
+from polareval._inference import PAIRWISE, Estimates, estimates_of, pair_table, pairwise, sample_of
 from polareval.errors import InputError
-from polareval.intervals import (
-    Replicates,
-    Resampled,
-    Sample,
-    mean_and_error,
-    per_slice,
-    placements,
-    replicate,
-    sample_of,
-    sides_of,
-    with_threshold,
-)
-from polareval.metrics import Metric, comparable, get, predicted_positive
+from polareval.metrics import Metric, get, with_threshold
 
 
-def _per_pair(table: pl.DataFrame, keys: Sequence[str], names: Sequence[str]) -> pl.DataFrame:
-    """From a struct column per pair, after the keys, to a row per pair."""
-    pairs = pair_table(names).with_row_index("pair")
-    long = table.unpivot(index=keys, variable_name="pair").unnest("value")
-    return long.with_columns(pl.col("pair").cast(pl.UInt32)).join(pairs, on="pair")
-
-
-def mcnemar_pairs(sample: Sample, names: Sequence[str], metric: Metric, level: float) -> pl.DataFrame:
-    from scipy import special
-
-    right, threshold = [], metric.options.get("threshold")
-    positive = metric.options.get("positive", sample.positive)
-    for column in sample.columns:
-        rows = rows_of(sample.table, "raise", {"truth": "truth", "prediction": column})
-        if positive is None and threshold is None:
-            actual, predicted, _ = comparable(rows)
-        else:
-            actual = rows.is_positive("truth", positive)
-            predicted = predicted_positive(rows, positive, None if threshold is None else pl.lit(threshold))
-        sample.table.select(rows.checked(pl.len()))
-        right.append(actual == predicted)
-    counts = sample.aggregate(
-        *(
-            pl.struct(wins=(right[i] & ~right[j]).sum(), losses=(right[j] & ~right[i]).sum(), rows=pl.len()).alias(
-                str(n)
-            )
-            for n, (i, j) in enumerate(pair_table(names).select("i", "j").rows())
-        )
-    )
-    table = _per_pair(counts, sample.keys, names)
-    wins, losses, size = (table[name].cast(pl.Float64).to_numpy() for name in ("wins", "losses", "rows"))
-    fewer = np.minimum(wins, losses)
-    # Bonett and Price's interval: one more row is counted for each side.
-    centre = (wins - losses) / (size + 2)
-    reach = special.ndtri((1 + level) / 2) * np.sqrt(((wins + losses + 2) / (size + 2) - centre**2) / (size + 2))
-    return table.with_columns(
-        difference=(wins - losses) / size,
-        lower=np.maximum(centre - reach, -1),
-        upper=np.minimum(centre + reach, 1),
-        statistic=fewer,
-        p_value=np.minimum(1, 2 * special.bdtr(fewer, (wins + losses).astype(np.int64), 0.5)),
-    )
-
-
-def delong_pairs(sample: Sample, names: Sequence[str], level: float) -> pl.DataFrame:
-    exprs = []
-    for n, (i, j) in enumerate(pair_table(names).select("i", "j").rows()):
-        a, b = sides_of(str(i)), sides_of(str(j))
-        error = mean_and_error(a[0] - b[0], a[1] - b[1])[1]
-        difference = gap(mean_and_error(*a)[0], mean_and_error(*b)[0])
-        exprs.append(pl.struct(difference=difference, standard_error=error).alias(str(n)))
-    table = _per_pair(placements(sample).select(*sample.keys, *exprs), sample.keys, names)
-    return with_t_test(table.with_columns(freedom=np.inf), level)
-
-
-def resampled_pairs(slices: Resampled, names: Sequence[str], level: float) -> pl.DataFrame:
-    """Each difference against the spread of that difference over the resamples."""
-    pairs = pair_table(names)
-    i, j = pairs["i"].to_numpy(), pairs["j"].to_numpy()
-
-    def numbers(stack: Replicates) -> Floats:
-        with np.errstate(invalid="ignore"):
-            gaps = (stack.values[:, i] - stack.values[:, j]).reshape(-1, stack.values.shape[-1])
-        return np.column_stack(
-            [stack.estimates[:, i].ravel(), stack.estimates[:, j].ravel(), stack.standard_errors(gaps)]
-        )
-
-    table = per_slice(slices, pairs, ("of_a", "of_b", "standard_error"), numbers)
-    table = with_t_test(table.with_columns(difference=gap(pl.col("of_a"), pl.col("of_b"))).drop("of_a", "of_b"), level)
-    # Units that all agree have no spread, but they are no stronger evidence than the sign test says.
-    return table.with_columns(pl.col("p_value").clip(lower_bound=SIGN_TEST))
-
-
-def _finished(table: pl.DataFrame, test: str, sample: Sample, metric: Metric, by: By, level: float) -> pl.DataFrame:
-    return pairwise(widened_pairs(table, by.keys, sample.of_model, metric, level), name_of_test(test), by)
+def auc_estimates(
+    frame: Frame,
+    truth: Column,
+    models: Sequence[Column],
+    positive: Label | None,
+    by: Columns,
+    missing: Missing,
+    results: Collection[str],
+) -> tuple[Estimates, pl.DataFrame, By]:
+    """DeLong's estimates for two classes, and the slices' keys."""
+    metric = get("gini")  # which, unlike `roc_auc`, takes no scores for many classes
+    sample, slices = sample_of(frame, truth, models, metric, positive=positive, by=by, missing=missing, results=results)
+    positive = 1 if positive is None and sample.table["0"].dtype.is_nested() else positive
+    return estimates_of(replace(sample, positive=positive), get("roc_auc")), sample.slice_keys, slices
 
 
 def mcnemar(
@@ -135,7 +60,7 @@ def mcnemar(
 
     Returns:
         A row per pair of models, with `a, b, test, difference, lower, upper, statistic, p_value, p_adjusted`.
-            `difference` is a's accuracy minus b's, with Bonett and Price's interval. `statistic` is the smaller of the
+            `difference` is a's accuracy minus b's, with an interval that agrees with the test. `statistic` is the smaller of the
             two counts of rows that only one model gets right. `p_value` is two-sided, and `p_adjusted` is Holm's over
             all rows.
 
@@ -151,7 +76,8 @@ def mcnemar(
     sample, slices = sample_of(
         frame, truth, columns, metric, positive=positive, by=by, missing=missing, results=PAIRWISE
     )
-    return pairwise(mcnemar_pairs(sample, names, metric, level), "mcnemar", slices)
+    estimates = estimates_of(sample, metric)
+    return pairwise(pair_table(estimates, names, sample.slice_keys, estimates.test, level), slices)
 
 
 def delong(
@@ -199,11 +125,8 @@ def delong(
     """
     check_share("level", level)
     names, columns = zip(*named(models), strict=True)
-    metric = get("roc_auc")
-    sample, slices = sample_of(
-        frame, truth, columns, metric, positive=positive, by=by, missing=missing, results=PAIRWISE
-    )
-    return _finished(delong_pairs(sample, names, level), "delong", sample, metric, slices, level)
+    estimates, keys, slices = auc_estimates(frame, truth, columns, positive, by, missing, PAIRWISE)
+    return pairwise(pair_table(estimates, names, keys, estimates.test, level), slices)
 
 
 def bootstrap(
@@ -284,7 +207,7 @@ def bootstrap(
         weight=weight,
         group=group,
     )
-    resampled = replicate(sample, metric, resamples, seed)
-    if all(each.units == 1 for _, each in resampled):
+    if sample.unit_counts.max() == 1:
         raise InputError("the bootstrap needs at least 2 rows or groups to resample, but got 1. Add more.")
-    return _finished(resampled_pairs(resampled, names, level), "bootstrap", sample, metric, slices, level)
+    estimates = estimates_of(sample, metric, seed=seed, resamples=resamples, always_resample=True)
+    return pairwise(pair_table(estimates, names, sample.slice_keys, "bootstrap", level), slices)

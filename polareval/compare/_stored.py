@@ -2,13 +2,15 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 
+import numpy as np
 import polars as pl
 
-from polareval._core.columns import Columns
+from polareval._core.arrays import Floats
+from polareval._core.columns import Columns, Models, named
 from polareval._core.frames import By, Frame, checked_select, to_eager, typed
 from polareval._core.rows import Missing, Rows
-from polareval.compare._pairs import Models, gap, named, pair_table
 from polareval.errors import InputError
 
 
@@ -26,6 +28,18 @@ class Stored:
             where = " in each group" if self.by.keys else ""
             raise InputError(f"{test} needs at least {least} {what}{where}, but got {count!r}. Give a row for each.")
 
+    def by_slice(self) -> tuple[pl.DataFrame, Floats]:
+        """The slices' keys, in sorted order, and the scores per slice, model and row. NaN pads the shorter slices."""
+        keys, rows = self.by.keys, self.long.sort("unit")
+        place = pl.int_range(pl.len()).over(*keys, "i")
+        slices = rows.select(keys).unique().sort(keys, nulls_last=True) if keys else pl.DataFrame()
+        rows = rows.with_columns(place=place, slice=0)
+        if keys:
+            rows = rows.drop("slice").join(slices.with_row_index("slice"), on=keys, nulls_equal=True)
+        scores = np.full((max(len(slices), 1), len(self.names), rows["place"].to_numpy().max() + 1), np.nan)
+        scores[rows["slice"], rows["i"], rows["place"]] = rows["value"].to_numpy()
+        return slices, scores
+
 
 def stored(
     frame: Frame, models: Models, by: Columns, missing: Missing, results: Collection[str], least: int = 2
@@ -40,8 +54,7 @@ def stored(
     return Stored(long.with_columns(pl.col("i").cast(pl.Int64)).collect(), [name for name, _ in columns], groups)
 
 
-def differences(long: pl.DataFrame, names: Sequence[str], keys: Sequence[str]) -> pl.DataFrame:
-    """For each pair of models and each unit, `value` is a's minus b's."""
-    other = long.select(*keys, "unit", j="i", other="value")
-    paired = pair_table(names).join(long, on="i").join(other, on=[*keys, "unit", "j"], nulls_equal=True)
-    return paired.with_columns(value=gap(pl.col("value"), pl.col("other"))).sort("unit")
+def pairs_of(names: Sequence[str]) -> pl.DataFrame:
+    """`i, j, a, b` for each pair of models, in the order given."""
+    rows = [(i, j, names[i], names[j]) for i, j in combinations(range(len(names)), 2)]
+    return pl.DataFrame(rows, {"i": pl.Int64, "j": pl.Int64, "a": pl.String, "b": pl.String}, orient="row")

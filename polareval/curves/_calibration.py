@@ -5,15 +5,17 @@ from typing import Literal
 import polars as pl
 
 from polareval._core.columns import Column, Columns, within
-from polareval._core.frames import Frame, like
+from polareval._core.frames import By, Frame, like, to_polars
 from polareval._core.labels import Label
 from polareval._core.options import check_choice, check_share, check_whole
 from polareval._core.rows import Missing
+from polareval._inference import units_in, wilson
 from polareval.curves._criteria import ROUNDING
 from polareval.curves._scored import ACTUAL, SCORE, Scored, scored
 from polareval.curves._typing import curve
-from polareval.intervals import wilson
 from polareval.metrics import calibration_bin
+
+_SUMS = ("score", "observed", "count")
 
 
 def _equal_counts(rows: Scored, bins: int) -> pl.LazyFrame:
@@ -26,16 +28,22 @@ def _equal_counts(rows: Scored, bins: int) -> pl.LazyFrame:
     return rows.query.sort("score").with_columns(bin=within(edges_below, keys).clip(0, bins - 1).cast(pl.Int32))
 
 
-def _effective_rows() -> pl.Expr:
-    """How many rows of equal weight would tell a bin's share as surely. Without weights, its rows.
+def _with_intervals(units: pl.LazyFrame, keys: list[str], level: float) -> pl.LazyFrame:
+    """The bins' sums and Wilson's bounds, from the sums of each independent unit in each bin.
 
-    Kish's count is too high where the rarer class weighs more, so the one from the share's own variance caps it.
+    The trials are as many rows of equal weight as would tell a bin's share as surely. Kish's count of the units is too
+    high where the rarer class weighs more, so the count that the share's own variance implies caps it.
     """
-    share, total = pl.col("observed"), pl.col("count").cast(pl.Float64)
-    positives, negatives = pl.col("positive_squares"), pl.col("negative_squares")
-    variance = (positives * (1 - share) ** 2 + negatives * share**2) / total**2
-    mixed = (share > 0) & (share < 1) & (negatives > 0)
-    return pl.min_horizontal(total**2 / (positives + negatives), pl.when(mixed).then(share * (1 - share) / variance))
+    hits, mass = pl.col("observed").cast(pl.Float64), pl.col("count").cast(pl.Float64)
+    products = {"hits": hits**2, "both": hits * (mass - hits), "misses": (mass - hits) ** 2}
+    table = units.with_columns(**products).group_by(*keys, "bin").agg(pl.col(*_SUMS, *products).sum())
+    share, (positives, both, negatives) = (hits / mass).clip(0, 1), map(pl.col, products)
+    variance = (positives * (1 - share) ** 2 - 2 * both * share * (1 - share) + negatives * share**2) / mass**2
+    kish, implied = mass**2 / (positives + 2 * both + negatives), share * (1 - share) / variance
+    lower, upper = wilson(
+        share, pl.min_horizontal(kish, pl.when(variance > 0, share > 0, share < 1).then(implied)), level
+    )
+    return table.with_columns(lower=lower, upper=upper)
 
 
 @curve
@@ -50,6 +58,7 @@ def calibration(
     positive: Label | None = None,
     by: Columns = None,
     weight: Column | None = None,
+    group: Columns = None,
     missing: Missing = "raise",
 ) -> pl.DataFrame | pl.LazyFrame:
     """Whether the probabilities come true: the mean score and the share of positives in each bin.
@@ -61,12 +70,15 @@ def calibration(
         bins: How many bins. They are numbered from 0 and hold their upper edge.
         strategy: `"uniform"` bins are equally wide. `"quantile"` bins hold about equally many rows; tied scores stay
             together, so some bins may be empty.
-        level: A level such as 0.95 adds `lower` and `upper`, Wilson's interval for `observed`. It takes the rows to be
-            independent, and counts rows of unequal weight as fewer. None gives no interval.
+        level: A level such as 0.95 adds `lower` and `upper`, Wilson's interval for `observed`. It counts rows of
+            unequal weight as fewer, and a row that `Results.predictions` holds several times once. None gives no
+            interval.
         positive: The positive label; every other label is negative. With None, truth must be Boolean or 0/1.
         by: A column or a list, whose groups each get their own rows. These columns come first in the result. None takes
             all rows together.
         weight: A column of how many rows each row counts as. None counts each once.
+        group: A column or a list that marks rows which belong together, for the interval. None takes the rows to be
+            independent.
         missing: `"raise"` refuses a null or NaN in truth, score or weight. `"drop"` leaves those rows out.
 
     Returns:
@@ -86,21 +98,20 @@ def calibration(
     if level is not None:
         check_share("level", level)
         results += ["lower", "upper"]
-    rows = scored(frame, truth, score, positive, by, weight, missing, results=results, probability=True)
-    keys, mass, count = rows.by.keys, rows.mass(ACTUAL.is_not_null()), pl.col("count")
+    table = to_polars(frame)
+    units = units_in(table, group, By(table, by, results)) if level is not None else []
+    rows = scored(table, truth, score, positive, by, weight, missing, results=results, probability=True, units=units)
+    keys, mass = rows.by.keys, rows.mass(ACTUAL.is_not_null())
     if strategy == "uniform":
         binned = rows.query.with_columns(bin=calibration_bin(SCORE, bins, rows.dtype))
     else:
         binned = _equal_counts(rows, bins)
-    table = (
-        binned.with_columns(score=SCORE * mass, observed=rows.mass(ACTUAL), count=mass)
-        .with_columns(positive_squares=rows.mass(ACTUAL) ** 2, negative_squares=rows.mass(~ACTUAL) ** 2)
-        .group_by(*keys, "bin")
-        .agg(pl.col("score", "observed", "count", "positive_squares", "negative_squares").sum())
-        .with_columns(pl.col("score", "observed") / count)
-        .sort(*keys, "bin", descending=[False] * len(keys) + [True], nulls_last=True)
-    )
+    sums = binned.with_columns(score=SCORE * mass, observed=rows.mass(ACTUAL), count=mass)
+    if units or level is None:
+        sums = sums.group_by(*keys, "bin", *(["unit"] if units else [])).agg(pl.col(_SUMS).sum())
     if level is not None:
-        lower, upper = wilson(pl.col("observed").clip(0, 1), _effective_rows(), level)
-        table = table.with_columns(lower=lower, upper=upper)
-    return like(frame, rows.by.restore(table))
+        sums = _with_intervals(sums, keys, level)
+    means = sums.with_columns(pl.col("score", "observed") / pl.col("count"))
+    return like(
+        frame, rows.by.restore(means.sort(*keys, "bin", descending=[False] * len(keys) + [True], nulls_last=True))
+    )

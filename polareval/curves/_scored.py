@@ -1,12 +1,12 @@
 """The checked rows that every curve starts from."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import polars as pl
 
 from polareval._core.columns import Column, Columns, Typed
-from polareval._core.frames import By, Frame, checked_select, rows_of, to_polars
+from polareval._core.frames import By, Frame, checked_select, rows_of, to_polars, typed
 from polareval._core.labels import Label
 from polareval._core.options import listing
 from polareval._core.rows import Missing
@@ -56,7 +56,9 @@ def scored(
     results: Collection[str],
     probability: bool = False,
     costs: Mapping[str, Column] | None = None,
+    units: Sequence[Column] = (),
 ) -> Scored:
+    """With `units`, the query also has the column `unit`, which rows of one group share."""
     frame = to_polars(frame)
     rows = rows_of(frame, missing, {"truth": truth, "score": score, "weight": weight, **(costs or {})})
     groups = By(frame, by, results)
@@ -68,6 +70,11 @@ def scored(
     columns |= {name: rows.amount(rows[name]) for name in costs or ()}
     if rows.weight is not None:
         columns["weight"] = rows.weight
+    if units:
+        keys = [typed(frame, "group", column) for column in units]
+        for key in keys:
+            rows.refuse(key.missing, f"{key} holds null or NaN. Give each row a group.")
+        columns["unit"] = pl.struct(key.expr.alias(str(n)) for n, key in enumerate(keys))
     unchecked = (
         frame.lazy().with_columns(*groups.exprs, score=rows.only(columns["score"])).select(*groups.keys, "score")
     )

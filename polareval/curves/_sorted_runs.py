@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import IO, Any, Literal
 
 import numpy as np
@@ -22,7 +23,7 @@ class Scores:
 
     values: NDArray[Any]
     weights: Floats | None = None
-    groups: NDArray[np.uint32] | None = None
+    groups: NDArray[Any] | None = None
 
     @property
     def columns(self) -> list[NDArray[Any] | None]:
@@ -139,24 +140,34 @@ class SortedRuns:
         piece = Scores.of([column and self._read(*column, first, stop) for column in run.columns])
         return piece[piece.values.searchsorted(low) : None if high is None else piece.values.searchsorted(high)]
 
+    def _pieces(self, low: Any, high: Any) -> Iterator[tuple[bool, Scores, Scores]]:
+        for run in self._runs:
+            piece = self._between(run, low, high)
+            tie = piece[: piece.values.searchsorted(low, "right")]
+            # The rest is a copy, which lets go of the tie.
+            yield run.is_positive, Scores.joined([piece[len(tie.values) :]]) if len(tie.values) else piece, tie
+
+    def ranges(self) -> Iterator[Iterator[tuple[bool, Scores, Scores]]]:
+        """From the highest range of scores down, each run's class, its rows above the range's lower end, and at it.
+
+        Whatever the order of the rows, the marks bound how many lie above. Any number may tie at the end, so of those
+        only totals should be kept.
+        """
+        marks = np.sort(np.concatenate([run.marks for run in self._runs]))
+        ends = np.unique(marks[:: max(_RANGE_ROWS // _STEP, 1)])[::-1]
+        return (self._pieces(low, high) for high, low in pairwise([None, *ends]))
+
     def areas(self, groups: int = 1) -> tuple[Floats, Floats]:
         """Each group's AUC and average precision, or NaN where it has none."""
-        # Whatever the order of the rows, the marks bound how many lie strictly between two cuts.
-        marks = np.sort(np.concatenate([run.marks for run in self._runs]))
-        sums, high = _Descent(groups), None
-        for low in np.unique(marks[:: max(_RANGE_ROWS // _STEP, 1)])[::-1]:
+        sums = _Descent(groups)
+        for runs in self.ranges():
             pieces: dict[bool, list[Scores]] = {True: [], False: []}
             tied = {side: np.zeros(groups) for side in pieces}
-            for run in self._runs:
-                # Any number of rows may tie at the cut, so only their weight is kept.
-                piece = self._between(run, low, high)
-                tie = piece[: piece.values.searchsorted(low, "right")]
+            for side, piece, tie in runs:
+                pieces[side].append(piece)
                 if len(tie.values):
-                    tied[run.is_positive] += tie.totals(tie.weights, groups)
-                    piece = Scores.joined([piece[len(tie.values) :]])  # a copy, which lets go of the tie
-                pieces[run.is_positive].append(piece)
+                    tied[side] += tie.totals(tie.weights, groups)
             sums.add_range(Scores.joined(pieces.pop(True)), Scores.joined(pieces.pop(False)))
             sums.add_tie(tied[True], tied[False])
-            high = low
         with np.errstate(divide="ignore", invalid="ignore"):
             return (1 - sums.inversions / (sums.tp * sums.fp)).clip(0, 1), (sums.precisions / sums.tp).clip(0, 1)

@@ -37,8 +37,6 @@ def _few_positives(rows: RunRows) -> Iterator[Finding]:
             f"target column {name!r} has {smallest} on only {sizes[smallest]:,} of {len(rows.truth):,} rows, where the "
             f"split needs {needed}, so test sets can lack it. Use fewer folds, merge rare classes, or add rows."
         )
-        if len(sizes) > 2:
-            detail += " As it is, a mean over classes may be too high: summary(pooled=True) counts every class."
         yield Finding("few_positives", "note", name, detail)
 
 

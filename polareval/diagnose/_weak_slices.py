@@ -5,14 +5,15 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
+from polareval._core.arrays import Mask
 from polareval._core.columns import Column, Columns, as_list, name_of, sources
 from polareval._core.frames import Frame, require, to_eager, typed
 from polareval._core.options import check_whole
 from polareval._core.random import Stream
 from polareval._core.task import complete
 from polareval._core.warn import warn
+from polareval._inference import Differences, Sample, from_influence
 from polareval._record import group_numbers
-from polareval.compare import holm, with_t_test
 from polareval.diagnose._weak_bins import bins_of
 from polareval.diagnose._weak_search import LEAST_ROWS, LEAST_UNITS, search
 from polareval.errors import InputError
@@ -30,34 +31,22 @@ def feature_list(features: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def _contrast(losses: pl.DataFrame, inside: pl.Series) -> pl.DataFrame:
-    """A slice's mean loss against the rest's, with a standard error.
+def _contrast(losses: pl.DataFrame, inside: Mask) -> tuple[float, ...] | None:
+    """A slice's rows, its mean loss and the rest's, and the standard error and degrees of freedom of their difference.
 
-    The error is the larger of two: the jackknife's, which leaves out one unit at a time, and that of rows which all
-    have the same spread. With skewed losses the first is too small when the rest is small, and the second when the
-    slice is.
+    The error is the larger of two: that of the units' influence, and that of rows which all have the same spread. With
+    skewed losses the first is too small when the rest is small, and the second when the slice is.
     """
-    loss, weight, side = pl.col("loss"), pl.col("weight"), pl.col("inside")
-    share, mean, mass = pl.col("share"), pl.col("mean"), pl.col("mass")
-    rows = losses.lazy().with_columns(inside=inside).with_columns(share=weight / weight.sum().over(side))
-    rows = rows.with_columns(mean=(share * loss).sum().over(side))
-    parts = rows.group_by("unit", "inside").agg(pull=(share * (loss - mean)).sum(), mass=share.sum())
-    shift = pl.when(side).then(1).otherwise(-1) * pl.col("pull") / (1 - mass)
-    jackknife = parts.with_columns(shift=shift).group_by("unit").agg(pl.col("shift").sum())
-    sizes = parts.group_by(side).agg(units=pl.len(), effective=1 / (mass**2).sum())
-    means = rows.select(
-        rows=side.sum(),
-        loss=mean.filter(side).first(),
-        rest=mean.filter(~side).first(),
-        even=loss.var() * (share**2).sum(),
-    )
-    return (
-        means.join(jackknife.select(uneven=(pl.col("shift") ** 2).sum()), how="cross")
-        .join(sizes.select(pl.col("units").min(), freedom=pl.col("effective").min() - 1), how="cross")
-        .filter(pl.col("units") >= LEAST_UNITS, pl.col("rest").is_not_null(), pl.col("rows") > 0)
-        .with_columns(difference=loss - pl.col("rest"), standard_error=pl.max_horizontal("even", "uneven").sqrt())
-        .collect()
-    )
+    sample, loss = Sample(losses.select("weight", group="unit"), 1, None), losses["loss"].to_numpy()
+    if min(len(np.unique(sample.unit[side])) for side in (inside, ~inside)) < LEAST_UNITS:
+        return None
+    shares = np.array([inside, ~inside]) * losses["weight"].to_numpy()
+    shares /= shares.sum(axis=1, keepdims=True)
+    means, units = shares @ loss, sample.units_of([inside.view(np.uint8)], 2)
+    influence = np.bincount(sample.unit, shares[0] * (loss - means[0]) - shares[1] * (loss - means[1]))
+    spread = from_influence(np.zeros((1, 1)), influence[None], units, paired=False, test="cluster_t")
+    variance = max(spread.own.variance.item() * (1 + 1 / units.trials.item()), loss.var(ddof=1) * (shares**2).sum())
+    return int(inside.sum()), *means, np.sqrt(variance), max(units.trials.item() - 1, 1)
 
 
 def confirmed_slices(features: pl.DataFrame, losses: pl.DataFrame, limit: int) -> pl.DataFrame:
@@ -84,12 +73,14 @@ def confirmed_slices(features: pl.DataFrame, losses: pl.DataFrame, limit: int) -
     for condition in search(columns, loss, weight, unit, limit):
         # The text itself picks the rows that are measured, so it cannot mean others.
         inside = features.select(pl.sql_expr(condition).fill_null(False).alias("inside")).to_series()
-        tests.append(_contrast(testing, inside.gather(testing["row"])).with_columns(slice=pl.lit(condition)))
+        if found := _contrast(testing, inside.gather(testing["row"]).to_numpy()):
+            tests.append((condition, *found))
     if not tests:
         return nothing
+    table = pl.DataFrame(tests, ["slice", "rows", "loss", "rest", "error", "degrees"], orient="row")
+    excess = Differences.plain(*table.select(pl.col("loss") - pl.col("rest"), "error", "degrees").to_numpy().T)
     return (
-        with_t_test(pl.concat(tests), 1 - _ALPHA)
-        .with_columns(p_adjusted=holm(pl.col("p_value")))
+        table.hstack(excess.columns("", 1 - _ALPHA))
         .filter(pl.col("p_adjusted") < _ALPHA, pl.col("difference") > 0)
         .sort("lower", descending=True, maintain_order=True)
         .select(pl.col(name).cast(dtype) for name, dtype in _SCHEMA.items())

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-from polareval._analysis import Findings, Statistics
+from polareval._analysis import Findings, Statistics, cautions
 from polareval._core.fitted import Model
 from polareval._core.frames import Frame
 from polareval._core.options import listing, quoted
@@ -147,7 +147,7 @@ def combine(results: Iterable[Results]) -> Results:
     metrics, notes = _metrics(records)
     statistics = Statistics(replace(record, problem=replace(record.problem, metrics=metrics)))
     importance, left_out = _importance(findings, metrics[0])
-    notes += left_out + _setting_notes(findings) + _final_notes(findings) + statistics.cautions()
+    notes += left_out + _setting_notes(findings) + _final_notes(findings) + cautions(statistics)
     earlier = dict.fromkeys(note for each in findings for note in each.warnings)
     notes = [note for note in dict.fromkeys(notes) if note not in earlier]
     for note in notes:

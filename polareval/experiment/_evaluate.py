@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from polareval._analysis import Findings, Rule, Statistics, check_rule, choose, final_of, importance_of
+from polareval._analysis import Findings, Rule, Statistics, cautions, check_rule, choose, final_of, importance_of
 from polareval._core.columns import Column, Columns, sources
 from polareval._core.files import PathLike
 from polareval._core.fitted import Model
@@ -63,7 +63,7 @@ def evaluate(
     kind: Kind = "classification",
     final_test: float | Column | None = None,
     missing: Missing = "raise",
-    variance: Variance = "folds",
+    variance: Variance = "rows",
     checks: bool = True,
     importance: Importance = False,
     jobs: int = 1,
@@ -101,8 +101,8 @@ def evaluate(
             refitted winner is scored on them, for `Results.final`. A share keeps groups whole, and takes the latest
             rows under a time order. None sets no rows aside.
         missing: `"raise"` refuses a row without a target, weight or cost. `"drop"` leaves it out, with a warning.
-        variance: `"folds"` makes intervals and tests by the corrected t on the folds' scores. `"rows"` makes them from
-            twice the variance of resampled rows, which is sharper on one round of folds and safer on repeats.
+        variance: `"rows"` takes the test rows of a repeat together, and their variance. `"folds"` gives the textbook's
+            mean of the folds' scores with the corrected t, which calls equal models different too often.
         checks: Whether to look for leaks ahead of the fits, for `Results.checks`, and to warn of each.
         importance: True also shuffles each feature among the test rows, for `Results.importance`. A mapping names the
             sets of columns to shuffle together instead.
@@ -151,14 +151,14 @@ def evaluate(
     worsening = None if shuffles is None else importance_of(record, list(shuffles.sets))
     record = replace(record, extras=None)
     statistics = Statistics(record)
-    cautions = statistics.cautions() + ([] if shuffles is None else shuffles.cautions(job))
-    for caution in cautions:
+    warnings = cautions(statistics) + ([] if shuffles is None else shuffles.cautions(job))
+    for caution in warnings:
         warn(caution)
     final = None
     if setup.final_rows is not None:
         winner, _ = choose(statistics.estimates(metric), metric, rule)
         final = final_of(*run_final(job, winner, *setup.final_rows, record, notes))
-    findings = Findings(statistics, rule, setup.notes + cautions + notes, final, importance=worsening)
+    findings = Findings(statistics, rule, setup.notes + warnings + notes, final, importance=worsening)
     if setup.checks is not None:
         findings = replace(findings, checks=pl.concat([setup.checks, result_checks(findings)]))
     return Results(findings, Refit(job.learners, job.task, setup.computed))

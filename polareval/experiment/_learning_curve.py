@@ -52,7 +52,7 @@ def learning_curve(
     kind: Kind = "classification",
     final_test: float | Column | None = None,
     missing: Missing = "raise",
-    variance: Variance = "folds",
+    variance: Variance = "rows",
     checks: bool = True,
     jobs: int = 1,
     executor: Any = None,
@@ -84,7 +84,7 @@ def learning_curve(
         final_test: A share of the rows, or a Boolean column that marks them. They are set aside as `evaluate` does, and
             never scored here. None sets no rows aside.
         missing: `"raise"` refuses a row without a target, weight or cost. `"drop"` leaves it out, with a warning.
-        variance: Whether the intervals come from the scores of the `"folds"`, or from resampled `"rows"`.
+        variance: Whether estimates and intervals come from the `"rows"` or the scores of the `"folds"`, as in `evaluate`.
         checks: Whether to look for leaks ahead of the fits, and to warn of each.
         jobs: How many processes fit. 1 fits in this one, and -1 in one per core.
         executor: A `concurrent.futures` executor or a Dask client to fit on, in place of `jobs`. None leaves it to

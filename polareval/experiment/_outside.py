@@ -5,17 +5,17 @@ from typing import Any
 
 import polars as pl
 
-from polareval._analysis import Findings, Rule, Statistics, check_rule, statistics_of
+from polareval._analysis import Findings, Rule, Statistics, cautions, check_rule
 from polareval._core.columns import Column
 from polareval._core.frames import Frame
 from polareval._core.options import check_choice
 from polareval._core.warn import warn
-from polareval._record import Mapper, outside_record, streamed_record
+from polareval._record import Mapper, read_outside, streamed_record
 
 
 def warned_findings(statistics: Statistics, rule: Rule, notes: Sequence[str] = ()) -> Findings:
     """The findings, after a warning for each of `notes` and of the statistics' own cautions."""
-    warnings = [*notes, *statistics.cautions()]
+    warnings = [*notes, *cautions(statistics)]
     for warning in warnings:
         warn(warning)
     return Findings(statistics, rule, warnings)
@@ -35,5 +35,7 @@ def outside_findings(
     check_rule(rule)
     check_choice("variance", options["variance"], ("folds", "rows"))
     streamed = None if parts is None else streamed_record(parts, truth, scores, mapper, **options)
-    record, notes = streamed or outside_record(frame, truth, scores, **options)
-    return warned_findings(statistics_of(record), rule, notes)
+    if streamed is None:
+        held = read_outside(frame, truth, scores, **options)
+        streamed = held.record, held.notes
+    return warned_findings(Statistics(streamed[0]), rule, streamed[1])

@@ -73,7 +73,7 @@ class Results:
         kind: Kind = "classification",
         missing: Literal["raise", "drop"] = "raise",
         rule: Rule = "best",
-        variance: Variance = "folds",
+        variance: Variance = "rows",
     ) -> "Results":
         """Compare models made elsewhere, from a column of predictions for each.
 
@@ -101,8 +101,8 @@ class Results:
                 model, with a warning.
             rule: `"best"` picks the best estimate, and `"one_se"` the first listed model within one standard error of
                 it.
-            variance: With `fold`, whether intervals and tests come from the scores of the `"folds"` or from resampled
-                `"rows"`, as in `evaluate`.
+            variance: With `fold`, whether estimates and tests come from the `"rows"` or from the scores of the
+                `"folds"`, as in `evaluate`.
 
         Returns:
             Results that hold no learners, so they cannot `refit`.
@@ -133,8 +133,8 @@ class Results:
     ) -> "Results":
         """Compare models from a long table of one score per model and item, such as a benchmark's graded answers.
 
-        A model may lack items. `summary` uses all of a model's items, and `compare` those that both models have.
-        `ranking`, `select` and `winners_curse` adjust for the items' difficulty, so skipping hard ones gains nothing.
+        A model may lack items. Every estimate is then adjusted for the items' difficulty, so skipping hard ones gains
+        nothing, and `summary` gives the mean over the model's own items as `plain_mean`.
 
         Arguments:
             frame: A row per score. Repeats of an item by one model are averaged first.
@@ -153,10 +153,8 @@ class Results:
             >>> import polareval as pe
             >>> marks = pl.DataFrame({"team": list("AAAABB"), "task": [1, 2, 3, 4, 1, 2], "points": [9, 8, 2, 1, 8, 7]})
             >>> results = pe.Results.from_scores(marks, "points", model="team", item="task")
-            >>> results.summary()["estimate"].to_list()  # B skipped the two hard tasks
-            [5.0, 7.5]
-            >>> results.ranking().select("model", pl.col("estimate").round(2)).rows()
-            [('A', 5.0), ('B', 4.0)]
+            >>> results.summary().select("model", pl.col("estimate").round(2), "plain_mean").rows()
+            [('A', 5.0, 5.0), ('B', 4.0, 7.5)]
         """
         record = item_record(frame, score, model, item, group, by, higher_is_better)
         return cls(warned_findings(Statistics(record), "best"))
@@ -252,7 +250,7 @@ class Results:
         return list(self._record.problem.metrics)
 
     def summary(
-        self, by: Columns = None, *, metrics: Metrics = None, level: float = 0.95, pooled: bool = False
+        self, by: Columns = None, *, metrics: Metrics = None, level: float = 0.95, pooled: bool | None = None
     ) -> pl.DataFrame:
         """How good each model is by each metric, with an interval that fits how the rows were split.
 
@@ -261,13 +259,13 @@ class Results:
                 rows together.
             metrics: One or more names or `Metric`s, also ones that the run did not name. None takes the run's.
             level: How often an interval holds the true value.
-            pooled: Under folds, whether to measure the test rows of all folds as one set. Use it for slices with few
-                rows in each fold, where a mean of the folds' scores can be far off.
+            pooled: Under folds, True takes the test rows of a repeat together, and False gives the mean of the folds'
+                scores with the corrected t. None follows the run's `variance`, which pools by default.
 
         Returns:
             The `by` columns, then `model, metric, estimate, lower, upper, method, folds, rows`. Under folds, `estimate`
-                is the mean of their scores. `method` names how the interval was made, and `folds` and `rows` count what
-                the estimate rests on.
+                is the metric on the test rows of a repeat, averaged over the repeats. `method` names how the interval
+                was made, and `folds` and `rows` count what the estimate rests on.
 
         Examples:
             >>> import polareval as pe
@@ -293,7 +291,7 @@ class Results:
         level: float = 0.95,
         against: str | None = None,
         margin: float | None = None,
-        pooled: bool = False,
+        pooled: bool | None = None,
     ) -> pl.DataFrame:
         """Whether two models differ: a row per pair, by the test that fits how the rows were split.
 
@@ -305,12 +303,12 @@ class Results:
                 gives all pairs.
             margin: The least difference that matters. It adds `p_a_better, p_equivalent, p_b_better` and `verdict`,
                 which is `"a"`, `"b"`, `"equivalent"` or `"undecided"`. None leaves these out.
-            pooled: Under folds, whether to compare on the test rows of all folds as one set, as in `summary`. It is for
-                small slices: its tests overlook how models vary with their training rows.
+            pooled: Under folds, False compares the folds' scores by the corrected t, as in `summary`.
 
         Returns:
-            The `by` columns, then `a, b, test, difference, lower, upper, statistic, p_value, p_adjusted`. The
-                difference is a minus b. `p_value` is two-sided, and `p_adjusted` is Holm's over all the rows.
+            The `by` columns, then `a, b, test, difference, lower, upper, statistic, p_value, p_adjusted,
+                lower_adjusted, upper_adjusted`. The difference is a minus b. `p_value` is two-sided, and `p_adjusted`
+                is Holm's over all the rows. The adjusted bounds exclude 0 exactly where that is under 1 - `level`.
 
         Examples:
             >>> import polareval as pe
@@ -331,7 +329,7 @@ class Results:
             metric: A name or a `Metric`, also one that the run did not name. None takes the run's first.
             level: How often an interval holds the true value. The rank bounds hold for all models at once with this
                 probability.
-            resamples: How many resamples `p_best` is counted on.
+            resamples: How many resamples `p_best` is counted on. They are draws from the estimates' joint distribution.
             seed: Fixes those resamples.
 
         Returns:
@@ -509,7 +507,7 @@ class Results:
             metric: A name or a `Metric`, also one that the run did not name. None takes the run's first.
             rule: `"best"` picks the best estimate, and `"one_se"` the first listed model within one standard error of
                 it. None takes the run's rule.
-            alpha: A model ties if its p-value against the winner, times the number of rivals, is at least this.
+            alpha: A model ties unless the winner beats it with a `p_adjusted` of `compare` under this.
 
         Returns:
             A `Selection`, which prints as its reason.

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import polars as pl
@@ -22,6 +23,7 @@ from polareval._record import (
     Variance,
     define,
     dropped_notes,
+    for_folds,
     group_numbers,
     known_columns,
     metric_columns,
@@ -33,7 +35,7 @@ from polareval._running import Job
 from polareval.diagnose import run_checks
 from polareval.errors import InputError
 from polareval.models import Walk, as_learner
-from polareval.split import KFold, Scheme, as_scheme, held_out
+from polareval.split import KFold, Scheme, as_scheme, held_out, suited
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,9 +125,9 @@ def set_up(
         sides = held_out(frame, task, final_test, "final_test", scheme)
         final_rows = frame[sides.test_rows()], known[sides.test_rows()]
         frame, known = frame[sides.train_rows()], known[sides.train_rows()]
+    scheme = suited(scheme, frame, task)
     drawn = scheme.first_draw(frame, task)
-    if scheme.design(drawn) == "leave_one_out":
-        problem = define(truth, task, metrics, threshold, ranking=False)
+    problem = for_folds(partial(define, truth, task, metrics, threshold), problem, scheme, drawn, task.truth(frame))
     task = replace(task, positive=problem.positive, threshold=problem.threshold, classes=problem.classes)
 
     early = dropped_notes(given_rows, len(positions)) + scheme.cautions(frame)

@@ -7,7 +7,7 @@ import polars as pl
 from polareval._core.columns import Column, name_of
 from polareval._core.frames import checked_select, typed
 from polareval._core.rows import Rows
-from polareval.intervals._sample import Sample
+from polareval._inference import Sample
 from polareval.metrics import binary_score
 
 

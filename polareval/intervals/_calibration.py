@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from polareval._core.arrays import Floats
 from polareval._core.columns import Column, Columns, name_of
@@ -14,11 +13,9 @@ from polareval._core.labels import Label
 from polareval._core.options import check_share, listing
 from polareval._core.rows import Missing
 from polareval._core.warn import warn
+from polareval._inference import Sample, as_text, from_influence, normal_quantile, sample_of, wilson, with_keys
 from polareval.intervals import _logistic
 from polareval.intervals._binary import two_classes
-from polareval.intervals._resampling import units_of
-from polareval.intervals._sample import Sample, as_text, in_order, sample_of
-from polareval.intervals._wilson import LOWER, UPPER, effective_size, has_no_width, normal_reach, wilson
 from polareval.metrics import Metric, get
 
 _SCHEMA = {"metric": pl.String, "estimate": pl.Float64, "lower": pl.Float64, "upper": pl.Float64}
@@ -33,57 +30,46 @@ class _Figure(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class _Outcomes:
-    """One slice. `weight` has a mean of 1, and `unit` numbers the independent rows or groups from 0."""
+    """One slice. `weight` has a mean of 1."""
 
+    sample: Sample
     actual: Floats
     score: Floats
     weight: Floats
-    unit: NDArray[np.intp]
     level: float
 
     @classmethod
     def of(cls, sample: Sample, level: float) -> "_Outcomes":
         actual, score = (sample.table[name].cast(pl.Float64).clip(0, 1).to_numpy() for name in ("truth", "0"))
-        weight = sample.weights
-        return cls(actual, score, weight / weight.mean(), units_of(sample)[0], level)
-
-    @property
-    def units(self) -> int:
-        return int(self.unit.max()) + 1
-
-    @property
-    def is_plain(self) -> bool:
-        """Whether the rows are independent and weigh the same."""
-        return self.units == len(self.unit) and bool(np.ptp(self.weight) == 0)
+        weight = np.ones(len(actual)) if sample.weights is None else sample.weights
+        return cls(sample, actual, score, weight / weight.mean(), level)
 
     def mean(self, values: Floats) -> float:
         return float(np.average(values, weights=self.weight))
 
-    def reach(self, influence: Floats) -> float:
-        """Half the t interval of an estimate whose error is the sum of `influence`. NaN for one unit."""
-        from scipy import special
+    def half_width(self, influence: Floats) -> float:
+        """Of the interval of an estimate on which the rows have that influence. NaN for one unit."""
+        by_unit, units = np.bincount(self.sample.unit, influence)[None], self.sample.units_of()
+        estimates = from_influence(np.zeros((1, 1)), by_unit - by_unit.mean(), units, paired=False, test="paired_t")
+        return 0 if estimates.flat.item() else estimates.intervals(self.level)[1].item()
 
-        if self.units < 2:
-            return np.nan
-        error = np.sqrt(self.units * np.bincount(self.unit, influence).var(ddof=1))
-        return float(special.stdtrit(self.units - 1, (1 + self.level) / 2) * error)
-
-    def reach_of_mean(self, values: Floats) -> float:
-        return self.reach(self.weight * (values - self.mean(values)) / len(values))
+    def half_width_of_mean(self, values: Floats) -> float:
+        return self.half_width(self.weight * (values - self.mean(values)) / len(values))
 
     def rate_bounds(self) -> tuple[float, float]:
         """Wilson's interval for the share of positives, on as many plain rows as would be equally precise."""
-        rate, trials = self.mean(self.actual), effective_size(np.bincount(self.unit, self.weight).astype(float))
-        if not self.is_plain and not (reach := self.reach_of_mean(self.actual)) < 1e-12:
-            trials = rate * (1 - rate) * (normal_reach(self.level) / reach) ** 2
-        if np.isnan(trials):
-            return np.nan, np.nan
-        lower, upper = wilson(pl.lit(rate), pl.lit(trials), self.level)
-        return pl.select(lower=lower, upper=upper).row(0)
+        rate, trials = self.mean(self.actual), self.sample.units_of().effective
+        if not self.sample.is_plain and not (half_width := self.half_width_of_mean(self.actual)) < 1e-12:
+            trials = rate * (1 - rate) * (normal_quantile(self.level) / half_width) ** 2
+        lower, upper = wilson(np.array([rate]), trials, self.level)
+        return lower.item(), upper.item()
 
-    def figure(self, fit: _logistic.Coefficient) -> _Figure:
-        reach = normal_reach(self.level) * np.sqrt(fit.variance) if self.is_plain else self.reach(fit.influence)
-        return _Figure(fit.estimate, fit.estimate - reach, fit.estimate + reach)
+    def figure(self, fit: _logistic.Coefficient, model_holds: bool) -> _Figure:
+        """The intercept's model fixes the slope at 1, so its own variance would be right only if the slope is."""
+        half_width = self.half_width(fit.influence)
+        if model_holds and self.sample.is_plain:
+            half_width = float(normal_quantile(self.level) * np.sqrt(fit.variance))
+        return _Figure(fit.estimate, fit.estimate - half_width, fit.estimate + half_width)
 
 
 def _line(sample: Sample, level: float) -> tuple[_Figure, _Figure, str | None]:
@@ -95,13 +81,13 @@ def _line(sample: Sample, level: float) -> tuple[_Figure, _Figure, str | None]:
         return _Figure(), _Figure(), f"{cause}. Check positive=, or add rows."
     rows = _Outcomes.of(sample, level)
     logit = special.logit(rows.score)
-    intercept = rows.figure(_logistic.intercept(logit, rows.actual, rows.weight))
+    intercept = rows.figure(_logistic.intercept(logit, rows.actual, rows.weight), model_holds=False)
     if np.ptp(logit) <= 1e-9:
         return intercept, _Figure(), "slope is null, because the scores are all the same."
     if _logistic.separates(logit, rows.actual == 1):
         cause = "slope is null, because the scores separate the classes perfectly, which no finite slope fits"
         return intercept, _Figure(), f"{cause}. Add rows, or look for a leak."
-    return intercept, rows.figure(_logistic.slope(logit, rows.actual, rows.weight)), None
+    return intercept, rows.figure(_logistic.slope(logit, rows.actual, rows.weight), model_holds=True), None
 
 
 def _observed_over_expected(rows: _Outcomes) -> _Figure:
@@ -109,9 +95,12 @@ def _observed_over_expected(rows: _Outcomes) -> _Figure:
     if expected == 0:
         return _Figure()
     estimate = observed / expected
-    if 0 < observed < 1 and not (reach := rows.reach_of_mean(rows.actual / observed - rows.score / expected)) < 1e-12:
+    if (
+        0 < observed < 1
+        and not (half_width := rows.half_width_of_mean(rows.actual / observed - rows.score / expected)) < 1e-12
+    ):
         with np.errstate(over="ignore"):
-            return _Figure(estimate, estimate * np.exp(-reach), min(estimate * np.exp(reach), 1 / expected))
+            return _Figure(estimate, estimate * np.exp(-half_width), min(estimate * np.exp(half_width), 1 / expected))
     lower, upper = rows.rate_bounds()
     return _Figure(estimate, lower / expected, upper / expected)
 
@@ -135,28 +124,28 @@ def _discrimination(rows: _Outcomes, best: Floats) -> _Figure:
     if np.ptp(best) == 0:
         return _Figure(0.0)
     rate, miss = rows.mean(rows.actual), rows.actual - best
-    estimate, reach = rows.mean((best - rate) ** 2), rows.reach_of_mean((rows.actual - rate) ** 2 - miss**2)
-    if not reach > 1e-12:
+    estimate, half_width = rows.mean((best - rate) ** 2), rows.half_width_of_mean((rows.actual - rate) ** 2 - miss**2)
+    if not half_width > 1e-12:
         return _Figure(estimate)
     # Each step of the isotonic fit gains the variance of its own mean by chance alone.
-    cells = pl.DataFrame({"step": best, "unit": rows.unit, "miss": rows.weight * miss, "mass": rows.weight})
+    cells = pl.DataFrame({"step": best, "unit": rows.sample.unit, "miss": rows.weight * miss, "mass": rows.weight})
     per_unit = cells.group_by("step", "unit", maintain_order=True).sum()
     chance = per_unit.select((pl.col("miss") ** 2 / pl.col("mass").sum().over("step")).sum()).item() / len(best)
     # The spread grows with the true value, so the upper bound is taken on the scale of the square root.
-    upper = (estimate + reach / 2) ** 2 / estimate
-    return _Figure(estimate, max(estimate - chance - reach, 0), min(upper, _MOST_UNCERTAIN))
+    upper = (estimate + half_width / 2) ** 2 / estimate
+    return _Figure(estimate, max(estimate - chance - half_width, 0), min(upper, _MOST_UNCERTAIN))
 
 
 def _table(figures: dict[str, _Figure]) -> pl.DataFrame:
     table = pl.DataFrame([(name, *figure) for name, figure in figures.items()], _SCHEMA, orient="row").fill_nan(None)
-    has_width = ~has_no_width("estimate", 0.01) & LOWER.is_not_null() & UPPER.is_not_null()
+    has_width = pl.col("upper") - pl.col("lower") > 1e-10 * pl.col("estimate").abs().clip(lower_bound=0.01)
     return table.with_columns(pl.when(has_width).then(pl.col("lower", "upper")))
 
 
 def calibration_line(sample: Sample, level: float) -> tuple[pl.DataFrame, str | None]:
     """The first three rows of `calibration`, and why any is null. Truth is Boolean, and no row weighs nothing."""
     inner = sample.table.filter(pl.col("0").is_between(0, 1, closed="none"))
-    intercept, slope, caution = _line(Sample(inner, (), 1, None), level)
+    intercept, slope, caution = _line(sample.among(inner), level)
     ratio = _observed_over_expected(_Outcomes.of(sample, level))
     return _table({"intercept": intercept, "slope": slope, "observed_over_expected": ratio}), caution
 
@@ -166,7 +155,7 @@ def _figures(sample: Sample, ece: Metric, level: float) -> tuple[pl.DataFrame, s
     line, caution = calibration_line(sample, level)
     best = _recalibrated(rows)
     figures = {
-        "ece": _Figure(sample.table.select(sample.measure(ece, "0")).item()),
+        "ece": _Figure(sample.table.select(sample.measure(ece, 0)).item()),
         "miscalibration": _Figure(max(rows.mean((rows.actual - rows.score) ** 2 - (rows.actual - best) ** 2), 0)),
         "discrimination": _discrimination(rows, best),
         "uncertainty": _uncertainty(rows),
@@ -244,13 +233,11 @@ def calibration(
     )
     sample = two_classes(sample, truth, score, probability=True)
     _warn_of_certain_scores(sample, score)
-    tables = []
-    cautions: dict[str, list[str]] = {}
-    for keys, rows in sample.slices():
-        table, caution = _figures(rows, ece, level)
-        tables.append(table.with_columns(keys))
-        if caution:
-            cautions.setdefault(caution, []).append(pl.select(as_text(keys)).item() if keys else "")
-    for caution, places in sorted(cautions.items()):
-        warn(f"where {listing(slices.names)} is {listing(sorted(places))}, {caution}" if slices.keys else caution)
-    return slices.restore(in_order(tables, slices.keys)).collect()
+    tables, cautions = zip(*(_figures(rows, ece, level) for rows in sample.slices()), strict=True)
+    keys = sample.slice_keys
+    for caution in sorted(set(filter(None, cautions))):
+        if slices.keys:
+            places = keys.filter([each == caution for each in cautions]).select(as_text(keys.columns)).to_series()
+            caution = f"where {listing(slices.names)} is {listing(sorted(places))}, {caution}"
+        warn(caution)
+    return slices.restore(with_keys(pl.concat(tables), keys).lazy()).collect()

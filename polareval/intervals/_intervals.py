@@ -1,7 +1,8 @@
 """Intervals for one model's metric on a set of test rows."""
 
-from typing import Any
+from dataclasses import replace
 
+import numpy as np
 import polars as pl
 
 from polareval._core.columns import Column, Columns
@@ -9,26 +10,17 @@ from polareval._core.frames import By, Frame
 from polareval._core.labels import Label
 from polareval._core.options import check_share, check_whole
 from polareval._core.rows import Missing
-from polareval.intervals._delong import delong_estimates
-from polareval.intervals._replicates import resampled_estimates
-from polareval.intervals._resampling import replicate
-from polareval.intervals._sample import Sample, sample_of
-from polareval.intervals._wilson import widened
-from polareval.metrics import Metric, get
+from polareval._inference import Estimates, Sample, Spread, estimates_of, sample_of, with_keys
+from polareval.intervals._binary import two_classes
+from polareval.metrics import Metric, get, with_threshold
 
 _RESULTS = ("metric", "estimate", "lower", "upper")
 
 
-def with_threshold(metric: str | Metric, threshold: float | None) -> Metric:
-    options: dict[str, Any] = {} if threshold is None else {"threshold": threshold}
-    return get(metric, **options)
-
-
-def _finished(table: pl.DataFrame, sample: Sample, metric: Metric, by: By, level: float) -> pl.DataFrame:
-    table = widened(table, by.keys, sample.of_model, metric, level)
-    return by.restore(
-        table.lazy().sort(*by.keys, "i", nulls_last=True).with_columns(metric=pl.lit(metric.name))
-    ).collect()
+def _table(estimates: Estimates, sample: Sample, metric: Metric, by: By, level: float) -> pl.DataFrame:
+    numbers = np.hstack([estimates.values, *estimates.intervals(level)])
+    table = pl.DataFrame(numbers, _RESULTS[1:], orient="row").fill_nan(None).with_columns(metric=pl.lit(metric.name))
+    return by.restore(with_keys(table, sample.slice_keys).lazy()).collect()
 
 
 def bootstrap(
@@ -49,7 +41,7 @@ def bootstrap(
 ) -> pl.DataFrame:
     """How sure one model's value of any metric is, by resampling rows or whole groups.
 
-    The bounds are percentiles of the resamples, widened as a t interval is when rows or groups are few.
+    The resamples give the standard error. The interval is built from it as those of `Results` are.
 
     Arguments:
         frame: The test rows: a Polars or pandas frame, or an Arrow table.
@@ -85,7 +77,7 @@ def bootstrap(
         │ ---      ┆ ---      ┆ ---   ┆ ---   │
         │ str      ┆ f64      ┆ f64   ┆ f64   │
         ╞══════════╪══════════╪═══════╪═══════╡
-        │ accuracy ┆ 0.8      ┆ 0.72  ┆ 0.87  │
+        │ accuracy ┆ 0.8      ┆ 0.71  ┆ 0.86  │
         └──────────┴──────────┴───────┴───────┘
     """
     check_whole("resamples", resamples, 2)
@@ -103,8 +95,8 @@ def bootstrap(
         weight=weight,
         group=group,
     )
-    resampled = replicate(sample, metric, resamples, seed)
-    return _finished(resampled_estimates(resampled, level), sample, metric, slices, level)
+    estimates = estimates_of(sample, metric, paired=False, seed=seed, resamples=resamples, always_resample=True)
+    return _table(estimates, sample, metric, slices, level)
 
 
 def delong(
@@ -131,8 +123,8 @@ def delong(
 
     Returns:
         A row per slice, with `metric, estimate, lower, upper`. The bounds need two rows of each class, and are null
-            without them. Where the variance is 0, as at an AUC of 1, they are Wilson's for the rows of the smaller
-            class.
+            without them. At an AUC of 0 or 1 they are Wilson's for the rows of the smaller class. A constant score has
+            an AUC of 0.5 for certain.
 
     Examples:
         >>> import polareval as pe
@@ -152,4 +144,6 @@ def delong(
     sample, slices = sample_of(
         frame, truth, [score], metric, positive=positive, by=by, missing=missing, results=_RESULTS
     )
-    return _finished(delong_estimates(sample, level, alone=True), sample, metric, slices, level)
+    estimates = estimates_of(two_classes(sample, truth, score), metric, paired=False)
+    normal = Spread(estimates.own.variance, np.full(estimates.values.shape, np.inf))
+    return _table(replace(estimates, own=normal, plain_scale=True), sample, metric, slices, level)

@@ -1,24 +1,29 @@
 """A pointwise band around the ROC curve."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
-from polareval._core.arrays import Floats
+from polareval._core.arrays import Codes, Floats
 from polareval._core.columns import Column, Columns
 from polareval._core.frames import Frame
 from polareval._core.labels import Label
 from polareval._core.options import check_number, check_share, check_whole
 from polareval._core.rows import Missing
+from polareval._inference import (
+    Sample,
+    effective_size,
+    from_resamples,
+    on_resamples,
+    sample_of,
+    wilson,
+    with_keys,
+)
 from polareval.errors import InputError
 from polareval.intervals._binary import two_classes
-from polareval.intervals._recount import Recount
-from polareval.intervals._replicates import Replicates
-from polareval.intervals._resampling import on_resamples, units_of
-from polareval.intervals._sample import Sample, in_order, sample_of
-from polareval.intervals._wilson import LOWER, UPPER, effective_size, has_no_width, wilson
-from polareval.metrics import get
+from polareval.metrics import WeightedMetric, cell_matrix, get
 
 _RESULTS = ("fpr", "tpr", "lower", "upper")
 _ROUNDING = 1e-12  # so that 1 - 0.9 reaches a corner of the curve at 0.1
@@ -35,48 +40,43 @@ def _grid(fpr: float | Iterable[float] | None) -> Floats:
     return np.array(rates, dtype=np.float64)
 
 
-def _heights(sample: Sample, grid: Floats) -> Recount:
+def _heights(sample: Sample, grid: Floats, unit: Codes, units: int) -> WeightedMetric:
     """The curve's height at each rate of the grid, as a row per rate."""
-    from scipy import sparse
-
-    (unit, units), actual, score = units_of(sample), sample.table["truth"].to_numpy(), sample.table["0"].to_numpy()
+    actual, score = sample.table["truth"].to_numpy(), sample.table["0"].to_numpy()
     # A step is a positive's score, or the negatives between two of those. The first and the last are empty.
     tops = np.unique(score[actual])
     step = np.unique(-np.searchsorted(tops, score, "left") - np.searchsorted(tops, score, "right"), return_inverse=True)
     size = len(step[0]) + 2
-    matrix = sparse.csr_array((sample.weights, (step[1] + 1 + size * ~actual, unit)), shape=(2 * size, units))
+    matrix = cell_matrix(step[1] + 1 + size * ~actual, 2 * size, unit, units, sample.weights)
 
     def value(counts: Floats) -> Floats:
-        totals = np.ascontiguousarray((matrix @ counts).T).reshape(-1, 2, size).cumsum(axis=2)
+        totals = np.ascontiguousarray((matrix @ counts).T, float).reshape(-1, 2, size).cumsum(axis=2)
         tpr, fpr = (totals / totals[:, :, -1:]).transpose(1, 0, 2)
         after = np.array([np.searchsorted(rates, grid + _ROUNDING, "right") for rates in fpr]).clip(1, size - 1)
         x0, x1, y0, y1 = (np.take_along_axis(rates, at, 1) for rates in (fpr, tpr) for at in (after - 1, after))
         along = np.where(x1 == x0, 0, (grid - x0) / (x1 - x0)).clip(0, 1)
         return (y0 + along * (y1 - y0)).T
 
-    return Recount(value, max(2 * size, len(grid)))
+    return WeightedMetric(value, max(2 * size, len(grid)))
 
 
 def _band(sample: Sample, grid: Floats, resamples: int, seed: int, level: float) -> pl.DataFrame:
-    heights, (unit, units) = _heights(sample, grid), units_of(sample)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        estimates = heights.value(np.ones((units, 1)))[:, 0]
-    replicates = Replicates(estimates, on_resamples([heights], units, resamples, seed), units, False)
-    columns = np.column_stack([grid, estimates, replicates.intervals(level)[:, 1:]])
-    table = pl.DataFrame(columns, dict.fromkeys(_RESULTS, pl.Float64), orient="row").fill_nan(None)
-    if table["lower"].has_nulls():
-        return table
-    actual, weights = sample.table["truth"].to_numpy(), sample.weights
-    positives, negatives = effective_size(weights[actual]), effective_size(weights[~actual])
-    independent = effective_size(np.bincount(unit, weights * actual).astype(float))
-    # Resamples spread too little near a height of 0 or 1, so the band is never narrower than Wilson's interval.
-    low, high = wilson(pl.col("tpr"), pl.when(has_no_width("tpr", 1)).then(independent).otherwise(positives), level)
-    # Where the true threshold may well lie beyond every negative seen, the rows give no bound on that side.
-    rate, tail = pl.col("fpr"), (1 - level) / 2
-    return table.with_columns(
-        lower=pl.when((1 - rate) ** negatives > tail).then(0.0).otherwise(pl.min_horizontal(LOWER, low)),
-        upper=pl.when(rate**negatives > tail).then(1.0).otherwise(pl.max_horizontal(UPPER, high)),
+    actual, count = sample.table["truth"].to_numpy(), sample.units[1]
+    resampled = on_resamples([_heights(sample, grid, sample.unit, count)], count, resamples, seed)
+    heights, units = resampled[:, 0], sample.units_of([actual.view(np.uint8)], 2)
+    estimates = replace(
+        from_resamples(heights[None], resampled[None], units, paired=False, bounds=(0, 1), plain_scale=True), bias=None
     )
+    (lower,), (upper,) = estimates.intervals(level)
+    if not np.isnan(estimates.errors).any():
+        weights = np.ones(len(actual)) if sample.weights is None else sample.weights
+        positives, negatives = effective_size(weights[actual]), effective_size(weights[~actual])
+        # Resamples spread too little near a height of 0 or 1, so the band is never narrower than Wilson's interval.
+        low, high = wilson(heights, np.where(estimates.flat[0], units.sizes[0, 0, 1], positives), level)
+        # Where the true threshold may well lie beyond every negative seen, the rows give no bound on that side.
+        lower = np.where((1 - grid) ** negatives > (1 - level) / 2, 0, np.fmin(lower, low))
+        upper = np.where(grid**negatives > (1 - level) / 2, 1, np.fmax(upper, high))
+    return pl.DataFrame(dict(zip(_RESULTS, (grid, heights, lower, upper), strict=True)), nan_to_null=True)
 
 
 def roc(
@@ -138,8 +138,5 @@ def roc(
         weight=weight,
         group=group,
     )
-    bands = [
-        _band(rows, grid, resamples, seed, level).with_columns(keys)
-        for keys, rows in two_classes(sample, truth, score).slices()
-    ]
-    return slices.restore(in_order(bands, slices.keys)).collect()
+    bands = pl.concat(_band(rows, grid, resamples, seed, level) for rows in two_classes(sample, truth, score).slices())
+    return slices.restore(with_keys(bands, sample.slice_keys).lazy()).collect()

@@ -25,25 +25,34 @@ from polareval.metrics._scores import proba
 # isort: split
 from polareval.metrics._bins import calibration_bin as calibration_bin
 from polareval.metrics._counts import NAMES as NAMES
-from polareval.metrics._counts import Counts as Counts
 from polareval.metrics._expression import measure as measure
 from polareval.metrics._forms import OnCounts as OnCounts
 from polareval.metrics._forms import OnMeans as OnMeans
-from polareval.metrics._forms import OnThresholds as OnThresholds
 from polareval.metrics._forms import OnVariance as OnVariance
-from polareval.metrics._forms import cells_of as cells_of
 from polareval.metrics._forms import mean_amount as mean_amount
 from polareval.metrics._native import formula_of as formula_of
+from polareval.metrics._native import options_of as options_of
+from polareval.metrics._placements import PLACEMENTS as PLACEMENTS
+from polareval.metrics._placements import ScoreRanks as ScoreRanks
+from polareval.metrics._placements import Walk as Walk
 from polareval.metrics._predictions import as_stored as as_stored
 from polareval.metrics._predictions import comparable as comparable
-from polareval.metrics._predictions import predicted_positive as predicted_positive
 from polareval.metrics._predictions import reaches as reaches
-from polareval.metrics._scores import ClassScore as ClassScore
+from polareval.metrics._ranked import class_correction as class_correction
+from polareval.metrics._registry import with_threshold as with_threshold
 from polareval.metrics._scores import binary_score as binary_score
 from polareval.metrics._scores import class_scores as class_scores
-from polareval.metrics._scores import has_classes as has_classes
-from polareval.metrics._sweep import Steps as Steps
-from polareval.metrics._sweep import Sweep as Sweep
+from polareval.metrics._statistic import FOLD as FOLD
+from polareval.metrics._statistic import PART as PART
+from polareval.metrics._statistic import Influence as Influence
+from polareval.metrics._statistic import Outputs as Outputs
+from polareval.metrics._statistic import Statistic as Statistic
+from polareval.metrics._statistic import WeightedMetric as WeightedMetric
+from polareval.metrics._statistic import cell_matrix as cell_matrix
+from polareval.metrics._statistic import in_threads as in_threads
+from polareval.metrics._sums import Formula as Formula
+from polareval.metrics._sums import Terms as Terms
+from polareval.metrics._sums import right_rows as right_rows
 
 __all__ = [
     "Metric",

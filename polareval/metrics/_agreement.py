@@ -27,7 +27,7 @@ def _on_class_table(formula: Callable[[pl.Expr], pl.Expr]) -> _AnyClasses:
     return lambda *labels: formula(_classes.class_table(*labels))
 
 
-@builtin("label", (0, 1), OnCounts(_counts.accuracy, _share_right, trials="rows", equals="share_right"))
+@builtin("label", (0, 1), OnCounts(_counts.accuracy, _share_right, _classes.SHARE_RIGHT, trials="rows"))
 def accuracy(
     truth: Column,
     prediction: Column,
@@ -64,7 +64,7 @@ def accuracy(
 @builtin(
     "label",
     (0, 1),
-    OnCounts(_counts.error_rate, _share_wrong, trials="rows", equals="share_wrong"),
+    OnCounts(_counts.error_rate, _share_wrong, _classes.SHARE_WRONG, trials="rows"),
     higher_is_better=False,
 )
 def error_rate(
@@ -101,7 +101,11 @@ def error_rate(
 
 
 @builtin(
-    "label", (0, 1), OnCounts(_counts.balanced_accuracy, _on_class_table(_classes.balanced_accuracy), trials="classes")
+    "label",
+    (0, 1),
+    OnCounts(
+        _counts.balanced_accuracy, _on_class_table(_classes.balanced_accuracy), _classes.MEAN_RECALL, trials="classes"
+    ),
 )
 def balanced_accuracy(
     truth: Column,
@@ -138,7 +142,9 @@ def balanced_accuracy(
     return on_counts(balanced_accuracy, truth, prediction, positive, threshold, weight, missing)
 
 
-@builtin("label", (-1, 1), OnCounts(_counts.mcc, _on_class_table(_classes.mcc), trials="classes"), title="MCC")
+@builtin(
+    "label", (-1, 1), OnCounts(_counts.mcc, _on_class_table(_classes.mcc), _classes.MCC, trials="classes"), title="MCC"
+)
 def mcc(
     truth: Column,
     prediction: Column,

@@ -1,6 +1,7 @@
 """Label metrics for any number of classes, from a table of totals per class that needs no list of the classes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import polars as pl
 
@@ -102,3 +103,46 @@ def squared_distance_by_chance(table: pl.Expr) -> pl.Expr:
     place = _LABEL - _LABEL.first()
     mean_prediction = (place * _PREDICTED).sum() / _PREDICTED.sum()
     return _in_order(table, (_ACTUAL + _PREDICTED) * (place - mean_prediction) ** 2)
+
+
+@dataclass(frozen=True)
+class OverClasses:
+    """A metric as a `formula(*sums)` on the sums, over the classes, of `terms(counts)` that do not read `tn`.
+
+    In this shape its slopes take time in proportion to the number of classes.
+    """
+
+    terms: Callable[[Counts], Sequence[pl.Expr]]
+    formula: Callable[..., pl.Expr] = ratio
+
+
+def mean_of(formula: Callable[[Counts], pl.Expr], average: str) -> OverClasses:
+    """What `averaged` computes."""
+    if average == "micro":
+        return OverClasses(lambda c: [c.tp, c.fp, c.fn], lambda tp, fp, fn: formula(Counts(tp, fp, fn, pl.lit(None))))
+
+    def terms(c: Counts) -> list[pl.Expr]:
+        share = c.tp + c.fn if average == "weighted" else c.tp + c.fn + c.fp > 0
+        return [formula(c).fill_null(0) * share, share]
+
+    return OverClasses(terms)
+
+
+def _margins(c: Counts) -> list[pl.Expr]:
+    actual, predicted = c.tp + c.fn, c.tp + c.fp
+    return [c.tp, actual, predicted, actual * predicted, actual**2, predicted**2]
+
+
+def _mcc_of(hits: pl.Expr, actual: pl.Expr, predicted: pl.Expr, chance: pl.Expr, *squares: pl.Expr) -> pl.Expr:
+    spread = (actual**2 - squares[0]).sqrt() * (predicted**2 - squares[1]).sqrt()
+    return ratio(hits * actual - chance, spread)
+
+
+def _kappa_of(hits: pl.Expr, actual: pl.Expr, predicted: pl.Expr, chance: pl.Expr, *_: pl.Expr) -> pl.Expr:
+    return ratio(hits * actual - chance, actual * predicted - chance)
+
+
+SHARE_RIGHT = OverClasses(lambda c: [c.tp, c.tp + c.fn])
+SHARE_WRONG = OverClasses(lambda c: [c.fn, c.tp + c.fn])
+MEAN_RECALL = OverClasses(lambda c: [ratio(c.tp, c.tp + c.fn).fill_null(0), c.tp + c.fn > 0])
+MCC, KAPPA = OverClasses(_margins, _mcc_of), OverClasses(_margins, _kappa_of)

@@ -60,7 +60,9 @@ def _any_classes(
     return 1 - rows.total(observed) / by_chance.replace(0.0, None)
 
 
-@builtin("label", (-1, 1), OnCounts(_two_classes, _any_classes, trials="classes"), title="Cohen's kappa")
+@builtin(
+    "label", (-1, 1), OnCounts(_two_classes, _any_classes, _classes.KAPPA, trials="classes"), title="Cohen's kappa"
+)
 def kappa(
     truth: Column,
     prediction: Column,

@@ -15,6 +15,7 @@ from polareval.metrics._expression import measure
 from polareval.metrics._forms import Form, OnCounts, OnMeans, OnThresholds
 from polareval.metrics._registry import DECLARED, Metric, given
 from polareval.metrics._scores import binary_score, class_scores, has_classes
+from polareval.metrics._statistic import Options
 
 Average = Literal["macro", "micro", "weighted"]
 Threshold = float | Column | None
@@ -26,6 +27,16 @@ def _form(function: _Function, kind: type[_Form]) -> _Form:
     form = DECLARED[function.__name__].form
     assert isinstance(form, kind)
     return form
+
+
+def options_of(metric: Metric, positive: Label | None) -> Options:
+    """What the metric's form is given, in a problem with that positive class."""
+    role, options = "prediction" if metric.needs in ("label", "value") else "score", metric.options
+    if not metric.builtin:
+        return Options(metric.name, role, options.get("positive", positive))
+    positive = options.get("positive", positive) if metric.takes("positive") else None
+    threshold, average = options.get("threshold"), options.get("average")
+    return Options(metric.builtin, role, positive, threshold, average, metric.settings, list(metric.columns))
 
 
 def formula_of(metric: Metric, **settings: pl.Expr) -> pl.Expr:

@@ -140,7 +140,11 @@ def brier(
 
 
 @builtin(
-    "probability", (0, 1), OnMeans(_gaps_by_bin, _total_gap), higher_is_better=False, title="Expected calibration error"
+    "probability",
+    (0, 1),
+    OnMeans(_gaps_by_bin, _total_gap, smooth=False),
+    higher_is_better=False,
+    title="Expected calibration error",
 )
 def ece(
     truth: Column,

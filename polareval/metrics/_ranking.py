@@ -9,7 +9,7 @@ from polareval._core.labels import Label
 from polareval._core.options import check_choice, check_whole
 from polareval._core.rows import Missing, Rows
 from polareval.errors import InputError
-from polareval.metrics import _counts, _tuned
+from polareval.metrics import _counts, _placements, _tuned
 from polareval.metrics._forms import OnMeans, OnThresholds
 from polareval.metrics._native import on_means, on_thresholds
 from polareval.metrics._operating import check_part
@@ -50,7 +50,7 @@ def _break_even(sweep: Sweep) -> pl.Expr:
 @builtin(
     "score",
     (0, 1),
-    OnThresholds(_roc_auc, _tuned.ROC_AUC, per_class=True, trials="classes", equals="auc"),
+    OnThresholds(_roc_auc, _tuned.ROC_AUC, _placements.AUC, per_class=True, trials="classes"),
     title="ROC AUC",
 )
 def roc_auc(
@@ -107,7 +107,11 @@ def roc_auc(
 
 
 @builtin(
-    "score", (0, 1), OnThresholds(_average_precision, _tuned.AVERAGE_PRECISION, per_class=True, trials="positives")
+    "score",
+    (0, 1),
+    OnThresholds(
+        _average_precision, _tuned.AVERAGE_PRECISION, _placements.AVERAGE_PRECISION, per_class=True, trials="positives"
+    ),
 )
 def average_precision(
     truth: Column,
@@ -187,7 +191,7 @@ def _in_top(rows: Rows, k: int) -> list[pl.Expr]:
     return [bind(pl.sum_horizontal(ahead) < k, own=own_score(classes), place=place, **scores)]
 
 
-@builtin("score", (0, 1), OnMeans(_in_top, trials="rows"), title="Top-k accuracy")
+@builtin("score", (0, 1), OnMeans(_in_top, binary=True, trials="rows"), title="Top-k accuracy")
 def top_k_accuracy(
     truth: Column, score: Column, k: int = 2, *, weight: Column | None = None, missing: Missing = "raise"
 ) -> pl.Expr:
@@ -215,7 +219,11 @@ def top_k_accuracy(
     return on_means(top_k_accuracy, truth, score, weight, missing, k=k)
 
 
-@builtin("score", (-1, 1), OnThresholds(lambda sweep: 2 * _roc_auc(sweep) - 1, _tuned.GINI, trials="classes"))
+@builtin(
+    "score",
+    (-1, 1),
+    OnThresholds(lambda sweep: 2 * _roc_auc(sweep) - 1, _tuned.GINI, _placements.AUC, (2, -1), trials="classes"),
+)
 def gini(
     truth: Column,
     score: Column,

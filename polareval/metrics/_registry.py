@@ -305,6 +305,11 @@ def given(settings: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in settings.items() if value is not None}
 
 
+def with_threshold(metric: "str | Metric", threshold: float | None) -> Metric:
+    options: dict[str, Any] = {} if threshold is None else {"threshold": threshold}
+    return get(metric, **options)
+
+
 def get(metric: str | Metric, /, *, name: str | None = None, **options: Any) -> Metric:
     """A `Metric` from a built-in's name, with options and a name of your own.
 

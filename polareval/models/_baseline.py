@@ -31,6 +31,8 @@ class Baseline(BaseLearner[FittedBaseline]):
     """The model to beat: it ignores the features, and predicts the class prior, or the mean.
 
     Every row gets the classes' shares of the training rows as its `proba` or, in regression, their mean. Weights count.
+    Under leave-one-out `evaluate` gives it the shares of all the rows, since those without a row would lean against
+    that row's class.
 
     Examples:
         >>> import polareval as pe

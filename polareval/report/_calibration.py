@@ -4,7 +4,8 @@ import polars as pl
 
 from polareval import charts
 from polareval._core.options import listing, quoted
-from polareval.intervals import Sample, calibration_line
+from polareval._inference import Sample
+from polareval.intervals import calibration_line
 from polareval.report._page import Figure, Section, Table
 from polareval.report._tables import estimates
 from polareval.report._view import View
@@ -26,7 +27,7 @@ def _fitted(view: View, model: str) -> tuple[pl.DataFrame, list[str]]:
     if not view.independent and (units := record.units(rows["row"])) is not None:
         rows = rows.with_columns(group=units)
     rows = rows.with_columns(pl.col("truth") == record.problem.positive).rename({"score": "0"})
-    table, caution = calibration_line(Sample(rows, (), 1, None), 0.95)
+    table, caution = calibration_line(Sample(rows, 1, None), 0.95)
     certain = rows.filter(~pl.col("0").is_between(0, 1, closed="none"))
     if len(certain) == len(rows):
         return table, ["No intercept or slope: every score is 0 or 1."]

@@ -44,13 +44,17 @@ def _curves(view: View) -> Section:
         if share == 0:
             found = f"No threshold lets {quoted(winner)} find a positive with {few}."
     figures = _curve_figures(roc, view.curve(curves.pr), "model", view.results.models)
-    return Section(_CURVES, f"{_READING} {view.scope}", figures, found=found)
+    return Section(_CURVES, f"{_READING} {view.scope}{view.scales}", figures, found=found)
 
 
 def _class_curves(view: View) -> Section:
     problem, winner, found = view.record.problem, view.leaders[0], ""
     assert problem.classes is not None
-    rows = view.rows(winner, "truth", "proba")
+    if view.record.counts is not None:
+        return Section.left_out(
+            _CURVES, "The predictions were streamed. Draw them from a sample of scan_predictions()."
+        )
+    rows = view.ranking_rows(winner)
     shown = list(zip(problem.classes, problem.fields, strict=True))[:_CLASSES]
     few = pl.concat(
         condensed(rows, "proba", label, view.weight).with_columns(pl.lit(name).alias("class")) for label, name in shown
@@ -85,11 +89,13 @@ def _gains(view: View) -> Section:
             f"The {percent(share)} of rows that {quoted(winner)} scores highest hold {percent(gain)} of the positives, "
             f"{lift:.1f} times as many as a random pick{view.by_weight}."
         )
-    text = f"How many of the positives are found by taking the highest scores first; steeper is better. {view.scope}"
+    text = f"How many of the positives are found by taking the highest scores first; steeper is better. {view.scope}{view.scales}"
     figure = Figure("Gains; the dashed line is a random pick", charts.gains(table, palette=view.results.models), True)
     columns = {
         "Rows taken": percents(own["share"]),
-        "Down to the score": [Cell(rounded(score, 3), score) for score in own["threshold"]],
+        "Down to the rank share" if winner in view.ranked else "Down to the score": [
+            Cell(rounded(score, 3), score) for score in own["threshold"]
+        ],
         "Weight in the tenth" if view.record.problem.weighted else "Rows in the tenth": _amounts(own["rows"]),
         "Positives in it": _amounts(own["positives"]),
         "Their rate": own["rate"],
@@ -116,7 +122,7 @@ def _useful(curve: pl.DataFrame, model: str) -> str:
 def _decision_curve(view: View) -> Section:
     if not (models := view.with_probabilities):
         return Section.left_out("Decision curve", view.why_no_probabilities)
-    curve = view.curve(curves.net_benefit, models)
+    curve = view.curve(curves.net_benefit, models, of_ranks=False)
     text = (
         "Net benefit is the true positives per row, less the false positives at the price that the threshold implies. "
         "A model is worth using at the thresholds where it lies above treating all and treating none."

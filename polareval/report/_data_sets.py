@@ -103,7 +103,7 @@ def _mean_ranks(sets: DataSets) -> Section:
 def _winners(sets: DataSets, home: PurePath) -> Section:
     rows, clear = [], 0
     for link, results in zip(_links(sets, home), sets.results.values(), strict=True):
-        if eligible(results.statistics.standing(results.metric(sets.metric.name))).is_empty():
+        if eligible(results.statistics.estimates(results.metric(sets.metric.name))).is_empty():
             rows.append((link, "none can win", "n/a"))
             continue
         winner, *tied = results.select(sets.metric.name).tied

@@ -115,7 +115,7 @@ class Digest:
 
     def estimates(self, metric: Metric) -> pl.DataFrame:
         """Those that the models are ranked by, best first."""
-        table = self.results.statistics.standing(metric)
+        table = self.results.statistics.estimates(metric)
         return self.best_first(table.select("model", "estimate", "lower", "upper", "method", "folds", "rows"))
 
     @property
@@ -135,7 +135,7 @@ class Digest:
     @property
     def caption(self) -> str:
         order = f", best first by {self.metric.title}" if self.candidates > 1 else ""
-        what = "Means adjusted for the items' difficulty," if self.results.statistics.adjusts else "Estimates"
+        what = "Means adjusted for the items' difficulty," if self.results.record.lacks_items else "Estimates"
         return f"{what} with 95% intervals{order}.{_lower_is_better(self.results.metrics)}"
 
     @property
@@ -149,8 +149,8 @@ class Digest:
     @cached_property
     def verdict(self) -> list[str]:
         if (selection := self._field.selection) is None:
-            return [f"None has a value of {self.metric.title} on every fold."]
-        return [selection.reason, *self._gap, *outlook(self.results), *self._field.ranks_against_ties]
+            return [f"None has a value of {self.metric.title}."]
+        return [selection.reason, *self._gap, *outlook(self.results)]
 
     @property
     def reason(self) -> str:

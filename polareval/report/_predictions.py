@@ -21,10 +21,17 @@ def classes(view: View) -> Section | None:
         return None
     if view.record.facts.needs_threshold:
         return Section.left_out("Classes", "The run had no threshold, so no class was predicted. Pass threshold=.")
-    if view.record.counts is not None:
+    if view.record.counts is None:
+        matrix = curves.confusion_matrix(
+            view.rows(winner, "truth", "prediction"), "truth", "prediction", weight=view.weight
+        )
+    elif problem.positive is not None:
         return Section.left_out("Classes", "The predictions were streamed. The threshold's matrix has their counts.")
-    rows = view.rows(winner, "truth", "prediction")
-    matrix = curves.confusion_matrix(rows, "truth", "prediction", weight=view.weight)
+    elif not view.record.has_predictions:
+        return Section.left_out("Classes", "The predictions were not saved.")
+    else:
+        rows, weight = view.record.predictions_of(winner), "weight" if problem.weighted else None
+        matrix = curves.confusion_matrix(rows, "truth", "prediction", weight=weight).collect()
     if problem.positive is not None and len(problem.classes) > 2:
         label = pl.col("truth", "prediction")
         sides = pl.when(label == problem.positive).then(label.cast(pl.String)).otherwise(pl.lit("(others)"))

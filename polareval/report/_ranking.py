@@ -58,13 +58,12 @@ def _ranking(standings: Standings) -> Section:
     results, metric, ranked = standings.results, standings.metric, standings.table.drop_nulls("rank")
     basis = "Means over the items" if results.record.problem.of_items else "Estimates on the test rows"
     text = f"{basis}, with 95% intervals; {direction(metric)}."
-    if results.statistics.adjusts:
+    if results.record.lacks_items:
         text += " The means are adjusted for the difficulty of the items that a model lacks."
     if len(ranked) < 2:
         found = f"Only {quoted(ranked['model'][0])} has a rank." if len(ranked) else "No model has a rank."
     else:
-        text += " The possible ranks hold for all models at once"
-        text += "." if len(ranked) == 2 else ", so they can be wider than the verdict's comparisons suggest."
+        text += " The possible ranks come from the same tests as the verdict."
         first, lowest = ranked.select("model", "rank_upper").row(0)
         found = f"{quoted(first)} comes first, "
         found += (
@@ -88,7 +87,6 @@ def _pair_tables(standings: Standings) -> list[Table]:
     columns = {
         "Model": pairs["a"],
         "Difference (95% interval)": estimates(pairs, "difference"),
-        "p-value": p_values(pairs["p_value"]),
         "Adjusted p": p_values(pairs["p_adjusted"]),
         "Against the winner": pairs["finding"],
     }
@@ -104,34 +102,31 @@ def _pair_tables(standings: Standings) -> list[Table]:
         caption = f"Does it matter? The chances with a margin of {standings.results.margin:g}, for each pair alone; a verdict needs a full 95%"
         tables.append(Table.by_column(columns, caption=caption))
     if 2 < len(standings.candidates) <= _ALL_PAIRS:
-        pairs = standings.oriented(standings.results.compare())
+        pairs = standings.pairs
         columns = {
             "Model": pairs["a"],
             "Minus": pairs["b"],
             "Difference (95% interval)": estimates(pairs, "difference"),
-            "p-value": p_values(pairs["p_value"]),
             "Adjusted p": p_values(pairs["p_adjusted"]),
         }
-        tables.append(Table.by_column(columns, fold=f"All {len(pairs)} pairs, with p adjusted for them all (Holm)"))
+        tables.append(Table.by_column(columns, fold=f"All {len(pairs)} pairs"))
     return tables
 
 
 def _differences(standings: Standings) -> Section:
     title, metric = "Differences from the winner", standings.metric
     if standings.selection is None or len(standings.candidates) < 2:
-        return Section.left_out(
-            title, "They need two models with a value on every fold. Add a model, such as a baseline."
-        )
+        return Section.left_out(title, "They need two models with a value. Add a model, such as a baseline.")
     pairs, winner = standings.against_winner, standings.selection.model
     words = {"worse": "is better than", "tied": "cannot be told apart from", "better": "is worse than"}
     groups = {word: pairs.filter(finding=key)["a"].to_list() for key, word in words.items()}
     found = f"The winner {', and '.join(f'{word} {brief_listing(names)}' for word, names in groups.items() if names)}."
     text = (
         f"Each model's {metric.title} less that of {quoted(winner)}, so a worse model lies "
-        f"{'left' if metric.higher_is_better else 'right'} of zero. Each interval is for one pair alone."
+        f"{'left' if metric.higher_is_better else 'right'} of zero. It is shown to be worse if its whole interval does."
     )
     if len(pairs) > 1:
-        text += f" The adjusted p allows for the winner's {len(pairs)} comparisons (Bonferroni), as the verdict does."
+        text += f" Intervals and p-values allow for all {len(standings.pairs):,} pairs (Holm), as the verdict does."
     figures = []
     if len(drawn := pairs.drop_nulls("difference")):
         chart = charts.differences(drawn.head(_DRAWN))
@@ -142,9 +137,13 @@ def _differences(standings: Standings) -> Section:
 def metric_tables(standings: Standings) -> list[Table]:
     """Every metric, unless the ranking's table says it all."""
     results = standings.results
-    if len(results.metrics) == 1 and not results.statistics.adjusts:
+    if len(results.metrics) == 1 and not results.record.lacks_items:
         return []
     summary = in_order(results.summary(), standings.models)
+    if "plain_mean" in results.statistics.estimates(standings.metric):
+        means = in_order(results.statistics.estimates(standings.metric), standings.models)
+        columns = [(standings.metric.title, estimates(means.select(estimate="plain_mean", lower=None, upper=None)))]
+        return per_model(standings.models, columns, None, standings.winners_place)
     columns = [(metric.title, _estimates(standings, summary.filter(metric=metric.name))) for metric in results.metrics]
     return per_model(standings.models, columns, "Estimates, with 95% intervals", standings.winners_place)
 
@@ -167,7 +166,7 @@ def _all_metrics(standings: Standings) -> list[Section]:
     results = standings.results
     if not (tables := metric_tables(standings)):
         return []
-    if results.statistics.adjusts:
+    if results.record.lacks_items:
         text = "Each model's mean over its own items. A model that lacks hard items looks better here than it is."
         return [Section("Unadjusted means", text, tables=tables)]
     figures, best = [], {}

@@ -5,7 +5,7 @@ import polars as pl
 from polareval._core.addresses import without_addresses
 from polareval._core.columns import values_of
 from polareval._core.labels import label_text
-from polareval._record import check_slices, is_computable
+from polareval._record import check_slices
 from polareval.report._digest import Digest, DigestAcross
 
 Sheets = dict[str, pl.DataFrame]
@@ -32,7 +32,7 @@ def _differences(digest: Digest) -> pl.DataFrame | None:
 
 def _margin(digest: Digest) -> pl.DataFrame | None:
     results = digest.results
-    if results.margin is None or digest.candidates < 2 or not is_computable(digest.metric):
+    if results.margin is None or digest.candidates < 2 or not results.statistics.can_measure(digest.metric):
         return None
     pairs = results.compare(against=digest.winner, margin=results.margin)
     return pairs.select(pl.lit(digest.metric.name).alias("metric"), pl.lit(results.margin).alias("margin"), pl.all())
@@ -47,11 +47,11 @@ def _names(values: pl.Series) -> list[str]:
 
 def _slices(digest: Digest) -> pl.DataFrame | None:
     results, record, tables = digest.results, digest.results.record, []
-    metrics = [metric for metric in results.metrics if is_computable(metric)]
+    metrics = [metric for metric in results.metrics if results.statistics.can_measure(metric)]
     if record.counts is None:  # counts were held to the same limit
         check_slices(record.predictions, record.facts.by, record.facts.renamed)
     for name in record.facts.by if metrics else ():
-        table = results.summary(name, metrics=metrics, pooled=True)
+        table = results.summary(name, metrics=metrics)
         values = _names(values_of(table, table.columns[0]))
         tables.append(table[:, 1:].select(pl.lit(name).alias("column"), pl.Series("slice", values), pl.all()))
     return pl.concat(tables) if tables else None
@@ -98,7 +98,7 @@ def _tables(digest: Digest) -> Sheets:
         "Weak slices": results.weak_slices,
         "Importance": results.importance,
         "Learning curve": results.learning_curve,
-        "Folds": None if record.pooled else results.statistics.scores,
+        "Folds": None if record.is_one_set else results.statistics.scores,
         "Fits": record.fits if record.facts.learners else None,
         "What was run": _run(digest),
     }

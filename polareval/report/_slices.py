@@ -9,7 +9,6 @@ from polareval import charts
 from polareval._core.columns import col, values_of
 from polareval._core.figures import alike
 from polareval._core.options import quoted
-from polareval._record import is_computable
 from polareval.charts import GREY, Rows, base, layered, numbers_axis, once, tip
 from polareval.metrics import Metric
 from polareval.report._page import Figure, Section, Table
@@ -48,7 +47,7 @@ def _classes_in(view: View, name: str, values: pl.Series) -> pl.DataFrame:
 
 def _ranked(view: View, name: str, metric: Metric, models: list[str]) -> pl.DataFrame:
     """The winner's summary with `label, few, one_class, positives`, weakest first, and each rival's estimate under its number."""
-    table = view.results.summary(name, metrics=metric, pooled=True)
+    table = view.results.summary(name, metrics=metric)
     # The slices stand apart from the estimates, which may have a column of the same name.
     table = table[:, 1:].with_columns(slice=values_of(table, table.columns[0]))
     own = table.filter(model=models[0])
@@ -114,20 +113,18 @@ def _found(table: pl.DataFrame, name: str, metric: Metric, whole: pl.DataFrame, 
 def _by(view: View, name: str, metric: Metric) -> Section:
     models, unit = view.leaders[: 1 + _RIVALS], "item" if view.record.problem.of_items else "row"
     table = _ranked(view, name, metric, models)
-    whole = view.results.summary(metrics=metric, pooled=True).filter(model=models[0])
+    whole = view.results.summary(metrics=metric).filter(model=models[0])
     whole = whole.select("model", "estimate", "lower", "upper")
     text = (
         f"{metric.title} with 95% intervals, weakest slice first; {direction(metric)}. By chance alone about one "
         "interval in 40 lies on the worse side of the overall figure."
     )
-    if view.results.statistics.pooling is not view.results.statistics:
-        text += " The test rows of all folds are taken together, so the overall figure can differ from the ranking's."
     if table["few"].any():
         text += f" Slices of under {_FEW} {unit}s say little, and come after the others."
     if lacking := table["estimate"].null_count():
         text += f" Last, and not drawn, {'is' if lacking == 1 else 'are'} {counted(lacking, 'slice')} on which it is undefined."
     if len(models) < len(view.results.models):
-        text += " Results.summary(by=, pooled=True) has every model."
+        text += " Results.summary(by=) has every model."
     figures, scored = [], table.drop_nulls("estimate")
     if len(scored):
         which = f"the {_DRAWN} weakest of {len(table):,} slices" if len(scored) > _DRAWN else "each slice"
@@ -151,7 +148,7 @@ def _by(view: View, name: str, metric: Metric) -> Section:
 def slices(view: View) -> list[Section]:
     if not (names := view.record.facts.by):
         return [Section.left_out("Slices", "To see each region or month by itself, name its column in by=.")]
-    if (metric := next(filter(is_computable, view.results.metrics), None)) is None:
+    if (metric := next(filter(view.results.statistics.can_measure, view.results.metrics), None)) is None:
         why = "A saved folder does not hold the code of a metric of your own. Write the report from the run itself."
         return [Section.left_out("Slices", why)]
     return [_by(view, name, metric) for name in names]

@@ -3,7 +3,6 @@
 from polareval._analysis import expectation, margin_sentence
 from polareval._core.figures import percent
 from polareval._core.options import brief_listing
-from polareval._record import is_computable
 from polareval.report import _trust
 from polareval.report._page import Card, Section, Verdict
 from polareval.report._standings import Standings
@@ -35,7 +34,7 @@ def _quote(standings: Standings, winner: str) -> Card:
             note = "It is undefined on the rows of the final test. Set more rows aside."
     elif len(standings.candidates) == 1:
         note = "As measured, since there was no choice to correct for."
-    elif is_computable(metric) and (expected := expectation(results)) is not None:
+    elif results.statistics.can_measure(metric) and (expected := expectation(results)) is not None:
         own = expected.with_columns(estimate="corrected")
         note = f"Corrected for the luck of being chosen among {len(standings.candidates)} models, by resampling."
     else:
@@ -76,11 +75,11 @@ def verdict(standings: Standings) -> Verdict:
     results, selection = standings.results, standings.selection
     warnings, leaks = _trust.warnings(results), _trust.leaks(results)
     if selection is None:
-        reason = f"None has a value of {standings.metric.title} on every fold. The warnings say why."
+        reason = f"None has a value of {standings.metric.title}. The warnings say why."
         return Verdict("No model can win", reason, warnings, leaks, [_trust.card([results])])
     winner, *tied = selection.tied
     headline = f"{winner} wins{tie_words(tied)}" if len(standings.candidates) > 1 else f"{winner} is the only candidate"
-    reason = " ".join([selection.reason, *standings.ranks_against_ties])
+    reason = selection.reason
     if standings.margins is not None:
         reason += f" {margin_sentence(results, winner, brief_listing)}"
     cards = [_quote(standings, winner), _sureness(standings, winner, len(tied)), _trust.card([results])]

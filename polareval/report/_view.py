@@ -8,10 +8,12 @@ from typing import Any
 import polars as pl
 
 from polareval import curves
-from polareval._analysis import CountedStatistics, Findings, eligible
+from polareval._analysis import Findings, eligible
+from polareval._core.options import brief_listing
 from polareval._core.rows import are_probabilities
+from polareval._inference import ranked_scores
 from polareval._record import Record
-from polareval.report._condensed import curve_per, stand_ins, swept
+from polareval.report._condensed import condensed, curve_per, stand_ins, swept
 from polareval.report._cuts import Cut, cuts_of
 from polareval.report._steps import PERCENTS, steps
 
@@ -41,7 +43,7 @@ class View:
     def ranking(self) -> list[str]:
         """The models that can win, best first."""
         metric = self.results.metrics[0]
-        table = eligible(self.results.statistics.standing(metric))
+        table = eligible(self.results.statistics.estimates(metric))
         return table.sort("estimate", descending=metric.higher_is_better, maintain_order=True)["model"].to_list()
 
     @cached_property
@@ -53,8 +55,8 @@ class View:
 
     @cached_property
     def _binned(self) -> pl.DataFrame | None:
-        statistics = self.results.statistics
-        return statistics.binned_predictions(self.leaders) if isinstance(statistics, CountedStatistics) else None
+        streamed = self.results.statistics.streamed
+        return None if streamed is None else streamed.binned_predictions(self.leaders)
 
     def _predictions(self, model: str) -> pl.LazyFrame:
         if self._binned is not None:
@@ -111,7 +113,7 @@ class View:
         high, low = ends if calibration is None else (1, 0)
         start = self.cuts[model].typical
         near = start is not None and low - (high - low) <= start <= high + (high - low)
-        labels = len(counts) <= 2 and counts["threshold"].cast(pl.Float64).is_in([0.0, 1.0]).all()
+        labels = len(counts) <= 2 and ends.append(counts["threshold"]).cast(pl.Float64).is_in([0.0, 1.0]).all()
         return Scores(few, steps(counts, single, start if near else None), labels, near, calibration)
 
     @property
@@ -132,10 +134,41 @@ class View:
             return "The models give labels, or scores of 0 and 1 alone. This takes probabilities or other scores."
         return "The scores lie outside 0 to 1, so they are no probabilities. tune.Calibrated makes them so."
 
-    def curve(self, function: Any, models: Sequence[str] = (), **options: Any) -> pl.DataFrame:
-        """A curve over the threshold for these models, or all leaders. Of single thresholds, percents are exact."""
-        names = models or self.leaders
-        rows = pl.concat(self.scores[name].stand_ins.with_columns(model=pl.lit(name)) for name in names)
+    @cached_property
+    def ranked(self) -> list[str]:
+        """The leaders whose folds score on different scales. Their scores are ranked within each fold, as for metrics."""
+        record = self.record
+        if record.counts is not None or record.fits["fold"].n_unique() == 1 or not record.mixes_classes:
+            return []
+        return [name for name in self.leaders if record.models.index(name) in self.results.statistics.held.to_rank()]
+
+    def ranking_rows(self, model: str) -> pl.DataFrame:
+        """`truth`, the scores and any weight, with the scores of all folds on one scale."""
+        output = self.record.problem.output
+        if model not in self.ranked:
+            return self.rows(model, "truth", output)
+        rows = self.rows(model, "truth", output, "repeat", "fold")
+        rows = rows if self.weight is None else rows.filter(pl.col("weight") > 0)
+        return rows.with_columns(
+            ranked_scores(rows, output, self.results.statistics.held.to_rank()[self.record.models.index(model)])
+        )
+
+    @cached_property
+    def _on_one_scale(self) -> dict[str, pl.DataFrame]:
+        positive = self.record.problem.positive
+        assert positive is not None
+        return {name: condensed(self.ranking_rows(name), "score", positive, self.weight) for name in self.ranked}
+
+    def curve(
+        self, function: Any, models: Sequence[str] = (), *, of_ranks: bool = True, **options: Any
+    ) -> pl.DataFrame:
+        """A curve over the threshold for these models, or all leaders. Of single thresholds, percents are exact.
+
+        `of_ranks` says that only the order of the scores matters to it.
+        """
+        names, ranked = models or self.leaders, self._on_one_scale if of_ranks else {}
+        each = (ranked.get(name, self.scores[name].stand_ins).with_columns(model=pl.lit(name)) for name in names)
+        rows = pl.concat(each, how="vertical_relaxed")
         return curve_per(rows, "model", names, function, **options)
 
     @property
@@ -149,6 +182,12 @@ class View:
         return f"All test predictions{first} together{models}{binned}.{weighted}"
 
     @property
+    def scales(self) -> str:
+        """A sentence on the `ranked` models, if there are any."""
+        which = f" The folds of {brief_listing(self.ranked)} score on different scales, so rows are ranked within each fold."
+        return which if self.ranked else ""
+
+    @property
     def by_weight(self) -> str:
         """The end of a sentence on shares of rows."""
         return ", by weight" if self.record.problem.weighted else ""
@@ -156,4 +195,4 @@ class View:
     @property
     def only_labels(self) -> bool:
         """Whether every score of the leaders is 0 or 1. The problem has a positive class."""
-        return self.record.counts is None and all(scores.labels for scores in self.scores.values())
+        return all(scores.labels for scores in self.scores.values())

@@ -11,7 +11,7 @@ from typing import Any, TextIO
 
 import polars as pl
 
-from polareval._analysis import DataSets, Findings, statistics_of
+from polareval._analysis import DataSets, Findings, Statistics
 from polareval._core.files import as_path
 from polareval._core.terminal import printable
 from polareval._core.warn import warn
@@ -111,7 +111,7 @@ def _without_predictions(findings: Findings) -> Findings:
     counts = replace(counts, groups=None if counts.groups is None else counts.groups.clear())
     record = replace(record, predictions=record.predictions.clear(), counts=counts)
     warnings = [*findings.warnings, "the predictions were not saved, so that table is empty."]
-    return replace(findings, statistics=statistics_of(record), warnings=warnings)
+    return replace(findings, statistics=Statistics(record), warnings=warnings)
 
 
 def rank_into(

@@ -135,7 +135,7 @@ class Spec(_Table):
     final_test: float | str | None = None
     metrics: Annotated[list[MetricEntry], BeforeValidator(_listed)] | None = None
     rule: Literal["best", "one_se"] = "best"
-    variance: Literal["folds", "rows"] = "folds"
+    variance: Literal["folds", "rows"] = "rows"
     margin: Annotated[float, Field(ge=0, allow_inf_nan=False)] | None = None
     threshold: float | None = None
     kind: Literal["classification", "regression"] = "classification"

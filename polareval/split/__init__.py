@@ -13,8 +13,10 @@ from polareval.split._inner import held_out as held_out
 from polareval.split._inner import inner_scheme as inner_scheme
 from polareval.split._nested import Nested as Nested
 from polareval.split._random_schemes import DRAWS as DRAWS
+from polareval.split._random_schemes import suited as suited
 from polareval.split._scheme import Design as Design
 from polareval.split._scheme import Fold as Fold
+from polareval.split._scheme import check_groups_whole as check_groups_whole
 
 __all__ = [
     "Bootstrap",

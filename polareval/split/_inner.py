@@ -9,7 +9,7 @@ from polareval._core.task import Task, complete
 from polareval.errors import InputError
 from polareval.split._draws import leave_one_out
 from polareval.split._fixed_schemes import TimeOrdered, times_of
-from polareval.split._random_schemes import Holdout, KFold
+from polareval.split._random_schemes import AtMost, Holdout, KFold, suited
 from polareval.split._scheme import Fold, Scheme, Shuffled, check_groups_whole
 
 
@@ -24,13 +24,13 @@ def as_scheme(split: object) -> Scheme:
 
 def inner_scheme(split: Scheme | None, frame: pl.DataFrame, task: Task) -> Scheme:
     """`split`, by default five folds. For an ordered task, time-ordered folds replace any other kind."""
-    scheme = KFold(5) if split is None else split
+    scheme = KFold(AtMost(5)) if split is None else split
     if task.order_by is not None and not isinstance(scheme, TimeOrdered):
         scheme = TimeOrdered(getattr(scheme, "k", 5), order_by=task.order_by, gap=task.gap, group=scheme.group)
     if scheme.group is not None and sources(scheme.group) != sources(task.group):
         own = frame.select(leave_one_out(group=scheme.group)).to_series()
         check_groups_whole(frame, task.group, own, "the inner split's own group")
-    return scheme.respecting(task)
+    return suited(scheme.respecting(task), frame, task)
 
 
 def _latest(frame: pl.DataFrame, task: Task, share: float) -> Fold:

@@ -1,18 +1,27 @@
 """The schemes that draw at random."""
 
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Iterator
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Literal
 
 import polars as pl
 
+from polareval._core.frames import require
 from polareval._core.options import check_choice, check_whole
 from polareval._core.task import Task
 from polareval.errors import InputError
 from polareval.split._draws import bootstrap, check_test_size, holdout, kfold, leave_one_out
-from polareval.split._scheme import Design, Fold, Shuffled
+from polareval.split._scheme import Design, Fold, Scheme, Shuffled
 from polareval.split._units import draw
 
 DRAWS = "__draws"  # beside a resample's predictions for all rows: how often it drew each
+
+
+class AtMost(int):
+    """A number of folds that the user did not give."""
+
+
+_TEN = AtMost(10)
 
 
 @dataclass(frozen=True)
@@ -20,7 +29,8 @@ class KFold(Shuffled):
     """Cross-validation: every row is tested once per repeat, in one of `k` folds.
 
     Arguments:
-        k: How many folds: at least 2, and at most the number of rows or groups.
+        k: How many folds: at least 2, and at most the number of rows or groups. If it is not given, grouped rows get
+            fewer than ten folds where that lets each hold every class.
         stratify: True stratifies by the target, unless the task is regression. A column or a list stratifies by its
             values. False or None does not stratify.
         group: A column or a list. Rows that share it are never on both sides of a fold. None takes the task's group, if
@@ -38,7 +48,7 @@ class KFold(Shuffled):
     """
 
     name = "kfold"
-    k: int = 10
+    k: int = _TEN
     _: KW_ONLY
     repeats: int = 1
 
@@ -51,6 +61,28 @@ class KFold(Shuffled):
 
     def design(self, drawn: pl.DataFrame) -> Design:
         return "leave_one_out" if self.k == len(drawn) and self.repeats == 1 else "folds"
+
+    def folds(self, frame: pl.DataFrame, task: Task) -> Iterator[tuple[int, int, Fold]]:
+        return Scheme.folds(suited(self, frame, task), frame, task)
+
+
+def suited(scheme: Scheme, frame: pl.DataFrame, task: Task) -> Scheme:
+    """A k-fold of groups whose `k` was not given, with the most folds that each hold every class."""
+    if not isinstance(scheme, KFold) or not isinstance(scheme.k, AtMost) or scheme.group is None:
+        return scheme
+    require(frame.columns, split=scheme.columns())
+    stratified = scheme.stratify is True and scheme.options(task, 0)["stratify"] is not None
+    rows = frame.select(group=leave_one_out(group=scheme.group)).with_columns(
+        truth=task.truth(frame) if stratified else 0
+    )
+    # A class that lies in one group is in one fold, however few there are.
+    groups = rows.group_by("truth").agg(pl.col("group").n_unique()).filter(pl.col("group") > 1)
+    shared = rows["truth"].is_in(groups["truth"].implode())
+    for k in range(min([scheme.k, *groups["group"]]), 2, -1):
+        cells = rows.with_columns(replace(scheme, k=k).draw(frame, task, 0)).filter(shared).n_unique(["fold", "truth"])
+        if cells == k * len(groups) and k <= rows["group"].n_unique():
+            return replace(scheme, k=k)
+    return replace(scheme, k=2)
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import polars as pl
@@ -12,7 +13,7 @@ from polareval._core.frames import require
 from polareval._core.learner import Learner
 from polareval._core.task import Task, untouched
 from polareval._core.warn import warn
-from polareval._record import Metrics, Problem, Record, define, group_numbers, known_columns, metric_columns
+from polareval._record import Metrics, Problem, Record, define, for_folds, group_numbers, known_columns, metric_columns
 from polareval._running import Execution, Job, can_race, raced, record_of, run
 from polareval.models import as_learner
 from polareval.split import Scheme, inner_scheme
@@ -56,8 +57,7 @@ def inner_run(
     problem = problem_of(frame, task, metric)  # a continuous target is refused before it is stratified by
     scheme = inner_scheme(split, frame, task)
     drawn = scheme.first_draw(frame, task)
-    if scheme.design(drawn) == "leave_one_out":
-        problem = problem_of(frame, task, metric, ranking=False)
+    problem = for_folds(partial(problem_of, frame, task, metric), problem, scheme, drawn, task.truth(frame))
     task = replace(task, positive=problem.positive, classes=problem.classes, group=scheme.group)
     if every_class:
         problem = replace(problem, positive=None)

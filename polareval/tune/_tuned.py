@@ -6,12 +6,13 @@ from typing import Any
 
 import polars as pl
 
-from polareval._analysis import Rule, Statistics, check_rule, choose
+from polareval._analysis import Rule, Statistics, cautions, check_rule, choose
 from polareval._core.fitted import Wrapper
 from polareval._core.learner import BaseLearner
 from polareval._core.options import check_whole
 from polareval._core.task import Task
 from polareval._core.warn import warn
+from polareval._record import Record
 from polareval.errors import InputError
 from polareval.metrics import Metric, get
 from polareval.models import as_learner, fit_model
@@ -22,6 +23,22 @@ from polareval.tune._parameters import with_params
 from polareval.tune._sampling import sampled
 
 _NUMBERS = ("metric", "estimate", "lower", "upper")
+_RESAMPLES = 50  # for a metric that needs the bootstrap: every candidate of every search pays for them
+
+
+def _estimates(record: Record, folds: pl.Series) -> pl.DataFrame:
+    """Each candidate's, on the `folds` that it was fitted on before a race dropped it."""
+    names, metric = pl.Series(record.models), record.problem.metrics[0]
+    last = (folds == folds.max()) | names.is_in(record.failed)
+    finishers = Statistics(record if last.all() else record.only(names.filter(last).to_list()), resamples=_RESAMPLES)
+    for caution in cautions(finishers):
+        warn(f"in tuning, {caution}")
+    dropped = (record.only(names.filter(~last & (folds == count)).to_list()) for count in folds.filter(~last).unique())
+    tables = [
+        finishers.estimates(metric),
+        *(Statistics(own, resamples=_RESAMPLES).estimates(metric) for own in dropped),
+    ]
+    return pl.concat(tables).sort(pl.col("model").cast(pl.Enum(names)))
 
 
 def _column(name: str, values: Sequence[Any]) -> pl.Series:
@@ -146,12 +163,9 @@ class Tuned(BaseLearner[FittedTuned]):
             trials = trials.with_columns(pl.lit(0, pl.Int64).alias(count))
         else:
             record = inner_run(frame, task, candidates, self.split, self.metric, race=self.rule if self.race else None)
-            statistics = Statistics(record)
-            for caution in statistics.cautions():
-                warn(f"in tuning, {caution}")
             problem = record.problem
-            summary = statistics.estimates(problem.metrics[0])
             folds = record.fits.group_by("model", maintain_order=True).agg(folds=pl.len().cast(pl.Int64))["folds"]
+            summary = _estimates(record, folds)
             winner, _ = choose(summary.filter(folds == folds.max()), problem.metrics[0], self.rule)
             numbers = summary.select("metric", pl.when("complete").then(pl.col(_NUMBERS[1:])).name.keep())
             trials = values.hstack(numbers).with_columns(folds.alias(count))

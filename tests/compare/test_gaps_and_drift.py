@@ -104,8 +104,10 @@ def test_repeats_count_a_row_once_also_after_loading(diabetes, tmp_path):
 
     once, results = run(1).gaps("older"), run(4)
     often = results.gaps("older")
-    assert often["test"].item() == "bootstrap (pooled folds, approximate)"
-    assert (often["upper"] - often["lower"]).item() == pytest.approx((once["upper"] - once["lower"]).item(), rel=0.1)
+    assert often["test"].item() == "welch_t (pooled folds)"
+    # The repeats show that this learner is stable, which takes away the factor of 2 and nothing more.
+    narrower = (often["upper"] - often["lower"]).item() / (once["upper"] - once["lower"]).item()
+    assert narrower == pytest.approx(0.5**0.5, rel=0.05)
     assert_frame_equal(pe.load(results.save(tmp_path / "run")).gaps("older"), often)
 
 

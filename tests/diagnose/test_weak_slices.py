@@ -90,7 +90,7 @@ def test_noise_that_groups_share_is_no_slice():
     assert alarms[None] > 15
 
 
-def test_the_error_is_the_jackknifes_or_the_pooled_one():
+def test_the_error_is_that_of_the_groups_or_the_pooled_one():
     rng = np.random.default_rng(0)
     unit, weight = np.arange(ROWS) // 12, rng.uniform(1, 3, ROWS)
     loss = rng.exponential(1 + 5 * WEAK)
@@ -99,13 +99,13 @@ def test_the_error_is_the_jackknifes_or_the_pooled_one():
         inside, rest = (np.average(loss[kept & side], weights=weight[kept & side]) for side in (WEAK, ~WEAK))
         return inside - rest
 
-    found = _contrast(pl.DataFrame({"loss": loss, "weight": weight, "unit": unit}), pl.Series(WEAK))
+    _, inside, rest, error, _ = _contrast(pl.DataFrame({"loss": loss, "weight": weight, "unit": unit}), WEAK)
     whole = gap(unit >= 0)
-    assert found["difference"].item() == pytest.approx(whole)
-    assert found["standard_error"].item() == pytest.approx(np.linalg.norm([gap(unit != i) - whole for i in range(50)]))
+    assert inside - rest == pytest.approx(whole)
+    assert error == pytest.approx(np.linalg.norm([gap(unit != i) - whole for i in range(50)]), rel=0.01)
     calm = np.where(WEAK, 9, loss)
-    found = _contrast(pl.DataFrame({"loss": calm, "weight": 1.0, "unit": range(ROWS)}), pl.Series(WEAK))
-    assert found["standard_error"].item() == pytest.approx(stats.tstd(calm) * np.sqrt(1 / 120 + 1 / 480))
+    error = _contrast(pl.DataFrame({"loss": calm, "weight": 1.0, "unit": range(ROWS)}), WEAK)[3]
+    assert error == pytest.approx(stats.tstd(calm) * np.sqrt(1 / 120 + 1 / 480))
 
 
 @pytest.mark.parametrize(

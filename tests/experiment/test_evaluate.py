@@ -67,12 +67,14 @@ def test_tables(results):
     assert good["prediction"].equals((good["score"] >= 0.5).cast(pl.Int64))
 
 
-def test_interval_and_test_are_the_corrected_t(results):
+def test_the_mean_of_the_folds_has_the_corrected_t(results):
     poor, close = (results.scores.filter(model=m, metric="roc_auc")["value"].to_numpy() for m in ("poor", "close"))
     want = stats.t.interval(0.95, 9, poor.mean(), np.sqrt((1 / 10 + 1 / 4) * poor.var(ddof=1)))
-    assert results.summary().select("lower", "upper").row(0) == pytest.approx(want)
+    assert results.summary(pooled=False).select("lower", "upper").row(0) == pytest.approx(want)
     t = stats.ttest_rel(poor, close).statistic * np.sqrt(0.1 / 0.35)
-    assert results.compare().select("statistic", "p_value").row(0) == pytest.approx((t, 2 * stats.t.sf(abs(t), 9)))
+    assert results.compare(pooled=False).select("statistic", "p_value").row(0) == pytest.approx(
+        (t, 2 * stats.t.sf(abs(t), 9))
+    )
 
 
 def test_select(results):
@@ -136,7 +138,9 @@ def test_a_failed_fit_is_recorded_and_cannot_win():
 def test_a_fold_that_is_undefined_for_every_model_is_left_out():
     frame = FRAME.with_columns(fold=pl.when(y=1).then(pl.col("id") % 3).otherwise(pl.col("id") % 4))
     with pytest.warns(pe.PolarevalWarning, match="undefined for every model on 1 fold"):
-        results = pe.evaluate(frame, "y", MODELS, split=pe.split.Predefined("fold"), metrics="roc_auc")
+        results = pe.evaluate(
+            frame, "y", MODELS, split=pe.split.Predefined("fold"), metrics="roc_auc", variance="folds"
+        )
     assert results.summary()["folds"].to_list() == [3, 3, 3]
 
 
@@ -149,7 +153,7 @@ def test_a_model_that_is_null_on_a_fold_cannot_win():
     )
     with pytest.warns(pe.PolarevalWarning, match="for 'b' and 'c', which cannot win"):
         results = pe.Results.from_predictions(
-            frame, "y", list("abc"), fold="fold", metrics=pe.Metric("m", fold_score, needs="score")
+            frame, "y", list("abc"), fold="fold", metrics=pe.Metric("m", fold_score, needs="score"), variance="folds"
         )
     assert (results.select().model, results.select().tied) == ("a", ["a"])
     assert "'b' and 'c' cannot win" in results.select().reason
@@ -183,7 +187,7 @@ def test_unbounded_scores_need_a_threshold_for_label_metrics():
         (FRAME.with_columns(y="good"), {}, "kind='regression'"),
         (FRAME.with_columns(y=1), {}, "at least two classes"),
         (FRAME.head(8), {}, "k=10 folds need at least 10 rows"),
-        (FRAME, {"split": pe.split.KFold(group="region")}, "at least 10 groups"),
+        (FRAME, {"split": pe.split.KFold(10, group="region")}, "at least 10 groups"),
         (FRAME.clear(), {}, "no rows"),
         (FRAME, {"features": ["y"]}, "leaks"),
         (FRAME.rename({"id": "score"}), {"keep": "score"}, "alias"),

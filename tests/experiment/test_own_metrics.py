@@ -99,6 +99,14 @@ TWINS = {
 }
 
 
+def assert_alike(own, builtin):
+    """The same estimates, and about the same intervals by the bootstrap as by the influence."""
+    assert own["estimate"].to_list() == pytest.approx(builtin["estimate"].to_list())
+    assert (own["upper"] - own["lower"]).to_list() == pytest.approx(
+        (builtin["upper"] - builtin["lower"]).to_list(), rel=0.2
+    )
+
+
 @pytest.mark.parametrize("name", TWINS)
 def test_a_function_on_arrays_equals_its_native_twin(name):
     frame = FRAME.with_columns(y=pl.when(pl.col("y") == 1).then(pl.lit("a")).otherwise(pl.lit("z")))
@@ -106,7 +114,9 @@ def test_a_function_on_arrays_equals_its_native_twin(name):
     own = replace(own, higher_is_better=name != "brier")
     options = {"positive": "a", "weight": "w", "fold": pl.col("id") % 3, "by": "region"}
     results = pe.Results.from_predictions(frame, "y", ["good", "poor"], metrics=[own, name], **options)
-    assert_frame_equal(*(results.summary("region", metrics=each).drop("metric") for each in (own, name)))
+    assert_frame_equal(*(results.summary("region", metrics=each, pooled=False).drop("metric") for each in (own, name)))
+    if name != "roc_auc":  # which only as a built-in is known to count pairs, and so counts them within folds
+        assert_alike(*(results.summary("region", metrics=each) for each in (own, name)))
 
 
 def test_a_function_on_arrays_in_every_context(run):
@@ -123,8 +133,11 @@ def test_a_function_on_arrays_for_many_classes_a_threshold_and_an_interval():
     assert scores.filter(metric="own")["value"].to_list() == pytest.approx(scores.filter(metric="log_loss")["value"])
     f1, few = pe.Metric.from_function("f1", sk.f1_score, needs="label"), FRAME.head(30)
     assert_frame_equal(*(pe.curves.best_threshold(few, "y", "good", metric=each) for each in (f1, "f_score")))
-    both = (pe.intervals.bootstrap(FRAME, "y", "good", metric=m, threshold=0.5, resamples=20) for m in (f1, "f_score"))
-    assert_frame_equal(*(table.drop("metric") for table in both))
+    both = (
+        pe.intervals.bootstrap(FRAME, "y", "good", metric=m, threshold=0.5, resamples=200)
+        for m in (replace(f1, bounds=(0, 1)), "f_score")
+    )
+    assert_alike(*both)
 
 
 def test_a_function_that_cannot_serve():
@@ -216,8 +229,10 @@ def test_a_metric_of_ones_own_reads_a_carried_column(options, tmp_path):
         pe.evaluate(FRAME, "y", MODELS, metrics=metric, keep="amount", by="region", **options)
         for metric in (missed("amount"), same)
     )
-    for ask in (pe.Results.summary, pe.Results.winners_curse, lambda each: each.summary("region", pooled=True)):
-        assert_frame_equal(ask(own), ask(builtin))
+    for by in (None, "region"):
+        assert own.summary(by)["estimate"].to_list() == pytest.approx(builtin.summary(by)["estimate"].to_list())
+    errors = (each.compare().select(pl.col("difference") / pl.col("statistic")).item() for each in (own, builtin))
+    assert next(errors) == pytest.approx(next(errors), rel=0.45)  # the bootstrap of folds always doubles the variance
     assert "missed" in own.report(tmp_path / "report.md").read_text(encoding="utf-8")
 
 
@@ -225,6 +240,7 @@ def test_a_bootstrap_reads_the_column_too_unless_resampling_uses_its_name():
     frame = FRAME.with_columns(guess=(pl.col("good") >= 0.5).cast(int), group="amount", zero=0)
     frame = frame.with_columns(price=(pl.col("y") > pl.col("guess")) * pl.col("amount"))
     ours = pe.intervals.bootstrap(frame, "y", "guess", metric=missed("amount"))
-    assert ours.row(0)[-3:] == pytest.approx(pe.intervals.bootstrap(frame, "price", "zero", metric="mae").row(0)[-3:])
+    plain = pe.Metric("mean", lambda truth, _: truth.mean(), needs="value", bounds=missed("amount").bounds)
+    assert ours.row(0)[-3:] == pytest.approx(pe.intervals.bootstrap(frame, "price", "zero", metric=plain).row(0)[-3:])
     with pytest.raises(pe.InputError, match=r"reads the column 'group'.*Rename"):
         pe.intervals.bootstrap(frame, "y", "guess", metric=missed("group"))

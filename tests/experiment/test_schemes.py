@@ -21,20 +21,27 @@ NUMBERS = ["difference", "lower", "upper", "p_value"]
 @pytest.mark.parametrize(
     ("scheme", "options", "method", "test"),
     [
-        (split.Holdout(repeats=3), {}, "corrected t", "corrected_t"),
-        (split.Bootstrap(5, group="g"), {}, "corrected t", "corrected_t"),
+        (split.Holdout(repeats=3), {}, "delta method (pooled folds)", "paired_t (pooled folds)"),
+        (split.Holdout(repeats=3), {"variance": "folds"}, "corrected t", "corrected_t"),
+        (split.Bootstrap(5, group="g"), {}, "cluster-robust delta method (pooled folds)", "cluster_t (pooled folds)"),
         (
             split.Bootstrap(5, estimator=".632+"),
-            {},
+            {"variance": "folds"},
             "corrected t (.632+, approximate)",
             "corrected_t (.632+, approximate)",
         ),
-        (split.TimeOrdered(order_by="id"), {}, "corrected t (approximate)", "corrected_t (approximate)"),
+        (
+            split.TimeOrdered(order_by="id"),
+            {},
+            "delta method (pooled folds, approximate)",
+            "paired_t (pooled folds, approximate)",
+        ),
         (split.Holdout(), {}, "DeLong", "delong"),
         (split.Holdout(), {"metrics": "accuracy"}, "Wilson interval, McNemar test", "mcnemar"),
-        (split.Holdout(), {"weight": "g"}, "paired bootstrap", "bootstrap"),
-        (split.Holdout(group="g"), {}, "paired bootstrap of groups", "bootstrap"),
-        (split.LeaveOneOut(group="g"), {}, "paired bootstrap of groups (approximate)", "bootstrap (approximate)"),
+        (split.Holdout(), {"metrics": "ks"}, "paired bootstrap", "bootstrap"),
+        (split.Holdout(), {"weight": "g"}, "delta method", "paired_t"),
+        (split.Holdout(group="g"), {}, "cluster-robust delta method", "cluster_t"),
+        (split.LeaveOneOut(group="g"), {}, "cluster-robust delta method (pooled folds)", "cluster_t (pooled folds)"),
     ],
 )
 def test_method_slices_and_storage(tmp_path, scheme, options, method, test):
@@ -59,9 +66,9 @@ def test_method_slices_and_storage(tmp_path, scheme, options, method, test):
 
 def test_one_test_set_uses_the_frame_verbs():
     results = pe.Results.from_predictions(FRAME, "y", NAMES, metrics=["roc_auc", "error_rate", "brier"], by="region")
-    assert_frame_equal(results.compare(), pe.compare.delong(FRAME, "y", NAMES))
-    assert_frame_equal(results.compare(by="region"), pe.compare.delong(FRAME, "y", NAMES, by="region"))
-    assert_frame_equal(results.compare("brier"), pe.compare.bootstrap(FRAME, "y", NAMES, metric="brier"))
+    assert_frame_equal(results.compare()[:, :9], pe.compare.delong(FRAME, "y", NAMES))
+    assert_frame_equal(results.compare(by="region")[:, :10], pe.compare.delong(FRAME, "y", NAMES, by="region"))
+    assert_frame_equal(results.compare("ks")[:, :9], pe.compare.bootstrap(FRAME, "y", NAMES, metric="ks"))
     mcnemar = pe.compare.mcnemar(FRAME, "y", NAMES, threshold=0.5)
     assert_frame_equal(
         results.compare("error_rate").select(-pl.col("difference"), "p_value"), mcnemar["difference", "p_value"]
@@ -71,12 +78,11 @@ def test_one_test_set_uses_the_frame_verbs():
     assert results.summary().select("lower", "upper").row(1) == pytest.approx(tuple(wilson))
 
 
-def test_the_jackknife_stands_in_on_very_many_rows():
+def test_many_rows_have_the_standard_error_of_their_mean():
     frame = scored_rows(60_000)
     results = pe.Results.from_predictions(frame, "y", NAMES, metrics="brier")
-    method, lower, upper = results.summary().select("method", "lower", "upper").row(0)
-    assert "jackknife" in method
-    assert upper - lower == pytest.approx(2 * 1.96 * stats.sem((frame["y"] - frame["poor"]) ** 2), rel=0.2)
+    lower, upper = results.summary().select("lower", "upper").row(0)
+    assert upper - lower == pytest.approx(2 * 1.96 * stats.sem((frame["y"] - frame["poor"]) ** 2), rel=0.001)
 
 
 def test_bootstrap_ratio_is_out_of_bag_over_distinct_rows():
@@ -84,7 +90,7 @@ def test_bootstrap_ratio_is_out_of_bag_over_distinct_rows():
     results, table = pe.evaluate(FRAME, "y", MODELS, split=scheme), scheme.assign(FRAME, "y")
     folds = results.scores.filter(metric="roc_auc").pivot("model", index="repeat", values="value")
     want = pe.compare.corrected_t(folds, NAMES, test_train_ratio=table["test"].sum() / (table["train"] > 0).sum())
-    assert_frame_equal(results.compare(), want)
+    assert_frame_equal(results.compare(pooled=False)[:, :9], want)
 
 
 @pytest.mark.parametrize("labels", [[0, 1] * 6, [0] * 5 + [1, 0] + [1] * 5])
@@ -114,9 +120,6 @@ def test_leave_one_out_pools_its_predictions():
     summary = pe.evaluate(frame, "y", models, split=split.LeaveOneOut()).summary()
     assert summary.filter(model="perfect", metric="f_score")["estimate"].item() == 1
     assert "roc_auc" not in summary["metric"]
-    with pytest.warns(pe.PolarevalWarning, match="biased"):
-        results = pe.evaluate(frame, "y", models, split=split.LeaveOneOut(), metrics="roc_auc")
-    assert results.summary()["estimate"].to_list() == [1, 0]
 
 
 def test_one_standard_error_rule_takes_the_first_listed():

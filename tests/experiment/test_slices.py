@@ -22,24 +22,30 @@ FRAME = FRAME.with_columns((pl.col("y") * 0.3 + RANDOM.random(218) * 0.7).alias(
 SMALL, LARGE = FRAME.tail(18), FRAME.head(200)
 
 
-def test_a_slice_is_pooled_only_if_a_fold_of_it_is_undefined(tmp_path):
-    live = outside(FRAME, "y", ["a", "b"], metrics=["roc_auc", "brier"], fold="fold", by="part")
+def auc_within_folds(rows, truth, score):
+    mixed = [own for own in rows.partition_by("fold") if own[truth].n_unique() == 2]
+    pairs = [own[truth].sum() * (1 - own[truth]).sum() for own in mixed]
+    return np.average([roc_auc_score(own[truth], own[score]) for own in mixed], weights=pairs)
+
+
+def test_a_slices_auc_counts_the_pairs_within_its_folds(tmp_path):
+    live = outside(FRAME, "y", ["a", "b"], metrics="roc_auc", fold="fold", by="part")
     for results in (live, pe.load(live.save(tmp_path))):
         table = results.summary("part").filter(model="a")
-        large, small = table.filter(metric="roc_auc").rows(named=True)
-        folds = [roc_auc_score(part["y"], part["a"]) for part in LARGE.partition_by("fold")]
-        assert (large["estimate"], large["method"], large["rows"]) == (
-            pytest.approx(np.mean(folds)),
-            "corrected t",
-            200,
-        )
-        assert small["estimate"] == pytest.approx(roc_auc_score(SMALL["y"], SMALL["a"]))
-        assert (small["lower"], small["upper"]) == pytest.approx(pe.intervals.delong(SMALL, "y", "a").row(0)[2:])
-        assert (small["method"], small["folds"], small["rows"]) == ("DeLong (pooled folds, approximate)", 10, 18)
-        assert set(table.filter(metric="brier")["method"]) == {"corrected t"}
-        pairs = results.compare(by="part")
-        assert pairs["test"].to_list() == ["corrected_t", "delong (pooled folds, approximate)"]
-        assert pairs["p_value"][1] == pytest.approx(pe.compare.delong(SMALL, "y", ["a", "b"])["p_value"].item())
+        assert table["estimate"].to_list() == pytest.approx([auc_within_folds(own, "y", "a") for own in (LARGE, SMALL)])
+        assert table["folds", "rows"].rows() == [(10, 200), (10, 18)]
+        alone = outside(LARGE, "y", ["a", "b"], metrics="roc_auc", fold="fold")
+        assert results.compare(by="part")["p_value"][0] == pytest.approx(alone.compare()["p_value"].item())
+
+
+def test_a_slice_by_the_prediction_has_other_rows_for_each_model():
+    results = outside(FRAME, "y", ["a", "b"], metrics="accuracy", fold="fold")
+    table = results.summary(pl.col("score") >= 0.5).filter(pl.col("score"))
+    assert table["estimate"].to_list() == pytest.approx(
+        [FRAME.filter(pl.col(name) >= 0.5)["y"].mean() for name in "ab"]
+    )
+    with pytest.raises(pe.InputError, match="differs between models"):
+        results.compare(by="prediction")
 
 
 @pytest.mark.parametrize("split", [pe.split.KFold(10, repeats=3), pe.split.Bootstrap(20, seed=1)])
@@ -49,10 +55,9 @@ def test_a_pooled_row_counts_once_however_often_it_is_tested(split):
     small = results.summary("part").filter(pl.col("part").is_null()).row(0, named=True)
     rows = results.predictions.filter(pl.col("part").is_null(), model="m")
     assert rows.group_by("repeat", "fold").agg(pl.col("truth").n_unique())["truth"].min() == 1
-    assert small["estimate"] == pytest.approx(roc_auc_score(rows["truth"], rows["score"]))
-    assert (small["lower"], small["upper"]) == pytest.approx(
-        pe.intervals.bootstrap(rows, "truth", "score", group="row", seed=split.seed).row(0)[2:]
-    )
+    repeats = [own for own in rows.partition_by("repeat") if own.n_unique(["fold", "truth"]) > own["fold"].n_unique()]
+    assert small["estimate"] == pytest.approx(np.mean([auc_within_folds(own, "truth", "score") for own in repeats]))
+    assert small["upper"] - small["lower"] > 0.4
     assert small["rows"] == 18
     assert "pooled" in results.compare(by="part")["test"][1]
 
@@ -60,7 +65,12 @@ def test_a_pooled_row_counts_once_however_often_it_is_tested(split):
 def test_rows_counts_the_rows_used():
     with pytest.warns(pe.PolarevalWarning, match="Rows left out: 10"):
         results = outside(
-            LARGE.filter((pl.col("fold") > 0) | (pl.col("y") == 0)), "y", "a", fold="fold", metrics="roc_auc"
+            LARGE.filter((pl.col("fold") > 0) | (pl.col("y") == 0)),
+            "y",
+            "a",
+            fold="fold",
+            metrics="roc_auc",
+            variance="folds",
         )
     assert results.summary().select("folds", "rows").row(0) == (9, 180)
     for fold in (None, "fold"):
@@ -95,7 +105,11 @@ def test_pooled_takes_the_rows_of_all_folds_together(repeats, tmp_path):
             assert table.filter(model="broken")["estimate"].null_count() == len(table) / 3
             for row in table.filter(pl.col("model") != "broken").iter_rows(named=True):
                 rows = live.predictions.filter(pl.col(name).eq_missing(row[name]) for name in ["model", *by])
-                assert row["estimate"] == pytest.approx(metrics[row["metric"]](rows["truth"], rows["prediction"]))
+                assert row["estimate"] == pytest.approx(
+                    np.mean(
+                        [metrics[row["metric"]](*own["truth", "prediction"]) for own in rows.partition_by("repeat")]
+                    )
+                )
                 assert (row["folds"] <= 5 * repeats, row["rows"]) == (True, rows["row"].n_unique())
                 assert "pooled folds" in row["method"]
         pairs = results.compare(by="part", pooled=True).filter(a="line")
@@ -109,6 +123,5 @@ def test_pooling_counts_a_class_that_most_folds_lack():
     results = pe.evaluate(
         rows, "y", {"m": KNeighborsClassifier(3)}, split=pe.split.KFold(5), metrics="balanced_accuracy"
     )
-    assert results.summary()["estimate"].item() == pytest.approx((4 + 2 / 3) / 5)
-    assert results.summary(pooled=True)["estimate"].item() == pytest.approx(2 / 3)
-    assert "pooled=True" in results.checks.filter(check="few_positives")["detail"].item()
+    assert results.summary()["estimate"].item() == pytest.approx(2 / 3)
+    assert results.summary(pooled=False)["estimate"].item() == pytest.approx((4 + 2 / 3) / 5)

@@ -37,7 +37,7 @@ def test_round_trip(results, tmp_path, format):
     results.save(tmp_path / "a [1]", format=format)
     names = {f"{table}.{format}" for table in ("predictions", "scores", "fits", "summary")}
     assert names <= {path.name for path in (tmp_path / "a [1]").iterdir()}
-    assert json.loads((tmp_path / "a [1]" / "manifest.json").read_text())["format_version"] == 1
+    assert json.loads((tmp_path / "a [1]" / "manifest.json").read_text())["format_version"] == 3
     loaded = pe.load(tmp_path / "a [1]")
     assert_same(loaded, results)
     assert_frame_equal(loaded.summary("region", metrics="f2"), results.summary("region", metrics="f2"))
@@ -120,7 +120,7 @@ def test_a_truncated_file_and_a_newer_format(results, tmp_path):
     table.write_bytes(table.read_bytes()[:-9])
     with pytest.raises(pe.InputError, match=r"predictions\.parquet is missing, truncated"):
         pe.load(tmp_path)
-    manifest.write_text(manifest.read_text().replace('"format_version": 1', '"format_version": 3'))
+    manifest.write_text(manifest.read_text().replace('"format_version": 3', '"format_version": 4'))
     with pytest.raises(pe.InputError, match="Upgrade polareval"):
         pe.load(tmp_path)
     manifest.write_text(manifest.read_text()[:99])

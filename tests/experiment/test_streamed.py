@@ -2,6 +2,7 @@
 
 import warnings
 
+import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
@@ -10,6 +11,7 @@ from sklearn import metrics as sk
 import polareval as pe
 from polareval._record import _counting
 from polareval.curves import _sorted_runs
+from polareval.experiment import findings_of
 from polareval.spec import spec_of
 from polareval.spec._running import run_data
 from tests.learners import scored_rows
@@ -43,38 +45,126 @@ def test_estimates_are_exact_and_intervals_agree(options):
     assert_frame_equal(streamed.scores, held.scores, rel_tol=1e-12, abs_tol=0)
     assert_frame_equal(streamed.predictions, held.predictions)
     assert streamed.summary()["rows"].equals(held.summary()["rows"])
-    assert widths(streamed.summary()) == pytest.approx(widths(held.summary()), rel=0.25)
-    assert widths(streamed.compare()) == pytest.approx(widths(held.compare()), rel=0.25)
+    assert widths(streamed.summary()) == pytest.approx(widths(held.summary()), rel=0.06)
+    assert widths(streamed.compare()) == pytest.approx(widths(held.compare()), rel=0.06)
     assert streamed.select().model == streamed.ranking()["model"][0] == held.select().model
     assert streamed.winners_curse()["corrected"].item() == pytest.approx(
         held.winners_curse()["corrected"].item(), abs=0.003
     )
 
 
+def assert_as_held(streamed, held, by=None):
+    assert findings_of(streamed).record.counts is not None
+    ours, theirs = streamed.summary(by), held.summary(by)
+    assert_frame_equal(ours.drop("lower", "upper"), theirs.drop("lower", "upper"), rel_tol=1e-9)
+    # Groups that share a block count as one trial, so where Wilson's interval counts them it can be wider.
+    most = 1.1 if findings_of(held).record.groups is None else 1.4
+    assert 0.9 < np.nanmin(widths(ours) / widths(theirs)) <= np.nanmax(widths(ours) / widths(theirs)) < most
+    assert_frame_equal(streamed.scores, held.scores, rel_tol=1e-9)
+    assert_frame_equal(streamed.fits, held.fits)
+    assert_frame_equal(streamed.predictions, held.predictions, check_row_order=False)
+
+
+@pytest.mark.parametrize("options", [{}, {"weight": "w"}, {"group": "g"}])
+def test_slices_are_exact_also_where_their_scores_lie_apart(options):
+    frame = FRAME.with_columns(pl.col(MODELS) / 2 + pl.col("id") % 2 / 2, odd=pl.col("id") % 2)
+    streamed, held = both(frame, metrics=[*METRICS, "gini"], by=["odd", "region"], **options)
+    for by in ("odd", "region"):
+        assert_as_held(streamed, held, by)
+    if not options:
+        want = [sk.roc_auc_score(own["y"], own["good"]) for own in frame.partition_by("odd")]
+        assert streamed.summary("odd", metrics="roc_auc").filter(model="good")["estimate"].to_list() == pytest.approx(
+            want
+        )
+
+
+def test_a_shuffle_of_the_top_scores_is_no_difference():
+    rng = np.random.default_rng(0)
+    y = rng.random(60_000) < 0.002
+    a = rng.normal(size=len(y)) + 3 * y
+    b, top = a.copy(), np.argsort(-a)[:40]
+    b[top] = rng.permutation(a[top])
+    streamed, held = both(pl.DataFrame({"y": y, "a": a, "b": b}), models=["a", "b"])
+    for metric in ("roc_auc", "average_precision"):
+        assert streamed.compare(metric)["statistic"].item() == pytest.approx(
+            held.compare(metric)["statistic"].item(), rel=0.1
+        )
+
+
+def test_perfect_and_constant_scores_have_the_bounds_of_held_rows():
+    streamed, held = both(FRAME.with_columns(good=pl.col("y") * 0.9, close=0.2), metrics=["roc_auc", "recall"])
+    assert_frame_equal(streamed.summary(), held.summary())
+    assert streamed.summary()["lower"].null_count() == 0
+
+
+def test_a_slice_far_from_the_others_has_its_r2():
+    frame = FRAME.with_columns(pl.col("good", "close") + 1e7 * (pl.col("id") % 10 == 0), far=pl.col("id") % 10 == 0)
+    streamed, held = both(frame, "good", "close", kind="regression", by="far")
+    want = [sk.r2_score(own["good"], own["close"]) for own in frame.sort("far").partition_by("far")]
+    assert streamed.summary("far", metrics="r2")["estimate"].to_list() == pytest.approx(want)
+    assert_as_held(streamed, held, "far")
+
+
+@pytest.mark.parametrize("options", [{}, {"weight": "w", "group": "g"}])
+def test_predictions_with_folds_stream(options):
+    fold = pl.format("part {}", pl.col("g") % 3)
+    assert_as_held(*both(metrics=["f_score", "log_loss", "accuracy"], fold=fold, by="region", **options), "region")
+
+
+@pytest.mark.parametrize("dtype", [pl.String, pl.Int64, pl.Categorical])
+def test_many_classes_and_predicted_labels_stream(dtype, tmp_path):
+    label = (pl.col("y") + pl.col("id") % 2).cast(pl.String)
+    frame = FRAME.with_columns(y=label, guess=(pl.col("close") * 2.9).cast(int).cast(pl.String)).cast(
+        {"y": dtype, "guess": dtype}
+    )
+    shares = pe.metrics.proba({0: (1 - pl.col("good")) / 1.25, 1: pl.lit(0.2), 2: pl.col("good") / 1.25})
+    metrics = ["balanced_accuracy", "accuracy", "mcc", pe.metrics.get("f_score", average="macro"), "brier"]
+    with pytest.warns(pe.PolarevalWarning, match="gives labels"):
+        streamed, held = both(frame, models={"labels": "guess", "shares": shares}, metrics=metrics, by="region")
+    assert_as_held(streamed, held, "region")
+    assert streamed.compare("accuracy")["p_value"].item() == pytest.approx(held.compare("accuracy")["p_value"].item())
+    assert "does worst on class" in pe.load(streamed.save(tmp_path)).report(tmp_path / "report.html").read_text(
+        encoding="utf-8"
+    )
+
+
+def test_the_positive_class_0_with_predicted_labels(cli, tmp_path):
+    frame = FRAME.select("y", guess=(pl.col("good") >= 0.5).cast(int))
+    frame.write_parquet(tmp_path / "rows.parquet")
+    assert cli("score", "rows.parquet", "--truth=y", "--score=guess", "--positive=0", "--metric=recall", "--out=out")[
+        ::2
+    ] == (0, "")
+    assert pe.load(tmp_path / "out").summary()["estimate"].item() == pytest.approx(sk.recall_score(*frame, pos_label=0))
+
+
 @pytest.mark.parametrize(
-    "metric",
+    ("change", "options", "message"),
     [
-        *map(pe.metrics.get, ("roc_auc", "average_precision", "ks", "gini", "lift", "break_even")),
-        pe.metrics.get("roc_auc", max_fpr=0.2),
-        pe.metrics.get("recall_at", specificity=0.9),
-        pe.metrics.get("precision_at", recall=0.5),
+        (pl.when(pl.col("id") != 5001).then("g").alias("g"), {"group": "g"}, "group column 'g' holds null"),
+        (pl.when(pl.col("id") != 5001).then(pl.col("id") % 2).alias("f"), {"fold": "f"}, "fold column 'f' holds null"),
+        (
+            ((pl.col("g") + (pl.col("id") == 5001)) % 2).alias("f"),
+            {"fold": "f", "group": "g"},
+            "one group .'g'. on both sides",
+        ),
+        (pl.when(id=5001).then(-1).otherwise("w").alias("w"), {"weight": "w"}, "not negative"),
     ],
 )
-def test_a_slices_ranking_metric_lies_within_the_bound_that_its_method_names(metric):
-    streamed = pe.Results.from_predictions(FRAME.lazy(), "y", "good", metrics=metric, by="region")
-    table = streamed.summary("region", metrics=[metric, "accuracy"])
-    assert table["region"].unique(maintain_order=True).to_list() == ["n", "s", None]
-    for region, name, estimate, method in table.select("region", "metric", "estimate", "method").rows():
-        rows = FRAME.filter(pl.col("region").eq_missing(region))
-        if name == "accuracy":
-            assert estimate == pytest.approx(sk.accuracy_score(rows["y"], rows["good"] >= 0.5))
-        else:
-            bound = float(method.split()[-1]) if "off by" in method else 1e-12
-            assert abs(estimate - rows.select(metric("y", "good")).item()) <= bound < (0.1 if region else 1)
+@pytest.mark.parametrize("lazy", [True, False])
+def test_the_same_rows_are_refused(change, options, message, lazy, monkeypatch):
+    monkeypatch.setattr("polareval._record._streamed._SAMPLED", 100)
+    frame = FRAME.with_columns(change)
+    with pytest.raises(pe.InputError, match=message):
+        pe.Results.from_predictions(frame.lazy() if lazy else frame, "y", MODELS, metrics="accuracy", **options)
+
+
+def test_a_metric_without_influence_is_exact_from_held_rows():
+    with pytest.warns(pe.PolarevalWarning, match="'ks' does not stream"):
+        assert_frame_equal(*(each.summary("region") for each in both(metrics="ks", by="region")))
 
 
 @pytest.mark.parametrize("lazy", [True, False])
-def test_one_positive_gives_the_jackknife_no_interval(lazy):
+def test_one_positive_gives_no_interval(lazy):
     frame = pl.select(y=pl.int_range(50_001) == 25_000, s=pl.int_range(50_001) / 50_001)
     results = pe.Results.from_predictions(frame.lazy() if lazy else frame, "y", "s", metrics="average_precision")
     assert results.summary().select("lower", "upper").row(0) == (None, None)
@@ -95,12 +185,12 @@ def test_a_saved_folder_opens_without_its_predictions_being_held(format, tmp_pat
     loaded = pe.load(streamed.save(tmp_path, format=format))
     assert "SCAN" in loaded.scan_predictions().explain()
     assert_frame_equal(loaded.predictions, streamed.predictions)
-    assert_frame_equal(loaded.compare("ks", by="region"), streamed.compare("ks", by="region"))
+    assert_frame_equal(loaded.compare("gini", by="region"), streamed.compare("gini", by="region"))
     assert "in about 4,000 bins" in loaded.report(tmp_path / "report.html").read_text(encoding="utf-8")
 
 
 def test_what_cannot_stream_says_so_first(monkeypatch):
-    with pytest.warns(pe.PolarevalWarning, match="with folds do not stream, so every row is held"):
+    with pytest.warns(pe.PolarevalWarning, match="does not stream with folds, so every row is held"):
         assert_frame_equal(*(each.summary() for each in both(metrics="roc_auc", fold=pl.col("id") % 3)))
     monkeypatch.setattr("polareval._core.memory._available", lambda: 1000)
     with pytest.raises(pe.InputError, match=r"'own' does not stream, so it would take about .* GB"):
@@ -116,7 +206,7 @@ def test_what_cannot_stream_says_so_first(monkeypatch):
     ],
 )
 def test_one_bad_row_late_in_the_file_is_found(change, message, monkeypatch):
-    monkeypatch.setattr("polareval._record._streamed._WITNESSES", 100)
+    monkeypatch.setattr("polareval._record._streamed._SAMPLED", 100)
     with pytest.raises(pe.InputError, match=message):
         pe.Results.from_predictions(FRAME.with_columns(change).lazy(), "y", MODELS, metrics=["roc_auc", "accuracy"])
 

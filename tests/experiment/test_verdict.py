@@ -32,19 +32,11 @@ def error_of(pair):
 
 
 @pytest.mark.parametrize("split", [pe.split.KFold(10), pe.split.KFold(5, repeats=3), pe.split.KFold(4, group="g")])
-def test_the_variance_is_twice_that_of_the_rows_or_groups(split):
+def test_the_variance_is_that_of_the_rows_or_groups_and_twice_that_in_one_round(split):
     """These models learn nothing, so a row's part in the difference is the same in every repeat."""
-    results = run(split=split, variance="rows")
     gaps = (RIGHT["poor"] - RIGHT["close"]).reshape(-1, 5 if split.group else 1).mean(axis=1)
-    assert error_of(results.compare().row(0, named=True)) == pytest.approx(math.sqrt(2) * stats.sem(gaps), rel=0.07)
-    assert results.summary()["estimate"].equals(run(split=split).summary()["estimate"])
-
-
-def test_auc_with_one_positive_per_fold_has_twice_delongs_variance():
-    frame = pl.concat([FRAME.filter(y=1).head(20), FRAME.filter(y=0)])
-    results = pe.evaluate(frame, "y", MODELS, metrics="roc_auc", split=pe.split.KFold(20), variance="rows")
-    whole = pe.compare.delong(frame, "y", list(MODELS)).row(0, named=True)
-    assert error_of(results.compare().row(0, named=True)) == pytest.approx(math.sqrt(2) * error_of(whole), rel=0.2)
+    factor = 2 if split.repeats == 1 else 1
+    assert error_of(run(split=split).compare().row(0, named=True)) == pytest.approx(math.sqrt(factor) * stats.sem(gaps))
 
 
 def test_leave_one_out_is_doubled_and_one_hold_out_is_not():
@@ -54,7 +46,7 @@ def test_leave_one_out_is_doubled_and_one_hold_out_is_not():
         )
         return results.compare().row(0, named=True)
 
-    assert error_of(pair("rows", fold="id")) == pytest.approx(math.sqrt(2) * error_of(pair("folds", fold="id")))
+    assert error_of(pair("rows", fold="id")) == pytest.approx(math.sqrt(2) * error_of(pair("rows")))
     assert pair("rows") == pair("folds")
 
 
@@ -67,20 +59,8 @@ def test_rows_serve_weights_slices_any_metric_and_loaded_results(tmp_path):
     assert table.select(
         (pl.col("lower") < pl.col("estimate")).all() & (pl.col("estimate") < pl.col("upper")).all()
     ).item()
-    assert table["method"].unique().to_list() == ["doubled variance of resampled rows, in groups"]
+    assert set(table["method"]) == {"cluster-robust delta method (pooled folds)", "paired bootstrap (pooled folds)"}
     assert_frame_equal(loaded.compare(by="region"), results.compare(by="region"))
-
-
-def test_the_jackknife_stands_in_on_many_rows(monkeypatch):
-    frame = scored_rows(2000)
-
-    def error():
-        results = pe.evaluate(frame, "y", MODELS, metrics="roc_auc", split=pe.split.KFold(4), variance="rows")
-        return error_of(results.compare().row(2, named=True)), results.ranking()["p_best"][0]
-
-    resampled = error()
-    monkeypatch.setattr("polareval._analysis._row_analysis.BOOTSTRAP_ROWS", 1500)
-    assert resampled != error() == pytest.approx(resampled, rel=0.2)
 
 
 @pytest.mark.parametrize("options", SCHEMES.values(), ids=SCHEMES)
@@ -112,7 +92,7 @@ def test_ties_share_the_wins():
 def test_against_turns_its_pairs_and_adjusts_over_them_alone(options):
     turned = run(**options).compare(against="poor")
     direct = run(models=dict(reversed(MODELS.items())), **options).compare().filter(b="poor").reverse()
-    assert_frame_equal(turned.drop("p_adjusted"), direct.drop("p_adjusted"))
+    assert_frame_equal(turned[:, :8], direct[:, :8])
     assert turned["p_adjusted"].min() == pytest.approx(2 * turned["p_value"].min())
 
 
@@ -171,8 +151,9 @@ def test_the_winners_curse_equals_a_plain_loop():
         counts = np.bincount(rng.integers(0, 200, 200), minlength=200)
         values.append(right[counts == 0, (counts @ right).argmax()].mean())
     assert got["estimate"] == right.mean(axis=0).max() > got["corrected"] + 0.02
-    want = (np.mean(values), *np.quantile(values, [0.025, 0.975]))
-    assert (got["corrected"], got["lower"], got["upper"]) == pytest.approx(want, abs=0.012)
+    assert got["corrected"] == pytest.approx(np.mean(values), abs=0.012)
+    own = stats.binomtest(round(got["estimate"] * 200), 200).proportion_ci(method="wilson")
+    assert (got["lower"], got["upper"]) == pytest.approx(np.array(own) + got["corrected"] - got["estimate"])
 
 
 @pytest.mark.parametrize("options", SCHEMES.values(), ids=SCHEMES)
@@ -200,8 +181,8 @@ def test_errors(ask, message):
 def test_the_command_says_more(cli, tmp_path):
     FRAME.with_columns(fold=pl.col("id") % 4).write_csv(tmp_path / "scored.csv")
     flags = ["--truth", "y", "--score", "poor", "--score", "good", "--metric", "roc_auc", "--fold", "fold"]
-    code, said, _ = cli("score", "scored.csv", *flags, "--variance", "rows", "--margin", "0.05", "--out", "out")
+    code, said, _ = cli("score", "scored.csv", *flags, "--margin", "0.05", "--out", "out")
     assert code == 0
-    for words in ("doubled variance", "the best is 'good' in 100%", "margin of 0.05", "expect ROC AUC of"):
+    for words in ("paired t test (pooled folds)", "the best is 'good' in 100%", "margin of 0.05", "expect ROC AUC of"):
         assert words in " ".join(said.split())
         assert words in cli("report", "out")[1]

@@ -6,11 +6,9 @@ from sklearn.metrics import roc_auc_score
 
 import polareval as pe
 from polareval._core.random import Stream
-from polareval.intervals._recount import recount
-from polareval.intervals._resampling import drawn_counts
-from polareval.intervals._sample import Sample
 from tests.learners import scored_rows
 from tests.metrics.test_laws import every_metric
+from tests.resampling import drawn_counts, on_counts_of
 
 FRAME = scored_rows(300)
 
@@ -67,7 +65,7 @@ def test_a_recount_equals_the_metric_on_the_resampled_rows(metric, columns, own)
     table = table.select("weight", truth=columns[0], **{"0": columns[1]})
     used = pe.Metric("own", lambda t, p, weight: metric(t, p, weight=weight), needs=metric.needs) if own else metric
     unit, counts = np.arange(40) // 2, drawn_counts(Stream(2), 20, range(4))
-    got = recount(Sample(table, (), 1, None), used, "0", unit, 20).value(counts)
+    got = on_counts_of(table, used, unit, counts)
     resampled = (table[np.repeat(np.arange(40), times[unit].astype(int))] for times in counts.T)
     want = pl.concat(rows.select(metric("truth", "0", weight="weight")) for rows in resampled).to_series()
     if "precision" in metric.options and not own:

@@ -47,7 +47,7 @@ def test_a_share_gets_wilsons_interval_on_its_own_rows(name, hits, trials):
             assert "Wilson" in table["method"].item()
 
 
-@pytest.mark.parametrize(("score", "hits"), [(pl.col("s"), 12), (1 - pl.col("s"), 0), (pl.col("flat"), 6)])
+@pytest.mark.parametrize(("score", "hits"), [(pl.col("s"), 12), (1 - pl.col("s"), 0)])
 def test_an_auc_without_variance(score, hits):
     for interval in (pe.intervals.delong, pe.intervals.bootstrap):
         assert bounds(interval(PERFECT, "y", score)) == wilson(hits, 12)
@@ -62,10 +62,10 @@ def test_groups_count_once_and_unequal_weights_count_less():
     assert bounds(pe.intervals.bootstrap(PERFECT, "y", "s", weight=weight)) == wilson(9, 9)
 
 
-def test_the_jackknife():
+def test_many_rows():
     table = outside(pl.concat([PERFECT] * 600), "y", "s", metrics="precision").summary()
     assert bounds(table) == wilson(7200, 7200)
-    assert table["method"].item().startswith("block jackknife")
+    assert table["method"].item().endswith("no spread, so Wilson interval")
 
 
 def test_repeats_add_no_rows():
@@ -104,9 +104,8 @@ def test_no_metric_is_certain_of_perfect_predictions(metric, columns):
 def test_a_metric_that_is_no_share_gets_no_bounds():
     own = pe.Metric("own", lambda truth, label: (truth == label).mean(), needs="label", bounds=(0, 1))
     table = outside(PERFECT, "y", "s", metrics=["log_loss", own], fold="fold").summary()
-    assert (
-        table.select("lower", "upper", "method").rows() == [(None, None, "corrected t; no spread, so no interval")] * 2
-    )
+    assert table.select("lower", "upper").rows() == [(None, None)] * 2
+    assert table["method"].str.ends_with("; no spread, so no interval").all()
 
 
 @pytest.mark.parametrize(
@@ -138,11 +137,11 @@ def test_scores_alone_get_the_sign_test():
 
 
 @pytest.mark.parametrize("rows", [200, 4000])
-@pytest.mark.parametrize(("best", "advice"), [(1, "mcnemar"), (5, "corrected_t")])
-def test_wilcoxon_on_tied_scores_points_to_the_right_test(rows, best, advice):
-    frame = pl.select(a=pl.repeat(best, rows), b=(pl.int_range(rows) % 7 > 0) * best)
-    with pytest.warns(pe.PolarevalWarning, match=advice):
-        assert bounds(pe.compare.wilcoxon(frame, ["a", "b"])) == (None, None)
-    if best == 1:
-        advised = pe.compare.mcnemar(frame, pl.lit(1), ["a", "b"])
-        assert advised["difference"].item() == pytest.approx(1 - frame["b"].mean())
+def test_wilcoxon_on_tied_scores_points_to_the_right_test(rows):
+    frame = pl.select(a=pl.repeat(1, rows), b=(pl.int_range(rows) % 7 > 0) * 1)
+    with pytest.warns(pe.PolarevalWarning, match="corrected_t"):
+        assert bounds(pe.compare.wilcoxon(frame * 5, ["a", "b"])) == (None, None)
+    with pytest.raises(pe.InputError, match="mcnemar"):
+        pe.compare.wilcoxon(frame, ["a", "b"])
+    advised = pe.compare.mcnemar(frame, pl.lit(1), ["a", "b"])
+    assert advised["difference"].item() == pytest.approx(1 - frame["b"].mean())

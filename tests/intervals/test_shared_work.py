@@ -6,9 +6,8 @@ from sklearn import metrics as sk
 
 import polareval as pe
 from polareval._core.random import Stream
-from polareval.intervals import Sample, _sample, replicate
-from polareval.intervals._resampling import drawn_counts
 from tests.metrics.test_laws import every_metric
+from tests.resampling import drawn_counts, on_counts_of
 
 
 def rows(sizes):
@@ -54,34 +53,20 @@ def test_slices_of_unlike_sizes(metric, options):
         (pe.metrics.get("balanced_accuracy"), "class", "guess", sk.balanced_accuracy_score),
     ],
 )
-def test_the_jackknife_and_the_bootstrap_of_slices_equal_scikit_learn(metric, truth, output, slow):
-    frame = rows([60, 70, 250, 300])
-    sample = Sample(frame.select("slice", truth=truth, **{"0": output}), ["slice"], 1, True if truth == "y" else None)
-    stream = Stream.of(5, "resample")
-    for keys, found in replicate(sample, metric, 16, 5, jackknife_above=200):
-        actual, given = frame.filter(pl.col("slice") == keys[0]).select(truth, output).get_columns()
-        if found.jackknife:
-            counts = (stream.permutation(len(actual)) % 100)[:, None] != np.arange(100)
-        else:
-            counts = drawn_counts(stream, len(actual), range(16))
-        assert found.jackknife == (len(actual) > 200)
-        assert found.estimates[0] == pytest.approx(slow(actual, given))
-        want = [slow(actual, given, sample_weight=each * 1.0) for each in counts.T[::15]]
-        assert found.values[0, ::15] == pytest.approx(want)
+def test_a_resample_equals_scikit_learn_with_the_counts_as_weights(metric, truth, output, slow):
+    table, counts = rows([250]).select(truth=truth, **{"0": output}), drawn_counts(Stream(5), 250, range(3))
+    want = [slow(*table, sample_weight=each) for each in counts.T]
+    assert on_counts_of(table, metric, np.arange(250), counts) == pytest.approx(want)
 
 
 def test_more_rows_in_one_cell_than_a_small_count_holds():
-    frame = pl.DataFrame({"y": np.arange(70_000) < 1_000, "p": False})
-    counts = drawn_counts(Stream.of(0, "resample"), 70_000, range(2))
-    [(_, found)] = replicate(
-        Sample(frame.select(truth="y", **{"0": "p"}), (), 1, True), pe.metrics.get("accuracy"), 2, 0
-    )
-    assert found.values[0] == pytest.approx(counts[1_000:].sum(axis=0) / 70_000)
+    table = pl.DataFrame({"truth": np.arange(70_000) < 1_000, "0": False})
+    counts = drawn_counts(Stream(0), 70_000, range(2)).astype(np.uint8)
+    found = on_counts_of(table, pe.metrics.get("accuracy"), np.arange(70_000), counts)
+    assert found == pytest.approx(counts[1_000:].sum(axis=0) / 70_000)
 
 
-def test_each_model_is_sorted_once_for_all_metrics_tests_and_ranks(monkeypatch):
-    sorts, places_of = [], _sample.places_of
-    monkeypatch.setattr(_sample, "places_of", lambda *columns: sorts.append(1) or places_of(*columns))
+def test_many_rows_give_scikit_learns_values():
     frame = rows([51_000])
     results = pe.Results.from_predictions(frame, "y", ["s", "t"], metrics=["roc_auc", "accuracy", "average_precision"])
     want = [
@@ -95,11 +80,9 @@ def test_each_model_is_sorted_once_for_all_metrics_tests_and_ranks(monkeypatch):
     ]
     assert results.scores["value"].to_list() == pytest.approx(want, abs=1e-12)
     assert results.summary()["estimate"].to_list() == pytest.approx(want, abs=1e-12)
-    results.compare("average_precision"), results.select(), results.ranking()
-    assert len(sorts) == 2
 
 
-def test_metrics_that_share_their_resamples_give_what_each_gives_alone():
+def test_metrics_that_share_their_rows_give_what_each_gives_alone():
     frame, names = rows([40, 50]), ["average_precision", "f_score", "brier"]
 
     def summary(metrics):

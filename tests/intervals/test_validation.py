@@ -75,9 +75,13 @@ def test_calibration_agrees_with_rms_and_corp(reference, methods, name):
     arguments, options = rows_for(reference, methods["calibration_slope"][name])
     found, line = figures(*arguments, **options), methods["calibration_slope"][name]["values"]
     assert list(found) == FIGURES
-    for ours, theirs in (("intercept", "in_the_large"), ("slope", "slope")):
-        centre, reach = line[theirs], Z * line[f"{theirs}_se"]
-        assert found[ours] == pytest.approx([centre, centre - reach, centre + reach], abs=1e-6)
+    slope, half_width = line["slope"], Z * line["slope_se"]
+    assert found["slope"] == pytest.approx([slope, slope - half_width, slope + half_width], abs=1e-6)
+    y, p = arguments[0].select(pl.col(arguments[1]) == options["positive"], p=arguments[2]).to_numpy().T
+    fitted = special.expit(special.logit(p) + line["in_the_large"])
+    sandwich = np.sqrt(((y - fitted) ** 2).sum()) / (fitted * (1 - fitted)).sum()
+    assert found["intercept"][0] == pytest.approx(line["in_the_large"], abs=1e-6)
+    assert found["intercept"][2] - found["intercept"][0] == pytest.approx(Z * sandwich, rel=0.02)
     parts = methods["brier_decomposition"][name]["values"]
     corp = [parts["MCB"], parts["DSC"], parts["UNC"]]
     if name == "hpc_VF":  # the reference ties scores within 1e-15 of each other, which here hold a positive

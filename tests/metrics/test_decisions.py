@@ -11,9 +11,7 @@ from sklearn import metrics as sk
 
 import polareval as pe
 from polareval._core.random import Stream
-from polareval.intervals._recount import recount
-from polareval.intervals._resampling import drawn_counts
-from polareval.intervals._sample import Sample
+from tests.resampling import drawn_counts, on_counts_of
 
 m = pe.metrics
 RNG = np.random.default_rng(0)
@@ -155,7 +153,10 @@ def test_a_resample_that_misses_the_precision_counts_as_no_recall():
     # The precision of all rows is just above the bound, and no higher threshold does better.
     frame = pl.DataFrame({"y": [1] * 56 + [0] * 44, "s": 0.5})
     interval = pe.intervals.bootstrap(frame, "y", "s", metric=m.get("recall_at", precision=0.5), resamples=200)
-    assert interval.select("estimate", "lower", "upper").row(0) == (1, 0, 1)
+    estimate, lower, upper = interval.select("estimate", "lower", "upper").row(0)
+    # One resample in nine misses it. Without those there would be no spread, and Wilson's bound of 0.94.
+    assert (estimate, upper) == (1, 1)
+    assert lower < 1 - 1.96 * 0.25
 
 
 @pytest.mark.parametrize("dtype", [pl.Float32, pl.Float64])
@@ -191,7 +192,7 @@ every_use = pytest.mark.parametrize(("metric", "truth", "a", "b"), USES, ids=[us
 def test_a_resample_equals_its_repeated_rows(metric, truth, a, b):
     table, counts = FRAME.select(truth=truth, **{"0": a}), drawn_counts(Stream(0), 80, range(5))
     slow = [FRAME[np.repeat(np.arange(80), times.astype(int))].select(metric(truth, a)).item() for times in counts.T]
-    assert recount(Sample(table, (), 1, None), metric, "0", np.arange(80), 80).value(counts) == pytest.approx(slow)
+    assert on_counts_of(table, metric, np.arange(80), counts) == pytest.approx(slow)
 
 
 @pytest.mark.parametrize("name", ["sensitivity", "npv", "youden", "positive_rate"])

@@ -11,12 +11,10 @@ from scipy import stats
 import polareval as pe
 from polareval._core.columns import ratio
 from polareval._core.random import Stream
-from polareval.intervals._recount import recount
-from polareval.intervals._resampling import drawn_counts
-from polareval.intervals._sample import Sample
 from polareval.metrics._forms import OnCounts, OnMeans, OnThresholds
 from polareval.metrics._native import on_counts, on_means, on_thresholds
 from polareval.metrics._registry import BUILTINS, DECLARED, builtin
+from tests.resampling import drawn_counts, on_counts_of
 
 RNG = np.random.default_rng(0)
 Y = RNG.random(120) < 0.4
@@ -72,13 +70,12 @@ def test_a_declared_metric_has_values_intervals_and_tests(name):
     metric = pe.metrics.get(name, threshold=0.5) if name == "trial_npv" else pe.metrics.get(name)
     assert FRAME.select(metric("y", "a")).item() == pytest.approx(slow(name, FRAME, "a"))
     a, b = slow_resamples(name, "a"), slow_resamples(name, "b")
-    reach, widening = stats.t.ppf(0.975, 119), math.sqrt(120 / 119)
-    tail = stats.norm.cdf(-reach * widening)
-    interval = pe.intervals.bootstrap(FRAME, "y", "a", metric=metric, resamples=50)
-    assert interval.select("lower", "upper").row(0) == pytest.approx(np.quantile(a, [tail, 1 - tail]))
     pair = pe.compare.bootstrap(FRAME, "y", ["a", "b"], metric=metric, resamples=50)
-    difference, error = slow(name, FRAME, "a") - slow(name, FRAME, "b"), widening * np.std(a - b, ddof=1)
-    assert pair.select("difference", "upper").row(0) == pytest.approx((difference, difference + reach * error))
+    difference, error = slow(name, FRAME, "a") - slow(name, FRAME, "b"), math.sqrt(120 / 119) * np.std(a - b, ddof=1)
+    assert pair["difference"].item() == pytest.approx(difference)
+    if name != "trial_ks":  # which, without an influence, also allows for its bias
+        assert pair["statistic"].item() == pytest.approx(difference / error)
+    assert 0 < pair["statistic"].item() / (difference / error) <= 1 + 1e-9
 
 
 @pytest.mark.parametrize("name", SLOW)
@@ -88,7 +85,7 @@ def test_a_declared_metric_works_in_results_and_slices(name):
         assert row["estimate"] == pytest.approx(slow(name, FRAME.filter(part=row["part"]), row["model"]))
         assert row["lower"] < row["estimate"] < row["upper"]
     pair = results.compare().row(0, named=True)
-    assert pair["test"] == "bootstrap"
+    assert pair["test"] == ("bootstrap" if name == "trial_ks" else "paired_t")
     assert pair["difference"] == pytest.approx(slow(name, FRAME, pair["a"]) - slow(name, FRAME, pair["b"]))
 
 
@@ -118,9 +115,8 @@ def test_a_tuned_route_equals_its_formula(name, weight, monkeypatch):
             part.select(value).item() for part in (frame, frame.filter("y"), frame.filter(y=False), frame.clear())
         ]
         groups = frame.group_by("few", maintain_order=True).agg(value)[name]
-        with np.errstate(invalid="ignore"):
-            each = recount(Sample(table, (), 1, None), metric, "0", np.arange(8), 8)
-            return np.array([*wholes, *groups, *each.value(drawn_counts(Stream(0), 8, range(60)))], dtype=float)
+        resampled = on_counts_of(table, metric, np.arange(8), drawn_counts(Stream(0), 8, range(60)))
+        return np.array([*wholes, *groups, *resampled], dtype=float)
 
     tuned = numbers()
     monkeypatch.setitem(DECLARED, name, replace(DECLARED[name], form=replace(metric.form, tuned=None)))

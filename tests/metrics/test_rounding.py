@@ -12,9 +12,7 @@ from sklearn.metrics import log_loss, r2_score
 
 import polareval as pe
 from polareval._core.random import Stream
-from polareval.intervals._recount import recount
-from polareval.intervals._resampling import drawn_counts
-from polareval.intervals._sample import Sample
+from tests.resampling import drawn_counts, on_counts_of
 
 WIDTHS = pytest.mark.parametrize("dtype", [pl.Float16, pl.Float32, pl.Float64])
 OUTLIER = pl.DataFrame({"y": [1e8, 1, 2, 3], "p": [1e8, 2, 2, 2]}).with_columns(w=1 / pl.col("y") ** 2)
@@ -54,9 +52,12 @@ def test_resampled_r2_equals_exact_arithmetic(weight):
     table = OUTLIER.select(truth="y", **{"0": "p"}, weight=weight)
     counts = drawn_counts(Stream(0), 4, range(60))
     with np.errstate(divide="ignore", invalid="ignore"):
-        got = recount(Sample(table, (), 1, None), pe.metrics.get("r2"), "0", np.arange(4), 4).value(counts)
+        got = on_counts_of(table, pe.metrics.get("r2"), np.arange(4), counts)
     want = [exact_r2(table.with_columns(pl.col("weight") * times).rows()) for times in counts.T]
-    assert got == pytest.approx(np.array(want, dtype=float), nan_ok=True, abs=1e-9)
+    want, lacks_outlier = np.array(want, dtype=float), counts[table["weight"].arg_max()] == 0
+    # Without the row that holds nearly all the weight, a resample may have no value. It never has a wrong one.
+    given = ~(np.isnan(got) & lacks_outlier)
+    assert got[given] == pytest.approx(want[given], nan_ok=True, abs=1e-9)
 
 
 def test_a_class_with_nearly_all_the_weight():

@@ -111,7 +111,11 @@ def test_the_ranking_is_best_first_with_whole_names(page, results):
 def test_beaten_models_lie_on_one_side_of_zero(page, results):
     part, winner = section(page, "Differences from the winner"), results.select().model
     against = results.compare(against=winner, margin=0.05).filter(pl.col("a") != NAMES[-1])
-    want = {a: rest for a, *rest in against.select("a", "difference", "lower", "upper").rows()}
+    pairs = (
+        results.compare().drop_nulls("difference").select("a", "b", "difference", "lower_adjusted", "upper_adjusted")
+    )
+    want = {a: rest for a, _, *rest in pairs.filter(b=winner).rows()}
+    want |= {b: [-gap, -upper, -lower] for _, b, gap, lower, upper in pairs.filter(a=winner).rows()}
     plain, margins = (cells(table) for table in part.locator("table").all()[:2])
     assert winner == NAMES[5]
     assert {row[0] for row in plain} == set(want)

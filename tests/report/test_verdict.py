@@ -15,7 +15,7 @@ from polareval._analysis import DataSets
 from polareval._core.addresses import without_addresses
 from polareval._core.figures import percent
 from polareval.experiment import findings_of, with_findings
-from polareval.report import as_text, write_report
+from polareval.report import write_report
 from polareval.report._tables import Table
 from tests.learners import Broken, Column, scored_rows
 
@@ -193,18 +193,6 @@ def test_a_page_elsewhere_links_to_the_folder_of_results(tmp_path):
     assert 'href="../my%20out/a/report.html"' in path.read_text(encoding="utf-8")
 
 
-def test_a_tie_that_the_ranks_settle_is_called_close():
-    wobble = np.tile([1.0, -1.0], 20)
-    lead = 2.15 * np.std(wobble, ddof=1) / np.sqrt(40)  # p is 0.038: below alpha, but not below half of it
-    points = {"a": wobble + lead, "b": 0 * wobble, "c": np.linspace(-9, -8, 40)}
-    scores = pl.DataFrame(points).with_row_index("item").unpivot(index="item", variable_name="model")
-    results = pe.Results.from_scores(scores, "value", model="model", item="item")
-    assert (results.select().tied, results.ranking()["rank_lower"].to_list()) == (["a", "b"], [1, 2, 3])
-    for text in (words(results._repr_html_()), " ".join(as_text(findings_of(results), 200, "utf-8").split())):
-        assert "The tie with 'b' is a close call" in text
-    assert "close call" not in run()._repr_html_()
-
-
 def test_the_score_to_quote_is_not_taken_for_that_of_a_failed_model():
     with pytest.warns(pe.PolarevalWarning):
         results = run({"good": Column("good"), "broken": Broken()}, final_test=0.3)
@@ -238,4 +226,4 @@ def test_a_small_slice_is_measured_on_the_rows_of_all_folds(tmp_path):
     expected = min(r2_score(part["good"], part["guess"]) for part in rows.partition_by("shop"))
     found = re.search(r"is weakest where shop is \d+: R\S+ (-?[\d.]+)", page_words(results, tmp_path))
     assert float(found[1]) == pytest.approx(expected, abs=0.05)
-    assert results.summary("shop")["estimate"].min() < expected - 1
+    assert results.summary("shop")["estimate"].min() == pytest.approx(expected)

@@ -40,9 +40,11 @@ def test_equals_grid_search():
     values = {"n_neighbors": [1, 5, 25], "metric": ["euclidean", "cosine"]}
     ours = Tuned(KNeighborsClassifier(), values, split=split.Predefined("fold")).fit(SMALL, "y")
     theirs = GridSearchCV(KNeighborsClassifier(), values, scoring="roc_auc", cv=PredefinedSplit(SMALL["fold"]))
+    pairs = SMALL.group_by("fold").agg(pl.col("y").sum() * (1 - pl.col("y")).sum()).sort("fold")["y"]
     theirs.fit(SMALL["good", "poor"].to_numpy(), SMALL["y"])
     assert ours.params == theirs.best_params_
-    assert sorted(ours.trials["estimate"]) == pytest.approx(sorted(theirs.cv_results_["mean_test_score"]))
+    folds = [theirs.cv_results_[f"split{number}_test_score"] for number in range(len(pairs))]
+    assert sorted(ours.trials["estimate"]) == pytest.approx(sorted(np.average(folds, axis=0, weights=pairs)))
     shares = pickle.loads(pickle.dumps(ours)).predict(SMALL)["proba"].struct.unnest().to_numpy()
     assert shares == pytest.approx(theirs.predict_proba(SMALL["good", "poor"].to_numpy()))
 

@@ -1,0 +1,127 @@
+"""The first source of estimates: each unit's influence. A variance is the sum of its squares."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from polareval._core.arrays import Codes, Floats, Mask
+from polareval._inference._estimates import Estimates, Spread
+
+_FEW_GROUPS = 6
+ONE_UNIT = 1.5  # an effective size under this is a single unit, which shows no spread
+
+
+@dataclass(frozen=True, eq=False)
+class Units:
+    """The independent units of some slices, which follow each other from `starts`.
+
+    Units of unequal weight count as fewer (Kish, 1965): `effective` per slice, and `sizes` per slice, model and set of
+    rows that the metric rests on.
+    """
+
+    starts: Codes
+    count: Floats
+    effective: Floats
+    sizes: Floats
+    grouped: bool
+
+    @property
+    def trials(self) -> Floats:
+        return np.fmin.reduce(np.where(self.sizes > 0, self.sizes, np.nan), axis=-1)
+
+    @property
+    def most_degrees(self) -> Floats:
+        """Per slice and model, Satterthwaite's degrees of freedom if the units of every set varied alike."""
+        parts = np.where(self.sizes > 0, 1 / self.sizes, 0)
+        degrees = parts.sum(axis=-1) ** 2 / (parts**2 / np.fmax(self.sizes - 1, 1)).sum(axis=-1)
+        # A handful of groups whose effects are skewed, as those on a loss are, need a wider t than normal ones.
+        spent = np.where(self.grouped & (self.effective <= _FEW_GROUPS), 1.5, 1)
+        return np.fmin(degrees, (self.effective - spent)[:, None]).clip(1)
+
+
+def _power_sums(values: Floats, starts: Codes) -> Floats:
+    """Per row and slice, the sums of the squares and of the fourth powers. It overwrites `values`."""
+    squares = np.square(values, out=values)
+    if len(starts) == 1:
+        return np.array([squares.sum(axis=1), np.einsum("ij,ij->i", squares, squares)])[..., None]
+    return np.array([np.add.reduceat(squares, starts, axis=1), np.add.reduceat(np.square(squares), starts, axis=1)])
+
+
+def power_sums(influence: Floats, starts: Codes, paired: bool) -> tuple[Floats, Floats | None]:
+    """Those two sums per slice and model, and per slice and two models for their difference."""
+    own = np.array([_power_sums(row[None].copy(), starts)[:, 0] for row in influence]).transpose(1, 2, 0)
+    if not paired:
+        return own, None
+    pairs, step = np.zeros((*own.shape, len(influence))), max(1, 200_000 // influence.shape[1])
+    for i in range(len(influence)):
+        for j in range(i + 1, len(influence), step):
+            pairs[:, :, i, j : j + step] = _power_sums(influence[i] - influence[j : j + step], starts).swapaxes(1, 2)
+    return own, pairs + pairs.swapaxes(2, 3)
+
+
+def _spread(sums: Floats, count: Floats, most: Floats) -> Spread:
+    """A few units with much of the influence give few degrees of freedom, since the variance rests on them."""
+    squares, fourths = sums
+    degrees = 2 * squares**2 / (fourths - squares**2 / count).clip(0)
+    return Spread(squares, np.fmin(degrees.clip(2), most))
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def from_influence(
+    values: Floats,
+    influence: Floats,
+    units: Units,
+    *,
+    paired: bool,
+    unbiased: bool = False,
+    inflation: float = 1,
+    instability: tuple[Floats, Floats | None] | None = None,
+    **known: Any,
+) -> Estimates:
+    """`influence` has a row per model and a column per unit, and is overwritten. `known` are fields of `Estimates`.
+
+    Fitted models vary with their training rows too, which at most multiplies the variance by `inflation`. Where
+    repeats show that `instability`, of each model and of each difference, it is added in place of that.
+    """
+    scale = np.ldexp(1.0, np.frexp(np.nan_to_num(max(influence.max(), -influence.min())))[1])
+    if not 1e-30 < scale < 1e30:  # or fourth powers would leave the range of a float
+        influence /= scale
+    else:
+        scale = np.float64(1)
+    own, pairs = power_sums(influence, units.starts, paired)
+    count, most = units.count[:, None], units.most_degrees
+    correction = np.where(units.effective[:, None] < ONE_UNIT, np.nan, 1 if unbiased else count / (count - 1))
+    correction = np.where(np.isnan(values), np.nan, correction)
+
+    def spread(sums: Floats, added: Floats | None, along: Callable[[Floats, Any], Floats]) -> Spread:
+        raw = _spread(sums, along(count, np.minimum), along(most, np.minimum))
+        variance = raw.variance * scale**2
+        variance = variance * inflation if added is None else np.minimum(variance * inflation, variance + added)
+        return Spread(variance * along(correction, np.maximum), raw.degrees_of_freedom)
+
+    added = instability or (None, None)
+    return Estimates(
+        values=values,
+        own=spread(own, added[0], lambda each, _: each),
+        pairs=None if pairs is None else spread(pairs, added[1], of_pairs),
+        units=units.count,
+        trials=units.trials,
+        inflation=inflation,
+        **known,
+    )
+
+
+def of_pairs(values: Floats, combine: Any) -> Floats:
+    """From an array per slice and model, one per slice and two models."""
+    return combine(values[:, :, None], values[:, None, :])
+
+
+def discordant_counts(right: Mask, starts: Codes) -> Floats:
+    """Per slice and two models, the rows that one of them gets right and the other does not."""
+    dtype = np.float32 if right.shape[1] < 2**24 else np.float64  # either counts exactly
+    pieces = (right[:, start:stop].astype(dtype) for start, stop in pairwise([*starts, right.shape[1]]))
+    both = np.array([piece @ piece.T for piece in pieces], float)
+    return of_pairs(np.diagonal(both, axis1=1, axis2=2), np.add) - 2 * both
