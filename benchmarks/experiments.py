@@ -98,7 +98,8 @@ def few_rows(data, target, prepared=False):
     def sklearn():
         return [cross_validate(theirs, x, y, cv=folds, scoring="roc_auc")["test_score"].mean()]
 
-    return Race({OURS: lambda: aucs(frame, {"m": ours}), "scikit-learn": sklearn}, target)
+    # Folds that are not quite even weigh a little differently in the two estimates.
+    return Race({OURS: lambda: aucs(frame, {"m": ours}), "scikit-learn": sklearn}, target, tolerance=0.01)
 
 
 @workload("evaluate, grid of 8 GaussianNB, 569 x 30")
@@ -114,7 +115,9 @@ def grid_search():
         search = GridSearchCV(GaussianNB(), grid, cv=folds, scoring="roc_auc", refit=False)
         return search.fit(x, y).cv_results_["mean_test_score"]
 
-    return Race({OURS: lambda: aucs(frame, pe.tune.grid(GaussianNB(), **grid)), "scikit-learn": sklearn}, 0.75, np.sort)
+    return Race(
+        {OURS: lambda: aucs(frame, pe.tune.grid(GaussianNB(), **grid)), "scikit-learn": sklearn}, 0.75, np.sort, 1e-3
+    )
 
 
 @workload("evaluate, Impute and Scale, pandas with text, 200 x 10,000 against 1,000", mixed=True)

@@ -114,9 +114,9 @@ class HeldRows:
         if problem.weighted:
             table = table.filter(pl.col("weight") > 0)
         folds = record.fits.filter(model=record.succeeded[0])["repeat"].unique_counts()
-        unused = ["repeat"] * (not record.repeated) + ["fold"] * (folds.max() == 1)
+        unused = ["repeat"] * (not record.repeated) + ["row"] * (record.groups is None) + ["fold"] * (folds.max() == 1)
         return Sample(
-            table.drop(unused).rechunk(),
+            table.drop(unused),
             len(record.models),
             problem.positive,
             grouped=record.groups is not None,
@@ -140,6 +140,8 @@ class HeldRows:
         shared = [*slices, *map(col, also_read(metric, positive, problem.weighted))]
         shared += [col(column).alias(option) for option, column in metric.columns.items()]
         key = (problem.reads(metric), *(expr.meta.serialize() for expr in shared[len(slices) :]), *map(id, slices))
+        if self._kept is not None and key not in self._kept:
+            self._kept.clear()  # metrics that read the same columns mostly follow each other
         whole, remarks = self._once(key, lambda: self._side_by_side(problem.reads(metric), shared)), {}
         sample, placement = whole, metric.form.placement(options_of(metric, positive))
         if "fold" in whole.table and metric.needs == "label":

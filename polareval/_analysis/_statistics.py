@@ -160,7 +160,7 @@ class Statistics:
             name: np.where(failed, 0, own).astype(np.int64)
             for name, own in (("folds", measured.folds), ("rows", measured.rows))
         }
-        columns = {
+        columns: dict[str, np.ndarray] = {
             "estimate": values,
             "lower": lower,
             "upper": upper,

@@ -82,8 +82,12 @@ class Classes:
 
     def codes(self, truth: pl.Series) -> NDArray[np.intp]:
         """Each label's place among the classes."""
-        if len(self) == 2 and self.labels.dtype.is_integer() and truth.dtype == self.labels.dtype:
-            return (truth > self.labels[0]).to_numpy().astype(np.intp)
+        if (
+            len(self) == 2
+            and truth.dtype == self.labels.dtype
+            and (truth.dtype.is_integer() or truth.dtype == pl.Boolean)
+        ):
+            return (truth != self.labels[0]).to_numpy().astype(np.intp)
         labels, values = (sortable(pl.lit(s.alias("x")), s.dtype).to_physical() for s in (self.labels, truth))
         return pl.select(labels.search_sorted(values, "left")).to_series().to_numpy().astype(np.intp)
 

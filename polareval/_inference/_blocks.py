@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from polareval._core.arrays import Codes, Floats
+from polareval._core.arrays import Codes, Floats, Mask
 from polareval._core.labels import Label
 from polareval._inference._bootstrap import from_resamples, on_resamples
 from polareval._inference._estimates import Estimates
@@ -78,7 +79,7 @@ class BlockWalk:
     @np.errstate(divide="ignore", invalid="ignore")
     def sums(self) -> dict[str, Floats]:
         """The model's part of the placements' `Sums`."""
-        found, shape = {}, (self._slices, BLOCKS, 2)
+        found, shape = dict[str, Floats](), (self._slices, BLOCKS, 2)
         for total, placement in zip(self._credits, PLACEMENTS, strict=True):
             values, scale, offset = placement.solve({name: own[:, None] for name, own in self._walk.totals.items()})
             influence = total.reshape(shape) * scale + self._mass.reshape(shape) * offset
@@ -89,16 +90,14 @@ class BlockWalk:
 def _units(sums: Sums, name: str, strata: Codes, counting: int, grouped: bool) -> Units:
     totals, count = sums[name], np.count_nonzero(sums[ROWS], axis=1)
 
-    def sizes(members: Floats) -> Floats:
+    def sizes(members: Mask) -> Floats:
         mass = totals @ members
         squares = mass**2 if grouped else sums.get(squares_name(name), totals) @ members
         return (mass.sum(axis=2) ** 2 / np.maximum(squares.sum(axis=2), 1e-300)).swapaxes(0, 1)
 
-    effective = np.minimum(sizes(1.0 * (np.arange(len(strata)) < counting)[:, None])[:, 0, 0], count)
+    effective = np.minimum(sizes((np.arange(len(strata)) < counting)[:, None])[:, 0, 0], count)
     starts = np.arange(len(count)) * totals.shape[2]
-    return Units(
-        starts, count.astype(float), effective, sizes(1.0 * (strata[:, None] == np.arange(strata.max() + 1))), grouped
-    )
+    return Units(starts, count.astype(float), effective, sizes(strata[:, None] == np.arange(strata.max() + 1)), grouped)
 
 
 def block_values(sums: Sums, metric: Metric, positive: Label | None) -> Floats:
@@ -130,7 +129,7 @@ def block_estimates(
         block_values(sums, metric, positive),
     )
     assert name is not None
-    totals, shared = sums[name], {"paired": paired, "inflation": inflation}
+    totals, shared = sums[name], dict[str, Any](paired=paired, inflation=inflation)
     if placement := metric.form.placement(options):
         cells = summed_name(get("accuracy"), positive)
         assert cells is not None

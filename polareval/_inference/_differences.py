@@ -1,8 +1,9 @@
 """Differences between estimates: their tests, intervals that agree with those, Holm's adjustment and margins."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -103,8 +104,17 @@ class Differences:
         error = np.where(flat, (span + abs(difference)) * Z95 / (trials + Z95**2), error + 0 * difference)
         discordant = trials * np.nan if estimates.discordant is None else estimates.discordant[:, i, j]
         units = np.broadcast_to(estimates.units[:, None] / estimates.inflation, flat.shape)
-        arrays = (difference, error, pairs.degrees_of_freedom[:, i, j], flat & np.isnan(discordant), units, trials)
-        return cls(*(each.ravel() for each in (*arrays, discordant)), span)  # type: ignore[call-arg]
+        arrays = (
+            difference,
+            error,
+            pairs.degrees_of_freedom[:, i, j],
+            flat & np.isnan(discordant),
+            units,
+            trials,
+            discordant,
+        )
+        flattened: list[Any] = [each.ravel() for each in arrays]
+        return replace(cls(*flattened), span=span)
 
     @property
     def _sign_test(self) -> Floats:

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from polareval._core.arrays import Floats
+from polareval._core.arrays import Floats, Mask
 from polareval._inference._differences import difference_of
 from polareval._inference._estimates import Estimates, Spread
 
@@ -42,7 +42,7 @@ def from_fold_scores(
     )
 
 
-def is_complete(scores: Floats) -> Floats:
+def is_complete(scores: Floats) -> Mask:
     """Per slice and model, whether it has a score on every fold on which any model has one."""
     scored = ~np.isnan(scores)
     return (scored == scored.any(axis=1, keepdims=True)).all(axis=-1)

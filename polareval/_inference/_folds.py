@@ -78,7 +78,11 @@ def ranked_scores(table: pl.DataFrame, column: str, repeats: Collection[int] | N
 
     def ranked(score: pl.Expr) -> pl.Expr:
         shares = mid_ranks(score, weight, _folds_of(table))
-        return shares if repeats is None else pl.when(pl.col("repeat").is_in(repeats)).then(shares).otherwise(score)
+        return (
+            shares
+            if repeats is None or len(repeats) == table["repeat"].n_unique()
+            else pl.when(pl.col("repeat").is_in(repeats)).then(shares).otherwise(score)
+        )
 
     if not isinstance(dtype, pl.Struct):
         return ranked(pl.col(column)).alias(column)

@@ -1,15 +1,16 @@
 """The first source of estimates: each unit's influence. A variance is the sum of its squares."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from polareval._core.arrays import Codes, Floats, Mask
 from polareval._inference._estimates import Estimates, Spread
 
+_CACHED = 100_000  # numbers that stay in the processor's cache
 _FEW_GROUPS = 6
 ONE_UNIT = 1.5  # an effective size under this is a single unit, which shows no spread
 
@@ -50,23 +51,21 @@ def _power_sums(values: Floats, starts: Codes) -> Floats:
     return np.array([np.add.reduceat(squares, starts, axis=1), np.add.reduceat(np.square(squares), starts, axis=1)])
 
 
-def power_sums(influence: Floats, starts: Codes, paired: bool) -> tuple[Floats, Floats | None]:
-    """Those two sums per slice and model, and per slice and two models for their difference."""
-    own = np.array([_power_sums(row[None].copy(), starts)[:, 0] for row in influence]).transpose(1, 2, 0)
+def power_sums(influence: Floats | list[Floats], starts: Codes, paired: bool) -> list[Floats]:
+    """Those two sums per slice and model and, if `paired`, per slice and two models for their difference."""
+    models, size = len(influence), len(influence[0])
+    sums, width = np.zeros((2, len(starts), models, models if paired else 1)), max(_CACHED // models, 2_000)
+    for first in range(0, size, width):
+        piece = np.array([row[first : first + width] for row in influence])
+        low, high = starts.searchsorted(first, "right") - 1, starts.searchsorted(first + width)
+        own, within = sums[:, low:high], (starts[low:high] - first).clip(0)
+        for i in range(models - 1 if paired else 0):
+            own[:, :, i, i + 1 :] += _power_sums(piece[i] - piece[i + 1 :], within).swapaxes(1, 2)
+        own[:, :, np.arange(models), np.arange(models) * paired] += _power_sums(piece, within).swapaxes(1, 2)
     if not paired:
-        return own, None
-    pairs, step = np.zeros((*own.shape, len(influence))), max(1, 200_000 // influence.shape[1])
-    for i in range(len(influence)):
-        for j in range(i + 1, len(influence), step):
-            pairs[:, :, i, j : j + step] = _power_sums(influence[i] - influence[j : j + step], starts).swapaxes(1, 2)
-    return own, pairs + pairs.swapaxes(2, 3)
-
-
-def _spread(sums: Floats, count: Floats, most: Floats) -> Spread:
-    """A few units with much of the influence give few degrees of freedom, since the variance rests on them."""
-    squares, fourths = sums
-    degrees = 2 * squares**2 / (fourths - squares**2 / count).clip(0)
-    return Spread(squares, np.fmin(degrees.clip(2), most))
+        return [sums[..., 0]]
+    pairs = np.triu(sums, 1)
+    return [np.diagonal(sums, axis1=2, axis2=3), pairs + pairs.swapaxes(2, 3)]
 
 
 @np.errstate(divide="ignore", invalid="ignore")
@@ -78,7 +77,7 @@ def from_influence(
     paired: bool,
     unbiased: bool = False,
     inflation: float = 1,
-    instability: tuple[Floats, Floats | None] | None = None,
+    instability: list[Floats] | None = None,
     **known: Any,
 ) -> Estimates:
     """`influence` has a row per model and a column per unit, and is overwritten. `known` are fields of `Estimates`.
@@ -91,37 +90,36 @@ def from_influence(
         influence /= scale
     else:
         scale = np.float64(1)
-    own, pairs = power_sums(influence, units.starts, paired)
-    count, most = units.count[:, None], units.most_degrees
+    sums, count, most = power_sums(influence, units.starts, paired), units.count[:, None], units.most_degrees
     correction = np.where(units.effective[:, None] < ONE_UNIT, np.nan, 1 if unbiased else count / (count - 1))
     correction = np.where(np.isnan(values), np.nan, correction)
-
-    def spread(sums: Floats, added: Floats | None, along: Callable[[Floats, Any], Floats]) -> Spread:
-        raw = _spread(sums, along(count, np.minimum), along(most, np.minimum))
-        variance = raw.variance * scale**2
-        variance = variance * inflation if added is None else np.minimum(variance * inflation, variance + added)
-        return Spread(variance * along(correction, np.maximum), raw.degrees_of_freedom)
-
-    added = instability or (None, None)
+    spreads = []
+    for place, (squares, fourths) in enumerate(sums):
+        if place:  # that of the pairs
+            count, most, correction = count[..., None], of_pairs(most, np.minimum), of_pairs(correction, np.maximum)
+        # A few units with much of the influence give few degrees of freedom, since the variance rests on them.
+        degrees = 2 * squares**2 / (fourths - squares**2 / count).clip(0)
+        variance = squares * scale**2
+        added = (
+            variance * (inflation - 1)
+            if instability is None
+            else np.minimum(variance * (inflation - 1), instability[place])
+        )
+        spreads.append(Spread((variance + added) * correction, np.fmin(degrees.clip(2), most)))
+    pairs = spreads[1] if paired else None
     return Estimates(
-        values=values,
-        own=spread(own, added[0], lambda each, _: each),
-        pairs=None if pairs is None else spread(pairs, added[1], of_pairs),
-        units=units.count,
-        trials=units.trials,
-        inflation=inflation,
-        **known,
+        values=values, own=spreads[0], pairs=pairs, units=units.count, trials=units.trials, inflation=inflation, **known
     )
 
 
-def of_pairs(values: Floats, combine: Any) -> Floats:
+def of_pairs(values: NDArray[Any], combine: Any) -> NDArray[Any]:
     """From an array per slice and model, one per slice and two models."""
     return combine(values[:, :, None], values[:, None, :])
 
 
 def discordant_counts(right: Mask, starts: Codes) -> Floats:
     """Per slice and two models, the rows that one of them gets right and the other does not."""
-    dtype = np.float32 if right.shape[1] < 2**24 else np.float64  # either counts exactly
+    dtype: Any = np.float32 if right.shape[1] < 2**24 else np.float64  # either counts exactly
     pieces = (right[:, start:stop].astype(dtype) for start, stop in pairwise([*starts, right.shape[1]]))
-    both = np.array([piece @ piece.T for piece in pieces], float)
+    both: Floats = np.array([np.matmul(piece, piece.T) for piece in pieces], np.float64)
     return of_pairs(np.diagonal(both, axis1=1, axis2=2), np.add) - 2 * both

@@ -31,23 +31,27 @@ def _from_influence(
 ) -> Estimates:
     repeats, (unit, count) = sample.repeats, sample.units
     values, shares = _over_repeats(influence.values, repeats)
-    by_unit, instability = np.empty((sample.models, count)), None
     # Only repeats of k-fold test every unit again, and so show how much its influence depends on the training rows.
-    between = np.empty((sample.models, count, repeats)) if sample.k and repeats > 1 else None
+    again = bool(sample.k) and repeats > 1
+    by_unit, by_test, instability = np.empty((sample.models, count)), list[Any](), None
     for model in range(sample.models):
         column = influence.column(model)
-        if repeats > 1 or not shares[model].all():
-            column = column * outputs.at_rows(shares[model, :, None], 0)
-        if between is not None:
-            between[model].flat = np.bincount(unit * repeats + sample.repeat, column, count * repeats)
-            by_unit[model] = between[model].sum(axis=1)
-            between[model] -= by_unit[model, :, None] / repeats
-        else:
-            by_unit[model] = column if unit is None else np.bincount(unit, column, count)
-    if between is not None:
-        sums = power_sums(between.reshape(sample.models, -1), units.starts * repeats, paired)
-        factor = (sample.k - 1) * repeats**2 / (repeats - 1)
-        instability = sums[0][0] * factor, None if sums[1] is None else sums[1][0] * factor
+        if np.ptp(shares[model]) > 0:
+            column *= outputs.at_rows(shares[model, :, None], 0)
+        elif shares[model, 0] != 1:
+            column *= shares[model, 0]
+        by_unit[model] = column if unit is None else np.bincount(unit, column, count)
+        if again and sample.grouped:
+            column = np.asarray(np.bincount(sample.unit * repeats + sample.repeat, column, count * repeats), float)
+        by_test += [column] * again
+    if again:
+        # The sum of the units' variances between repeats, from the squares of their parts and of their totals.
+        parts = power_sums(by_test, units.starts * repeats if sample.grouped else sample.starts, paired)
+        factor = (sample.k - 1) * repeats / (repeats - 1)
+        instability = [
+            factor * (repeats * part[0] - total[0]).clip(0)
+            for part, total in zip(parts, power_sums(by_unit, units.starts, paired), strict=True)
+        ]
     if influence.unseen is not None:
         known["unseen"] = (influence.unseen * shares).reshape(2, sample.models, -1, repeats).sum(axis=-1).swapaxes(1, 2)
     if correlated and sample.grouped:
@@ -58,8 +62,8 @@ def _from_influence(
         matrix = sparse.csr_array((by_unit[0], (own, group)))
         products = (matrix @ matrix.T).toarray()
         known["correlation"] = np.nan_to_num(products / np.sqrt(np.outer(products.diagonal(), products.diagonal())))
-    options = {"unbiased": influence.unbiased, "inflation": sample.inflation, "instability": instability}
-    return from_influence(values, by_unit, units, paired=paired, **options, **known)
+    known |= {"unbiased": influence.unbiased, "inflation": sample.inflation, "instability": instability}
+    return from_influence(values, by_unit, units, paired=paired, **known)
 
 
 def values_of(sample: Sample, metric: Metric) -> Floats:

@@ -30,7 +30,7 @@ def numbered(codes: Codes) -> tuple[Codes, int]:
         return places, len(distinct)
     present = np.zeros(size, bool)
     present[codes] = True
-    count = np.count_nonzero(present)
+    count = int(np.count_nonzero(present))
     return codes.astype(np.intp, copy=False) if count == size else (present.cumsum() - 1).take(codes), count
 
 
@@ -142,7 +142,9 @@ class Sample:
 
     def _effective_sizes(self, stratum: Codes | int, sets: int) -> Floats:
         """Per slice, how many units of equal weight each set of rows amounts to. The set numbered `sets` is left out."""
-        (unit, _), weights, size = self.units, self.weights, sets + 1
+        # Repeats of k-fold test each row equally often, so their rows need not be matched.
+        even = bool(self.k) and not self.grouped
+        unit, weights, size = None if even else self.units[0], self.weights, sets + 1
         if unit is None and weights is None and isinstance(stratum, int):
             return self.unit_counts[:, None]
         cell = self.slice.astype(np.intp) * size + stratum if self.keys else np.broadcast_to(stratum, self.slice.shape)
@@ -154,7 +156,8 @@ class Sample:
         sizes = np.bincount(cell, weights, self.slice_count * size).astype(float)
         if weights is not None:
             sizes = sizes**2 / np.maximum(np.bincount(cell, weights**2, len(sizes)), 1e-300)
-        return sizes.reshape(-1, size)[:, :sets]
+        tests = np.diff(self.starts, append=len(self.table)) / self.unit_counts if even else np.ones(1)
+        return sizes.reshape(-1, size)[:, :sets] / tests[:, None]
 
     def distinct(self, *columns: str) -> Floats:
         """Per slice, how many values these columns have."""
@@ -183,16 +186,16 @@ class Sample:
         by_class = metric.needs == "label" and (metric.form.trials == "classes" or "average" in metric.options)
         merges = by_class and self.repeats > 1 and not self.k
         if merges not in self._kept:
-            part, folds, own = pl.col(SLICE), 1, {}
+            part, parts, folds, own = pl.col(SLICE), self.slice_count * self.repeats, 1, {}
             if self.repeats > 1:
                 classes, repeat = pl.col("truth").n_unique(), pl.col("repeat")
                 if merges:
                     repeat = repeat * (classes.over(part, "repeat").min() == classes).over(part)
-                part = part.cast(pl.Int32) * self.repeats + repeat
+                part = (part.cast(pl.Int32) * self.repeats + repeat).cast(pl.UInt16 if parts < 2**16 else pl.Int32)
             if "fold" in self.table:
                 fold = self.table["fold"].to_numpy()
-                own[FOLD], folds = numbered(fold - np.int64(fold.min()))
-            parts = self.slice_count * self.repeats
+                fold, folds = numbered(fold - np.int64(fold.min()))
+                own[FOLD] = fold.astype(np.min_scalar_type(folds))
             table = self.table.with_columns(pl.Series(SLICE, self.slice), **own)
             table = table.with_columns(part.alias(PART)) if parts > 1 else table
             self._kept[merges] = Outputs(table, self.models, parts, folds)

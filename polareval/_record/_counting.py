@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -226,7 +227,7 @@ def _influence(plan: Plan, runs: SortedRuns) -> dict[tuple[int, str], Floats]:
     """One model's exact AUC and average precision, with their influence per block, from its scores on disk."""
     walks = {by: BlockWalk(size) for by, size in plan.sizes.items()}
 
-    def units(by: int, packed: Codes) -> Codes:
+    def units(by: int, packed: Any) -> Codes:
         """Each row's place among the slices, blocks and classes."""
         own = (packed >> plan.shifts[by]) & (2 ** (plan.sizes[by] - 1).bit_length() - 1)
         return (own * (2 * BLOCKS) + (packed & (2 * BLOCKS - 1))).astype(np.intp)

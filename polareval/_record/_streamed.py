@@ -26,6 +26,7 @@ from polareval._record._outside import Outside, read_outside
 from polareval._record._problem import metric_columns
 from polareval._record._record import Record
 from polareval.errors import InputError
+from polareval.metrics import get
 from polareval.split import check_groups_whole
 
 Mapper = Callable[[Callable[[pl.LazyFrame], Any], Sequence[pl.LazyFrame]], Iterable[Any]]
@@ -222,7 +223,7 @@ def streamed_record(
 
     `options` are those of `read_outside`. With a `mapper`, each part is read by a worker, whatever its size.
     """
-    carried = {role: as_list(options[role]) for role in ("by", "keep")}
+    carried: dict[str, Any] = {role: as_list(options[role]) for role in ("by", "keep")}
     roles = Roles(
         truth,
         named(scores, least=1),
@@ -264,7 +265,7 @@ def counted_again(record: Record) -> Counts:
         "weight" if problem.weighted else None,
         carried,
     )
-    metrics = [metric for metric in problem.metrics if summed_name(metric, problem.positive)] or ["roc_auc"]
+    metrics = [metric for metric in problem.metrics if summed_name(metric, problem.positive)] or [get("roc_auc")]
     options: dict[str, Any] = {"metrics": metrics, "positive": problem.positive, "missing": "raise", "variance": "rows"}
     options |= {"kind": "regression" if problem.classes is None else "classification", "threshold": problem.threshold}
     found = _streamed([pl.concat([*sides, *groups], how="horizontal")], [record.facts.rows_split], roles, None, options)

@@ -110,7 +110,7 @@ def _problem_from(manifest: dict[str, Any], predictions: pl.LazyFrame) -> Proble
 
 def _counted(counts: Counts) -> dict[str, pl.DataFrame | pl.LazyFrame]:
     arrays = [(by, name, array) for by, own in counts.sums.items() for name, array in own.items()]
-    schema = {"by": pl.Int64, "name": pl.String, "shape": pl.List(pl.Int64)}
+    schema: dict[str, Any] = {"by": pl.Int64, "name": pl.String, "shape": pl.List(pl.Int64)}
     sums = pl.DataFrame([(by, name, list(array.shape)) for by, name, array in arrays], schema, orient="row")
     sums = sums.with_columns(
         pl.Series("values", [pl.Series(array.ravel()) for *_, array in arrays], pl.List(pl.Float64))
@@ -155,8 +155,8 @@ def load_findings(folder: Path) -> Findings:
             counts=_counts_from(manifest, tables, scans, problem) if scans else None,
         )
         # Earlier versions stored the plain means of models that lack items, and ranked by adjusted ones.
-        shown = (tables[name] for name in ("scores", "summary", "estimates", "comparisons"))
-        statistics = Statistics(record, StoredTables(*shown, decides=is_current or not record.lacks_items))
+        shown = {name: tables[name] for name in ("scores", "summary", "estimates", "comparisons")}
+        statistics = Statistics(record, StoredTables(**shown, decides=is_current or not record.lacks_items))
         final = None
         if manifest["final"] is not None:
             tested = tables["final_summary"], tables["final_predictions"]

@@ -46,8 +46,8 @@ def _sums(tables: dict[str, pl.DataFrame], by: int, problem: Problem, models: in
     sums, found = tables["counted_sums"].filter(by=by), dict[str, Floats]()
     found[ROWS] = np.zeros((sums["slice"].to_numpy().max() + 1, BLOCKS))
     found[ROWS][sums["slice"], sums["block"]] = sums["rows"]
-    usual = sums["mass"].sum() / sums["rows"].sum()  # the squares of the weights were not kept
-    found[WEIGHTS] = sums["mass"].sum() * np.array([1, usual])
+    usual = sums["mass"].to_numpy().sum() / found[ROWS].sum()  # the squares of the weights were not kept
+    found[WEIGHTS] = found[ROWS].sum() * np.array([usual, usual**2])
     for metric in [*problem.metrics, *([] if problem.classes is None else [get("accuracy")])]:
         labels, threshold = metric.needs == "label", metric.options.get("threshold", problem.threshold)
         prefix = f"cells at {threshold:.17g}" if labels else f"{metric.builtin} {metric.settings}"

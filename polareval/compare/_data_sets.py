@@ -82,7 +82,11 @@ def wilcoxon(
     rounded = (pl.Series(own).drop_nans().round_sig_figs(_DIGITS - 3).to_numpy() for own in gaps)
     schema = dict.fromkeys(("difference", "lower", "upper", "statistic", "p_value"), pl.Float64)
     table = pl.DataFrame([_signed_rank(own, level) for own in rounded], schema).hstack(pl.concat([pairs] * len(sets)))
-    if len(table.filter(pl.Series(differ), pl.Series(ties > 0.5) | (pl.col("p_value") < 1 - level), difference=0)):
+    if len(
+        table.filter(
+            pl.Series(np.asarray(differ)), pl.Series(ties > 0.5) | (pl.col("p_value") < 1 - level), difference=0
+        )
+    ):
         warn(
             "so many scores are tied that Wilcoxon's difference, a median, is 0 although the models differ. "
             "Compare the means with the paired t test: pe.compare.corrected_t(frame, models, test_train_ratio=0)."

@@ -44,7 +44,7 @@ def _contrast(losses: pl.DataFrame, inside: Mask) -> tuple[float, ...] | None:
     shares /= shares.sum(axis=1, keepdims=True)
     means, units = shares @ loss, sample.units_of([inside.view(np.uint8)], 2)
     influence = np.bincount(sample.unit, shares[0] * (loss - means[0]) - shares[1] * (loss - means[1]))
-    spread = from_influence(np.zeros((1, 1)), influence[None], units, paired=False, test="cluster_t")
+    spread = from_influence(np.zeros((1, 1)), np.array([influence], float), units, paired=False, test="cluster_t")
     variance = max(spread.own.variance.item() * (1 + 1 / units.trials.item()), loss.var(ddof=1) * (shares**2).sum())
     return int(inside.sum()), *means, np.sqrt(variance), max(units.trials.item() - 1, 1)
 

@@ -29,20 +29,21 @@ class ScoreRanks:
     def of(cls, actual: Mask, score: pl.Series, order: Codes, group: Codes | None, groups: int) -> "ScoreRanks":
         """`order` sorts the rows by falling score."""
         if group is not None:
-            order = order[np.argsort(group.astype(np.min_scalar_type(groups)).take(order), kind="stable")]
-            group = group.take(order)
+            group = group.astype(np.min_scalar_type(groups), copy=False)
+            order = order.take(np.argsort(group.take(order), kind="stable"))
         ordered = score.gather(order)
         starts = ordered.ne_missing(ordered.shift()).to_numpy(writable=True)
-        if group is not None:
-            starts[1:] |= group[1:] != group[:-1]
+        sizes = np.array([len(order)]) if group is None else np.bincount(group, minlength=groups)
+        ends = sizes.cumsum()
+        starts[(ends - sizes)[sizes > 0]] = True
         tie = starts.cumsum(dtype=np.int32)
-        has_positive = np.zeros(len(order) + 1, dtype=bool)
+        has_positive = np.zeros(tie[-1] + 1, dtype=bool)
         has_positive[tie[actual.take(order)]] = True
-        steps = (2 * has_positive.cumsum(dtype=np.int32) - has_positive).take(tie)
-        scores = np.array([np.count_nonzero(has_positive)])
+        reached = has_positive.cumsum(dtype=np.int32)
+        steps = (2 * reached - has_positive).take(tie)
+        scores = np.diff(reached[np.where(ends > 0, tie[ends - 1], 0)], prepend=0)
         if group is not None:
-            steps += 2 * group.astype(np.int32)
-            scores = np.bincount(group[starts][has_positive[1 : tie[-1] + 1]], minlength=groups)
+            steps += np.arange(0, 2 * groups, 2, dtype=np.int32).repeat(sizes)
         step = np.empty_like(steps)
         step[order] = steps
         return cls(actual, step, 2 * scores + 2)
@@ -50,7 +51,9 @@ class ScoreRanks:
     @property
     def cell(self) -> Codes:
         """Each row's place in a table with a row per step, and a column for the negatives and for the positives."""
-        return 2 * self.step.astype(np.intp) + self.actual
+        cell = np.multiply(self.step, 2, dtype=np.intp)
+        cell += self.actual
+        return cell
 
 
 class Walk:

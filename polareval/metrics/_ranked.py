@@ -9,22 +9,14 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from polareval._core.arrays import Codes, Floats, Mask
+from polareval._core.arrays import Codes, Floats
 from polareval.metrics._placements import Placement, ScoreRanks, Walk
 from polareval.metrics._scores import ClassScore, binary_score, class_scores, has_classes
-from polareval.metrics._statistic import FOLD, Influence, Outputs, Statistic, WeightedMetric, cell_matrix
+from polareval.metrics._statistic import FOLD, Influence, Statistic, WeightedMetric, cell_matrix
 from polareval.metrics._sweep import Steps, Sweep
 
 _SHORT_SWEEP = 5_000  # steps
 _STEPS = 30_000  # given to a formula at once, so that its arrays stay in the processor's cache
-
-
-def _groups(outputs: Outputs, folds: int) -> Codes | None:
-    """The part of each row or, with several `folds`, its fold in that part."""
-    if folds == 1:
-        return outputs.part
-    fold: Codes = outputs.table[FOLD].to_numpy()
-    return fold if outputs.part is None else outputs.part.astype(np.intp) * folds + fold
 
 
 def _on_steps(
@@ -107,13 +99,16 @@ class RankStatistic(Statistic):
         """Of the model's score for the class at that place."""
         outputs, ranked, key = self.outputs, self._classes(model)[place], (model, self.options.positive)
 
-        def in_order() -> tuple[Mask, pl.Series, Codes]:
-            actual, score = outputs.evaluate([ranked.actual, ranked.score.number()])
-            return actual.to_numpy(), score, score.arg_sort(descending=True).to_numpy()
-
         def ranks() -> ScoreRanks:
-            ordered = in_order() if self._has_classes or outputs.folds == 1 else outputs.once(("order", key), in_order)
-            return ScoreRanks.of(*ordered, _groups(outputs, folds), outputs.parts * folds)
+            actual, score = outputs.evaluate([ranked.actual, ranked.score.number()])
+
+            def in_order() -> Codes:
+                return score.arg_sort(descending=True).to_numpy()
+
+            order = in_order() if self._has_classes or outputs.folds == 1 else outputs.once(("order", key), in_order)
+            group = outputs.cells(outputs.table[FOLD].to_numpy(), folds) if folds > 1 else outputs.part
+            is_positive = actual.to_numpy() if self._has_classes else self._class.view(bool)
+            return ScoreRanks.of(is_positive, score, order, group, outputs.parts * folds)
 
         return ranks() if self._has_classes else outputs.once(("ranks", key, folds), ranks)
 
@@ -122,7 +117,9 @@ class RankStatistic(Statistic):
         """Each row's class: 1 for the positive one, or its place among several."""
         classes = self._classes(0)
         place = pl.coalesce(pl.when(each.actual).then(n) for n, each in enumerate(classes))
-        return self.outputs.evaluate([place if self._has_classes else classes[0].actual.cast(pl.UInt8)])[0].to_numpy()
+        own = place if self._has_classes else classes[0].actual.cast(pl.UInt8)
+        key = ("class", self._has_classes, self.options.positive)
+        return self.outputs.once(key, lambda: self.outputs.evaluate([own])[0].to_numpy())
 
     def strata(self) -> tuple[list[Codes | int], int]:
         if self._has_classes:

@@ -18,7 +18,7 @@ from polareval._core.rows import Rows
 
 PART, FOLD = "__part", "__fold"
 _THREADS = 4
-_WORTH_THREADS = 20_000  # rows
+_THREADED = (20_000, 5_000_000)  # rows: fewer are not worth it, and more would take too much memory at once
 _In = TypeVar("_In")
 _Out = TypeVar("_Out")
 
@@ -66,7 +66,7 @@ class Outputs:
         return found
 
     def per_model(self, function: Callable[[int], _Out]) -> list[_Out]:
-        if len(self.table) < _WORTH_THREADS:
+        if not _THREADED[0] <= len(self.table) <= _THREADED[1]:
             return [function(model) for model in range(self.models)]
         return in_threads(function, range(self.models))
 
@@ -90,20 +90,25 @@ class Outputs:
 
     def totals(self, place: Codes | int, size: int, amount: Floats | None) -> Floats:
         """Per part, the sum of the amounts, or the number of rows, at each of `size` places."""
-        if self.part is not None:
-            place = self.part.astype(np.intp) * size + place
-        elif isinstance(place, int):
+        if self.part is None and isinstance(place, int):
             return np.eye(1, size, place) * (len(self.table) if amount is None else amount.sum())
-        return np.bincount(place, amount, self.parts * size).reshape(self.parts, size).astype(float)
+        return np.bincount(self.cells(place, size), amount, self.parts * size).reshape(self.parts, size).astype(float)
+
+    def cells(self, place: Codes | int, size: int) -> Any:
+        """Each row's place in a flat table that has `size` places for each part."""
+        if self.part is None:
+            return place
+        dtype = np.min_scalar_type(self.parts * size)
+        return self.part.astype(dtype, copy=False) * dtype.type(size) + np.asarray(place).astype(dtype, copy=False)
 
     def at_rows(self, values: Floats, place: Codes | int) -> Floats:
         """Each row's entry of a table that is laid out as `totals` are."""
-        return values.take(place if self.part is None else self.part.astype(np.intp) * values.shape[1] + place)
+        return values.ravel()[self.cells(place, values.shape[1])]
 
 
 @dataclass(frozen=True, eq=False)
 class Influence:
-    """A metric's `values`, per model and part, and `column(model)`: by how much each row moves its part's value.
+    """A metric's `values`, per model and part, and `column(model)`: a new array of how far each row moves its value.
 
     Rows of a kind that never occurred, such as a missed positive, have no influence to show. `unseen` has how far a few
     of them would move each value, downward and upward. `unbiased` says that the sum of squares needs no further

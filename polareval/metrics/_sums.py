@@ -138,7 +138,7 @@ def right_rows(formula: Formula, entries: Sequence[Entries]) -> Mask:
     """`Statistic.outcomes`, from each model's entries."""
     assert formula.right is not None
     if formula.of_means:
-        return np.array([np.not_equal(own[1][1], 0) for own in entries])
+        return np.array([np.asarray(own[1][1]) != 0 for own in entries])
     return np.array([formula.right.take(own[0][0]) for own in entries])
 
 

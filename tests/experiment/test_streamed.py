@@ -141,7 +141,11 @@ def test_the_positive_class_0_with_predicted_labels(cli, tmp_path):
     ("change", "options", "message"),
     [
         (pl.when(pl.col("id") != 5001).then("g").alias("g"), {"group": "g"}, "group column 'g' holds null"),
-        (pl.when(pl.col("id") != 5001).then(pl.col("id") % 2).alias("f"), {"fold": "f"}, "fold column 'f' holds null"),
+        (
+            pl.when(pl.col("id") != 5001).then(pl.col("id") % 2).alias("f"),
+            {"fold": "f"},
+            "fold column 'f' .* null or NaN",
+        ),
         (
             ((pl.col("g") + (pl.col("id") == 5001)) % 2).alias("f"),
             {"fold": "f", "group": "g"},
