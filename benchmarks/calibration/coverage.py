@@ -40,7 +40,7 @@ def figures(frame, case, seed):
 
 
 def bins(frame, case, seed):
-    curve = pe.curves.calibration(frame, "y", "score", bins=5, level=0.95, weight=case.options["weight"])
+    curve = pe.curves.calibration(frame, "y", "score", bins=5, level=0.95, **case.options)
     every = pl.DataFrame({"bin": range(5)}, {"bin": curve["bin"].dtype})
     return every.join(curve, on="bin", how="left", maintain_order="left").rename({"observed": "estimate"})
 

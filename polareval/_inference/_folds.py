@@ -13,6 +13,7 @@ from polareval._inference._sample import Sample
 from polareval.metrics import FOLD, Metric, Outputs, get, options_of
 
 _CLEARLY = 3  # standard errors
+_BOTH = 1e-4  # the product of two p-values, which chance gives less than once in 1,000 times
 
 
 def _folds_of(table: pl.DataFrame) -> list[str]:
@@ -54,9 +55,36 @@ def _auc(outputs: Outputs, positive: Label | None, pooled: bool) -> tuple[Floats
     return influence.values, [influence.column(model) for model in range(outputs.models)]
 
 
+def _equal_spreads(sample: Sample, column: str) -> Floats:
+    """Per repeat, the p-value of Mood's test that the folds' scores spread alike within the classes."""
+    from scipy import special
+
+    table, score = sample.table, pl.col(column)
+    if isinstance(dtype := table[column].dtype, pl.Struct):
+        score = field_at(score, dtype, 0)
+    repeat = pl.col("repeat") if "repeat" in table else pl.lit(0).alias("repeat")
+    rows = table.select(repeat, "fold", "truth", score.alias("score"))
+    distance = (mid_ranks(pl.col("score"), None, ["repeat", "truth"]) - 0.5) ** 2
+    excess = pl.col("distance") - pl.col("distance").mean().over("repeat", "truth")
+    folds = (
+        rows.with_columns(distance=distance)
+        .with_columns(excess=excess)
+        .group_by("repeat", "fold")
+        .agg(between=pl.col("excess").sum() ** 2 / pl.len(), total=(pl.col("excess") ** 2).sum(), rows=pl.len())
+    )
+    statistic = pl.col("between").sum() / pl.col("total").sum() * pl.col("rows").sum()
+    tests = folds.group_by("repeat").agg(degrees=pl.len() - 1, statistic=statistic).sort("repeat")
+    return special.chdtrc(tests["degrees"].to_numpy(), tests["statistic"].to_numpy())
+
+
 @np.errstate(divide="ignore", invalid="ignore")
 def _scales_differ(sample: Sample) -> Mask:
-    """Per model and repeat, whether the pooled AUC is clearly below the one that counts pairs within folds."""
+    """Per model and repeat, whether the pooled AUC is clearly below the one that counts pairs within folds.
+
+    A fold whose scores are squeezed together lowers it only a little, so a smaller gap counts if the spreads differ.
+    """
+    from scipy import special
+
     outputs = sample.outputs(get("roc_auc"))
     (within, own), (pooled, together) = (_auc(outputs, sample.positive, pooled) for pooled in (False, True))
     # A scheme fixes how many rows of each class a fold has, so the noise is that about the means of those cells.
@@ -69,7 +97,11 @@ def _scales_differ(sample: Sample) -> Mask:
         errors.append(
             np.sqrt(np.where(rows > 1, (squares - sums**2 / rows) * rows / (rows - 1), squares).sum(axis=1).clip(0))
         )
-    return within - pooled > _CLEARLY * np.array(errors) + 1e-12
+    gap = (within - pooled - 1e-12) / np.array(errors)
+    differ = gap > _CLEARLY
+    for model in np.flatnonzero(((gap > 1) & ~differ).any(axis=1)):
+        differ[model] |= (gap[model] > 1) & (special.ndtr(-gap[model]) * _equal_spreads(sample, str(model)) < _BOTH)
+    return differ
 
 
 def ranked_scores(table: pl.DataFrame, column: str, repeats: Collection[int] | None = None) -> pl.Expr:
