@@ -13,7 +13,7 @@ models = {
     "logistic": pe.models.Pipeline([pe.models.Scale()], LogisticRegression()),
 }
 results = pe.evaluate(
-    pe.datasets.breast_cancer(), "diagnosis", models, positive="malignant", metrics="roc_auc", variance="rows"
+    pe.datasets.breast_cancer(), "diagnosis", models, positive="malignant", metrics="roc_auc"
 )
 chart = pe.charts.ranking(results.ranking()) & pe.charts.differences(results.compare())
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
+from sklearn import metrics as sk
 
 import polareval as pe
 
@@ -50,6 +51,39 @@ def test_streamed_results_version_2():
     assert results.summary("site", level=0.9)["estimate"].to_list() == pytest.approx([0.75, 0.75, 1, 0.75])
     with pytest.warns(pe.PolarevalWarning, match="held in memory"):
         assert results.gaps("site").select("test", "difference").row(0) == ("welch_t", -0.25)  # DeLong without groups
+
+
+@pytest.mark.parametrize("name", ["results-2-counts", "results-3-streamed"])
+def test_streamed_results_without_predictions(name):
+    """They were scored from `scores.csv`."""
+    results, rows = pe.load(SAVED / name), pl.read_csv(SAVED / "scores.csv")
+    assert_frame_equal(results.summary(), pl.read_parquet(SAVED / name / "summary.parquet"))
+    expected = [
+        value
+        for _, own in rows.group_by("site", maintain_order=True)
+        for y, score in (own["y", model] for model in "ab")
+        for value in (sk.roc_auc_score(y, score), sk.accuracy_score(y, score >= 0.5), sk.brier_score_loss(y, score))
+    ]
+    sliced = results.summary("site", level=0.9).sort("site", "model", maintain_order=True)
+    assert sliced["estimate"].to_list() == pytest.approx(expected)
+    assert (sliced["lower"] < sliced["upper"]).all(ignore_nulls=False)
+
+
+def test_results_version_3():
+    folder = SAVED / "results-3"
+    results, rows = pe.load(folder), pl.read_csv(SAVED / "scores.csv")
+    for name, table in {"predictions": results.predictions, "fits": results.fits, "summary": results.summary()}.items():
+        assert_frame_equal(table, pl.read_parquet(folder / f"{name}.parquet"))
+    assert results.summary(metrics="brier")["estimate"][0] == pytest.approx(sk.brier_score_loss(*rows["y", "a"]))
+
+
+@pytest.mark.parametrize("folder", sorted(SAVED.glob("results-*")), ids=lambda folder: folder.name)
+def test_every_version_gives_its_stored_pairs_and_a_report(folder, tmp_path):
+    results, stored = pe.load(folder), pl.read_parquet(folder / "comparisons.parquet")
+    if len(results.models) > 1:
+        assert results.compare()["p_value"].equals(stored.filter(metric=results.metrics[0].name)["p_value"])
+    assert results.select().model in results.report(tmp_path / "report.html").read_text(encoding="utf-8")
+    assert pe.load(results.save(tmp_path / "again")).summary().equals(results.summary())
 
 
 def test_tree_version_1():
