@@ -12,9 +12,7 @@ models = {
     "bayes": GaussianNB(),
     "logistic": pe.models.Pipeline([pe.models.Scale()], LogisticRegression()),
 }
-results = pe.evaluate(
-    pe.datasets.breast_cancer(), "diagnosis", models, positive="malignant", metrics="roc_auc"
-)
+results = pe.evaluate(pe.datasets.breast_cancer(), "diagnosis", models, positive="malignant", metrics="roc_auc")
 chart = pe.charts.ranking(results.ranking()) & pe.charts.differences(results.compare())
 
 if __name__ == "__main__":

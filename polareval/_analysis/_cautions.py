@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from polareval._analysis._optimism import refuse_memorising
 from polareval._analysis._sources import Items
 from polareval._analysis._statistics import Statistics
 from polareval._core.options import listing, quoted
@@ -82,6 +83,8 @@ def cautions(statistics: Statistics, failure: str = "it cannot win") -> list[str
         if record.lacks_items:
             _check_linked(record)
         return []
+    if record.facts.split.estimator == "optimism":
+        refuse_memorising(record)
     notes = spelling_notes(record.problem.classes) + (_failures(record, failure) if record.failed else [])
     if not statistics.pooled:
         return notes + _undefined_folds(statistics)

@@ -67,7 +67,7 @@ class DataSets:
         if len(self.models) < 2:
             return {}
         scores = (self.table, self.models)
-        tests = {"ranks": compare.ranks(*scores, higher_is_better=self.metric.higher_is_better)}
+        tests = {"ranks": compare.ranks(*scores, higher_is_better=self.metric.sign > 0)}
         if len(self.models) == 2:
             # `wilcoxon` takes scores of 0 and 1 alone for right and wrong answers. A shift keeps their differences.
             shift = self.table.select(
@@ -77,7 +77,7 @@ class DataSets:
                 **tests,
                 "wilcoxon": compare.wilcoxon(self.table, {name: col(name) + shift for name in self.models}),
             }
-        nemenyi = compare.nemenyi(*scores, higher_is_better=self.metric.higher_is_better)
+        nemenyi = compare.nemenyi(*scores, higher_is_better=self.metric.sign > 0)
         return {**tests, "friedman": compare.friedman(*scores), "nemenyi": nemenyi}
 
     @property
@@ -114,7 +114,7 @@ class DataSets:
         pairs, rivals = self._winners_pairs, self._rivals
         findings = {"cannot be told apart from": True, "is better than": False}
         if name == "Wilcoxon":  # many small wins give the better rank, and a few large losses can outweigh them
-            first_leads = (pairs["difference"].item() > 0) == self.metric.higher_is_better
+            first_leads = (pairs["difference"].item() > 0) == (self.metric.sign > 0)
             if first_leads != (pairs["a"].item() == self.winner):
                 findings["is worse than"] = findings.pop("is better than")
         found = ", and ".join(

@@ -57,7 +57,7 @@ def _worsening(
         pl.when(~pl.col(bound).has_nulls()).then(change + (pl.col(bound) - change).sum()).otherwise(None)
         for bound in ("lower", "upper")
     )
-    if metric.higher_is_better:
+    if metric.sign > 0:
         change, lower, upper = 0 - change, 0 - upper, 0 - lower
     table = pl.concat(tables).group_by("a").agg(estimate=change, lower=lower, upper=upper)
     # Where no prediction moved, a metric without bounds has no interval to stand in, and the worsening is exactly 0.

@@ -5,11 +5,16 @@ from collections.abc import Sequence
 import polars as pl
 
 from polareval._core.columns import col
+from polareval._core.options import quoted
 from polareval._record import Record
-from polareval.metrics import Metric
+from polareval.errors import InputError
+from polareval.metrics import Metric, get
 from polareval.split import DRAWS
 
 _TRUTHS = 100  # a regression target is stood in for by this many quantiles
+_SHORTFALL = 0.25  # a training score's distance from a perfect one, as a share of the out-of-bag score's
+_NOTABLE = 0.01
+_INFLATED = 0.25  # how far the corrected score may exceed the out-of-bag one, as a share of the range above chance
 
 
 def _no_information(record: Record, metric: Metric, rows: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
@@ -58,10 +63,29 @@ def corrected_for_pessimism(
         estimate = apparent - pl.col("optimism")
     elif estimator == ".632+":
         anchors = anchors.join(_no_information(record, metric, rows, keys), on=keys, nulls_equal=True)
-        sign, chance = (1 if metric.higher_is_better else -1), pl.col("chance")
+        sign, chance = metric.sign, pl.col("chance")
         no_worse_than_chance = sign * pl.max_horizontal(sign * out_of_bag, sign * chance)
         overfits = (sign * (apparent - out_of_bag) > 0) & (sign * (apparent - chance) > 0)
         overfitting = pl.when(overfits).then((apparent - no_worse_than_chance) / (apparent - chance)).otherwise(0.0)
         estimate += (no_worse_than_chance - apparent) * 0.368 * 0.632 * overfitting / (1 - 0.368 * overfitting)
     joined = long.join(anchors, on=keys, how="left", nulls_equal=True, maintain_order="left")
     return joined.select(estimate).to_series()
+
+
+def refuse_memorising(record: Record) -> None:
+    """Harrell's correction flatters a model that memorises its rows. AUC or R² shows that, whatever the run measures."""
+    assert record.apparent is not None
+    metric = get("r2" if record.problem.classes is None else "roc_auc")
+    value = pl.col("value")
+    scores = record.score([metric]).group_by("model", maintain_order=True).agg(value.mean())
+    apparent = record.apparent.filter(pl.col("repeat") < 0).group_by("model").agg(own=record.problem.measure(metric))
+    scores = scores.join(apparent, on="model", maintain_order="left").filter(~pl.col("model").is_in(record.failed))
+    scores = scores.with_columns(corrected=corrected_for_pessimism(scores, record, metric, [], "optimism"))
+    own, chance = pl.col("own"), 0.0 if record.problem.classes is None else 0.5
+    near_perfect = (1 - own <= _SHORTFALL * (1 - value)) & (own - value > _NOTABLE)
+    inflated = pl.col("corrected") - value.clip(chance) > _INFLATED * (1 - chance)
+    for model, out_of_bag, score, _ in scores.filter(near_perfect | inflated).rows():
+        raise InputError(
+            f"model {quoted(model)} memorises its training rows ({metric.name} {score:.3g} on them, and "
+            f"{out_of_bag:.3g} out of bag), so the optimism correction would flatter it. Use estimator='.632+'."
+        )

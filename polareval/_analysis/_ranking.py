@@ -20,14 +20,14 @@ def _rank_bounds(pairs: pl.DataFrame, sign: int, level: float) -> pl.DataFrame:
 def _candidates(summary: pl.DataFrame, metric: Metric) -> tuple[np.ndarray, np.ndarray]:
     """The places of the models that can win, and their estimates, turned so that higher is better."""
     able = eligible(summary.with_row_index("place"))
-    return able["place"].to_numpy(), able["estimate"].to_numpy() * (1 if metric.higher_is_better else -1)
+    return able["place"].to_numpy(), able["estimate"].to_numpy() * metric.sign
 
 
 def ranking(
     summary: pl.DataFrame, pairs: pl.DataFrame, metric: Metric, level: float, draws: tuple[Estimates, int, int] | None
 ) -> pl.DataFrame:
     """Best first. A model that cannot win comes last, without a rank. `draws` are their source, number and seed."""
-    sign, able, shares = 1 if metric.higher_is_better else -1, eligible(summary), None
+    sign, able, shares = metric.sign, eligible(summary), None
     if draws is not None and len(able):
         shares = pl.Series(best_shares(draws[0], *_candidates(summary, metric), *draws[1:]), nan_to_null=True)
     ranks = (
@@ -52,6 +52,6 @@ def winners_curse(
     winner, best = choose(summary, metric, rule)
     slack = (summary.filter(model=best)["standard_error"].item() or 0) if rule == "one_se" else 0
     merit = expected_merit(estimates, *_candidates(summary, metric), slack, draws, seed)
-    corrected = pl.lit(merit if metric.higher_is_better else -merit).fill_nan(None).clip(*metric.bounds)
+    corrected = pl.lit(merit if metric.sign > 0 else -merit).fill_nan(None).clip(*metric.bounds)
     bounds = (pl.col("lower", "upper") + (corrected - pl.col("estimate"))).clip(*metric.bounds)
     return summary.filter(model=winner).select("model", "metric", "estimate", corrected.alias("corrected"), bounds)

@@ -50,7 +50,7 @@ def eligible(summary: pl.DataFrame) -> pl.DataFrame:
 def choose(summary: pl.DataFrame, metric: Metric, rule: Rule) -> tuple[str, str]:
     """The winner and the model with the best estimate, from a summary in the order that the models were listed."""
     check_rule(rule)
-    candidates = eligible(summary).with_columns(merit=pl.col("estimate") * (1 if metric.higher_is_better else -1))
+    candidates = eligible(summary).with_columns(merit=pl.col("estimate") * metric.sign)
     if candidates.is_empty():
         raise InputError(
             f"no model has a value of {metric.name!r}, so none can win. "
@@ -78,7 +78,7 @@ def select(
     rivals = [name for name in eligible(summary)["model"] if name != winner]
     against = pairs.filter((pl.col("a") == winner) | (pl.col("b") == winner))
     shown = {a if b == winner else b for a, b in against.filter(pl.col("p_adjusted") < alpha).select("a", "b").rows()}
-    sign = 1 if metric.higher_is_better else -1
+    sign = metric.sign
     better = [name for name in rivals if name in shown and sign * (estimates[name] - estimates[winner]) > 0]
     worse = [name for name in rivals if name in shown and name not in better]
     tied = [name for name in rivals if name not in shown]

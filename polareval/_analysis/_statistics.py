@@ -263,7 +263,7 @@ class Statistics:
             return self.pairs(metric, level)
         table = self.differences(metric, slices.exprs, level, against)
         if margin is not None:
-            table = with_margin(table, margin, metric.higher_is_better, level)
+            table = with_margin(table, margin, metric.sign > 0, level)
         return slices.restore(table.lazy()).collect(engine="in-memory")
 
     def gaps(self, metric: Metric, model: str, between: Columns, by: Columns, level: float) -> pl.DataFrame:

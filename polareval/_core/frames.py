@@ -10,7 +10,8 @@ import polars.selectors as cs
 from polareval._core.columns import Column, Columns, Typed, as_list, col, name_of, sources
 from polareval._core.foreign import Converted, from_arrow, from_pandas, is_unnamed_index, spelt, warn_of_index
 from polareval._core.guards import passes
-from polareval._core.options import suggestion
+from polareval._core.labels import Label, equals, label_key
+from polareval._core.options import listing, suggestion
 from polareval._core.rows import Missing, Rows
 from polareval.errors import InputError
 
@@ -84,6 +85,19 @@ def typed(frame: pl.DataFrame | pl.LazyFrame, role: str, column: Column) -> Type
 
 def rows_of(frame: pl.DataFrame | pl.LazyFrame, missing: Missing, columns: Mapping[str, Column | None]) -> Rows:
     return Rows({role: typed(frame, role, c) for role, c in columns.items() if c is not None}, missing)
+
+
+def check_positive(frame: pl.DataFrame | pl.LazyFrame, truth: Column, positive: Label | None) -> None:
+    """Refuse a `positive` that no row of an eager frame has. Rows of one other class alone may rightly lack it."""
+    if positive is None or isinstance(frame, pl.LazyFrame):
+        return
+    column = typed(frame, "truth", truth)
+    if frame.select(equals(column, positive).any()).item():
+        return
+    labels = frame.select(column.expr.drop_nulls().unique().sort()).to_series()
+    misspelt = isinstance(positive, str) and label_key(pl.Series([positive]))[0] in label_key(labels.cast(pl.String))
+    if len(labels) > 1 or misspelt:
+        raise InputError(f"no row of {column} has positive={positive!r}. Choose from {listing(labels, 20)}.")
 
 
 def checked_select(frame: pl.LazyFrame, rows: Rows, *exprs: pl.Expr, **named: pl.Expr) -> pl.LazyFrame:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from datetime import timedelta
-from typing import Literal
+from typing import Any, Literal
 
 import polars as pl
 
@@ -15,6 +15,7 @@ from polareval._core.options import check_choice
 from polareval.errors import InputError
 
 Kind = Literal["classification", "regression"]
+_MOST_NUMBERED_CLASSES = 20
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,8 @@ class Task:
         gap: What such a time-ordered split leaves out ahead of the validation rows, as in `split.TimeOrdered`.
         classes: A run sets this to all its labels, since the rows of one fold may lack some. None means those of the
             frame.
+        metric: A run sets this to its first `Metric`, which a search without one of its own tunes by. None means the
+            first default metric.
         stopping_rows: A pipeline sets this to the rows that it kept out of the frame for a booster to stop early on.
             With None a booster that needs such rows takes them from the frame.
 
@@ -60,6 +63,7 @@ class Task:
     threshold: float = 0.5
     gap: int | timedelta = 0
     classes: pl.Series | None = field(default=None, compare=False, repr=False)
+    metric: Any = field(default=None, compare=False, repr=False)
     stopping_rows: pl.DataFrame | None = field(default=None, compare=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -231,6 +235,16 @@ def complete(frame: pl.DataFrame, role: str, column: Column) -> pl.Series:
 def untouched(name: str) -> str:
     """The name under which a pipeline keeps a cost column that its steps may change as a feature."""
     return f"__untouched {name}"
+
+
+def check_are_classes(truth: pl.Series, name: str, positive: Label | None) -> None:
+    """For a run that names no kind: refuse a target that may as well be a quantity."""
+    whole = truth.dtype.is_numeric() and (truth.cast(pl.Float64) % 1 == 0).all()
+    if whole and positive is None and (count := truth.n_unique()) > _MOST_NUMBERED_CLASSES:
+        raise InputError(
+            f"target column {name!r} holds {count:,} different whole numbers, which could be classes or a quantity. "
+            "Pass kind='regression' or kind='classification'."
+        )
 
 
 def as_task(task: Task | Column) -> Task:

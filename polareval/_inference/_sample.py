@@ -9,7 +9,7 @@ import polars as pl
 
 from polareval._core.arrays import Codes, Floats
 from polareval._core.columns import Column, Columns, as_list, col, sources
-from polareval._core.frames import By, Frame, checked_select, require, rows_of, to_eager, typed
+from polareval._core.frames import By, Frame, check_positive, checked_select, require, rows_of, to_eager, typed
 from polareval._core.labels import Label
 from polareval._core.rows import Missing, Rows
 from polareval._inference._influence import Units
@@ -246,6 +246,7 @@ def sample_of(
     frame = to_eager(frame)
     slices = By(frame, by, results)
     require(frame.columns, group=group)
+    check_positive(frame, truth, metric.options.get("positive", positive))
     role = "prediction" if metric.needs in ("label", "value") else "score"
     outputs = {str(i): typed(frame, role, column) for i, column in enumerate(models)}
     rows = Rows(

@@ -26,7 +26,7 @@ from polareval._record._problem import HALF, Metrics, Problem, define, metric_co
 from polareval._record._record import FITS_SCHEMA, Record
 from polareval.errors import InputError
 from polareval.metrics import binary_score, class_scores, reaches
-from polareval.split import Design, Predefined, rows_marked
+from polareval.split import Design, Predefined, training_mark
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,6 +105,17 @@ def _folds(
     """The design, the split as plain data, and each row's fold."""
     if fold is None or values_of(frame, typed(frame, "fold", fold).expr).n_unique() == 1:
         return "single", {"scheme": "predictions"}, pl.zeros(len(frame), pl.Int32, eager=True).alias("fold")
+    values = values_of(frame, fold)
+    if values.dtype == pl.Boolean:
+        raise InputError(
+            f"fold column {name_of(fold)!r} is Boolean, so it marks a test set and holds no folds. "
+            "Keep the test rows alone, and leave the fold out."
+        )
+    if mark := training_mark(values):
+        raise InputError(
+            f"fold column {name_of(fold)!r} holds {mark!r}, which marks rows that were trained on. Their predictions "
+            "would flatter a model. Remove those rows; if they are a test fold, give it another name."
+        )
     scheme = Predefined(fold, group=group)
     folds = scheme.first_draw(frame, task).to_series().cast(pl.Int32).alias("fold")
     return scheme.design(folds.to_frame()), {"scheme": "predictions", "fold": name_of(fold)}, folds
@@ -158,11 +169,6 @@ def read_outside(
     open_ended = bool(unseen) and positive is None and implied_positive(classes_of(actual, target)) is None
     seen = pl.concat([actual, *unseen]) if open_ended and actual.n_unique() > 1 else actual
     design, split, folds = _folds(frame, task, fold, group)
-    if design != "single" and (count := rows_marked(values_of(frame, fold), -1).sum()):  # type: ignore[arg-type]
-        notes.append(
-            f"fold column {split['fold']!r} is -1 on {'some' if is_sample else f'{count:,}'} rows, which are scored as a fold. "
-            "If -1 marks rows that were only trained on, as in scikit-learn, filter them out first."
-        )
     mixed = design == "single" or mixes_classes(actual, folds)
     problem = define(
         seen,
@@ -172,6 +178,7 @@ def read_outside(
         many=many,
         ranking=ranking and mixed,
         labels=uncut is None or kind == "regression" or not mixed,
+        known=known,
     )
     if open_ended:
         problem = replace(problem, classes=classes_of(actual, target))

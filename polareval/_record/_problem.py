@@ -11,9 +11,8 @@ from polareval._core.columns import Column, name_of
 from polareval._core.labels import Label, classes_of, find_positive, implied_positive, label_text, unknown_positive
 from polareval._core.options import is_number
 from polareval._core.task import Task
-from polareval._record._trial import try_out
 from polareval.errors import InputError
-from polareval.metrics import Metric, OnCounts, get
+from polareval.metrics import Metric, OnCounts, get, tried, undirected
 from polareval.split import Scheme
 
 Metrics: TypeAlias = str | Metric | Sequence[str | Metric] | None
@@ -82,7 +81,16 @@ class Problem:
             )
         metric = get(wanted)
         self.check(metric)
-        return metric
+        return self.directed(metric, None)
+
+    def directed(self, metric: Metric, known: pl.DataFrame | None) -> Metric:
+        """A user's own metric after its trial on the `known` truth and carried columns, or else on made-up rows."""
+        if metric.builtin:
+            return metric
+        if known is None:
+            known = pl.DataFrame({"truth": pl.int_range(1, 101, eager=True) if self.classes is None else self.classes})
+        with metric.explained():
+            return tried(metric, self.measure(metric), known, self.classes, self.positive)
 
     def check(self, metric: Metric) -> None:
         """Fail now if the metric would fail after the fits."""
@@ -196,9 +204,11 @@ def define(
     many: bool = False,
     ranking: bool = True,
     labels: bool = True,
+    known: pl.DataFrame | None = None,
 ) -> Problem:
     """The problem that `truth` poses. `ranking` and `labels` say which kinds of metric may be among the defaults,
-    and `many` that there are more classes than 0 and 1 even if truth shows no others.
+    and `many` that there are more classes than 0 and 1 even if truth shows no others. A user's own metric is tried
+    on `known`, the truth and the carried columns.
     """
     if not is_number(threshold):
         raise InputError(f"threshold={threshold!r} cannot be used. Pass a number.")
@@ -222,9 +232,9 @@ def define(
     problem = Problem(classes, positive, float(threshold), (), task.weight is not None, target)
     for metric in chosen:
         problem.check(metric)
-        if not metric.builtin:
-            with metric.explained():
-                try_out(metric, problem.measure(metric), truth, classes, positive)
+    chosen = [problem.directed(metric, truth.to_frame("truth") if known is None else known) for metric in chosen]
+    if chosen[0].higher_is_better is None:
+        raise undirected(chosen[0])
     if positive is None and threshold != HALF:
         raise InputError(f"threshold={threshold!r} needs a positive class. Pass positive=, or leave the threshold out.")
     return replace(problem, metrics=tuple(chosen))

@@ -8,6 +8,7 @@ import json
 import re
 import sys
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,7 @@ from polareval._core.warn import warn
 from polareval._running._fingerprint import Reader, fingerprint, without_addresses
 from polareval._running._job import Job, Key, Outcome
 from polareval.errors import InputError
+from polareval.models import Walk
 
 _VERSION = 2
 _FILE = re.compile(r"fit-([0-9a-f]{24})_-?\d+_-?\d+\.parquet")
@@ -69,8 +71,9 @@ class Checkpoint:
             raise InputError(f"checkpoint {folder} is a file. Pass a folder.")
         wants_probabilities = any(metric.needs == "probability" for metric in job.problem.metrics)
         common = Reader()
+        task = replace(job.task, metric=None)  # it counts only for the learners that tune by it
         shared = common.digest(
-            [_VERSION, __version__, job.frame, job.task, job.scheme, job.problem.fields, wants_probabilities]
+            [_VERSION, __version__, job.frame, task, job.scheme, job.problem.fields, wants_probabilities]
         )
         if job.extra is not None:
             shared = common.digest([shared, job.extra])
@@ -79,7 +82,10 @@ class Checkpoint:
         readers = {name: Reader(common.complete) for name in job.learners}
         self.folder = folder
         self.prints = {
-            name: readers[name].digest([shared, job.settings, name, learner]) for name, learner in job.learners.items()
+            name: readers[name].digest(
+                [shared, job.settings, name, learner, Walk.of(learner).tunes_by_run and job.task.metric]
+            )
+            for name, learner in job.learners.items()
         }
         self._doubted = {name for name, reader in readers.items() if not reader.complete}
         self._partial = _files(folder, _PARTIAL)

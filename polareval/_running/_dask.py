@@ -1,11 +1,12 @@
 """Running fits on a Dask cluster. This module needs the `dask` extra, and is imported only when a client is used."""
 
+import asyncio
 import secrets
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from queue import Empty, SimpleQueue
+from collections.abc import Callable, Collection, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from typing import Any
 
 from distributed import Client, KilledWorker, WorkerPlugin, get_worker
@@ -17,6 +18,7 @@ from polareval._running._workers import HELD, Outcomes, fit_held, packed, unpack
 from polareval.errors import InputError, PolarevalError
 
 _CONNECT_SECONDS, _WORKER_SECONDS = 3, 60
+_ADAPTIVE_FACTOR = 30
 
 
 class _Holder(WorkerPlugin):
@@ -42,80 +44,106 @@ def _fit(token: str, key: Key) -> bytes | None:
 
 def _death(client: Any, token: str, left: Sequence[Key], address: str | None = None) -> PolarevalError:
     """The error that names the last fits of the worker at `address`, or of every worker."""
-    workers = client.get_metadata([token], {})
+    workers = client.get_metadata([token], {}) if client.status == "running" else {}
     last = {Key(*key) for at, threads in workers.items() if address in (None, at) for key in threads.values()}
     begun = [key for key in left if key in last]
     return worker_died(begun or left, begun=bool(begun))
 
 
-def _next_done(client: Any, done: SimpleQueue[Any], token: str) -> Any:
-    """The next future to finish. None if the workers that began the run are all gone and no other comes."""
-    staffed = checked = time.monotonic()
-    while checked - staffed < _WORKER_SECONDS:
+class Watch:
+    """Ends a wait for a cluster that has had no worker, or no scheduler, for too long."""
+
+    def __init__(self, client: Any) -> None:
+        self.client = client
+        self.staffed = self.checked = time.monotonic()
+
+    def _has_workers(self) -> bool:
         try:
-            return done.get(timeout=0.2)  # a short wait, so that Ctrl-C can end it
-        except Empty:
-            if time.monotonic() - checked > 1 and client.status == "running":
-                checked = time.monotonic()
-                adaptive = getattr(client.cluster, "_adaptive", None) is not None
-                if adaptive or client.nthreads() or not client.get_metadata([token], None):
-                    staffed = checked
-    return None
+            return bool(self.client.sync(self.client.scheduler.ncores, callback_timeout=_WORKER_SECONDS))
+        except (AttributeError, OSError):  # the client is closed, or the scheduler does not answer
+            return False
+
+    def lapse(self) -> str | None:
+        """What is wrong, once the time is up."""
+        if time.monotonic() - self.checked < 1:
+            return None
+        self.checked = time.monotonic()
+        if self._has_workers():
+            self.staffed = self.checked
+        adaptive = getattr(self.client.cluster, "_adaptive", None) is not None  # its workers may wait in a queue
+        seconds = _WORKER_SECONDS * (_ADAPTIVE_FACTOR if adaptive else 1)
+        return (
+            f"the Dask cluster has had no worker for {seconds} seconds"
+            if self.checked - self.staffed > seconds
+            else None
+        )
+
+
+def _fetched(client: Any, future: Any) -> Future[Any]:
+    """A plain future that is done once the result has arrived here. Dask's own is done while it is still on its way."""
+
+    async def fetch() -> Any:
+        return await future
+
+    return asyncio.run_coroutine_threadsafe(fetch(), client.loop.asyncio_loop)
+
+
+def _arrivals(fetches: Collection[Future[Any]], watch: Watch) -> set[Future[Any]]:
+    """Those that are done, as soon as there is one. Each wait is short, so that Ctrl-C can end it."""
+    while not (done := wait(fetches, 0.2, FIRST_COMPLETED).done):
+        if lapse := watch.lapse():
+            raise TimeoutError(lapse)
+    return done
 
 
 def on_cluster(client: Any, job: Job, keys: Sequence[Key]) -> Outcomes:
-    token, futures = f"polareval-{secrets.token_hex(8)}", {}
-    done: SimpleQueue[Any] = SimpleQueue()
-    patience = _WORKER_SECONDS
+    token, futures, left, watch = f"polareval-{secrets.token_hex(8)}", [], {}, Watch(client)
     try:
         client.register_plugin(_Holder(token, packed(job)), name=token)
-        futures = {client.submit(_fit, token, key, key=f"fit-{token}-{i}"): key for i, key in enumerate(keys)}
-        for future in futures:
-            future.add_done_callback(done.put)
-        while futures:
-            if (future := _next_done(client, done, token)) is None:
-                death = _death(client, token, list(futures.values()))
-                raise PolarevalError(f"the Dask cluster has had no worker for {_WORKER_SECONDS} seconds: {death}")
-            try:
-                result = future.result(timeout=patience if future.done() else 0.2)
-            except TimeoutError:  # the result was lost with its worker, so the fit is done again
-                patience *= 2  # or it is large, and slow to arrive
-                future.add_done_callback(done.put)
-                continue
-            except KilledWorker as error:
-                left = list(dict.fromkeys([futures[future], *futures.values()]))
-                raise _death(client, token, left, error.last_worker.address) from error
-            if result is None:
-                raise PolarevalError("a Dask worker could not load the job. Install the same packages on every worker.")
-            yield futures.pop(future), unpacked(result)
+        futures = [client.submit(_fit, token, key, key=f"fit-{token}-{i}") for i, key in enumerate(keys)]
+        left = {_fetched(client, future): (key, future) for key, future in zip(keys, futures, strict=True)}
+        while left:
+            for fetch in _arrivals(left, watch):
+                try:
+                    result = fetch.result()
+                except KilledWorker as error:
+                    undone = list(dict.fromkeys([left[fetch][0], *(key for key, _ in left.values())]))
+                    raise _death(client, token, undone, error.last_worker.address) from error
+                if result is None:
+                    raise PolarevalError(
+                        "a Dask worker could not load the job. Install the same packages on every worker."
+                    )
+                key, future = left.pop(fetch)
+                future.release()
+                yield key, unpacked(result)
+    except TimeoutError as error:
+        raise PolarevalError(f"{error}: {_death(client, token, [key for key, _ in left.values()])}") from None
     finally:
+        for fetch in left:
+            fetch.cancel()
         if client.status == "running":
-            client.cancel(list(futures))
+            client.cancel([future for _, future in left.values()])
             client.unregister_worker_plugin(token)
             client.set_metadata([token], {})
 
 
 def mapped(client: Any, function: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[Any]:
     """`map` on the cluster. Only a few results wait at a time, and a dead worker's items go to the others."""
-    ahead, futures = 2 * max(len(client.nthreads()), 1), deque[Any]()
+    ahead, futures, watch = 2 * max(len(client.nthreads()), 1), deque[Any](), Watch(client)
     for place in range(len(items)):
         while len(futures) < min(ahead, len(items) - place):
             futures.append(client.submit(function, items[place + len(futures)], pure=False))
-        future, patience = futures.popleft(), _WORKER_SECONDS
-        while True:
-            try:
-                result = future.result(timeout=patience)
-                break
-            except TimeoutError:
-                if not client.nthreads():
-                    raise PolarevalError(
-                        f"the Dask cluster has no worker left for file {place + 1}. Start one."
-                    ) from None
-                patience *= 2
-            except KilledWorker as error:
-                raise PolarevalError(
-                    f"Dask workers keep dying on file {place + 1}. Give them more memory, or split it."
-                ) from error
+        fetch = _fetched(client, futures.popleft())
+        try:
+            result = _arrivals([fetch], watch).pop().result()
+        except TimeoutError as error:
+            raise PolarevalError(f"{error}, and has no worker left for file {place + 1}. Start one.") from None
+        except KilledWorker as error:
+            raise PolarevalError(
+                f"Dask workers keep dying on file {place + 1}. Give them more memory, or split it."
+            ) from error
+        finally:
+            fetch.cancel()
         yield result
 
 

@@ -62,6 +62,10 @@ class Execution:
             from polareval._running._dask import on_cluster
 
             return on_cluster(executor, job, keys)
+        if hasattr(getattr(executor, "_client", None), "register_plugin"):  # from a Dask client's `get_executor`
+            from polareval._running._dask import Watch
+
+            return on_executor(executor, job, keys, Watch(executor._client).lapse)
         pool: Any = executor
         if isinstance(executor, ProcessPoolExecutor) and (method := pool._mp_context.get_start_method()) != "spawn":
             # Polars deadlocks in a forked process, also in one forked from a server, so as many new processes stand in.

@@ -23,7 +23,7 @@ _PLAIN = str | bytes | int | float | complex | date | timedelta | PurePath | ran
 _STANDARD = {"builtins", "abc", "collections", "copyreg", "datetime", "decimal", "enum", "fractions", "functools"}
 _STANDARD |= {"math", "numbers", "operator", "_operator", "re", "types", "typing"}
 _LIBRARIES = {"polareval", "polars", "numpy", "scipy", "pandas", "pyarrow"}
-_LIBRARIES |= {"sklearn", "imblearn", "lightgbm", "xgboost"}
+_LIBRARIES |= {"sklearn", "imblearn", "lightgbm", "xgboost", "catboost"}
 _KEPT_BY_CLONE = ("_sklearn_output_config", "_metadata_request")
 
 

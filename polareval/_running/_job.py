@@ -18,6 +18,7 @@ from polareval._core.door import answers_of, fitted, outputs_of, predicted_label
 from polareval._core.fitted import Model, own_cut_of, own_threshold_of, params_of
 from polareval._core.labels import label_text, plain
 from polareval._core.learner import Learner, reserved_by
+from polareval._core.secrets import masked
 from polareval._core.task import Task
 from polareval._core.warn import recorded
 from polareval._record import Facts, Problem, Split, mixes_classes
@@ -96,7 +97,7 @@ def chosen_params(model: Model) -> str | None:
     params = {name: plain(value) for name, value in params_of(model).items()}
     if (cut := own_cut_of(model)) is not None:
         params.setdefault("threshold", cut)
-    return json.dumps(params, default=repr) if params else None
+    return masked(json.dumps(params, default=repr)) if params else None
 
 
 @dataclass(eq=False)
@@ -167,8 +168,8 @@ class Job:
     def run(self, key: Key) -> Outcome:
         fold, learner = self.fold_of(key), self.learners[key.model]
         task = task_for(learner, self.task)
-        masked = fold.train.dtype == bool and len(self.frame) > _TALL
-        train = self.frame.filter(pl.Series(fold.train)) if masked else self.frame[fold.train_rows()]
+        by_mask = fold.train.dtype == bool and len(self.frame) > _TALL
+        train = self.frame.filter(pl.Series(fold.train)) if by_mask else self.frame[fold.train_rows()]
         if fold.train.dtype != bool and task.group is None:
             # The copies of a row are one group, so that no split inside the learner parts them.
             train, task = train.with_columns(pl.Series(_COPY_OF, fold.train_rows())), replace(task, group=_COPY_OF)
@@ -189,5 +190,7 @@ class Job:
             if self.extra and outputs is not None and (extra := self.extra(self, key, model, fold)) is not None:
                 outputs = outputs.with_columns(extra.to_struct(EXTRA))
         del train
-        notes = tuple(dict.fromkeys((note.category, str(note.message)) for note in caught))
-        return Outcome(outputs, seconds, params, failure, None if failure is None else describe(failure), notes)
+        described = repr(learner) if caught or failure else ""
+        notes = tuple(dict.fromkeys((note.category, masked(str(note.message), described)) for note in caught))
+        error_text = None if failure is None else masked(describe(failure), described)
+        return Outcome(outputs, seconds, params, failure, error_text, notes)

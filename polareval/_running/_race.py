@@ -55,7 +55,7 @@ class _Race:
         if outputs := {key: outcome.outputs for key, outcome in new.items() if outcome.outputs is not None}:
             tested, metric = self.known[self.job.fold_of(keys[0]).test_rows()], self.job.problem.metrics[0]
             rows = pl.concat(prediction_rows(key, tested, own) for key, own in outputs.items())
-            merit = self.job.problem.measure(metric).cast(pl.Float64) * (1 if metric.higher_is_better else -1)
+            merit = self.job.problem.measure(metric).cast(pl.Float64) * metric.sign
             with metric.explained():
                 scores = rows.group_by("model", "repeat", "fold").agg(merit=merit)
             self.merits |= {Key(model, repeat, fold): value for model, repeat, fold, value in scores.rows()}

@@ -9,7 +9,6 @@ from polareval._core.warn import warn
 from polareval._record import FITS_SCHEMA, Facts, Record
 from polareval._running._execution import Execution
 from polareval._running._job import ALL_ROWS, EXTRA, Job, Key, Outcome
-from polareval._running._memorising import memorising_notes
 from polareval.errors import InputError
 from polareval.split import DRAWS
 
@@ -115,9 +114,4 @@ def record_of(
         pl.concat(apparent) if apparent else None,
         pl.concat(extras, how="diagonal") if extras else None,
     )
-    flattered = []
-    if optimism and record.apparent is not None:
-        flattered = memorising_notes(record, record.apparent.filter(repeat=ALL_ROWS))
-    for message in flattered:
-        warn(message)
-    return record, [message for _, message in notes] + flattered
+    return record, [message for _, message in notes]

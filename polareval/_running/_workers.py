@@ -65,8 +65,29 @@ def fit_held(token: str, key: Key, source: Path | bytes | None = None) -> bytes 
     return cloudpickle.dumps(outcome)
 
 
-def on_executor(executor: Executor, job: Job, keys: Sequence[Key]) -> Outcomes:
-    """Workers read the job from a temporary file. One on another machine cannot, and asks to be sent it."""
+def _fit_to_file(token: str, key: Key, source: Path) -> Path | bytes | None:
+    """In a worker: leave the outcome beside the job. A pool waits forever for a message that a death cuts short."""
+    if (outcome := fit_held(token, key, source)) is None or not source.is_file():
+        return outcome
+    path = source.with_name(f"{secrets.token_hex(8)}.outcome")
+    path.write_bytes(outcome)
+    return path
+
+
+def _outcome(result: Outcome | Path | bytes) -> Outcome:
+    if isinstance(result, Path):
+        path, result = result, result.read_bytes()
+        path.unlink()
+    return unpacked(result) if isinstance(result, bytes) else result
+
+
+def on_executor(
+    executor: Executor, job: Job, keys: Sequence[Key], lapse: Callable[[], str | None] = lambda: None
+) -> Outcomes:
+    """Workers read the job from a temporary file. One on another machine cannot, and asks to be sent it.
+
+    `lapse` says why it is no use to wait any longer, if that is so.
+    """
     token = secrets.token_hex(8)
     pending: dict[Future[Any], Key] = {}
     processes: dict[int, Any] = {}
@@ -78,7 +99,7 @@ def on_executor(executor: Executor, job: Job, keys: Sequence[Key]) -> Outcomes:
             else:
                 source = stack.enter_context(job_file(packed(job)))
                 for key in keys:
-                    pending[executor.submit(fit_held, token, key, source)] = key
+                    pending[executor.submit(_fit_to_file, token, key, source)] = key
                     processes = getattr(executor, "_processes", None) or processes
                 processes = dict(processes)  # a pool that breaks forgets them
             carrier, refused = None, []
@@ -91,7 +112,9 @@ def on_executor(executor: Executor, job: Job, keys: Sequence[Key]) -> Outcomes:
                     if result is None:
                         refused.append(key)
                     else:
-                        yield key, unpacked(result) if isinstance(result, bytes) else result
+                        yield key, _outcome(result)
+                if reason := lapse():
+                    raise PolarevalError(f"{reason}: {worker_died(list(pending.values()), begun=False)}")
                 # One fit at a time carries the job. Once it has arrived, the others try again without it.
                 if carrier is not None and carrier not in pending:
                     pending |= {executor.submit(fit_held, token, key): key for key in refused}

@@ -99,7 +99,7 @@ def _compared(statistics: Statistics, metric: Metric) -> pl.DataFrame:
 def _problem_from(manifest: dict[str, Any], predictions: pl.LazyFrame) -> Problem:
     metrics = tuple(_metric_from(entry) for entry in manifest["metrics"])
     if manifest.get("of_items"):
-        return item_problem(metrics[0].name, metrics[0].higher_is_better, metrics[0].bounds)
+        return item_problem(metrics[0].name, metrics[0].sign > 0, metrics[0].bounds)
     dtype = predictions.collect_schema()["truth"]
     classes, positive = manifest["classes"], manifest["positive"]
     if classes is not None:

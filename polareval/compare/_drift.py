@@ -3,6 +3,7 @@
 import math
 import warnings
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -19,6 +20,7 @@ from polareval.errors import InputError
 
 _SCHEMA = {"column": pl.String, "psi": pl.Float64, "ks": pl.Float64, "p_value": pl.Float64}
 _EMPTY = 1e-4  # the share of a bin without rows
+_FEW_VALUES = 10
 VALUE, WEIGHT = pl.col("value"), pl.col("weight")
 Bins = int | list[float]
 
@@ -81,6 +83,8 @@ def _edges(old: pl.DataFrame, bins: Bins) -> pl.Series:
     # A highest value that many rows share gets a bin of its own. A flag that is mostly 1 would otherwise have one bin.
     if edges[-1] == values.max():
         edges = np.append(edges, np.nextafter(edges[-1], -math.inf))
+    if edges[0] == values.min():  # likewise the lowest, or a move below it would not show
+        edges = np.append(edges, np.nextafter(edges[0], -math.inf))
     return pl.Series(np.unique(edges))
 
 
@@ -127,12 +131,37 @@ def _measures(old: pl.DataFrame, new: pl.DataFrame, bins: Bins) -> tuple[float |
     """`psi, ks, p_value`, from two frames of `value` and `weight`."""
     if old.is_empty():
         return None, None, None
+    sizes = np.array([effective_size(rows["weight"].to_numpy()) for rows in (old, new)])
     if old["value"].dtype == pl.String:
         shares = _shares(old, new, VALUE)
-        sizes = np.array([effective_size(rows["weight"].to_numpy()) for rows in (old, new)])
         return _psi(shares), None, _chi_squared(shares, sizes)
     place = pl.lit(_edges(old, bins)).search_sorted(VALUE.cast(pl.Float64), "left")
-    return _psi(_shares(old, new, pl.when(VALUE.is_not_null()).then(place))), *_kolmogorov_smirnov(old, new)
+    shares, (distance, p_value) = (
+        _shares(old, new, pl.when(VALUE.is_not_null()).then(place)),
+        _kolmogorov_smirnov(old, new),
+    )
+    distinct = pl.concat([old["value"], new["value"]]).n_unique()
+    if p_value is None:  # one side has no value
+        p_value = _chi_squared(_shares(old, new, VALUE.is_null()), sizes)
+    elif distinct <= min(_FEW_VALUES, max(sizes.min() / 5, 2)):  # ties leave Kolmogorov and Smirnov's test little power
+        p_value = _chi_squared(_shares(old, new, VALUE), sizes)
+    return _psi(shares), distance, p_value
+
+
+def _fields(frame: pl.DataFrame, column: Column) -> list[Column]:
+    """The column or, for a struct such as `proba`, each of its fields."""
+    own = typed(frame, "current", column)
+    if not isinstance(own.dtype, pl.Struct):
+        return [column]
+    return [own.expr.struct.field(field.name).alias(f"{own.name}.{field.name}") for field in own.dtype.fields]
+
+
+def _known(frame: pl.DataFrame, role: str, column: Column) -> Typed:
+    """A column without values can have come as any type."""
+    own = typed(frame, role, column)
+    return (
+        replace(own, expr=pl.repeat(None, pl.len()), dtype=pl.Null()) if frame.select(own.missing.all()).item() else own
+    )
 
 
 def _shared(reference: pl.DataFrame, current: pl.DataFrame, taken: Sequence[str]) -> list[Column]:
@@ -188,7 +217,8 @@ def drift(
     Returns:
         A row per column, with `column, psi, ks, p_value`. `psi` is the population stability index, in which an empty
             share counts as 1e-4. For numbers and times, `ks` and `p_value` are Kolmogorov and Smirnov's, on the values
-            that are not null. For categories `ks` is null and `p_value` is that of Pearson's chi-squared test. It is
+            that are not null. For categories, and for numbers with at most ten values, `p_value` is that of Pearson's
+            chi-squared test; categories have no `ks`. A struct, such as `proba`, gives a row per field. `p_value` is
             not adjusted for the number of columns. A slice that `reference` lacks gets nulls and a warning.
 
     Examples:
@@ -208,7 +238,8 @@ def drift(
                 raise InputError(f"column {name!r} is not in {role}. {suggestion(name, frame.columns)}")
     slices = By(current, by, _SCHEMA)
     matched = [expr for expr in slices.exprs if set(sources(expr)) <= set(reference.columns)]
-    values = [_comparable(typed(reference, "reference", c), typed(current, "current", c), checked) for c in chosen]
+    chosen = [field for column in chosen for field in _fields(current, column)]
+    values = [_comparable(_known(reference, "reference", c), _known(current, "current", c), checked) for c in chosen]
     old, new = (
         _table(role, frame, [*keys, *(both[side].alias(f"__{i}") for i, both in enumerate(values))], weight, missing)
         for side, (role, frame, keys) in enumerate(

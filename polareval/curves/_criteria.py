@@ -10,14 +10,14 @@ import polars as pl
 from polareval._core.labels import Label
 from polareval._core.options import is_number
 from polareval.errors import InputError
-from polareval.metrics import NAMES, Metric, OnCounts, formula_of, get, mean_amount
+from polareval.metrics import NAMES, Metric, OnCounts, formula_of, get, mean_amount, tried
 
 # From a metric, or its name, to its least and greatest value. A Mapping's type of key cannot be a union of choices.
 SubjectTo: TypeAlias = Mapping[Any, Sequence[float | None]]
 ROUNDING = 1e-12  # values that differ by less than this share are equal
 
 
-def threshold_objective(metric: str | Metric) -> tuple[pl.Expr, bool]:
+def threshold_objective(metric: str | Metric) -> tuple[pl.Expr, bool | None]:
     """A binary label metric as a formula on a sweep's columns, and whether higher is better.
 
     For an option that is a column, it reads that column's total over its count's rows, under the option's name.
@@ -30,7 +30,7 @@ def threshold_objective(metric: str | Metric) -> tuple[pl.Expr, bool]:
         )
     if isinstance(metric.form, OnCounts):
         means = {name: mean_amount(pl.col(name), pl.col(metric.form.per_row[name])) for name in metric.columns}
-        return formula_of(metric, **means), metric.higher_is_better
+        return formula_of(metric, **means), metric.sign > 0
     if not metric.takes("weight"):
         raise InputError(
             f"metric {metric.name!r} is tried on weighted confusion counts. Give its function a weight= argument."
@@ -45,6 +45,8 @@ def threshold_objective(metric: str | Metric) -> tuple[pl.Expr, bool]:
     objective = cells.list.eval(value).list.first()
     with metric.explained():
         pl.DataFrame(dict.fromkeys(NAMES, 1)).select(objective)
+        labels = pl.Series("truth", [False, True])
+        metric = tried(metric, metric("truth", "prediction", weight="weight"), labels.to_frame(), labels, None)
     return objective, metric.higher_is_better
 
 

@@ -7,7 +7,7 @@ from typing import cast
 import polars as pl
 
 from polareval._core.columns import Column, Columns, ratio
-from polareval._core.frames import By, Frame, checked_select, like, rows_of, to_polars
+from polareval._core.frames import By, Frame, check_positive, checked_select, like, rows_of, to_polars
 from polareval._core.labels import Label
 from polareval._core.rows import Missing, Rows
 from polareval.curves._counting import folded
@@ -122,6 +122,8 @@ def measures(
     """
     frame, chosen = to_polars(frame), _streaming(metrics)
     groups = By(frame, by, [metric.name for metric in chosen])
+    for label in {metric.options.get("positive", positive) for metric in chosen}:
+        check_positive(frame, truth, label)
     rows = partial(rows_of, frame, missing, {"truth": truth, "prediction": prediction, "weight": weight})
     labels = [metric for metric in chosen if isinstance(metric.form, OnCounts)]
     variances = [metric for metric in chosen if isinstance(metric.form, OnVariance) and groups.keys]

@@ -5,12 +5,10 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from polareval._core.columns import Column, Columns, Typed
-from polareval._core.frames import By, Frame, checked_select, rows_of, to_polars, typed
+from polareval._core.columns import Column, Columns
+from polareval._core.frames import By, Frame, check_positive, checked_select, rows_of, to_polars, typed
 from polareval._core.labels import Label
-from polareval._core.options import listing
 from polareval._core.rows import Missing
-from polareval._core.warn import warn
 from polareval.metrics import binary_score
 
 ACTUAL, SCORE = pl.col("actual"), pl.col("score")
@@ -31,17 +29,6 @@ class Scored:
     def mass(self, where: pl.Expr) -> pl.Expr:
         """Each row's weight if `where` holds, else 0: Int64 without weights."""
         return pl.when(where).then("weight").otherwise(0.0) if self.weighted else where.cast(pl.Int64)
-
-
-def _check_spelling(frame: pl.DataFrame, truth: Typed, actual: pl.Expr, positive: str) -> None:
-    """Rows may rightly lack positives, but then they seldom hold two other labels."""
-    if not frame.select(actual.any()).item():
-        labels = frame.select(truth.expr.drop_nulls().unique().cast(pl.String).sort()).to_series()
-        if len(labels) > 1:
-            warn(
-                f"no row of {truth} has positive={positive!r}, so every row counts as negative. "
-                f"Its labels are {listing(labels, 20)}."
-            )
 
 
 def scored(
@@ -78,7 +65,6 @@ def scored(
     unchecked = (
         frame.lazy().with_columns(*groups.exprs, score=rows.only(columns["score"])).select(*groups.keys, "score")
     )
-    if isinstance(positive, str) and isinstance(frame, pl.DataFrame):
-        _check_spelling(frame, rows["truth"], binary.actual, positive)
+    check_positive(frame, truth, positive)
     query = checked_select(frame.lazy(), rows, *groups.exprs, **columns)
     return Scored(query, groups, weight is not None, binary.score.dtype, unchecked)

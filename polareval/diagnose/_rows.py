@@ -29,8 +29,8 @@ def _has_order(dtype: pl.DataType) -> bool:
 
 
 def _text_as_number(name: str) -> pl.Expr:
-    """The numbers that a column spells, or else the places of its values in sorted order."""
-    text = pl.col(name).cast(pl.String)
+    """The numbers that a column spells, or else the places of its values in sorted order. Blank text is null."""
+    text = pl.col(name).cast(pl.String).str.strip_chars().replace("", None)
     number = text.cast(pl.Float64, strict=False)
     return pl.when(number.null_count() == text.null_count()).then(number).otherwise(text.rank("dense"))
 

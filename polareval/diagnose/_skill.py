@@ -70,13 +70,13 @@ def _no_skill(findings: Findings) -> list[Finding]:
     rows = own.collect(engine="in-memory")
     outputs = _prior(rows, problem)
     prior = rows.with_columns(**outputs).select(problem.measure(metric)).item()
-    if None in (prior, lower, upper) or (lower > prior if metric.higher_is_better else upper < prior):
+    if None in (prior, lower, upper) or (lower > prior if metric.sign > 0 else upper < prior):
         return []
     # The winner's interval also holds the doubt that both share, which a paired test leaves out.
     if record.apparent is None and not _is_prior(record, winner):
         lead, p_value = _against_prior(findings, winner, outputs)
         prior = prior if lead is None else estimate - lead
-        if lead and p_value is not None and p_value < 0.05 and (lead > 0) == metric.higher_is_better:
+        if lead and p_value is not None and p_value < 0.05 and (lead > 0) == (metric.sign > 0):
             return []
     detail = (
         f"the winner, {quoted(winner)}, is not shown to beat a model that ignores the features: its {metric.name} is "

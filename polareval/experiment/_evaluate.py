@@ -60,7 +60,7 @@ def evaluate(
     weight: Column | None = None,
     by: Columns = (),
     keep: Columns = (),
-    kind: Kind = "classification",
+    kind: Kind | None = None,
     final_test: float | Column | None = None,
     missing: Missing = "raise",
     variance: Variance = "rows",
@@ -96,7 +96,8 @@ def evaluate(
         weight: Each row's weight, for both the fits and the metrics. With None all rows count the same.
         by: Columns that are carried into the predictions, and sliced in the report. They stay features.
         keep: Columns that are carried into the predictions, and are not features, such as an id.
-        kind: `"classification"` or `"regression"`. It is never guessed.
+        kind: `"classification"` or `"regression"`. None means classification, and asks if the target is whole
+            numbers with over 20 values.
         final_test: A share of the rows, or a Boolean column that marks them. They are set aside first, and only the
             refitted winner is scored on them, for `Results.final`. A share keeps groups whole, and takes the latest
             rows under a time order. None sets no rows aside.

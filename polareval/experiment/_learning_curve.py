@@ -49,7 +49,7 @@ def learning_curve(
     features: list[str] | None = None,
     weight: Column | None = None,
     keep: Columns = (),
-    kind: Kind = "classification",
+    kind: Kind | None = None,
     final_test: float | Column | None = None,
     missing: Missing = "raise",
     variance: Variance = "rows",
@@ -80,7 +80,7 @@ def learning_curve(
         features: The names of the columns to predict from. None takes every column that has no other role.
         weight: Each row's weight, for both the fits and the metrics. With None all rows count the same.
         keep: Columns that are not features, such as an id.
-        kind: `"classification"` or `"regression"`.
+        kind: `"classification"` or `"regression"`. None is as in `evaluate`.
         final_test: A share of the rows, or a Boolean column that marks them. They are set aside as `evaluate` does, and
             never scored here. None sets no rows aside.
         missing: `"raise"` refuses a row without a target, weight or cost. `"drop"` leaves it out, with a warning.

@@ -7,19 +7,19 @@ from typing import Any
 
 import polars as pl
 
-from polareval._core.columns import Column, Columns, sources
+from polareval._core.columns import Column, Columns, name_of, sources
 from polareval._core.door import answers_of
 from polareval._core.frames import Frame
 from polareval._core.labels import Label
 from polareval._core.learner import Learner
-from polareval._core.options import check_choice, check_share, quoted
+from polareval._core.options import check_choice, check_share
 from polareval._core.rows import Missing
-from polareval._core.task import Kind, Task, by_name
+from polareval._core.secrets import masked
+from polareval._core.task import Kind, Task, by_name, check_are_classes
 from polareval._core.warn import warn
 from polareval._record import (
     Facts,
     Metrics,
-    Problem,
     Variance,
     define,
     dropped_notes,
@@ -34,7 +34,7 @@ from polareval._record import (
 from polareval._running import Job
 from polareval.diagnose import run_checks
 from polareval.errors import InputError
-from polareval.models import Walk, as_learner
+from polareval.models import as_learner
 from polareval.split import KFold, Scheme, as_scheme, held_out, suited
 
 
@@ -56,26 +56,6 @@ def _learners(models: Mapping[str, Any]) -> dict[str, Learner]:
     return {name: as_learner(model) for name, model in models.items()}
 
 
-def _other_metric_notes(learners: Mapping[str, Learner], truth: pl.Series, task: Task, problem: Problem) -> list[str]:
-    """A warning for each search that follows the default metric, in a run that does not measure it."""
-    searching = [
-        name
-        for name, learner in learners.items()
-        if any(getattr(part.thing, "follows_default_metric", False) for part in Walk.of(learner).parts)
-    ]
-    if not searching or (problem.positive is None and problem.classes is not None and len(problem.classes) == 2):
-        return []  # two classes without a positive one have no default metric, which the search will say
-    default = define(truth, task, None, problem.threshold).metrics[0]
-    if default.name in [metric.builtin for metric in problem.metrics]:
-        return []
-    first = problem.metrics[0].name
-    return [
-        f"model {quoted(name)} is tuned by {default.name}, which this run does not measure. To tune it by {first}, "
-        f"pass that to Tuned as metric=."
-        for name in searching
-    ]
-
-
 def set_up(
     frame: Frame,
     target: Column,
@@ -89,7 +69,7 @@ def set_up(
     weight: Column | None,
     by: Columns,
     keep: Columns,
-    kind: Kind,
+    kind: Kind | None,
     final_test: float | Column | None,
     missing: Missing,
     variance: Variance,
@@ -101,7 +81,7 @@ def set_up(
     check_choice("variance", variance, ("folds", "rows"))
     roles: dict[str, Any] = {"group": scheme.group, "order_by": getattr(scheme, "order_by", None)}
     roles["gap"] = getattr(scheme, "gap", 0)
-    task = Task(target, features=features, positive=positive, weight=weight, kind=kind, **roles)
+    task = Task(target, features=features, positive=positive, weight=weight, kind=kind or "classification", **roles)
     marked = final_test if isinstance(final_test, str | pl.Expr) else None
     if final_test is not None and marked is None:
         check_share("final_test", final_test)  # type: ignore[arg-type]
@@ -113,7 +93,10 @@ def set_up(
     answers, (task, computed) = answers_of(task), by_name(task)
     frame = frame.with_columns(computed)
     truth = task.truth(frame)
-    problem = define(truth, task, metrics, threshold)  # a continuous target is refused before it is stratified by
+    if kind is None:
+        check_are_classes(truth, name_of(task.target), positive)
+    redefine = partial(define, truth, task, metrics, threshold, known=known)
+    problem = redefine()  # a continuous target is refused before it is stratified by
     if not 0 < threshold <= 1:
         raise InputError(
             f"threshold={threshold!r} lies outside the models' scores, which run from 0 to 1. "
@@ -127,15 +110,15 @@ def set_up(
         frame, known = frame[sides.train_rows()], known[sides.train_rows()]
     scheme = suited(scheme, frame, task)
     drawn = scheme.first_draw(frame, task)
-    problem = for_folds(partial(define, truth, task, metrics, threshold), problem, scheme, drawn, task.truth(frame))
+    problem = for_folds(redefine, problem, scheme, drawn, task.truth(frame))
     task = replace(task, positive=problem.positive, threshold=problem.threshold, classes=problem.classes)
+    task = replace(task, metric=problem.metrics[0])
 
     early = dropped_notes(given_rows, len(positions)) + scheme.cautions(frame)
-    early += _other_metric_notes(learners, truth, task, problem)
     found = run_checks(frame, task, scheme, None if final_rows is None else final_rows[0]) if checks else None
     early += [] if found is None else [f"possible leak: {text}" for text in found.filter(severity="leak")["detail"]]
     job = Job(frame, task, learners, scheme, problem, answers, _drawn=(0, drawn))
-    described = {name: repr(model) for name, model in models.items()}
+    described = {name: masked(repr(model)) for name, model in models.items()}
     facts = job.facts(
         rows=given_rows,
         by=slice_names(by),

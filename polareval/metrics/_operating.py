@@ -44,10 +44,13 @@ def _meets(part: pl.Expr, whole: pl.Expr, bound: float) -> pl.Expr:
     return part >= whole * (float(bound) * (1 - _ROUNDING))
 
 
-def _top(sweep: Sweep, k: int | None, share: float | None) -> pl.Expr:
-    """The weight above the cut."""
+def _top(sweep: Sweep, k: int | None, share: float | None) -> tuple[pl.Expr, pl.Expr]:
+    """The positives above the cut, and the weight there."""
     everything = sweep.positives + sweep.negatives
-    return everything * float(share) if share is not None else everything.clip(upper_bound=pl.lit(k, pl.Float64))
+    if k is None:
+        top = everything * float(share or 0)
+        return sweep.hits_in_top(top), top
+    return sweep.hits_in_top(sweep.first(k)), everything.clip(upper_bound=pl.lit(k, pl.Float64))
 
 
 def _recall_at(
@@ -67,7 +70,7 @@ def _recall_at(
             # Leaving out the resamples that never reach the precision would keep only the flattering ones.
             hits = hits.fill_null(0.0)
     else:
-        hits = sweep.hits_in_top(_top(sweep, k, share))
+        hits, _ = _top(sweep, k, share)
     return ratio(hits, sweep.positives).clip(0, 1)
 
 
@@ -77,8 +80,7 @@ def _precision_at(
     if recall is not None:
         allowed = _meets(sweep.tp, sweep.positives, recall) & (sweep.positives > 0)
         return ratio(sweep.tp, sweep.tp + sweep.fp).filter(allowed).max()
-    top = _top(sweep, k, share)
-    return ratio(sweep.hits_in_top(top), top).clip(0, 1)
+    return ratio(*_top(sweep, k, share)).clip(0, 1)
 
 
 def _specificity_at(sweep: Sweep, recall: float) -> pl.Expr:
@@ -114,6 +116,7 @@ def recall_at(
         specificity: The least specificity that the threshold must have, from 0 to 1.
         precision: The least precision that the threshold must have, from 0 to 1.
         k: The number of rows to take from the top, or all if there are fewer. With weights it is an amount of weight.
+            A row with a score of `-inf` was not retrieved, and is no hit.
         share: The part of the rows to take from the top, above 0 and at most 1.
         positive: The positive label; every other label is negative. With None, truth must be Boolean or 0/1.
         weight: A column of how many rows each row counts as. None counts each once.
@@ -154,6 +157,7 @@ def precision_at(
         score: The column of scores. Higher means more likely positive.
         recall: The least recall that the threshold must have, from 0 to 1.
         k: The number of rows to take from the top, or all if there are fewer. With weights it is an amount of weight.
+            A row with a score of `-inf` was not retrieved, and is no hit.
         share: The part of the rows to take from the top, above 0 and at most 1.
         positive: The positive label; every other label is negative. With None, truth must be Boolean or 0/1.
         weight: A column of how many rows each row counts as. None counts each once.

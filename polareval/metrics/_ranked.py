@@ -187,6 +187,9 @@ class RankStatistic(Statistic):
             ranks = self._ranks(model, place, 1)
             return _on_steps(ranks, tally, self.on_steps) if self.on_steps else _on_sweep(ranks, tally, self.on_sweep)
 
+        scores = [each.score.number() for each in self._classes(model)] if "k" in self.options.settings else []
+        if any(score.min() == -np.inf for score in self.outputs.evaluate(scores)):
+            return None  # ranks do not show which rows were not retrieved
         if not self._has_classes:
             return of_class(0)
         if self.options.average == "hand_till":

@@ -39,8 +39,9 @@ def _ks(sweep: Sweep) -> pl.Expr:
     return ratio(gaps.abs().max(), sweep.positives * sweep.negatives)
 
 
-def _average_precision(sweep: Sweep) -> pl.Expr:
-    return ratio((sweep.tp.diff() * _counts.precision(sweep.counts)).sum(), sweep.positives)
+def _average_precision(sweep: Sweep, k: int | None = None) -> pl.Expr:
+    hits = sweep.tp.diff() if k is None else sweep.steps_in_top(sweep.first(k))
+    return ratio((hits * _counts.precision(sweep.counts)).sum(), sweep.positives)
 
 
 def _break_even(sweep: Sweep) -> pl.Expr:
@@ -119,6 +120,7 @@ def average_precision(
     *,
     positive: Label | None = None,
     average: Literal["macro", "weighted"] | None = None,
+    k: int | None = None,
     weight: Column | None = None,
     missing: Missing = "raise",
 ) -> pl.Expr:
@@ -133,6 +135,8 @@ def average_precision(
         average: How a struct of scores is averaged over the classes that occur in truth. `"macro"` counts each class
             against the rest equally, and `"weighted"` by its rows. None is `"macro"` for a struct without `positive`.
             It cannot be combined with `positive`.
+        k: Counts the hits among the first `k` places alone, still over all the positives, as trec_eval does. A row with
+            a score of `-inf` was then not retrieved. None takes the whole list.
         weight: A column of how many rows each row counts as. None counts each once.
         missing: `"raise"` refuses a null or NaN in any of the columns. `"drop"` leaves those rows out.
 
@@ -147,7 +151,9 @@ def average_precision(
     """
     if average is not None:
         check_choice("average", average, ("macro", "weighted"))
-    return on_thresholds(average_precision, truth, score, positive, weight, missing, average=average)
+    if k is not None:
+        check_whole("k", k, 1)
+    return on_thresholds(average_precision, truth, score, positive, weight, missing, average=average, k=k)
 
 
 @builtin("score", (0, 1), OnThresholds(_break_even, _tuned.BREAK_EVEN, trials="positives"), title="Break-even point")

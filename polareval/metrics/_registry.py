@@ -2,6 +2,7 @@
 
 import inspect
 import math
+import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass, field, replace
@@ -21,6 +22,7 @@ from polareval.metrics._names import metric_suggestion
 Needs = Literal["label", "score", "probability", "value"]
 _Function = TypeVar("_Function", bound=Callable[..., pl.Expr])
 _COMMON = ("positive", "threshold", "average", "weight", "missing")
+_AVERAGED = re.compile(r"(\w+)_(macro|micro|weighted)")
 _SECOND = {"label": "predicted label", "score": "score", "probability": "probability", "value": "predicted value"}
 
 
@@ -41,7 +43,8 @@ class Metric:
             parameters. It returns an expression that ends in an aggregate. Labels keep their own type.
         needs: What the second expression is: `"label"` for predicted labels, `"score"` for scores that rank,
             `"probability"`, or `"value"` for predicted numbers.
-        higher_is_better: False for a loss.
+        higher_is_better: False for a loss. With None it is found by trying the metric on perfect and on random
+            predictions. A direction that this trial contradicts is refused.
         bounds: The least and the greatest value that it can take. Intervals are cut off there.
         options: Further keyword arguments for the function.
 
@@ -58,7 +61,7 @@ class Metric:
     function: Callable[..., pl.Expr]
     _: KW_ONLY
     needs: Needs
-    higher_is_better: bool = True
+    higher_is_better: bool | None = None
     bounds: tuple[float, float] = (-math.inf, math.inf)
     options: Mapping[str, Any] = field(default_factory=dict, hash=False)
 
@@ -69,7 +72,7 @@ class Metric:
 
     @classmethod
     def from_function(
-        cls, name: str, function: Callable[..., Any], *, needs: Needs, higher_is_better: bool = True
+        cls, name: str, function: Callable[..., Any], *, needs: Needs, higher_is_better: bool | None = None
     ) -> "Metric":
         """A metric from a `function(y_true, y_pred)` on NumPy arrays, such as any of scikit-learn's.
 
@@ -80,7 +83,7 @@ class Metric:
             name: What the metric is called in results.
             function: Returns one number. It is called for every fold, slice and resample.
             needs: What `y_pred` is: `"label"`, `"score"`, `"probability"` or `"value"`.
-            higher_is_better: False for a loss.
+            higher_is_better: False for a loss. With None it is found by trial.
 
         Returns:
             A metric to pass wherever one is named.
@@ -139,9 +142,17 @@ class Metric:
     def __eq__(self, other: object) -> bool:
         def state(metric: Metric) -> object:
             options = {name: str(v) if isinstance(v, pl.Expr) else v for name, v in metric.options.items()}
-            return {**vars(metric), "options": options}  # `==` on an expression gives no answer
+            # `==` on an expression gives no answer
+            return {**vars(metric), "options": options, "higher_is_better": None}
 
-        return isinstance(other, Metric) and state(self) == state(other)
+        if not isinstance(other, Metric) or {self.higher_is_better, other.higher_is_better} == {True, False}:
+            return False
+        return state(self) == state(other)
+
+    @property
+    def sign(self) -> int:
+        """1 if higher is better, and -1 for a loss."""
+        return -1 if self.higher_is_better is False else 1
 
     @property
     def builtin(self) -> str | None:
@@ -332,6 +343,8 @@ def get(metric: str | Metric, /, *, name: str | None = None, **options: Any) -> 
     """
     if not isinstance(metric, Metric):
         known = getattr(metric, "__name__", metric)
+        if isinstance(metric, str) and (averaged := _AVERAGED.fullmatch(metric)) and averaged[1] in BUILTINS:
+            return get(averaged[1], name=name or metric, **{"average": averaged[2], **options})
         if (
             not isinstance(known, str)
             or known not in BUILTINS

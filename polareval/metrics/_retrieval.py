@@ -1,5 +1,7 @@
 """Metrics of one ranked list, for `group_by(query)`. Each is the mean over all orders of tied scores."""
 
+import math
+
 import polars as pl
 
 from polareval._core.columns import Column, bind
@@ -82,9 +84,12 @@ def _ndcg(rows: Rows, k: int | None, positive: Label | None) -> pl.Expr:
         gain, score = ranked.actual.cast(pl.Float64), ranked.score.number()
     if rows.weight is None:
         gain, score = rows.only(gain), rows.only(score)
-        found, ideal = _gain_of_rows(gain, score, k), _ideal_gain(gain, k)
+        found, ideal = _gain_of_rows(gain * (score > -math.inf), score, k), _ideal_gain(gain, k)
     else:
-        found, ideal = _gain_of_weights(rows, gain, score, k), _gain_of_weights(rows, gain, gain, k)
+        found, ideal = (
+            _gain_of_weights(rows, gain * (score > -math.inf), score, k),
+            _gain_of_weights(rows, gain, gain, k),
+        )
     return (found / ideal.replace(0.0, None)).clip(0, 1)
 
 
@@ -100,7 +105,8 @@ def _reciprocal_rank(rows: Rows, positive: Label | None) -> pl.Expr:
     hit_next = hits / (hits + left)
     chance = hit_next * (1 - hit_next).cum_prod().shift(fill_value=1.0)
     return bind(
-        pl.when(hits > 0).then(total(chance / (ahead + passed + 1))),
+        pl.when(hits > 0).then(total(chance / (ahead + passed + 1)) * pl.field("retrieved")),
+        retrieved=best > -math.inf,
         ahead=rows.count(score > best),
         misses=tied_misses,
         hits=rows.count((score == best) & ranked.actual),
@@ -124,7 +130,7 @@ def ndcg(
 
     Arguments:
         relevance: Each row's gain: a Boolean, or a number of 0 or more.
-        score: Higher comes earlier. Tied rows share their places.
+        score: Higher comes earlier, and `-inf` was not retrieved. Tied rows share their places.
         k: How many places count. With None, all do.
         positive: If relevance holds labels, the one that gains 1. The others gain nothing. With None, relevance is the
             gain itself.
@@ -158,7 +164,7 @@ def reciprocal_rank(
 
     Arguments:
         truth: Whether a row is relevant.
-        score: Higher comes earlier. Tied rows give the mean over their orders.
+        score: Higher comes earlier, and `-inf` was not retrieved. Tied rows give the mean over their orders.
         positive: The relevant label. With None, truth must be Boolean or 0/1.
         weight: A column of how many places in the list each row takes. None gives each one place.
         missing: `"raise"` refuses a null or NaN in any of the columns. `"drop"` leaves those rows out.

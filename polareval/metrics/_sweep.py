@@ -4,6 +4,7 @@ Sorting values is three times cheaper than ranking rows. So the positive and the
 each positive finds its place among them by binary search.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
@@ -30,15 +31,24 @@ class Sweep:
     positives: pl.Expr
     negatives: pl.Expr
     resampled: bool = False
+    retrieved: pl.Expr | None = None  # the weight of the scores above -inf, if that may be less than all
 
     @property
     def counts(self) -> Counts:
         return Counts(self.tp, self.fp, self.positives - self.tp, self.negatives - self.fp)
 
-    def hits_in_top(self, weight: pl.Expr) -> pl.Expr:
-        """The positives among that much weight of the highest scores. A tie across the cut is shared."""
+    def first(self, k: int) -> pl.Expr:
+        """The weight of the first `k` places of a list. A score of -inf is a row that was not retrieved."""
+        listed = self.positives + self.negatives if self.retrieved is None else self.retrieved
+        return listed.clip(upper_bound=pl.lit(k, pl.Float64))
+
+    def steps_in_top(self, weight: pl.Expr) -> pl.Expr:
+        """Each step's positives among that much weight of the highest scores. A tie across the cut is shared."""
         taken = self.tp + self.fp
-        return (self.tp.diff() * ratio(weight - taken.shift(), taken.diff()).clip(0, 1)).sum()
+        return self.tp.diff() * ratio(weight - taken.shift(), taken.diff()).clip(0, 1)
+
+    def hits_in_top(self, weight: pl.Expr) -> pl.Expr:
+        return self.steps_in_top(weight).sum()
 
 
 @dataclass(frozen=True)
@@ -68,6 +78,12 @@ class Side:
         if not self.weighted:
             return self.weight
         return self._weights.list.eval(pl.element().cum_sum(reverse=True)).list.first().fill_null(0.0)
+
+    @property
+    def retrieved(self) -> pl.Expr:
+        """The weight of the scores above -inf."""
+        listed = pl.field(self.name).explode() > -math.inf
+        return (self._weights.explode().filter(listed) if self.weighted else listed).sum().cast(pl.Float64)
 
     def past(self, cuts: pl.Expr, side: Literal["left", "right"]) -> pl.Expr:
         """For each of a list of cuts, this side's weight above it and, with `"left"`, at it."""
@@ -146,6 +162,8 @@ def on_sweep(formula: Callable[[Sweep], pl.Expr], rows: Rows, ranked: ClassScore
     positives, negatives, fields = _sorted(rows, ranked, weight)
     scores, tp, fp = pl.field("positives").explode(), pl.field("tp"), pl.field("fp")
     cuts, hits = pl.field("cuts"), pl.field("hits").explode()
+    retrieved = positives.retrieved + negatives.retrieved
+    sweep = Sweep(tp.explode(), fp.explode(), tp.list.last(), fp.list.last(), retrieved=retrieved)
     return (
         pl.struct(value.alias(name) for name, value in fields.items())
         .struct.with_fields(cuts=scores.filter(scores.ne_missing(scores.shift())).implode())
@@ -154,6 +172,6 @@ def on_sweep(formula: Callable[[Sweep], pl.Expr], rows: Rows, ranked: ClassScore
             tp=_corners(positives, hits, hits.shift(-1, fill_value=0.0)),
             fp=_corners(negatives, negatives.past(cuts, "left"), negatives.past(cuts, "right")),
         )
-        .struct.with_fields(result=formula(Sweep(tp.explode(), fp.explode(), tp.list.last(), fp.list.last())))
+        .struct.with_fields(result=formula(sweep))
         .struct.field("result")
     )

@@ -12,9 +12,10 @@ from polareval.models._steps import Impute, Scale
 # isort: split
 from polareval.models._adapting import as_learner as as_learner
 from polareval.models._adapting import fit_model as fit_model
+from polareval.models._boosters import library_of as library_of
 from polareval.models._class_options import labels_named as labels_named
 from polareval.models._encoding import OneHot as OneHot
-from polareval.models._preparation import seeded_copy as seeded_copy
+from polareval.models._preparation import unfitted_copy as unfitted_copy
 from polareval.models._sklearn import gives_margins as gives_margins
 from polareval.models._sklearn import margins_of as margins_of
 from polareval.models._stopping import set_aside as set_aside

@@ -14,15 +14,16 @@ from polareval._core.labels import implied_positive
 from polareval._core.options import listing
 from polareval._core.warn import warn
 from polareval.errors import InputError
+from polareval.models._boosters import Histogram, XgBoost
 from polareval.models._walk import Option, Walk
 
-_BY_LABEL = ("class_weight", "sampling_strategy", "weights")  # where they are mappings
+_BY_LABEL = ("class_weight", "class_weights", "sampling_strategy", "weights")  # where they are mappings
 _A_LABEL = ("pos_label", "constant")
-_IN_CLASS_ORDER = ("priors", "class_prior")
+_IN_CLASS_ORDER = ("priors", "class_prior", "class_weights")
 # These speak of "the positive class", and take it to be the label that sorts last, or 1.
 _FOR_THE_POSITIVE = (
     *("scale_pos_weight", "pos_bagging_fraction", "neg_bagging_fraction", "base_score"),
-    *("monotonic_cst", "monotone_constraints", "monotone_constraint"),
+    *("monotonic_cst", "monotone_constraints"),
 )
 _RECODERS = {"VotingClassifier", "StackingClassifier", "BaggingClassifier"}  # their members see 0, 1, ...
 _ONE_SIDED_SCORES = ("f1", "precision", "recall", "average_precision", "jaccard", "neg_brier_score")
@@ -88,16 +89,23 @@ def _rename(walk: Walk, labels: list[Any], codes: list[int]) -> None:
         renamed._kwargs = {**given._kwargs, "pos_label": code(option, given._kwargs["pos_label"])}
         return renamed
 
+    for names in walk.named("class_names"):  # CatBoost's order of the classes, which a list of weights follows
+        for option in walk.named("class_weights"):
+            if not isinstance(option.value, Mapping):
+                option.put([weight for _, weight in sorted(zip(names.value, option.value, strict=True))])
+        names.put(sorted(codes))
+        walk = Walk.of(walk.parts[0].thing)
     for option in walk.named(*_BY_LABEL):
         if isinstance(option.value, Mapping):
             # A fold may lack a class, but then all the classes that it has should be named.
             named = labels if all(label in option.value for label in labels) else option.value
-            option.put({code(option, label): option.value[label] for label in named})
+            by_code = {code(option, label): option.value[label] for label in named}
+            option.put(dict(sorted(by_code.items())))  # CatBoost orders the classes as this does
     for option in walk.named(*_A_LABEL):
         if option.value is not None:
             option.put(code(option, option.value))
     for option in walk.named(*_IN_CLASS_ORDER):
-        if option.value is not None and len(option.value) == len(labels):
+        if not isinstance(option.value, Mapping | None) and len(option.value) == len(labels):
             by_label = dict(zip(sorted(labels), option.value, strict=True))
             option.put([by_label[label] for label in sorted(labels, key=code_of.__getitem__)])
     for option in walk.named("scoring"):
@@ -123,7 +131,10 @@ def targets_for(walk: Walk, classes: Classes, *, numbered: bool = False) -> NDAr
         warn(f"{one_sided[0]} takes {max(labels)!r} for the positive class, because it sorts last. Pass positive=.")
     if any(hasattr(part.thing, "classes_") for part in walk.frozen if hasattr(part.thing, "predict")):
         one_sided = []  # a prefitted classifier knows the classes by the labels that it was fitted on
-    boosted = any(part.is_from("xgboost") for part in walk.parts)
+    # The boosters' objectives, metrics and constraints take 1 for the positive class. XGBoost knows no other labels.
+    boosted = any(part.library is XgBoost for part in walk.parts) or (
+        place is not None and any(part.library is not Histogram for part in walk.boosters)
+    )
     targets: list[Any] = labels
     if numbered or boosted or _named_behind_a_recoder(walk, labels) or (one_sided and place is not None):
         targets = [1, 0] if place == 0 and (boosted or one_sided) else list(range(len(labels)))

@@ -10,13 +10,18 @@ from polareval._core.options import suggestion
 from polareval.errors import InputError
 from polareval.models._walk import Option, Walk
 
-PICKS = ("categorical_features", "categorical_feature", "categorical_column", "cat_feature", "cat_features")
+# A booster's other names for these come from its library.
+PICKS = ("categorical_features", "cat_features")
+_IGNORED = "ignored_features"
 _SETS_OF_PICKS = ("interaction_cst", "interaction_constraints")
-_DIRECTIONS = ("monotonic_cst", "monotone_constraints", "monotone_constraint")
+_DIRECTIONS = ("monotonic_cst", "monotone_constraints")
+_FACTORS = ("feature_weights", "feature_contri")  # a feature that these do not name has 1
 _PER_FEATURE = (
-    *("feature_weights", "feature_types", "feature_contri", "feature_contrib", "max_bin_by_feature"),
-    *("cegb_penalty_feature_lazy", "cegb_penalty_feature_coupled", "min_categories"),
+    *(*_FACTORS, "feature_types", "max_bin_by_feature", "min_categories"),
+    *("cegb_penalty_feature_lazy", "cegb_penalty_feature_coupled"),
+    *("first_feature_use_penalties", "per_object_feature_penalties"),
 )
+_ALL = (*PICKS, _IGNORED, *_SETS_OF_PICKS, *_DIRECTIONS, *_PER_FEATURE)
 
 
 def parsed(value: Any) -> Any:
@@ -24,6 +29,9 @@ def parsed(value: Any) -> Any:
     if isinstance(value, str):
         if value.startswith("name:"):
             return value.removeprefix("name:").split(",")
+        if ":" in value:  # CatBoost's "age:1,3:-1"
+            pairs = (pair.rpartition(":") for pair in value.split(","))
+            return {int(key) if key.isdecimal() else key: ast.literal_eval(each) for key, _, each in pairs}
         if not any(character.isdigit() for character in value):
             return None
         value = ast.literal_eval(value)
@@ -58,7 +66,7 @@ class _Columns:
     def per_column(self, values: Any) -> list[Any]:
         if isinstance(values, Mapping):
             given = {self.feature(key): value for key, value in values.items()}
-            values = [given.get(name, 0) for name in self.names]
+            values = [given.get(name, int(self.option in _FACTORS)) for name in self.names]
         if len(values) > len(self.names):
             return list(values)  # it has a value per column of the matrix already
         pairs = list(zip(self.names, values, strict=False))
@@ -76,9 +84,9 @@ def follow_encoding(walk: Walk, widths: Mapping[str, int], text: set[str], *, co
     With `coded`, text is one column of category numbers.
     """
     shifted = coded or any(width != 1 for width in widths.values())
-    for option in walk.named(*PICKS, *_SETS_OF_PICKS, *_DIRECTIONS, *_PER_FEATURE):
+    for option in walk.named(*_ALL):
         value = parsed(option.value)
-        if value is None or not (shifted or (option.name not in _PER_FEATURE and _has_names(value))):
+        if value is None or not (shifted or (option.name != "feature_types" and _has_names(value))):
             continue
         if option.place.transformed:
             raise InputError(
@@ -90,20 +98,27 @@ def follow_encoding(walk: Walk, widths: Mapping[str, int], text: set[str], *, co
             sets = [columns.picks(keys) for keys in value]
             # XGBoost reads a list as names, and text as places.
             option.put(sets if option.name == "interaction_cst" else str(sets).replace(" ", "")[_outer(walk)])
-        elif option.name in PICKS and not isinstance(value[0], bool | np.bool_):
+        elif option.name in (*PICKS, _IGNORED) and not isinstance(value[0], bool | np.bool_):
             option.put(columns.picks(value))
         else:
             values = columns.per_column(value)
             option.put(tuple(values) if option.name == "monotone_constraints" else values)
 
 
+def marked_as_categories(walk: Walk) -> list[Any]:
+    """The places, or the mask, of the columns that the options call categorical."""
+    return [each for option in walk.named(*PICKS) for each in parsed(option.value) or ()]
+
+
 def refuse_shifted_columns(walk: Walk, step: Any, width: int) -> None:
     """Refuse options that name features behind a step that made `width` columns of one-hot encoded ones."""
-    for option in walk.named(*PICKS, *_SETS_OF_PICKS, *_DIRECTIONS, *_PER_FEATURE):
+    for option in walk.named(*_ALL):
         value = parsed(option.value)
         if value is None or option.place.transformed:
             continue
-        picks = option.name in _SETS_OF_PICKS or (option.name in PICKS and np.asarray(list(value)).dtype != bool)
+        picks = option.name in (*_SETS_OF_PICKS, _IGNORED) or (
+            option.name in PICKS and np.asarray(list(value)).dtype != bool
+        )
         if picks or isinstance(value, Mapping) or len(value) != width:
             raise InputError(
                 f"{option.name} names columns after {type(step).__name__}, which gets text one-hot encoded, so they "

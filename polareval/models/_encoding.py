@@ -16,12 +16,26 @@ def _is_plain(dtype: pl.DataType) -> bool:
     return dtype.is_numeric() or dtype == pl.Boolean
 
 
+def _clocks(frame: pl.DataFrame, schema: Types) -> dict[str, tuple[float, float]]:
+    """Trees work in Float32, in which days since 1970 are minutes apart. So a Datetime counts from its median.
+
+    It counts in days or, if all its values lie within one, in seconds.
+    """
+    clocks = {}
+    for name in of_type(schema, lambda dtype: dtype == pl.Datetime):
+        days = as_number(name, schema[name])
+        origin, span = frame.select(origin=days.median(), span=days.max() - days.min()).fill_null(0).row(0)
+        clocks[name] = origin, 86_400.0 if 0 < span < 1 else 1.0
+    return clocks
+
+
 @dataclass(frozen=True)
 class OneHot:
     """Text gets a column per training value, null included; a value never seen is 0 in all of them."""
 
     dtypes: Mapping[str, pl.DataType]
     categories: Mapping[str, list[str | None]]
+    clocks: Mapping[str, tuple[float, float]]  # each Datetime's origin, and its units per day
 
     @classmethod
     def fit(cls, frame: pl.DataFrame, features: Sequence[str]) -> "OneHot":
@@ -34,7 +48,7 @@ class OneHot:
                 "If it is an id, leave it out with keep= (drop in a spec); if it holds numbers, cast it.",
             )
             categories[name] = values.sort(nulls_last=True).to_list()
-        return cls(schema, categories)
+        return cls(schema, categories, _clocks(frame, schema))
 
     @property
     def widths(self) -> dict[str, int]:
@@ -49,6 +63,9 @@ class OneHot:
         for name, dtype in schema.items():
             if name in self.categories:
                 columns += self._encoded(col(name).cast(pl.String), self.categories[name])
+            elif name in self.clocks:
+                origin, per_day = self.clocks[name]
+                columns.append((as_number(name, dtype) - origin) * per_day)
             else:
                 columns.append(frame[name] if name in plain else as_number(name, dtype))
         return frame.select(column.alias(str(i)) for i, column in enumerate(columns))
@@ -83,7 +100,7 @@ class Codes(OneHot):
             name: values_of(frame, name).unique().drop_nulls().cast(pl.String).sort().to_list()
             for name in of_type(schema, is_text)
         }
-        return cls(schema, categories)
+        return cls(schema, categories, _clocks(frame, schema))
 
     @property
     def widths(self) -> dict[str, int]:

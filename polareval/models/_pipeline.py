@@ -1,5 +1,6 @@
 """Steps and a learner as one learner, so that nothing is learnt from test rows."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -16,17 +17,24 @@ from polareval.errors import InputError
 from polareval.models._adapting import as_learner, fit_model, fits_frames
 from polareval.models._column_options import refuse_shifted_columns
 from polareval.models._columns import Columns
+from polareval.models._preparation import copies_leak
 from polareval.models._stopping import passed_through, set_aside
 from polareval.models._transformer import fit_transformer
 from polareval.models._walk import Walk
 
 
-def _warn_of_order(step: Any) -> None:
-    name = type(step).__name__
-    leaks = getattr(step, "adds_rows", False)
-    harm = (
-        "rows made from one row land on both sides and leak" if leaks else "they are scored at the wrong class balance"
-    )
+def _check_order(step: Any, later: Walk) -> None:
+    """For a balancing step ahead of something that holds out rows."""
+    name, adds_rows = type(step).__name__, getattr(step, "adds_rows", False)
+    for part in later.parts:
+        if part.cross_validates and adds_rows:
+            raise copies_leak(step, part.name)
+        if part.cross_validates and re.search("Calibrated|Threshold", part.name):
+            raise InputError(
+                f"{name} runs ahead of {part.name}, which would then fit the wrong class balance. "
+                f"Put the step inside it: {part.name}(Pipeline([{name}()], learner))."
+            )
+    harm = "rows made from one row land on both sides" if adds_rows else "they are scored at the wrong class balance"
     warn(
         f"{name} runs ahead of something that holds out rows, so {harm}. Balance last and inside: "
         f"Tuned(Pipeline([{name}()], learner), ...); for a tree, use pruning='pessimistic'."
@@ -96,7 +104,8 @@ class Pipeline(BaseLearner[FittedPipeline]):
                     frame.with_columns(copies),
                     replace(task, **{role: names if role == "group" else names[0]}),
                 )
-        costs = [name for name in Walk.of(self.learner).cost_columns if name in task.feature_names]
+        costs = [*Walk.of(self.learner).cost_columns, *sources([*task.metric.columns.values()] if task.metric else [])]
+        costs = [name for name in dict.fromkeys(costs) if name in task.feature_names]
         frame = frame.with_columns(col(name).alias(untouched(name)) for name in costs if untouched(name) not in frame)
         # A learner that splits makes its own validation rows in each part, unless a step would have balanced them.
         if any(hasattr(step, "balance") for step in self.steps) or not Walk.of(self.learner).splitter(len(frame)):
@@ -110,7 +119,7 @@ class Pipeline(BaseLearner[FittedPipeline]):
                 task = replace(balanced, stopping_rows=task.stopping_rows)
                 later = Walk.of([*self.steps[place + 1 :], self.learner])
                 if later.splitter(len(frame)) or (later.stops_early and task.stopping_rows is None):
-                    _warn_of_order(step)
+                    _check_order(step, later)
                 continue
             if fits_frames(step):
                 learnt = fitted(step, frame, replace(task, stopping_rows=None), "transform")

@@ -15,20 +15,30 @@ from polareval._core.door import fresh
 from polareval._core.task import Task
 from polareval._core.warn import warn
 from polareval.errors import InputError
+from polareval.models._boosters import CatBoost, library_of
 from polareval.models._class_options import targets_for
 from polareval.models._column_options import follow_encoding
 from polareval.models._encoding import Codes, OneHot
-from polareval.models._walk import Option, Place, Walk
+from polareval.models._walk import Walk
 
 
 def _takes(function: Any, parameter: str) -> bool:
     return parameter in inspect.signature(function).parameters
 
 
-def seeded_copy(estimator: Any) -> tuple[Any, Walk]:
+def unfitted_copy(estimator: Any) -> Any:
+    if library_of(estimator) is CatBoost:  # it has no clone, and a fitted one takes no parameters
+        return type(estimator)(**estimator.get_params())
+    return estimator.__sklearn_clone__() if hasattr(estimator, "__sklearn_clone__") else fresh(estimator)
+
+
+def _seeded_copy(estimator: Any) -> tuple[Any, Walk]:
     """An unfitted copy and its walk. Each `random_state` of None becomes 0, so that a run can be repeated."""
-    clone = estimator.__sklearn_clone__() if hasattr(estimator, "__sklearn_clone__") else fresh(estimator)
+    clone = unfitted_copy(estimator)
     walk = Walk.of(clone)
+    if walk.boosters:
+        _settle_aliases(walk)
+        walk = Walk.of(clone)
     for option in walk.named("random_state", "score_func"):
         if option.name == "random_state" and option.value is None:
             option.put(0)
@@ -47,6 +57,12 @@ def weight_argument(estimator: Any) -> str:
     parameters = inspect.signature(estimator.fit).parameters
     forwards = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
     routed = "sklearn" in sys.modules and sys.modules["sklearn"].get_config()["enable_metadata_routing"]
+    tested = getattr(estimator, "estimator", None) if hasattr(estimator, "cv") and not routed else None
+    if tested is not None and weight_argument(tested) != "sample_weight":
+        raise InputError(
+            f"{type(estimator).__name__} cannot weigh both the fits of its {type(tested).__name__} and their scores. "
+            "Use pe.tune.Tuned or pe.tune.Calibrated, or leave out weight=."
+        )
     if "sample_weight" in parameters or (forwards and routed and hasattr(estimator, "get_metadata_routing")):
         return "sample_weight"
     if type(estimator).__name__ == "FrozenEstimator" or (forwards and hasattr(estimator, "estimators")):
@@ -75,6 +91,32 @@ def _warn_of_leaks(walk: Walk, task: Task, rows: int) -> None:
             f"a FrozenEstimator holds a {type(walk.frozen[0].thing.estimator).__name__} that is not refitted, so it may "
             "have seen the test rows. Its score is honest only if it was fitted on none of these rows."
         )
+
+
+def copies_leak(step: Any, later: str) -> InputError:
+    name = type(step).__name__
+    return InputError(
+        f"{name} runs ahead of {later}, so rows made from one row land on both sides of its folds and leak. "
+        f"Put the step inside it, as in Tuned(Pipeline([{name}()], learner), ...)."
+    )
+
+
+def _refuse_sampling_ahead_of_folds(walk: Walk) -> None:
+    """In a pipeline of imbalanced-learn."""
+    for steps in (option.value for option in walk.named("steps")):
+        for place, (_, step) in enumerate(steps):
+            if getattr(step, "_sampling_type", None) == "over-sampling":
+                for part in Walk.of(steps[place + 1 :]).parts:
+                    if part.cross_validates:
+                        raise copies_leak(step, part.name)
+
+
+def _settle_aliases(walk: Walk) -> None:
+    for part in walk.boosters:
+        assert part.library is not None
+        for name in {option.name for option in walk.options if option.searched}:
+            part.library.refuse_alias(part.thing, name)
+        part.library.align_aliases(part.thing)
 
 
 def _refuse_what_lightgbm_dies_of(walk: Walk, frame: pl.DataFrame, features: Sequence[str]) -> None:
@@ -113,8 +155,9 @@ class Prepared:
         fit_params: Mapping[str, Any] | None = None,
     ) -> "Prepared":
         """With `numbered`, the classes are always 0, 1, ..., as transformers such as `PLSRegression` need."""
-        truth, (estimator, walk), features = task.truth(frame), seeded_copy(given), task.feature_names
+        truth, (estimator, walk), features = task.truth(frame), _seeded_copy(given), task.feature_names
         _warn_of_leaks(walk, task, len(frame))
+        _refuse_sampling_ahead_of_folds(walk)
         if (fitted_names := walk.fitted_names) and set(fitted_names) <= set(features):
             features, encoder = fitted_names, None
         encoding = None if encoder is None else encoder.fit(frame, features)
@@ -122,11 +165,9 @@ class Prepared:
         if encoding is None:
             _refuse_what_lightgbm_dies_of(walk, frame, features)
         else:
-            passed = [
-                Option(name, value, partial(arguments.__setitem__, name), Place()) for name, value in arguments.items()
-            ]
-            options = Walk(walk.parts, [*walk.options, *passed])
-            follow_encoding(options, encoding.widths, set(encoding.categories), coded=encoder is Codes)
+            follow_encoding(
+                walk.with_arguments(arguments), encoding.widths, set(encoding.categories), coded=encoder is Codes
+            )
         classes = targets = None
         if task.kind == "regression":
             y = truth.cast(pl.Float64).to_numpy(writable=True)

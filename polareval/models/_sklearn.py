@@ -16,33 +16,31 @@ from polareval._core.learner import BaseLearner
 from polareval._core.options import check_choice, check_share
 from polareval._core.task import Task
 from polareval.errors import InputError
-from polareval.models._boosters import booster_for
+from polareval.models._boosters import booster_for, library_of
+from polareval.models._column_options import marked_as_categories
 from polareval.models._encoding import Codes, OneHot
 from polareval.models._preparation import Prepared, weight_argument
 from polareval.models._stopping import WEIGHT, set_aside
-from polareval.models._walk import deciders
+from polareval.models._walk import Walk, deciders
 
 _ENCODERS = {"onehot": OneHot, "category": Codes, None: None}
 _ROWS_TO_STOP_ON = (
     *("eval_set", "eval_X", "eval_y", "eval_sample_weight", "sample_weight_eval_set"),
     *("X_val", "y_val", "sample_weight_val"),
 )
-_PER_ROW = ("sample_weight", "init_score", "base_margin")
+_PER_ROW = ("sample_weight", "init_score", "base_margin", "baseline")
 
 
 def _squash(margins: Floats) -> Floats:
     """Shares from a decision function, in the same order and with 0.5 at a margin of 0."""
-    if margins.ndim == 1:
-        # Unlike the logistic function, this does not round large margins into ties.
-        share = 0.5 + np.arctan(margins) / np.pi
-        return np.column_stack([1 - share, share])
-    powers = np.exp(margins - margins.max(axis=1, keepdims=True))
-    return powers / powers.sum(axis=1, keepdims=True)
+    # Unlike the logistic function, this rounds no large margins into ties, not even those of a fit that diverged.
+    shares = 0.5 + np.arctan(np.arcsinh(margins)) / np.pi
+    return np.column_stack([1 - shares, shares]) if margins.ndim == 1 else shares / shares.sum(axis=1, keepdims=True)
 
 
 def margins_of(shares: Floats) -> Floats:
     """The margins between two classes that were squashed into these shares."""
-    return np.tan(np.pi * (shares - 0.5))
+    return np.sinh(np.tan(np.pi * (shares - 0.5)).clip(-300, 300))
 
 
 def gives_margins(model: Model) -> bool:
@@ -175,9 +173,9 @@ class Sklearn(BaseLearner[FittedSklearn]):
     Arguments:
         estimator: Anything with `fit(X, y)` and `predict(X)`.
         encode: `"onehot"` makes a matrix in which text has a column per training value. `"category"` hands text to
-            LightGBM, XGBoost or HistGradientBoosting as categories, where a value never seen is missing. None passes
-            the features as a frame.
-        validation: The share of the training rows that one of those three stops early on: whole groups, and the latest
+            LightGBM, XGBoost, CatBoost or HistGradientBoosting as categories, where a value never seen is missing.
+            None passes the features as a frame.
+        validation: The share of the training rows that one of those four stops early on: whole groups, and the latest
             rows under a time order. They are never balanced. An estimator without a patience gets one of 10 rounds.
             None sets no rows aside.
         fit_params: Further arguments to the estimator's `fit`, such as `eval_metric`, or None. They cannot hold rows.
@@ -206,6 +204,11 @@ class Sklearn(BaseLearner[FittedSklearn]):
             check_share("validation", self.validation)
         if isinstance(self.estimator, type) or not (hasattr(self.estimator, "fit") and _predicts(self.estimator)):
             raise no_learner(self.estimator)
+        if (kind := _estimator_type(self.estimator)) in ("outlier_detector", "clusterer", "density_estimator"):
+            raise InputError(
+                f"{type(self.estimator).__name__} is of the type {kind!r}: it does not learn the target, and its outputs "
+                "are not the target's classes. Use a classifier or a regressor, or pass its scores to from_predictions."
+            )
         if self.encode == "category":
             booster_for(self.estimator, "encode='category'")
         if self.validation is not None:
@@ -219,22 +222,26 @@ class Sklearn(BaseLearner[FittedSklearn]):
             frame, task = set_aside(self, frame, task)
             task = replace(task, group=None, order_by=None)  # the estimator has no split left to make
         weights = task.weights(frame)
+        library, encode = library_of(self.estimator), self.encode
+        if encode and library and library.needs_categories(self.estimator, self.fit_params or {}):
+            encode = "category"
         # LightGBM does not recode the labels of `eval_y`, so a booster that stops gets classes 0, 1, ...
         ready = Prepared.of(
-            self.estimator, frame, task, encoder=_ENCODERS[self.encode], numbered=stops, fit_params=self.fit_params
+            self.estimator, frame, task, encoder=_ENCODERS[encode], numbered=stops, fit_params=self.fit_params
         )
-        estimator, arguments = ready.estimator, ready.arguments
+        estimator, arguments, encoding = ready.estimator, ready.arguments, ready.encoding
         if weights is not None:
             arguments[weight_argument(estimator)] = weights.to_numpy(writable=True)
-        model = FittedSklearn(estimator, ready.features, ready.encoding, ready.classes, ready.targets, ready.as_pandas)
-        inputs = model.inputs(frame) if ready.encoding is None else ready.encoding.training_matrix(frame)
-        if stops or self.encode == "category":
-            booster = booster_for(estimator, "boosting")(estimator, arguments)
-            if isinstance(ready.encoding, Codes):
-                booster.take_categories(ready.encoding)
+        booster = library(estimator, arguments) if library else None
+        if booster and isinstance(encoding, Codes):
+            marked = marked_as_categories(Walk.of(estimator).with_arguments(arguments))
+            encoding = booster.take_categories(encoding, marked)
+        model = FittedSklearn(estimator, ready.features, encoding, ready.classes, ready.targets, ready.as_pandas)
+        inputs = model.inputs(frame) if encoding is None else encoding.training_matrix(frame)
+        if booster:
             if stops:
                 booster.stop_on(*_stopping_data(model, task))
-            booster.estimator.fit(inputs, ready.y, **booster.arguments)
+            booster.fit(inputs, ready.y)
             return replace(model, estimator=booster.estimator, rounds=booster.rounds() if stops else None)
         estimator.fit(inputs, ready.y, **arguments)
         per_pair = getattr(deciders(estimator)[-1], "decision_function_shape", None) == "ovo"
@@ -269,6 +276,14 @@ def _stopping_data(model: FittedSklearn, task: Task) -> tuple[Any, NDArray[Any],
     if model.classes is None or model.targets is None:
         return model.inputs(rows), truth.cast(pl.Float64).to_numpy(writable=True), weights
     return model.inputs(rows), model.targets[model.classes.codes(truth)], weights
+
+
+def _estimator_type(estimator: Any) -> str | None:
+    last = estimator.steps[-1][1] if hasattr(estimator, "steps") else estimator
+    try:
+        return last.__sklearn_tags__().estimator_type
+    except AttributeError:  # an estimator need not have tags
+        return getattr(last, "_estimator_type", None)
 
 
 def _predicts(estimator: Any) -> bool:

@@ -7,12 +7,13 @@ decided about an estimator is read off this walk. It does not import scikit-lear
 import dataclasses
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 from polareval._core.columns import sources
 from polareval._core.door import is_ours
 from polareval.metrics import Metric
+from polareval.models._boosters import Booster, library_of
 
 _GRIDS = ("grid", "param_grid", "param_distributions", "search_spaces")
 _HGB_ROWS = 10_000  # beyond this, early_stopping="auto" holds rows out
@@ -42,6 +43,15 @@ class Part:
     def is_from(self, package: str) -> bool:
         return any(kind.__module__.partition(".")[0] == package for kind in type(self.thing).__mro__)
 
+    @property
+    def library(self) -> type[Booster] | None:
+        return library_of(self.thing)
+
+    @property
+    def cross_validates(self) -> bool:
+        wraps = getattr(self.thing, "splits_inside", False) and "learner" in self.options
+        return not self.place.frozen and (wraps or "cv" in self.options)
+
     def splits(self, rows: int) -> bool:
         """Whether fitting it on that many rows holds some of them out."""
         options = self.options
@@ -61,6 +71,7 @@ class Option:
     value: Any
     put: Callable[[Any], object]
     place: Place
+    searched: bool = False
 
 
 def _options_of(thing: Any) -> dict[str, Any] | None:
@@ -112,7 +123,7 @@ def _in_grid(grids: Any, place: Place, seen: set[int]) -> Iterator[Part | Option
             name = str(key).replace("__", ".").rpartition(".")[2]
             listed = hasattr(values, "__len__") and not isinstance(values, range)  # a range may be vast
             for index, value in enumerate(values) if listed else [(0, values)]:
-                yield Option(name, value, partial(_replace_value, grid, key, index), place)
+                yield Option(name, value, partial(_replace_value, grid, key, index), place, searched=True)
                 yield from _within(value, place, seen)
 
 
@@ -158,8 +169,30 @@ class Walk:
         return cls([f for f in found if isinstance(f, Part)], [f for f in found if isinstance(f, Option)])
 
     def named(self, *names: str) -> list[Option]:
-        """The options of these names that still have an effect."""
-        return [option for option in self.options if option.name in names and not option.place.frozen]
+        """The options of these names that still have an effect. A booster's alias comes under the name asked for."""
+        aliases: dict[str, str] = {}
+        for part in self.boosters:
+            main = part.library.main_names(part.thing) if part.library else {}
+            asked = {main[name]: name for name in names if name in main}
+            aliases |= {alias: asked[own] for alias, own in main.items() if own in asked and alias not in names}
+        found = (
+            each for each in self.options if not each.place.frozen and (each.name in names or each.name in aliases)
+        )
+        return [replace(option, name=aliases[option.name]) if option.name in aliases else option for option in found]
+
+    def with_arguments(self, arguments: dict[str, Any]) -> "Walk":
+        """With the arguments of `fit` as further options."""
+        passed = [Option(name, each, partial(arguments.__setitem__, name), Place()) for name, each in arguments.items()]
+        return Walk(self.parts, [*self.options, *passed])
+
+    @cached_property
+    def boosters(self) -> list[Part]:
+        return [part for part in self.parts if part.library and not part.place.frozen]
+
+    @property
+    def tunes_by_run(self) -> bool:
+        """Whether it has a search that takes its metric from the run."""
+        return any(getattr(part.thing, "follows_default_metric", False) for part in self.parts)
 
     @property
     def frozen(self) -> list[Part]:

@@ -17,12 +17,20 @@ from polareval._core.learner import BaseLearner
 from polareval._core.options import check_choice, check_whole, listing
 from polareval._core.task import Task, by_name
 from polareval.errors import InputError
+from polareval.metrics import Metric
 from polareval.models import Walk, as_learner, fit_model, labels_named
 from polareval.multiclass._books import DESIGNS, Book, Design, codebook
 from polareval.multiclass._decoding import Distance, decode
 from polareval.multiclass._search import oppositions
 
 _SIDES = Classes(pl.Series([0, 1]), 1)  # what each classifier is trained on
+
+
+def _for_two_sides(metric: Metric | None) -> Metric | None:
+    """The run's metric as a search among the classifiers of two classes can use it, or None if it cannot."""
+    if metric is None or not metric.builtin or metric.columns or not metric.takes("positive"):
+        return None
+    return metric.without("average").without("positive")
 
 
 def _log_odds(model: Model, frame: pl.DataFrame) -> Floats:
@@ -116,7 +124,7 @@ def _fit_code(
     if len(classes) == 2:  # options such as class weights are meant for the positive class, so it gets the +1
         book = replace(book, code=book.code * book.code[int(classes.positive != classes.labels[0])])
     _refuse_named_classes(learner, book)
-    sides = replace(task, positive=1, threshold=0.5, classes=_SIDES.labels)
+    sides = replace(task, positive=1, threshold=0.5, classes=_SIDES.labels, metric=_for_two_sides(task.metric))
     held = None if task.stopping_rows is None else classes.known(task.stopping_rows, task.target)
     for column in book.code.T:
         if held is not None:

@@ -55,7 +55,7 @@ def _with_status(ranks: pl.DataFrame, tied: Sequence[str], failed: Sequence[str]
 
 
 def _lower_is_better(metrics: Sequence[Metric]) -> str:
-    titles = [metric.title for metric in metrics if not metric.higher_is_better]
+    titles = [metric.title for metric in metrics if metric.sign < 0]
     return f" Lower is better for {', '.join(titles)}." if titles else ""
 
 

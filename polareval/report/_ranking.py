@@ -123,7 +123,7 @@ def _differences(standings: Standings) -> Section:
     found = f"The winner {', and '.join(f'{word} {brief_listing(names)}' for word, names in groups.items() if names)}."
     text = (
         f"Each model's {metric.title} less that of {quoted(winner)}, so a worse model lies "
-        f"{'left' if metric.higher_is_better else 'right'} of zero. It is shown to be worse if its whole interval does."
+        f"{'left' if metric.sign > 0 else 'right'} of zero. It is shown to be worse if its whole interval does."
     )
     if len(pairs) > 1:
         text += f" Intervals and p-values allow for all {len(standings.pairs):,} pairs (Holm), as the verdict does."
@@ -173,7 +173,7 @@ def _all_metrics(standings: Standings) -> list[Section]:
     for metric in results.metrics[1:]:
         if len(rows := in_order(eligible(results.statistics.estimates(metric)), standings.models)):
             figures.append(summary_figure(f"{metric.title}: {direction(metric)}", rows, metric, results.models))
-            top = pl.max("estimate") if metric.higher_is_better else pl.min("estimate")
+            top = pl.max("estimate") if metric.sign > 0 else pl.min("estimate")
             best[metric.title] = rows.filter(pl.col("estimate") == top)["model"].to_list()
     text = f"The models are in the order of the ranking, for which only {standings.metric.title} counts."
     return [Section("All metrics", text, figures, tables, found=_other_leaders(standings, best))]

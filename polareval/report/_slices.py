@@ -57,7 +57,7 @@ def _ranked(view: View, name: str, metric: Metric, models: list[str]) -> pl.Data
     own = own.with_columns(
         *_classes_in(view, name, own["slice"]), label=_labels(own["slice"]), few=pl.col("rows") < _FEW
     )
-    weakness = pl.col("estimate") if metric.higher_is_better else -pl.col("estimate")
+    weakness = pl.col("estimate") if metric.sign > 0 else -pl.col("estimate")
     return own.sort(weakness.is_null(), "few", weakness, -pl.col("rows"), maintain_order=True)
 
 
@@ -102,7 +102,7 @@ def _found(table: pl.DataFrame, name: str, metric: Metric, whole: pl.DataFrame, 
         found += f" ({positives} of them positive)"
     if overall.key is None:
         return f"{found}."
-    worse = judged["upper"] < overall.key if metric.higher_is_better else judged["lower"] > overall.key
+    worse = judged["upper"] < overall.key if metric.sign > 0 else judged["lower"] > overall.key
     found += f", against {overall.text} overall."
     if not worse.count():
         return f"{found} The slices have no intervals, so that may be chance."

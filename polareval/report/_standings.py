@@ -14,7 +14,7 @@ def counted(count: int, noun: str) -> str:
 
 
 def direction(metric: Metric) -> str:
-    return "higher is better" if metric.higher_is_better else "lower is better"
+    return "higher is better" if metric.sign > 0 else "lower is better"
 
 
 def in_order(table: pl.DataFrame, models: list[str]) -> pl.DataFrame:
@@ -81,7 +81,7 @@ class Standings:
     def against_winner(self) -> pl.DataFrame:
         """Each rival less the winner, with the verdict's `finding` on the rival."""
         assert self.selection is not None
-        behind = (pl.col("difference") < 0) == self.metric.higher_is_better
+        behind = (pl.col("difference") < 0) == (self.metric.sign > 0)
         shown = pl.when(behind).then(pl.lit("worse")).otherwise(pl.lit("better"))
         finding = pl.when(pl.col("p_adjusted") < 0.05).then(shown).otherwise(pl.lit("tied"))
         return self.pairs.filter(b=self.selection.model).with_columns(finding=finding)

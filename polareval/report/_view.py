@@ -44,7 +44,7 @@ class View:
         """The models that can win, best first."""
         metric = self.results.metrics[0]
         table = eligible(self.results.statistics.estimates(metric))
-        return table.sort("estimate", descending=metric.higher_is_better, maintain_order=True)["model"].to_list()
+        return table.sort("estimate", descending=metric.sign > 0, maintain_order=True)["model"].to_list()
 
     @cached_property
     def leaders(self) -> list[str]:

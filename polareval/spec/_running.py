@@ -85,6 +85,8 @@ def rank_data(data: Data, model: str, item: str, higher_is_better: bool) -> Resu
 def _options(spec: Spec, data: Data, metrics: Metrics, truth: pl.Series) -> dict[str, Any]:
     options: dict[str, Any] = {"metrics": metrics, "rule": spec.rule, "positive": _positive(data.positive, truth)}
     options |= {"weight": data.weight, "by": data.by, "keep": _kept(data), "kind": data.kind or spec.kind}
+    if not spec.models:
+        options["kind"] = options["kind"] or "classification"
     threshold = HALF if spec.threshold is None else spec.threshold
     return options | {"missing": data.missing, "variance": spec.variance, "threshold": threshold}
 

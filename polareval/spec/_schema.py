@@ -138,7 +138,7 @@ class Spec(_Table):
     variance: Literal["folds", "rows"] = "rows"
     margin: Annotated[float, Field(ge=0, allow_inf_nan=False)] | None = None
     threshold: float | None = None
-    kind: Literal["classification", "regression"] = "classification"
+    kind: Literal["classification", "regression"] | None = None
     checks: bool = True
     importance: bool | dict[str, Names] = False
     weak_slices: bool = False

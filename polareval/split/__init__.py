@@ -7,7 +7,7 @@ from polareval.split._scheme import Scheme
 
 # For the other layers. Only what `__all__` lists is public.
 # isort: split
-from polareval.split._fixed_schemes import rows_marked as rows_marked
+from polareval.split._fixed_schemes import training_mark as training_mark
 from polareval.split._inner import as_scheme as as_scheme
 from polareval.split._inner import held_out as held_out
 from polareval.split._inner import inner_scheme as inner_scheme

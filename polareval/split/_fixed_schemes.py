@@ -9,7 +9,7 @@ from polareval._core.columns import Column, Columns, Typed, name_of
 from polareval._core.foreign import spelt
 from polareval._core.guards import guarded
 from polareval._core.labels import Label, plain
-from polareval._core.options import check_whole
+from polareval._core.options import check_whole, listing
 from polareval._core.task import Task, complete
 from polareval._core.times import in_order
 from polareval.errors import InputError
@@ -159,6 +159,12 @@ def rows_marked(values: pl.Series, mark: Label) -> pl.Series:
     return spelt(values).eq_missing(spelt(pl.Series([plain(mark)])).item())
 
 
+def training_mark(values: pl.Series) -> str | None:
+    """The value of a fold column that says that its rows were trained on, if there is one."""
+    names = spelt(values.unique())
+    return names.filter(names.str.contains(r"(?i)^\s*(-1|train(ing)?)\s*$")).min()  # type: ignore[return-value]
+
+
 @dataclass(frozen=True)
 class Predefined(Scheme):
     """Each value of `column` is a fold. A Boolean column is one hold-out instead, of the rows where it is true.
@@ -168,8 +174,8 @@ class Predefined(Scheme):
             numbered from 0 in sorted order.
         group: A column or a list. Rows that share it must share a fold, or the split is refused. None takes the task's
             group, if it has one.
-        train_only: The value of the rows that are in every training set and are never tested. scikit-learn's
-            `PredefinedSplit` uses -1. With None, -1 is a fold like any other, with a warning.
+        train_only: The value of the rows that are in every training set and are never tested: -1, as in
+            scikit-learn's `PredefinedSplit`. With None, every row is tested.
 
     Examples:
         >>> import polareval as pe
@@ -182,7 +188,7 @@ class Predefined(Scheme):
     column: Column
     _: KW_ONLY
     group: Columns = None
-    train_only: Label | None = None
+    train_only: Label | None = -1
 
     def __post_init__(self) -> None:
         if not isinstance(plain(self.train_only), str | int | float | date | None):
@@ -195,9 +201,19 @@ class Predefined(Scheme):
         if values.n_unique() < 2:
             raise InputError(f"fold column {name_of(self.column)!r} has one value, but needs at least two.")
         check_groups_whole(frame, self.group, values, f"fold column {name_of(self.column)!r}")
-        if self.train_only is None:
-            return values.to_frame("test") if values.dtype == pl.Boolean else fold_numbers(values).to_frame()
         tested = ~rows_marked(values, self.train_only)
+        if tested.all():
+            if self.train_only not in (None, -1):
+                raise InputError(
+                    f"no row of fold column {name_of(self.column)!r} has train_only={self.train_only!r}. "
+                    f"Choose from {listing(values.unique().sort())}."
+                )
+            if self.train_only is not None and (mark := training_mark(values)):
+                raise InputError(
+                    f"fold column {name_of(self.column)!r} holds {mark!r}, but each value is tested as a fold. "
+                    f"To only train on those rows, pass train_only={mark!r}."
+                )
+            return values.to_frame("test") if values.dtype == pl.Boolean else fold_numbers(values).to_frame()
         untested = pl.repeat(None, len(values), dtype=pl.Int32, eager=True)
         return untested.scatter(tested.arg_true(), fold_numbers(values.filter(tested))).to_frame("fold")
 
@@ -205,15 +221,3 @@ class Predefined(Scheme):
         if len(self.numbers(drawn)) == 1:
             return "single"
         return "leave_one_out" if len(self.numbers(drawn)) == drawn["fold"].count() else "folds"
-
-    def cautions(self, frame: pl.DataFrame) -> list[str]:
-        values, name = complete(frame, "fold", self.column), name_of(self.column)
-        count = rows_marked(values, -1 if self.train_only is None else self.train_only).sum()
-        if self.train_only is None and count:
-            return [
-                f"fold column {name!r} is -1 on {count:,} rows, which are tested as a fold. "
-                "If -1 marks rows that are only trained on, as in scikit-learn, pass train_only=-1."
-            ]
-        if self.train_only is not None and not count:
-            return [f"no row of fold column {name!r} has train_only={self.train_only!r}, so all are tested."]
-        return []

@@ -133,8 +133,8 @@ class Scheme(ABC):
 
         Examples:
             >>> import polareval as pe
-            >>> pe.split.Predefined("fold").cautions(pl.DataFrame({"fold": [-1, -1, 0]}))
-            ["fold column 'fold' is -1 on 2 rows, which are tested as a fold. ..."]
+            >>> pe.split.KFold(2).cautions(pl.DataFrame({"ill": [0, 1, 0]}))
+            []
         """
         return []
 

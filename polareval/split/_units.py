@@ -10,6 +10,7 @@ from polareval._core.guards import VALUES, Check, guarded
 from polareval._core.labels import sortable
 from polareval._core.random import Stream, u64
 from polareval.errors import InputError
+from polareval.split._order import in_steady_order
 
 ROWS = pl.len().cast(pl.Int64)
 
@@ -87,4 +88,6 @@ def draw(
         value, more = build(Units(_strata(strata) if strata else None, _codes(groups) if groups else None, position))
         return guarded(value, checks + more)
 
-    return (with_types(columns, resolve) if columns else resolve({})).alias(name)
+    drawn = with_types(columns, resolve) if columns else resolve({})
+    by_position = not (arguments["group"] or arguments["key"])
+    return (in_steady_order(drawn) if by_position else drawn).alias(name)

@@ -31,6 +31,9 @@ def _threads() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(min(8, pl.thread_pool_size()))
 
 
+_SMOOTHING = 2
+
+
 def _finished(tree: Nodes, data: Training, log: list[Decisions], criterion: str, smoothing: float) -> FittedTree:
     """Nodes are numbered level by level. In the log, those that pruning removed are numbered after them."""
     compact, old = tree.compact()
@@ -62,6 +65,7 @@ class DecisionTree(BaseLearner[FittedTree]):
         max_bins: Cuts each numeric feature once into at most this many bins, which is faster. None tries every
             midpoint.
         smoothing: Draws a node's probabilities toward its parent's with the weight of this many rows. The splits stay.
+            None means 2 for classes, or twice the mean weight if that is less.
             It is refused in regression.
         seed: Fixes which rows a share of `validation` takes.
 
@@ -83,7 +87,7 @@ class DecisionTree(BaseLearner[FittedTree]):
     min_samples_split: float = 2
     min_samples_leaf: float = 2
     max_bins: int | None = None
-    smoothing: float = 0
+    smoothing: float | None = None
     seed: int = 0
 
     def __post_init__(self) -> None:
@@ -97,7 +101,8 @@ class DecisionTree(BaseLearner[FittedTree]):
             check_whole("max_bins", self.max_bins, 2)
         check_number("min_samples_split", self.min_samples_split)
         check_number("min_samples_leaf", self.min_samples_leaf)
-        check_number("smoothing", self.smoothing)
+        if self.smoothing is not None:
+            check_number("smoothing", self.smoothing)
         check_whole("seed", self.seed)
 
     @property
@@ -170,7 +175,8 @@ class DecisionTree(BaseLearner[FittedTree]):
         if validation is not None:
             tree, _ = tree.compact()
             log = prune_on(tree, data, validation, task, pruning)
-        return _finished(tree, data, log, criterion, float(self.smoothing))
+        usual = 0 if task.kind == "regression" else _SMOOTHING * self._unit(data)
+        return _finished(tree, data, log, criterion, float(usual if self.smoothing is None else self.smoothing))
 
 
 def split_scores(frame: Frame, target: Column, *, weight: Column | None = None) -> pl.DataFrame:

@@ -119,7 +119,9 @@ class Calibrated(BaseLearner[FittedCalibrated]):
         task, computed = by_name(task)
         frame = frame.with_columns(computed)
         classes = _classes_for(frame, task)
-        task = replace(task, positive=classes.positive)
+        # Calibration remakes the probabilities and the labels, so a search inside it tunes for the ranking.
+        ranking = task.metric if task.metric is not None and task.metric.needs == "score" else None
+        task = replace(task, positive=classes.positive, metric=ranking)
         model = fit_model(self.learner, frame, task)
         if own_threshold_of(model) is not None:
             warn(

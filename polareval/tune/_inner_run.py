@@ -13,16 +13,28 @@ from polareval._core.frames import require
 from polareval._core.learner import Learner
 from polareval._core.task import Task, untouched
 from polareval._core.warn import warn
-from polareval._record import Metrics, Problem, Record, define, for_folds, group_numbers, known_columns, metric_columns
+from polareval._record import (
+    PREDICTION_COLUMNS,
+    Problem,
+    Record,
+    define,
+    for_folds,
+    group_numbers,
+    known_columns,
+    metric_columns,
+)
 from polareval._running import Execution, Job, can_race, raced, record_of, run
+from polareval.metrics import Metric, get
 from polareval.models import as_learner
 from polareval.split import Scheme, inner_scheme
 
 
-def problem_of(frame: pl.DataFrame, task: Task, metric: Metrics, *, ranking: bool = True) -> Problem:
+def problem_of(frame: pl.DataFrame, task: Task, metric: str | Metric | None, *, ranking: bool = True) -> Problem:
     """The run's problem, also where these rows lack one of its classes."""
     truth = task.truth(frame)
-    return define(truth if task.classes is None else task.classes, task, metric, task.threshold, ranking=ranking)
+    known = None if metric is None or get(metric).higher_is_better is not None else frame.with_columns(truth=truth)
+    labels = truth if task.classes is None else task.classes
+    return define(labels, task, metric, task.threshold, ranking=ranking, known=known)
 
 
 def too_rare_to_split(frame: pl.DataFrame, task: Task) -> bool:
@@ -43,7 +55,7 @@ def inner_run(
     task: Task,
     learners: Mapping[str, Any],
     split: Scheme | None,
-    metric: Metrics,
+    metric: str | Metric | None,
     costs: Sequence[Column] = (),
     *,
     every_class: bool = False,
@@ -64,6 +76,9 @@ def inner_run(
     fitting: dict[str, Learner] = {name: as_learner(learner) for name, learner in learners.items()}
     job = Job(frame, task, fitting, scheme, replace(problem, metrics=problem.metrics[:1]), _drawn=(0, drawn))
     known, groups = _known(frame, task, [*metric_columns(metric), *costs]), group_numbers(frame, scheme.group)
+    if not problem.metrics[0].builtin:  # it may read the columns that the run around it carries
+        read = set(sources(problem.measure(problem.metrics[0]))) - {*PREDICTION_COLUMNS, *known.columns}
+        known = known.hstack(frame.select(col(name) for name in read if name in frame))
     if race is not None:
         if can_race(job):
             return record_of(job, known, raced(job, known, one_se=race == "one_se"), job.facts(), groups)[0]

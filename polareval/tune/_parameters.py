@@ -8,7 +8,7 @@ from typing import Any
 
 from polareval._core.options import suggestion
 from polareval.errors import InputError
-from polareval.models import Sklearn, Walk, seeded_copy
+from polareval.models import Sklearn, Walk, library_of, unfitted_copy
 
 
 def _parameters(thing: Any) -> dict[str, Any]:
@@ -17,7 +17,8 @@ def _parameters(thing: Any) -> dict[str, Any]:
         by_class = {type(step).__name__.lower(): step for step in reversed(thing)}
         return {**{str(i): step for i, step in enumerate(thing)}, **by_class}
     if hasattr(thing, "get_params"):
-        return dict(thing.get_params())
+        library = library_of(thing)  # a booster also takes options that its class does not list
+        return {**dict.fromkeys(library.main_names(thing) if library else ()), **thing.get_params()}
     return {name: getattr(thing, name) for name in inspect.signature(type(thing)).parameters if hasattr(thing, name)}
 
 
@@ -26,7 +27,9 @@ def _replaced(thing: Any, name: str, value: Any) -> Any:
         place = int(name) if name.isdecimal() else [type(step).__name__.lower() for step in thing].index(name)
         return [*thing[:place], value, *thing[place + 1 :]]
     if hasattr(thing, "set_params"):
-        clone, _ = seeded_copy(thing)
+        if library := library_of(thing):
+            library.refuse_alias(thing, name)
+        clone = unfitted_copy(thing)
         clone.set_params(**{name: value})
         return clone
     if dataclasses.is_dataclass(thing):

@@ -75,8 +75,8 @@ class Tuned(BaseLearner[FittedTuned]):
         grid: Each parameter's values. A bare name goes to the innermost learner, and a dotted path, such as
             `"steps.0.k"`, anywhere.
         split: The folds that score the candidates. None means five. Groups and time order are the task's.
-        metric: What the winner is to be best at. None takes the task's first default metric, whatever the run around it
-            measures.
+        metric: What the winner is to be best at. None takes the first metric of the run around it, and outside a run
+            the first default metric.
         rule: `"best"`, or `"one_se"` for the first candidate within one standard error of the best. For that, list the
             simplest values first. A distribution's values count from small to large.
         candidates: How many distinct settings to draw. A value of `grid` may then be a scipy distribution. None tries
@@ -141,28 +141,29 @@ class Tuned(BaseLearner[FittedTuned]):
 
     @property
     def follows_default_metric(self) -> bool:
-        """Whether the search has no `metric` of its own. A run that does not measure the default one then warns.
+        """Whether the search has no `metric` of its own, and so tunes by the run's first.
 
         Examples:
             >>> import polareval as pe
-            >>> pe.tune.Tuned(pe.tree.DecisionTree(), {"max_depth": [1, 2]}, metric="brier").follows_default_metric
-            False
+            >>> pe.tune.Tuned(pe.tree.DecisionTree(), {"max_depth": [1, 2]}).follows_default_metric
+            True
         """
         return self.metric is None
 
     def _fit(self, frame: pl.DataFrame, task: Task) -> FittedTuned:
+        task = task if self.metric is None else replace(task, metric=get(self.metric))
         choices = named_settings(self._settings())
         candidates = {name: with_params(self.learner, params) for name, params in choices.items()}
         values = pl.DataFrame([_column(name, [params[name] for params in choices.values()]) for name in self.grid])
         count = "folds_fitted" if "folds" in self.grid else "folds"
         if too_rare_to_split(frame, task):
-            problem, winner = problem_of(frame, task, self.metric), next(iter(choices))
+            problem, winner = problem_of(frame, task, task.metric), next(iter(choices))
             warn(f"a class has too few training rows to tune by, so the first candidate is used: {winner}.")
             unknown = dict.fromkeys(_NUMBERS[1:], pl.lit(None, pl.Float64))
             trials = values.with_columns(metric=pl.lit(problem.metrics[0].name), **unknown)
             trials = trials.with_columns(pl.lit(0, pl.Int64).alias(count))
         else:
-            record = inner_run(frame, task, candidates, self.split, self.metric, race=self.rule if self.race else None)
+            record = inner_run(frame, task, candidates, self.split, task.metric, race=self.rule if self.race else None)
             problem = record.problem
             folds = record.fits.group_by("model", maintain_order=True).agg(folds=pl.len().cast(pl.Int64))["folds"]
             summary = _estimates(record, folds)

@@ -181,3 +181,36 @@ def test_gaps_in_a_cost_that_is_a_column(diabetes):
     sick, flagged = pl.col("class") == "tested_positive", pl.col("plas") >= 140
     loss = (sick & ~flagged) * pl.col("mass") + (~sick & flagged)
     assert table["estimate_b"].item() == pytest.approx(diabetes.filter(OLDER).select(loss.mean()).item())
+
+
+def test_a_flag_of_numbers_is_tested_as_booleans_are():
+    old, new = (pl.DataFrame({"flag": np.arange(300) < count}) for count in (30, 60))
+    expected = stats.chi2_contingency([[30, 270], [60, 240]], correction=False).pvalue
+    for dtype in (pl.Boolean, pl.Int8, pl.Float64):
+        assert pe.compare.drift(old.cast(dtype), new.cast(dtype))["p_value"].item() == pytest.approx(expected)
+
+
+def test_a_move_below_the_lowest_value_shows_as_its_mirror_image_does():
+    old = pl.DataFrame({"x": [0.0] * 200 + list(range(1, 101))})
+    new = old.with_columns(pl.col("x").replace(0, -999))
+    psi = [pe.compare.drift(old * sign, new * sign)["psi"].item() for sign in (1, -1)]
+    assert psi[0] == pytest.approx(psi[1], rel=0.01) and psi[0] > 10
+
+
+@pytest.mark.parametrize(
+    ("values", "empty"), [([1.5, 2.5], pl.String), (["a", "b"], pl.Float64), ([True, False], pl.String)]
+)
+def test_a_column_that_is_now_empty_has_drifted(values, empty):
+    old = pl.DataFrame({"x": values * 50})
+    psi, p_value = (
+        pe.compare.drift(old, old.select(x=pl.repeat(None, 100, dtype=empty))).select("psi", "p_value").row(0)
+    )
+    assert psi > 10 and p_value < 1e-9
+
+
+def test_probabilities_drift_per_class():
+    old = pl.DataFrame({"cat": np.linspace(0, 1, 200)}).with_columns(dog=1 - pl.col("cat"))
+    new = old.with_columns(pl.col("cat") ** 3)
+    table = pe.compare.drift(*(frame.select(proba=pl.struct("cat", "dog")) for frame in (old, new)))
+    assert table["column"].to_list() == ["proba.cat", "proba.dog"]
+    assert table.drop("column").equals(pe.compare.drift(old, new).drop("column"))

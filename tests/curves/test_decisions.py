@@ -122,8 +122,8 @@ def test_bad_input(verb, options, message):
 
 
 @pytest.mark.parametrize("curve", ["net_benefit", "calibration", "gains", "roc", "sweep"])
-def test_a_misspelt_positive_is_pointed_out(curve):
+def test_a_misspelt_positive_is_refused(curve):
     frame, curve = pl.DataFrame({"ill": ["yes", "no"] * 10, "risk": [0.7, 0.2] * 10}), getattr(pe.curves, curve)
-    with pytest.warns(pe.PolarevalWarning, match="no row of truth column 'ill' has positive='Yes'.*'no' and 'yes'"):
+    with pytest.raises(pe.InputError, match=r"no row of truth column 'ill' has positive='Yes'.*'no' and 'yes'"):
         curve(frame, "ill", "risk", positive="Yes")
     curve(frame.filter(ill="no"), "ill", "risk", positive="yes")

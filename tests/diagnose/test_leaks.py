@@ -188,3 +188,10 @@ def test_a_small_but_steady_gain_on_the_prior_is_skill(split):
     assert (results.select().tied, results.checks.is_empty()) == (["line"], True)
     if isinstance(split, pe.split.Holdout):  # where the gain is clear by any prior
         assert pe.evaluate(frame, "y", {"line": LinearRegression()}, kind="regression", split=split).checks.is_empty()
+
+
+@pytest.mark.parametrize("blank", ["", " ", None])
+def test_text_that_is_blank_for_one_class_is_a_leak(blank):
+    y = np.arange(200) % 2
+    frame = pl.DataFrame({"y": y, "reason": [f"note {i % 37}" if own else blank for i, own in enumerate(y)]})
+    assert ("target_copy", "leak", "reason") in pe.diagnose.leaks(frame, "y").drop("detail").rows()

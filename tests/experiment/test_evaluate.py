@@ -153,7 +153,12 @@ def test_a_model_that_is_null_on_a_fold_cannot_win():
     )
     with pytest.warns(pe.PolarevalWarning, match="for 'b' and 'c', which cannot win"):
         results = pe.Results.from_predictions(
-            frame, "y", list("abc"), fold="fold", metrics=pe.Metric("m", fold_score, needs="score"), variance="folds"
+            frame,
+            "y",
+            list("abc"),
+            fold="fold",
+            metrics=pe.Metric("m", fold_score, needs="score", higher_is_better=True),
+            variance="folds",
         )
     assert (results.select().model, results.select().tied) == ("a", ["a"])
     assert "'b' and 'c' cannot win" in results.select().reason

@@ -92,8 +92,3 @@ def test_dropped_rows_are_counted():
     lost = np.isnan(scores).any(axis=0).sum()
     results = warned(f"leaves out {lost} of 600 rows", frame, "y", frame.columns[1:], missing="drop")
     assert len(results.predictions) == 30 * (600 - lost)
-
-
-def test_fold_minus_one_warns():
-    frame = pl.DataFrame({"y": [0, 1] * 6, "p": np.linspace(0, 1, 12), "fold": [-1] * 8 + [0] * 4})
-    warned("is -1 on 8 rows", frame, "y", "p", fold="fold", metrics="roc_auc")

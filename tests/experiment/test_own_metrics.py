@@ -168,8 +168,8 @@ def profit(signed):
     return pe.Metric("profit", formula, needs="label")
 
 
-def test_a_subtraction_that_wraps_around_is_pointed_out():
-    with pytest.warns(pe.PolarevalWarning, match=r"'profit' subtracts unsigned integers.*cast\(pl.Int64\)"):
+def test_a_subtraction_that_wraps_around_is_refused():
+    with pytest.raises(pe.InputError, match=r"'profit' subtracts unsigned integers.*cast\(pl.Int64\)"):
         pe.evaluate(FRAME, "y", MODELS, metrics=profit(signed=False))
     offered = FRAME.filter(pl.col("poor") >= 0.5)
     results = pe.Results.from_predictions(FRAME, "y", "poor", metrics=profit(signed=True))
@@ -205,7 +205,7 @@ def test_a_metric_that_points_the_wrong_way_is_pointed_out(function, needs, high
         )
 
     run(higher)
-    with pytest.warns(pe.PolarevalWarning, match=f"the worst model would win. Give it higher_is_better={higher}"):
+    with pytest.raises(pe.InputError, match=f"the worst model would win. Give it higher_is_better={higher}"):
         run(not higher)
 
 

@@ -84,10 +84,9 @@ def test_balancing_weights_reach_the_fit_and_not_the_score():
         Pipeline([Reweight()], KNeighborsClassifier()).fit(frame, "y")
 
 
-@pytest.mark.parametrize("learner", [pe.tune.Tuned(Spy("good"), {"knob": [1]}), pe.tree.DecisionTree(pruning="post")])
-def test_oversampling_ahead_of_an_inner_split_warns(learner):
+def test_oversampling_ahead_of_a_learner_s_own_split_warns():
     with pytest.warns(pe.PolarevalWarning, match=r"Tuned\(Pipeline\(\[Oversample"):
-        Pipeline([Oversample()], learner).fit(scored_rows(), "y")
+        Pipeline([Oversample()], pe.tree.DecisionTree(pruning="post")).fit(scored_rows(), "y")
 
 
 def test_steps_can_be_tuned():
@@ -99,7 +98,7 @@ def test_steps_can_be_tuned():
 
 def test_weighting_ahead_of_an_inner_score_warns():
     with pytest.warns(pe.PolarevalWarning, match="wrong class balance"):
-        Pipeline([Reweight()], pe.tune.Threshold(Spy("good"))).fit(scored_rows(), "y")
+        Pipeline([Reweight()], pe.tune.Tuned(Spy("good"), {"knob": [1]})).fit(scored_rows(), "y")
 
 
 def test_a_weight_that_is_also_a_feature_stays_a_weight():

@@ -66,7 +66,6 @@ def test_workers_searches_and_combined_runs_agree(frame):
     assert {json.loads(text)["alpha"] for text in whole.fits["params"].drop_nulls()} == {1}
 
 
-def test_a_model_that_memorises_warns(frame):
-    with pytest.warns(pe.PolarevalWarning, match=r"near perfect.*\.632\+"):
-        results = pe.evaluate(frame, "y", {"tree": DecisionTreeRegressor()}, split=SCHEME, kind="regression")
-    assert len(results.warnings) == 1
+def test_a_model_that_memorises_is_refused(frame):
+    with pytest.raises(pe.InputError, match=r"memorises.*\.632\+"):
+        pe.evaluate(frame, "y", {"tree": DecisionTreeRegressor()}, split=SCHEME, kind="regression")

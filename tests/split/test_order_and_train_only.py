@@ -78,9 +78,5 @@ def test_train_only_comes_from_a_spec(cli, tmp_path):
     assert pe.load(tmp_path / "out").fits.select("train_rows", "test_rows").rows() == [(9, 4)]
 
 
-def test_minus_one_without_train_only_warns_and_so_does_a_value_that_no_row_has():
-    frame = pl.DataFrame({"f": [-1, -1, 0, 1]})
-    with pytest.warns(pe.PolarevalWarning, match="is -1 on 2 rows.*train_only=-1"):
-        assert pe.split.Predefined("f").assign(frame)["fold"].n_unique() == 3
-    with pytest.warns(pe.PolarevalWarning, match="no row .* has train_only='train'"):
-        pe.split.Predefined("f", train_only="train").assign(frame)
+def test_without_train_only_minus_one_is_a_fold():
+    assert pe.split.Predefined("f", train_only=None).assign(pl.DataFrame({"f": [-1, -1, 0, 1]}))["fold"].n_unique() == 3

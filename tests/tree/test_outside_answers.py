@@ -8,7 +8,7 @@ from benchmarks.tree_accuracy import measure
 from polareval.tree import DecisionTree, split_scores
 
 TARGET = "好瓜"
-BOOK = {"criterion": "gain", "min_samples_split": 0, "min_samples_leaf": 0}
+BOOK = {"smoothing": 0, "criterion": "gain", "min_samples_split": 0, "min_samples_leaf": 0}
 
 
 def melons(reference, name):

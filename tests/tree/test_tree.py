@@ -14,7 +14,7 @@ from sklearn.tree import DecisionTreeClassifier
 import polareval as pe
 from polareval.tree import DecisionTree, _growth, _routing, split_scores
 
-FULL = {"criterion": "gain", "pruning": "none", "min_samples_leaf": 0, "min_samples_split": 0}
+FULL = {"smoothing": 0, "criterion": "gain", "pruning": "none", "min_samples_leaf": 0, "min_samples_split": 0}
 OPTIONS = st.sampled_from(
     [{}, {"criterion": "gini", "min_samples_leaf": 1}, FULL, {"max_bins": 4, "criterion": "gain"}]
 )
@@ -104,7 +104,7 @@ def test_a_rising_change_of_a_feature_leaves_training_predictions_alone(seed, op
 @given(st.integers(0, 999), OPTIONS)
 def test_a_prediction_depends_on_its_own_row_alone_and_weight_is_conserved(seed, options):
     frame = mixed(seed)
-    tree = DecisionTree(**options).fit(frame, "y")
+    tree = DecisionTree(**options, smoothing=0).fit(frame, "y")
     together = tree.predict(frame)
     assert_frame_equal(pl.concat(tree.predict(frame[i : i + 1]) for i in range(6)), together.head(6))
     assert tree.rules()["weight"].sum() == pytest.approx(120)

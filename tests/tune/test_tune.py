@@ -128,18 +128,6 @@ def test_on_noise_the_nested_estimate_is_at_chance():
     assert np.mean(flat) > 0.58
 
 
-def test_a_search_by_a_metric_that_the_run_lacks_warns():
-    def run(metric):
-        learner = Threshold(
-            Tuned(Knobs("good"), {"a": [1]}, metric=metric, split=split.Holdout()), split=split.Holdout()
-        )
-        return pe.evaluate(FRAME, "y", {"m": learner}, metrics="log_loss", split=split.Holdout())
-
-    with pytest.warns(pe.PolarevalWarning, match="'m' is tuned by roc_auc.*by log_loss.*metric="):
-        assert len(run(None).warnings) == 1
-    assert not run("log_loss").warnings
-
-
 @pytest.mark.parametrize("labels", [["a", "b", "c"], [0, 1, 2]])
 @pytest.mark.parametrize("metric", [None, "roc_auc", pe.metrics.get("top_k_accuracy")])
 def test_a_class_with_one_row_does_not_break_a_search(labels, metric):
