@@ -6,6 +6,8 @@ A command starts on the report's script before it imports what it needs, so that
 import atexit
 import gc
 import io
+import re
+import shlex
 import sys
 import warnings
 from contextlib import nullcontext
@@ -49,6 +51,8 @@ Sheet = Annotated[str | None, _option("NAME", "Of a workbook, if several hold th
 Separator = Annotated[str | None, _option("C", "Between cells, if not a comma, semicolon, tab or bar.")]
 Encoding = Annotated[str, _option("NAME", "Of the file's text. Default: utf-8.")]
 Decimal = Annotated[str | None, _option("MARK", "'.' or ',', where the file leaves it in doubt.")]
+Text = Annotated[list[str] | None, _option("COLUMN", "Read it as text, exactly as it is written.")]
+Names = Annotated[list[str] | None, _option("A,B,...", "The names of all the columns, for a file without a header.")]
 To = Annotated[list[Path] | None, _option("FILE", "Also write a report there: .html, .xlsx or .md. May be repeated.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document, and all else to standard error.")]
 
@@ -58,6 +62,12 @@ def _folder_for(file: str, out: Path | None) -> Path:
     from polareval.spec import stem_of
 
     return as_path(out or Path("results") / (stem_of(Path(file)).strip("*?") or "scores"))
+
+
+def _reading(columns: list[str] | None, **flags: Any) -> dict[str, Any]:
+    """The reader's flags as keys of `[data]`."""
+    flags["columns"] = None if columns is None else ",".join(columns).split(",")
+    return {key: value for key, value in flags.items() if value is not None}
 
 
 def _print_version(wanted: bool) -> None:
@@ -143,10 +153,8 @@ def score(
     separator: Separator = None,
     encoding: Encoding = "utf-8",
     decimal: Decimal = None,
-    text: Annotated[list[str] | None, _option("COLUMN", "Read it as text, exactly as it is written.")] = None,
-    columns: Annotated[
-        list[str] | None, _option("A,B,...", "The names of all the columns, for a file without a header.")
-    ] = None,
+    text: Text = None,
+    columns: Names = None,
     scheduler: Annotated[
         str | None, _option("ADDRESS", "Count each file on the Dask cluster of this scheduler.")
     ] = None,
@@ -171,15 +179,7 @@ def score(
         raise InputError(f"--proba {unnamed[0]} lacks a name. Write it as NAME=PREFIX, such as --proba model=p_.")
     data = {"path": file, "target": truth, "scores": score, "proba": dict(e.split("=", 1) for e in proba or ())}
     flags = {"positive": positive, "fold": fold, "group": group, "weight": weight, "by": by, "missing": missing}
-    names = None if columns is None else ",".join(columns).split(",")
-    reading = {
-        "sheet": sheet,
-        "separator": separator,
-        "encoding": encoding,
-        "decimal": decimal,
-        "text": text,
-        "columns": names,
-    }
+    reading = _reading(sheet=sheet, separator=separator, encoding=encoding, decimal=decimal, text=text, columns=columns)
     given = {key: value for key, value in {**data, **flags, **reading}.items() if value is not None}
     options = {"metrics": metric, "threshold": threshold, "kind": kind, "margin": margin, "variance": variance}
     spec = spec_of({"data": given, "weak_slices": weak_slices, **options}, "the flags")
@@ -192,7 +192,9 @@ def rank(
     file: File,
     score: Annotated[str, _option("COLUMN", "A model's score on an item.")],
     model: Annotated[str, _option("COLUMN", "Whose score it is.")],
-    item: Annotated[str, _option("COLUMN", "The question, task or query that was scored.")],
+    item: Annotated[
+        list[str], _option("COLUMN", "The question that was scored. Repeat it if several columns name one.")
+    ],
     group: Annotated[list[str] | None, _option("COLUMN", "Items that share it are not independent.")] = None,
     by: By = None,
     lower_is_better: Annotated[bool, typer.Option("--lower-is-better", help="For an error or a cost.")] = False,
@@ -201,6 +203,8 @@ def rank(
     separator: Separator = None,
     encoding: Encoding = "utf-8",
     decimal: Decimal = None,
+    text: Text = None,
+    columns: Names = None,
     out: Out = None,
     to: To = None,
     json: Json = False,
@@ -215,7 +219,7 @@ def rank(
 
     if margin is not None:
         check_number("margin", margin)
-    reading = {"sheet": sheet, "separator": separator, "encoding": encoding, "decimal": decimal}
+    reading = _reading(sheet=sheet, separator=separator, encoding=encoding, decimal=decimal, text=text, columns=columns)
     data = data_of({"path": file, "target": score, "group": group or [], "by": by or [], **reading}, "the flags")
     with output_of(to, json) as output:
         rank_into(
@@ -244,6 +248,16 @@ def report(
         report_on(as_path(folder), output)
 
 
+def _as_flags(message: str, command: str) -> str:
+    """A message's advice in the command's own flags, where it names Python's arguments."""
+    known = typer.main.get_group(app).commands.get(command)
+    flags = {flag for option in (known.params if known else ()) for flag in option.opts}
+    advice = message.partition(". ")[2]
+    named = [(f"--{name.replace('_', '-')}", value) for name, value in re.findall(r"\b(\w+)=(?:'([^']*)')?", advice)]
+    usable = dict.fromkeys(f"{flag} {shlex.quote(value) if value else '...'}" for flag, value in named if flag in flags)
+    return f"{message} As flags: {', '.join(usable)}" if usable and "--" not in advice else message
+
+
 def _complain(text: str) -> None:
     print(printable(text), file=sys.stderr)
 
@@ -264,5 +278,6 @@ def main() -> None:
             failed = [note for note in getattr(error, "__notes__", ()) if note.startswith(EVERY_MODEL_FAILED)]
             if not (failed or isinstance(error, PolarevalError | OSError)):
                 raise
-            _complain(f"error: {f'{failed[-1]} {describe(error)}' if failed else error}")
+            message = f"{failed[-1]} {describe(error)}" if failed else _as_flags(str(error), "".join(sys.argv[1:2]))
+            _complain(f"error: {message}")
             sys.exit(2 if failed or isinstance(error, InputError | PermissionError) else 1)

@@ -15,7 +15,7 @@ LAYERS = [
     {"_running", "_analysis", "_storage"},
     {"tune", "diagnose", "report"},
     {"experiment"},
-    {"spec", "cli", "__main__"},
+    {"_files", "spec", "cli", "__main__"},
 ]
 LEVEL = {name: level for level, names in enumerate(LAYERS) for name in names}
 

@@ -119,6 +119,10 @@ class Typed:
     role: str
     name: str
 
+    def __post_init__(self) -> None:
+        if self.role.startswith(("group", "fold")) and self.dtype in (pl.List, pl.Array):
+            raise InputError(f"{self} holds lists, but a row has one value there. Pick one, or join them as text.")
+
     def __str__(self) -> str:
         return f"{self.role} column {self.name!r}"
 

@@ -3,7 +3,9 @@
 import os
 import re
 import secrets
+import shutil
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeAlias
 
@@ -40,6 +42,13 @@ def fill(path: Path, write: Callable[[Path], object]) -> None:
         os.fsync(file.fileno())
 
 
+def replace_file(new: Path, path: Path) -> None:
+    """In one step. Those who could not read the earlier file cannot read this one."""
+    with suppress(FileNotFoundError):
+        shutil.copymode(path, new)
+    new.replace(path)
+
+
 def write_whole(path: Path, write: Callable[[Path], object]) -> None:
     """Let `write` fill a file beside `path`, then put it in place in one step."""
     if path.is_dir():
@@ -48,7 +57,7 @@ def write_whole(path: Path, write: Callable[[Path], object]) -> None:
     partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
     try:
         fill(partial, write)
-        partial.replace(path)
+        replace_file(partial, path)
     finally:
         partial.unlink(missing_ok=True)
 

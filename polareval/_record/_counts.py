@@ -1,6 +1,6 @@
 """Sums over predictions that are too many to hold. Every estimate and test of streamed rows comes from them."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import polars as pl
@@ -22,4 +22,5 @@ class Counts:
     bins: pl.DataFrame  # for drawing curves: `i, positives, negatives, low, high`, per model and range of its scores
     slices: pl.DataFrame  # a column of values per `by` column, padded with nulls
     groups: pl.LazyFrame | None = None  # `row` and the group columns, if the blocks hold whole groups
+    check_source: Callable[[], None] = lambda: None  # raises if the rows are no longer those that were counted
     binned: bool = False  # whether the ranking metrics come from bins: all that version 2 kept without predictions

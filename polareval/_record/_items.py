@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from polareval._core.columns import Column, Columns, as_list, is_missing, name_of, sources, values_of
+from polareval._core.columns import Column, Columns, as_list, col, is_missing, name_of, sources, values_of
 from polareval._core.frames import Frame, check_names, free_names, require, to_eager, typed
 from polareval._core.options import listing, quoted
 from polareval._record._facts import Facts, Split
@@ -41,7 +41,9 @@ def _scores(frame: pl.DataFrame, score: Column) -> pl.Series:
     return values
 
 
-def _per_item(values: pl.Series, items: pl.DataFrame, first: pl.Series, role: str, column: Column) -> pl.Series:
+def _per_item(
+    values: pl.Series, items: pl.DataFrame, first: pl.Series, role: str, column: Column, name: str
+) -> pl.Series:
     """A column's one value for each item. `first` is the position of each item's first row."""
     own = values.gather(first)
     if len(odd := values.ne_missing(own.gather(items["row"])).arg_true()):
@@ -49,7 +51,7 @@ def _per_item(values: pl.Series, items: pl.DataFrame, first: pl.Series, role: st
         raise InputError(
             f"item {quoted(item)} has both {listing([own[row], values[odd[0]]])} in {role} column {name_of(column)!r}, "
             f"but an item belongs to one {'group' if role == 'group' else 'slice'}. If these are different items, "
-            "give them different names, as with item=pl.struct(...) of both columns."
+            f"name them by both columns: item={[name, name_of(column)]}, or --item {name} --item {name_of(column)}."
         )
     return own
 
@@ -63,12 +65,17 @@ def _check_sizes(sizes: Sequence[tuple[str, int]], unit: str) -> None:
 
 
 def item_record(
-    frame: Frame, score: Column, model: Column, item: Column, group: Columns, by: Columns, higher_is_better: bool
+    frame: Frame, score: Column, model: Column, item: Columns, group: Columns, by: Columns, higher_is_better: bool
 ) -> Record:
     if not isinstance(higher_is_better, bool):
         raise InputError(f"higher_is_better={higher_is_better!r} cannot be used. Pass True or False.")
     frame = to_eager(frame, sources(score, model, item, group, by))
     require(frame.columns, score=score, model=model, item=item, group=group, by=by)
+    if not (naming := as_list(item)):
+        raise InputError("item is empty. Name the column, or the columns, that tell the items apart.")
+    for column in naming[len(naming) == 1 :]:
+        _present(frame, "item", column)
+    item = naming[0] if len(naming) == 1 else pl.struct(map(col, naming)).alias(", ".join(map(name_of, naming)))
     check_names("by", slice_names(by), ())
     if frame.is_empty():
         raise InputError("the frame has no rows. Pass a row for each score of a model on an item.")
@@ -83,12 +90,14 @@ def item_record(
     first = items.with_row_index().group_by("row").agg(pl.col("index").min()).sort("row")["index"]
 
     groups = None
-    if parts := [_per_item(_present(frame, "group", c), items, first, "group", c) for c in as_list(group)]:
+    if parts := [
+        _per_item(_present(frame, "group", c), items, first, "group", c, name_of(item)) for c in as_list(group)
+    ]:
         table = pl.DataFrame({str(i): part for i, part in enumerate(parts)})
         _check_sizes([(name, table.n_unique()) for name in names], "group")
         groups = group_numbers(table, table.columns)
     carried = {name_of(item): numbers["item"]}
-    carried |= {name_of(c): _per_item(values_of(frame, c), items, first, "by", c) for c in as_list(by)}
+    carried |= {name_of(c): _per_item(values_of(frame, c), items, first, "by", c, name_of(item)) for c in as_list(by)}
     renamed = free_names(list(carried), PREDICTION_COLUMNS)
 
     cells = (

@@ -35,6 +35,20 @@ _BYTES_PER_PREDICTION = 200  # that a job in memory takes at its peak
 _GOLDEN = 0x9E3779B97F4A7C15  # its multiples spread evenly, and follow no period that the rows could have
 
 
+def _checksum(batch: pl.DataFrame) -> int:
+    """It adds up over batches, however they are cut."""
+    rows = batch.drop("block").with_columns(pl.selectors.categorical().cast(pl.String))
+    return int((rows.hash_rows() // 2**32).sum())
+
+
+def _check_unchanged(parts: Sequence[pl.LazyFrame], checksum: int) -> None:
+    if sum(_checksum(batch) for part in parts for batch in batches(part)) != checksum:
+        raise InputError(
+            "the rows have changed since they were scored, so the predictions would not match the results. "
+            "Score them again; if the query gives other rows each time, write it to a file first."
+        )
+
+
 @dataclass(frozen=True, eq=False)
 class Roles:
     truth: Column
@@ -73,7 +87,7 @@ class Roles:
         return checked_select(part.with_row_index("__row"), rows, **columns, row=row, block=block)
 
     def sample(self, share: float, classes: bool, rows: pl.LazyFrame) -> tuple[list[pl.DataFrame], list[pl.DataFrame]]:
-        """The number of rows per fold; and a `share` of them, with the extreme scores and each label, slice and fold."""
+        """The rows per fold, with a checksum; and a `share` of them, with the extreme scores and each label, slice and fold."""
         place, sizes, kept = pl.int_range(pl.len()), [], []
         for batch in batches(rows):
             wanted = [pl.col("row").cast(pl.UInt64) * u64(_GOLDEN) <= u64(min(int(share * 2**64), 2**64 - 1))]
@@ -97,9 +111,8 @@ class Roles:
                     pl.col(name) if self.weight is None else pl.struct(name, pl.col("weight") > 0)
                 ).is_first_distinct()
                 wanted.append(first & (first.cum_sum() <= 2 * limit.value + 2))
-            sizes.append(
-                pl.DataFrame({"fold": 0, "len": len(batch)}) if self.fold is None else batch.group_by("fold").len()
-            )
+            size = pl.DataFrame({"fold": 0, "len": len(batch)}) if self.fold is None else batch.group_by("fold").len()
+            sizes.append(size.with_columns(checksum=pl.when(place == 0).then(pl.lit(_checksum(batch), pl.Int128))))
             kept.append(batch.filter(pl.any_horizontal(wanted)))
         return sizes, kept
 
@@ -195,6 +208,7 @@ def _streamed(
     small = roles.read(sample, options)
     if reason := _obstacle(small.record):
         return reason
+    unchanged = partial(_check_unchanged, checked, int(counted["checksum"].sum()))
     checked = [part.with_columns(small.truth) for part in checked]
     everything, fold, fits = pl.concat(checked, parallel=False), pl.lit(0), small.record.fits
     groups = everything.select("row", pl.selectors.starts_with("group")) if as_list(roles.group) else None
@@ -211,7 +225,7 @@ def _streamed(
         predictions=_predictions(everything, roles, small, fold),
         fits=fits.with_columns(test_rows=test_rows, train_rows=pl.col("train_rows") * 0 + rows - test_rows),
         facts=replace(small.record.facts, rows=sum(sizes), rows_split=rows),
-        counts=replace(_counted(checked, roles, sample, small, rows, mapper), groups=groups),
+        counts=replace(_counted(checked, roles, sample, small, rows, mapper), groups=groups, check_source=unchanged),
     )
     return record, dropped_notes(sum(sizes), rows) + small.notes
 
@@ -286,4 +300,6 @@ def held_record(record: Record, reason: str, fix: str) -> Record:
         numbers = group_numbers(keys, keys.columns[1:])
         assert numbers is not None
         groups = pl.zeros(record.facts.rows, numbers.dtype, eager=True).scatter(keys["row"], numbers).alias("group")
-    return replace(record, predictions=record.predictions.collect().lazy(), groups=groups, counts=None)
+    predictions = record.predictions.collect()
+    record.counts.check_source()
+    return replace(record, predictions=predictions.lazy(), groups=groups, counts=None)

@@ -10,7 +10,7 @@ import json
 import re
 import secrets
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -18,10 +18,11 @@ from typing import Any
 
 import polars as pl
 
-from polareval._core.files import fill, make_folder, write_text
+from polareval._core.files import fill, make_folder, replace_file, write_text
 from polareval.errors import InputError
 
 FORMAT, VERSION, MANIFEST = "polareval results", 3, "manifest.json"
+REPORT = "report.html"
 _LOCK = ".polareval.lock"
 _STAGING = re.compile(r"\.polareval-[0-9a-f]{16}")
 _TABLE = re.compile(r"[a-z_]+\.(parquet|arrow|pkl)")
@@ -53,6 +54,12 @@ def _reading(folder: Path) -> Iterator[None]:
             with suppress(OSError):
                 stack.enter_context(writing(folder))
         yield
+
+
+def has_our_report(folder: Path) -> bool:
+    with suppress(OSError), (folder / REPORT).open("rb") as file:
+        return b'<meta name="generator" content="polareval">' in file.read(500)
+    return False
 
 
 def _digest(path: Path) -> str:
@@ -89,7 +96,7 @@ def _settle(folder: Path, manifest: Mapping[str, Any]) -> None:
     if staging.is_dir():
         for name in manifest["files"]:
             if (staging / name).exists():
-                (staging / name).replace(folder / name)
+                replace_file(staging / name, folder / name)
         for name, digest in manifest["replaces"].items():
             if (folder / name).is_file() and _digest(folder / name) == digest:
                 (folder / name).unlink()
@@ -122,15 +129,23 @@ def _write_table(table: pl.DataFrame | pl.LazyFrame | bytes, path: Path) -> None
 
 
 def write(
-    folder: Path, format: str, tables: Mapping[str, pl.DataFrame | pl.LazyFrame | bytes], contents: Mapping[str, Any]
+    folder: Path,
+    format: str,
+    tables: Mapping[str, pl.DataFrame | pl.LazyFrame | bytes],
+    contents: Mapping[str, Any],
+    check: Callable[[], None] | None = None,
 ) -> None:
+    """`check` may still refuse once the tables are written."""
     files = {name if isinstance(table, bytes) else f"{name}.{format}": table for name, table in tables.items()}
     with writing(folder):
-        _replace(folder, files, contents)
+        _replace(folder, files, contents, check)
 
 
 def _replace(
-    folder: Path, files: Mapping[str, pl.DataFrame | pl.LazyFrame | bytes], contents: Mapping[str, Any]
+    folder: Path,
+    files: Mapping[str, pl.DataFrame | pl.LazyFrame | bytes],
+    contents: Mapping[str, Any],
+    check: Callable[[], None] | None,
 ) -> None:
     if (folder / MANIFEST).exists():
         _settle(folder, read_manifest(folder))
@@ -140,6 +155,8 @@ def _replace(
     try:
         for name, table in files.items():
             fill(staging / name, partial(_write_table, table))
+        if check is not None:
+            check()
         manifest = {
             "format": FORMAT,
             "format_version": VERSION,
@@ -148,6 +165,8 @@ def _replace(
             "staging": staging.name,
             "replaces": {name: digest for name, digest in earlier.items() if name not in files},
         }
+        if earlier and earlier != manifest["files"] and has_our_report(folder):
+            (folder / REPORT).unlink()  # it shows the results that are being replaced
         write_text(folder / MANIFEST, json.dumps(manifest, indent=1, ensure_ascii=False) + "\n")
     except Exception:
         shutil.rmtree(staging)

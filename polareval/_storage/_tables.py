@@ -83,7 +83,8 @@ def save_findings(folder: Path, format: str, saved: Findings, model: bytes | Non
         tables |= {name: table for name, table in _counted(record.counts).items() if table.collect_schema()}
         lazy = [name for name, table in tables.items() if isinstance(table, pl.LazyFrame)]
         contents |= {"streamed": lazy, "binned": record.counts.binned}
-    _folder.write(folder, format, {name: table for name, table in tables.items() if table is not None}, contents)
+    check = record.counts.check_source if record.counts is not None and record.has_predictions else None
+    _folder.write(folder, format, {name: table for name, table in tables.items() if table is not None}, contents, check)
 
 
 def check_can_save(folder: Path, *, with_model: bool) -> None:

@@ -126,7 +126,7 @@ class Results:
         score: Column,
         *,
         model: Column,
-        item: Column,
+        item: Columns,
         group: Columns = None,
         by: Columns = (),
         higher_is_better: bool = True,
@@ -140,7 +140,7 @@ class Results:
             frame: A row per score. Repeats of an item by one model are averaged first.
             score: Numbers or Booleans. The metric is their mean over items, and has this column's name.
             model: Whose score it is.
-            item: The question, task or query that was scored.
+            item: The question, task or query that was scored: a column, or several that name it together.
             group: Items that share it are not independent. It brings the cluster-robust t. With None all are
                 independent.
             by: Columns that describe the items, to slice by.

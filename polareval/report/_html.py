@@ -60,8 +60,12 @@ def _page_of(results: Findings | DataSets, home: PurePath) -> str:
 
 def write_html(results: Findings | DataSets, path: Path, folder: Path) -> Path:
     start_bundle()
+    try:
+        link = PurePath(os.path.relpath(folder.resolve(), path.parent.resolve()))
+    except ValueError:  # on Windows, no relative path leads to another drive
+        link = folder.resolve()
     with unvalidated():
-        write_text(path, _page_of(results, PurePath(os.path.relpath(folder.resolve(), path.parent.resolve()))))
+        write_text(path, _page_of(results, link))
     return path
 
 

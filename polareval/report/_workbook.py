@@ -17,6 +17,7 @@ from polareval.report._digest import digest_of
 from polareval.report._sheets import sheets_of
 
 _ROWS = 1_048_575  # of a sheet, below its header
+_LONGEST = 16_000  # characters: a cell holds 32,767, and counts some twice
 _WIDEST, _DECIMALS = 100, 7  # in digits' widths; longer text wraps
 _SLACK = 1.25  # capitals, bold type and the fonts of other systems are wider than digits
 _LINE, _TALLEST = 15, 409  # in points
@@ -61,6 +62,19 @@ def _lines(text: str, width: int) -> int:
     return sum(len(textwrap.wrap(line, room)) if len(line) > room else 1 for line in text.split("\n"))
 
 
+def _continued(table: pl.DataFrame) -> pl.DataFrame:
+    """Text that is too long for a cell goes on in the rows below, parted at spaces where it has them."""
+    for name in (
+        column.name for column in table if column.dtype == pl.String and (column.str.len_chars() > _LONGEST).any()
+    ):
+        pieces = [
+            [text] if text is None or len(text) <= _LONGEST else textwrap.wrap(text, _LONGEST, break_on_hyphens=False)
+            for text in table[name]
+        ]
+        table = table.with_columns(pl.Series(name, pieces)).explode(name)
+    return table
+
+
 class _Book:
     def __init__(self, workbook: Any) -> None:
         self.workbook = workbook
@@ -80,6 +94,7 @@ class _Book:
             sheet.write_string(row, place, text, style)
 
     def add(self, name: str, table: pl.DataFrame) -> None:
+        table = _continued(table)
         if len(table) > _ROWS:
             raise InputError(
                 f"the table {name!r} has {len(table):,} rows, more than a sheet holds. Use save() instead."

@@ -3,6 +3,7 @@
 import os
 import shutil
 import sys
+import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, redirect_stdout
 from dataclasses import dataclass, replace
@@ -15,16 +16,25 @@ from polareval._analysis import DataSets, Findings, Statistics
 from polareval._core.files import as_path
 from polareval._core.terminal import printable
 from polareval._core.warn import warn
+from polareval._files import paths_of
 from polareval._running import discard_checkpoint
-from polareval._storage import check_can_save, folder_names, load_any, save_findings, save_ranking, writing
+from polareval._storage import (
+    REPORT,
+    check_can_save,
+    folder_names,
+    has_our_report,
+    load_any,
+    save_findings,
+    save_ranking,
+    writing,
+)
 from polareval.errors import InputError
 from polareval.experiment import Results, findings_of
 from polareval.report import as_json, as_text, format_of, write_report
-from polareval.spec._reading import paths_of
 from polareval.spec._running import rank_data, run_data
 from polareval.spec._schema import Data, Spec
 
-_REPORT, _CHECKPOINT = "report.html", ".checkpoint"
+_CHECKPOINT = ".checkpoint"
 _WIDTH = 100  # of output that goes to a file or a pipe
 
 
@@ -56,12 +66,8 @@ def output_of(to: Sequence[Path] | None, json: bool) -> Iterator[Output]:
 
 
 def _check_report_is_ours(folder: Path) -> None:
-    if (folder / _REPORT).exists():
-        with (folder / _REPORT).open("rb") as file:
-            if b'<meta name="generator" content="polareval">' not in file.read(500):
-                raise InputError(
-                    f"{folder / _REPORT} exists and polareval did not write it. Move it, or use another folder."
-                )
+    if (folder / REPORT).exists() and not has_our_report(folder):
+        raise InputError(f"{folder / REPORT} exists and polareval did not write it. Move it, or use another folder.")
 
 
 def _check_data_stays(output: Output, data: Data, home: Path) -> None:
@@ -72,17 +78,17 @@ def _check_data_stays(output: Output, data: Data, home: Path) -> None:
 
 
 def _present(results: Findings | DataSets, folder: Path, output: Output, *, page: bool = True) -> None:
-    """Write the reports, and print. A reader gets the table at once, and a script gets JSON only if all went well."""
-    if output.json is None:
-        width = max(shutil.get_terminal_size().columns, 40) if sys.stdout.isatty() else _WIDTH
-        print(as_text(results, width, sys.stdout.encoding or "utf-8"), end="\n\n", flush=True)
-    reports = [folder / _REPORT, *output.to] if page else output.to
+    """Write the reports, and then print: whoever reads the output may close it early, as `head` does."""
+    reports = [folder / REPORT, *output.to] if page else output.to
     for path in reports:
         write_report(results, path, folder)
-        if output.json is None:
-            print(printable(f"{'Report' if path in output.to else 'Results and report'}: {path}"))
     if output.json is not None:
         print(as_json(results, folder=str(folder), reports=list(map(str, reports))), file=output.json)
+        return
+    width = max(shutil.get_terminal_size().columns, 40) if sys.stdout.isatty() else _WIDTH
+    print(as_text(results, width, sys.stdout.encoding or "utf-8"), end="\n\n")
+    for path in reports:
+        print(printable(f"{'Report' if path in output.to else 'Results and report'}: {path}"))
 
 
 def report_on(folder: Path, output: Output) -> None:
@@ -115,7 +121,7 @@ def _without_predictions(findings: Findings) -> Findings:
 
 
 def rank_into(
-    data: Data, model: str, item: str, out: Path, output: Output, *, higher_is_better: bool, margin: float | None
+    data: Data, model: str, item: list[str], out: Path, output: Output, *, higher_is_better: bool, margin: float | None
 ) -> None:
     check_can_save(out, with_model=False)
     _check_report_is_ours(out)
@@ -154,26 +160,34 @@ def run_into(
         _check_report_is_ours(folder)
     for data in spec.data:
         _check_data_stays(output, data, home)
-    everything = {}
-    for name, data, place, folder in zip(names, spec.data, places, folders, strict=True):
-        checkpoint = folder / _CHECKPOINT if spec.checkpoint is None else home / as_path(spec.checkpoint) / place
-        results, frame = run_data(
-            spec, data, home, jobs=jobs, executor=executor, checkpoint=checkpoint, progress=spec.progress
-        )
-        findings = findings_of(results)
-        findings = findings if predictions else _without_predictions(findings)
-        model = _winner(results, frame) if save_model else None
-        with writing(folder):  # the report belongs to the same run as the tables
-            save_findings(folder, "parquet", findings, model)
-            if len(names) > 1:
-                write_report(findings, folder / _REPORT)
-            else:
-                _present(findings, folder, output)
-        everything[name] = findings
-    if len(names) > 1:
-        ranking = DataSets(everything)
-        with writing(out):
-            save_ranking(out, ranking)
-            _present(ranking, out, output)
+    everything: dict[str, Findings] = {}
+    with tempfile.TemporaryDirectory(prefix="polareval-rows-") as scratch:
+        for name, data, place, folder in zip(names, spec.data, places, folders, strict=True):
+            checkpoint = folder / _CHECKPOINT if spec.checkpoint is None else home / as_path(spec.checkpoint) / place
+            results, frame = run_data(
+                spec,
+                data,
+                home,
+                Path(scratch),
+                jobs=jobs,
+                executor=executor,
+                checkpoint=checkpoint,
+                progress=spec.progress,
+            )
+            findings = findings_of(results)
+            findings = findings if predictions else _without_predictions(findings)
+            model = _winner(results, frame) if save_model else None
+            with writing(folder):  # the report belongs to the same run as the tables
+                save_findings(folder, "parquet", findings, model)
+                if len(names) > 1:
+                    write_report(findings, folder / REPORT)
+                else:
+                    _present(findings, folder, output)
+            everything[name] = findings
+        if len(names) > 1:
+            ranking = DataSets(everything)
+            with writing(out):
+                save_ranking(out, ranking)
+                _present(ranking, out, output)
     for folder in folders:
         discard_checkpoint(folder / _CHECKPOINT)

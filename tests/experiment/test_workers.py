@@ -178,3 +178,22 @@ def test_the_folder_of_a_live_run_is_left_alone(tmp_path, monkeypatch):
         pe.evaluate(FRAME, "y", {"m": Column("good")}, split=SPLIT)
         assert list(tmp_path.glob("*/job")) == [source]
     assert not list(tmp_path.iterdir())
+
+
+def test_a_cluster_that_loses_its_last_worker_with_a_result_on_it_ends_the_wait(monkeypatch):
+    from distributed import Client, LocalCluster, Worker
+
+    from polareval._running import _dask
+
+    async def never_sends(self, comm, **_):
+        self.loop.add_callback(self.close)
+        raise OSError("the worker is gone")
+
+    monkeypatch.setattr(_dask, "_WORKER_SECONDS", 1)
+    monkeypatch.setattr(Worker, "get_data", never_sends)
+    local = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": None, "silence_logs": 60}
+    with LocalCluster(1, processes=False, **local) as cluster, Client(cluster) as client:
+        with pytest.raises(pe.PolarevalError, match="has had no worker"):
+            pe.evaluate(pe.datasets.penguins(), "species", {"m": pe.models.Baseline()}, executor=client)
+        with pytest.raises(pe.PolarevalError, match="has had no worker"):
+            pe.evaluate(pe.datasets.penguins(), "species", {"m": pe.models.Baseline()}, executor=client.get_executor())

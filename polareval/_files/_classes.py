@@ -1,5 +1,7 @@
 """Which of the columns that start with a `proba` prefix are classes."""
 
+from collections.abc import Collection
+
 import polars as pl
 
 from polareval._core.columns import is_text, values_of
@@ -8,7 +10,6 @@ from polareval._core.options import listing
 from polareval._core.rows import are_probabilities
 from polareval._core.warn import warn
 from polareval.errors import InputError
-from polareval.spec._schema import Data
 
 _ROUNDING = 0.005  # how far a probability that is written with two decimals can be off
 
@@ -22,13 +23,7 @@ def spelt_as_in(labels: pl.Series, text: str) -> str:
     return close[0] if len(close) == 1 else text
 
 
-def prefixed(data: Data, prefix: str, columns: list[str]) -> list[str]:
-    """The columns that start with `prefix` and have no role that rules out being a class."""
-    taken = {data.target, data.weight, data.fold, prefix, *data.drop, *data.by, *data.group, *data.text}
-    return [name for name in columns if name.casefold().startswith(prefix.casefold()) and name not in taken]
-
-
-def by_label(prefix: str, columns: list[str], truth: pl.Series) -> dict[str, str]:
+def _by_label(prefix: str, columns: list[str], truth: pl.Series) -> dict[str, str]:
     """The columns that are named after a label of `truth`, each under that label's text."""
     labels = truth.drop_nulls().unique()
     known = set(labels)
@@ -69,13 +64,24 @@ def _completing(own: dict[str, pl.Series], others: dict[str, pl.Series]) -> list
     return taken if (gap.abs() <= _ROUNDING * (len(own) + len(taken)) + 1e-6).all() else None
 
 
-def class_columns(data: Data, prefix: str, frame: pl.DataFrame) -> dict[str, str]:
-    """A column per class: those named after a label, and any other that the probabilities need to sum to 1."""
-    truth, columns = values_of(frame, data.target), prefixed(data, prefix, frame.columns)
-    classes = by_label(prefix, columns, truth)
+def class_columns(prefix: str, frame: pl.DataFrame, truth: pl.Series, taken: Collection[str]) -> dict[str, str]:
+    """A column per class: those named after a label, and any other that the probabilities need to sum to 1.
+
+    `truth` holds all the labels, and `taken` the columns whose role rules out being a class.
+    """
+    starting = [name for name in frame.columns if name.casefold().startswith(prefix.casefold())]
+    columns = [name for name in starting if name != prefix and name not in taken]
+    classes = _by_label(prefix, columns, truth)
     own = {name: values_of(frame, name) for name in classes.values()}
-    if text := [name for name, column in own.items() if not (column.dtype.is_numeric() or column.dtype == pl.Boolean)]:
-        raise InputError(f"column {text[0]!r} is named after a class, but holds no numbers. Check the prefix.")
+    for name, column in own.items():
+        if not (column.dtype.is_numeric() or column.dtype == pl.Boolean):
+            row = (
+                column.cast(pl.String).cast(pl.Float64, strict=False).is_null() & column.is_not_null()
+            ).arg_max() or 0
+            raise InputError(
+                f"column {name!r} is named after a class, but holds no numbers, or also {column[row]!r} in data row "
+                f"{row + 1:,}. Check that cell and the prefix."
+            )
     others = {name: values_of(frame, name) for name in columns if name not in own and frame[name].dtype.is_numeric()}
     needed = _completing(own, others) if own and others else []
     classes |= {name[len(prefix) :]: name for name in needed or ()}
@@ -87,6 +93,6 @@ def class_columns(data: Data, prefix: str, frame: pl.DataFrame) -> dict[str, str
     if needed is None:
         warn(
             f"the columns {listing(classes.values())} do not sum to 1. They are the only classes, since no label of "
-            f"{data.target!r} is named by {listing(others)}."
+            f"the truth is named by {listing(others)}."
         )
     return classes

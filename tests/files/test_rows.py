@@ -8,7 +8,6 @@ import polars as pl
 import pytest
 
 import polareval as pe
-from polareval.spec._reading._files import read_data
 from polareval.spec._schema import Data
 
 HEADER = ["name", "y", "x", "note"]
@@ -16,10 +15,10 @@ HEART = [*(f"x{i}" for i in range(13)), "y"]
 
 
 @pytest.fixture
-def read(tmp_path):
+def read(tmp_path, read_data):
     def call(text, /, name="data.csv", target="y", **options):
         (tmp_path / name).write_bytes(text.encode())
-        return read_data(Data(path=name, target=target, **options), tmp_path, [], [])
+        return read_data(Data(path=name, target=target, **options), tmp_path)
 
     return call
 
@@ -55,9 +54,9 @@ def test_two_stray_quotes_that_pair_up(read, separator, column, first, last):
     ("first", "second", "column", "message"),
     [
         ('"', '"', 3, "line 4 pairs with one on line 5"),
-        ('"one', '"two', 3, "on line 4, the quote"),
+        ('"one', '"two', 3, "quote on line 4 pairs"),
         ('"one', '"quoted, properly"', 3, "on line 4, the quote"),
-        ('"one', 'two"', 0, "on line 4 has 7 cells.*A quote carries it"),
+        ('"one', 'two"', 0, "on line 4, the quote"),
     ],
 )
 def test_other_pairs_of_quotes(read, first, second, column, message):
@@ -98,8 +97,7 @@ def test_a_quote_within_a_cell_or_a_title_is_text(read):
 
 
 def test_a_cell_that_holds_rows_is_read_as_text(read):
-    with pytest.warns(pe.PolarevalWarning, match="line 3 pairs with one on line 4"):
-        frame = read('y,log\na,x\nb,"one\na,two"\n', text=["log"])
+    frame = read('y,log\na,x\nb,"one\na,two"\n', text=["log"])
     assert frame.rows() == [("a", "x"), ("b", "one\na,two")]
 
 
@@ -116,10 +114,10 @@ def test_a_row_that_holds_a_columns_name_is_not_the_header(read):
     assert frame.rows() == [("n", 1.5), ("n", 2.5), ("y", 3.5), ("n", 4.5)]
 
 
-def test_rows_above_the_header_are_counted(read):
+def test_rows_above_the_header_are_refused(read):
     header, *rows = table(9)
-    with pytest.warns(pe.PolarevalWarning, match="look like rows, 3 in all"):
-        assert len(read(joined([*rows[:3], header, *rows[3:]]))) == 6
+    with pytest.raises(pe.InputError, match="look like rows, 3 in all"):
+        read(joined([*rows[:3], header, *rows[3:]]))
 
 
 def test_the_heart_data_has_no_header(read, reference):
@@ -142,10 +140,10 @@ def test_columns_names_a_file_without_a_header(read, separator):
         read(text, columns=["y", "x"])
 
 
-def test_a_row_for_a_header_and_a_header_for_a_row_warn(read):
+def test_a_row_for_a_header_and_a_header_for_a_row_are_pointed_out(read):
     with pytest.warns(pe.PolarevalWarning, match="may have no header"):
         read(joined(table(5)[1:]), target="good")
-    with pytest.warns(pe.PolarevalWarning, match="first line .* is unlike the others"):
+    with pytest.raises(pe.InputError, match="first line is unlike the others"):
         read("class,colour\na,red\nb,red\na,red\n", columns=["y", "x"])
 
 

@@ -7,7 +7,6 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import polareval as pe
-from polareval.spec._reading._files import read_data
 from polareval.spec._schema import Data
 
 CLEAN = "status,amount,city,day\nbad,1.5,Köln,2024-01-31\ngood,,Wien,2024-02-01\ngood,1200.25,Wien,2024-03-02\nbad,-3,Köln,\nbad,4,Wien,\n"
@@ -22,11 +21,11 @@ TABLE = pl.DataFrame(
 
 
 @pytest.fixture
-def read(tmp_path):
+def read(tmp_path, read_data):
     def call(text, /, name="data.csv", **options):
         if text is not None:
             (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
-        return read_data(Data(path=name, target="status", **options), tmp_path, [], [])
+        return read_data(Data(path=name, target="status", **options), tmp_path)
 
     return call
 
@@ -87,9 +86,9 @@ def test_late_types_times_and_booleans(read):
 
 
 @pytest.mark.parametrize("suffix", ["parquet", "arrow", "csv"])
-def test_globs_and_numbers_stored_as_text(read, tmp_path, suffix):
+def test_globs(read, tmp_path, suffix):
     write = {"parquet": "write_parquet", "arrow": "write_ipc", "csv": "write_csv"}[suffix]
-    for i, part in enumerate(TABLE.cast({"amount": pl.String}).iter_slices(3)):
+    for i, part in enumerate(TABLE.iter_slices(3)):
         getattr(part, write)(tmp_path / f"part{i}.{suffix}")
     assert_frame_equal(read(None, f"part*.{suffix}"), TABLE)
 

@@ -6,8 +6,7 @@ import polars as pl
 import pytest
 
 import polareval as pe
-from polareval.spec._reading._files import read_data
-from polareval.spec._running import run_data
+from polareval.spec._running import run_data, source_of
 from polareval.spec._schema import Data, spec_of
 
 CHANCE = np.random.default_rng(0)
@@ -29,7 +28,7 @@ def scored(tmp_path):
         pl.DataFrame({"y": truth, **columns}).write_csv(tmp_path / "in.csv")
         data = {"path": "in.csv", "target": "y", "proba": proba or {"m": "p_"}, **options}
         spec = spec_of({"data": data, "metrics": ["accuracy"]}, "test")
-        return run_data(spec, spec.data[0], tmp_path)[0]
+        return run_data(spec, spec.data[0], tmp_path, tmp_path)[0]
 
     return call
 
@@ -107,23 +106,23 @@ WRITERS = {"parquet": pd.DataFrame.to_parquet, "feather": pd.DataFrame.to_feathe
 def test_a_saved_index_is_left_out(tmp_path, suffix):
     WRITERS[suffix](SAVED, tmp_path / f"in.{suffix}")
     with pytest.warns(pe.PolarevalWarning, match="saved row index"):
-        assert read_data(Data(path=f"in.{suffix}", target="y"), tmp_path, [], []).columns == ["y", "x"]
+        assert read_data(Data(path=f"in.{suffix}", target="y"), tmp_path).columns == ["y", "x"]
 
 
 @pytest.mark.parametrize("suffix", ["parquet", "feather"])
 def test_a_named_index_is_read_only_if_it_is_used(tmp_path, suffix):
     WRITERS[suffix](SAVED.rename_axis("Patient"), tmp_path / f"in.{suffix}")
     data = Data(path=f"in.{suffix}", target="y")
-    assert read_data(data, tmp_path, ["patient"], ["patient"])["patient"].to_list() == [2, 0, 3, 1]
+    assert read_data(data, tmp_path, ["patient"])["patient"].to_list() == [2, 0, 3, 1]
     with pytest.warns(pe.PolarevalWarning, match="saved row index"):
-        assert read_data(data, tmp_path, [], []).columns == ["y", "x"]
+        assert read_data(data, tmp_path).columns == ["y", "x"]
 
 
 def test_an_index_that_was_saved_twice_is_left_out(tmp_path):
     SAVED.to_csv(tmp_path / "in.csv")
     pd.read_csv(tmp_path / "in.csv").to_csv(tmp_path / "in.csv", index=False)
     with pytest.warns(pe.PolarevalWarning, match="'Unnamed: 0'"):
-        assert read_data(Data(path="in.csv", target="y"), tmp_path, [], []).columns == ["y", "x"]
+        assert read_data(Data(path="in.csv", target="y"), tmp_path).columns == ["y", "x"]
 
 
 @pytest.mark.parametrize("suffix", ["parquet", "feather"])
@@ -133,7 +132,7 @@ def test_categories_stay_categories_across_files(tmp_path, suffix):
         WRITERS[suffix](
             pd.DataFrame({"y": [0, 1, 0], "code": pd.Categorical(codes), "size": size}), tmp_path / f"{i}.{suffix}"
         )
-    frame = read_data(Data(path=f"*.{suffix}", target="y"), tmp_path, [], [])
+    frame = read_data(Data(path=f"*.{suffix}", target="y"), tmp_path)
     assert frame.dtypes == [pl.Int64, pl.Enum(["10", "20", "30", "40", "100"]), pl.Enum(["small", "large"])]
     assert frame["code"].to_list() == ["20", "30", "100", "10", "20", "20", "20", "30", "40"]
 
@@ -142,6 +141,10 @@ def test_categories_stay_categories_across_files(tmp_path, suffix):
 def test_polars_own_types_are_kept(tmp_path, suffix, write):
     frame = pl.DataFrame({"y": ["b", "a"], "x": [1, 2]}, {"y": pl.Enum(["b", "a"]), "x": pl.Int128})
     getattr(frame, write)(tmp_path / f"in.{suffix}")
-    assert read_data(Data(path=f"in.{suffix}", target="y"), tmp_path, [], []).schema == frame.schema
+    assert read_data(Data(path=f"in.{suffix}", target="y"), tmp_path).schema == frame.schema
     with pytest.raises(pe.InputError, match="names its own columns"):
-        read_data(Data(path=f"in.{suffix}", target="y", columns=["y"]), tmp_path, [], [])
+        read_data(Data(path=f"in.{suffix}", target="y", columns=["y"]), tmp_path)
+
+
+def read_data(data, home, ids=()):
+    return source_of(data, home, ids, ids).held()

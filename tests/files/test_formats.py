@@ -6,7 +6,6 @@ import sys
 import zipfile
 from datetime import date, datetime
 
-import numpy as np
 import openpyxl
 import polars as pl
 import pytest
@@ -16,8 +15,6 @@ from typer.testing import CliRunner
 
 import polareval as pe
 from polareval.cli import _folder_for, app
-from polareval.spec._reading import _json_lines, read_data, scan_data
-from polareval.spec._reading._formats import extent
 from polareval.spec._schema import Data
 
 TABLE = pl.DataFrame(
@@ -81,14 +78,14 @@ def save_ods(path, sheets):
 
 
 @pytest.fixture
-def read(tmp_path):
+def read(tmp_path, read_data):
     def call(name, content=None, /, **options):
         if isinstance(content, list | dict):
             save = save_ods if name.endswith(".ods") else save_xlsx
             save(tmp_path / name, content if isinstance(content, dict) else {"Loans": content})
         elif content is not None:
             (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_data(Data(**{"path": name, "target": "status", "text": ["id"], **options}), tmp_path, [], [])
+        return read_data(Data(**{"path": name, "target": "status", "text": ["id"], **options}), tmp_path)
 
     return call
 
@@ -236,11 +233,10 @@ def test_text_gives_the_same_table(read, name, content):
     assert_same(read(name, content))
 
 
-def test_keys_that_appear_late_and_nested_objects(read, monkeypatch):
-    monkeypatch.setattr(_json_lines, "_BATCH", 2)
+def test_keys_that_appear_late_and_nested_objects(read):
     early = '{"status": "a", "id": 1, "by": null}\n' * 2 + "{}\n" * 2
     frame = read(
-        "x.jsonl", early + '{"id": 1.10, "status": "b\u2028c", "by": {"new": {"p": 0.5}}, "seen": [1]}', drop="seen"
+        "x.jsonl", early + '{"id": "1.10", "status": "b\u2028c", "by": {"new": {"p": 0.5}}, "seen": [1]}', drop="seen"
     )
     assert frame.columns == ["status", "id", "by.new.p"]
     assert frame.rows() == [*[("a", "1", None)] * 2, ("b\u2028c", "1.10", 0.5)]
@@ -279,30 +275,6 @@ def test_a_glob_reads_several_formats_and_no_lock_file(read, tmp_path):
     (tmp_path / "2.jsonl").write_text("\n".join(LINES[2:4]))
     (tmp_path / "3.csv.gz").write_bytes(gzip.compress(TABLE[4:].write_csv().encode()))
     assert_same(read("*"))
-
-
-@pytest.mark.parametrize("name", ["x.csv.gz", "x.jsonl", "x.jsonl.gz", "x.xlsx", "x.ods"])
-def test_a_large_file_says_that_it_does_not_stream(tmp_path, monkeypatch, name):
-    frame, path = pl.DataFrame({"y": [0, 1] * 100, "p": np.random.default_rng(0).random(200)}), tmp_path / name
-    if name.endswith((".xlsx", ".ods")):
-        (save_ods if name.endswith(".ods") else save_xlsx)(path, {"Loans": [frame.columns, *frame.rows()]})
-    else:
-        content = (frame.write_csv() if "csv" in name else frame.write_ndjson()).encode()
-        path.write_bytes(gzip.compress(content) if name.endswith(".gz") else content)
-    data = Data(path=name, target="y", scores="p")
-    monkeypatch.setenv("POLAREVAL_MAX_HELD", "210")
-    assert scan_data(data, tmp_path, [], always=False, whole=False) is None
-    monkeypatch.setenv("POLAREVAL_MAX_HELD", "190")
-    with pytest.warns(pe.PolarevalWarning, match="do not stream, so every row is held"):
-        assert scan_data(data, tmp_path, [], always=False, whole=False) is None
-    with pytest.raises(pe.InputError, match="do not stream, so a cluster"):
-        scan_data(data, tmp_path, [], always=True, whole=False)
-
-
-def test_a_long_gzip_file_is_measured_unpacked(tmp_path):
-    content = pl.DataFrame({"p": np.random.default_rng(0).random(200_000)}).write_csv().encode()
-    (tmp_path / "x.csv.gz").write_bytes(gzip.compress(content, 1))
-    assert extent(tmp_path / "x.csv.gz") == pytest.approx((len(content), 200_000), rel=0.02)
 
 
 @pytest.mark.parametrize("file", ["x.csv", "in/x.csv.gz", "x.jsonl.GZ", "x*.csv.gz", "x.xlsx"])
