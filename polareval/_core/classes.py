@@ -33,7 +33,10 @@ class Classes:
     def of(cls, truth: pl.Series, task: Task) -> "Classes":
         name = name_of(task.target)
         labels = classes_of(truth, name)
-        if task.positive in labels.to_list():
+        # Outside a run, which knows all the classes, two other labels show that `positive` is a mistake.
+        if task.positive in labels.to_list() or (
+            task.positive is not None and task.classes is None and len(labels) > 1
+        ):
             return cls(labels, find_positive(labels, task.positive, name), task.threshold)
         if task.positive is not None:  # a fold may lack the class, so this is no error
             warn(f"no training row has positive={task.positive!r}. The labels are {listing(labels)}.")

@@ -102,7 +102,7 @@ class _File:
             f"but the header has {row.expected_columns}. {fix}"
         )
 
-    def check_no_rows_in_cells(self, batch: pl.DataFrame, rows: pl.DataFrame) -> None:
+    def _check_no_rows_in_cells(self, batch: pl.DataFrame, rows: pl.DataFrame) -> None:
         """Two stray quotes in one column make a valid cell of the rows between them. Its lines give it away."""
         texts = [str(i) for i, name in enumerate(self.names) if folded(name) in map(folded, self.request.text)]
         broken = pl.all().str.contains("[\r\n]")
@@ -151,7 +151,7 @@ class _File:
                 arrow.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
             ):
                 batch = pl.DataFrame(own)
-                self.check_no_rows_in_cells(batch, pl.concat([first_rows, batch.head(LINES)]))
+                self._check_no_rows_in_cells(batch, pl.concat([first_rows, batch.head(LINES)]))
                 last = batch.row(-1)[-1] if len(batch) else last
                 yield batch
         except pa.ArrowInvalid as error:
@@ -185,8 +185,12 @@ def csv_table(path: Path, request: Request) -> Table:
             f"its rows have {len(cells[-1])} cells, but columns names {len(names)}. Name every column, in order."
         )
     file, first_rows = _File(path, request, separator, names, skipped, extent), numbered(cells[place + 1 :], len(names))
-    as_row = numbered([names], len(names))
-    file.check_no_rows_in_cells(as_row, pl.concat([as_row, first_rows]))
+    top, *below = separator.join(names).split("\n")
+    if any(line.count(separator) >= top.count(separator) > 0 for line in below):
+        raise InputError(
+            f"a quote on line {skipped - len(below):,} pairs with one on line {skipped:,}, which makes rows a part of "
+            f"the header. {_QUOTE_FIX}"
+        )
     header = Header(path, names, cells[: max(place, 0)], cells[place + 1 :], request)
     used = list(header.used.values())
     rows = lazy_text(path, request, lambda: header.rows(file.parsed(first_rows)), used)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from polareval._core.columns import values_of
 from polareval._core.fitted import Model
-from polareval._core.options import listing, quoted, suggestion
+from polareval._core.options import quoted, suggestion
 from polareval._core.random import Stream
 from polareval._core.warn import warn
 from polareval._running._job import ALL_ROWS, Job, Key, describe, predictions_of
@@ -82,19 +82,14 @@ class Shuffles:
                     )
         return cls(sets, job.problem.reads(job.problem.metrics[0]), rows)
 
-    def cautions(self, job: Job) -> list[str]:
-        """A warning for columns that vary only between the test folds, as those of a group can."""
+    def unmoved(self, job: Job) -> list[str]:
+        """The columns that vary only between the test folds, as those of a group can."""
         columns = {name: values_of(job.frame, name) for names in self.sets.values() for name in names}
         unmoved = [name for name, values in columns.items() if not _is_constant(values)]
         for number in job.scheme.numbers(job.drawn(0)):
             rows = job.fold(0, number).test_rows()
             unmoved = [name for name in unmoved if _is_constant(columns[name].gather(rows))]
-        if not unmoved:
-            return []
-        return [
-            f"no test fold has two values of {listing(unmoved)}, so a shuffle changes nothing, however much a model "
-            "relies on it. For its importance, use larger test folds, such as those of several groups."
-        ]
+        return unmoved
 
     def __call__(self, job: Job, key: Key, model: Model, fold: Fold) -> pl.DataFrame | None:
         if key.repeat == ALL_ROWS:

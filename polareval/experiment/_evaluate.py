@@ -13,15 +13,17 @@ from polareval._core.fitted import Model
 from polareval._core.frames import Frame, require, to_training
 from polareval._core.labels import Label
 from polareval._core.learner import Learner, reserved_by
+from polareval._core.options import listing
 from polareval._core.rows import Missing
 from polareval._core.task import Kind, Task
 from polareval._core.warn import warn
 from polareval._record import (
     HALF,
     Metrics,
+    Record,
     Variance,
 )
-from polareval._running import Execution, Importance, Shuffles, run, run_final, task_for
+from polareval._running import Execution, Importance, Job, Shuffles, run, run_final, task_for
 from polareval.diagnose import result_checks
 from polareval.experiment._results import Results
 from polareval.experiment._setup import set_up
@@ -44,6 +46,18 @@ class Refit:
         require(frame.columns, target=self.computed)
         frame = frame.with_columns(self.computed)
         return fit_model(learner, frame, replace(task_for(learner, self.task), classes=None).resolved(frame))
+
+
+def _importance(record: Record, shuffles: Shuffles, job: Job) -> tuple[pl.DataFrame, list[str]]:
+    """The table and its warnings. A shuffle that moves nothing says nothing of how much a model relies on a column."""
+    table, unmoved = importance_of(record, list(shuffles.sets)), shuffles.unmoved(job)
+    unknown = [name for name, columns in shuffles.sets.items() if set(columns) <= set(unmoved)]
+    warning = (
+        f"no test fold has two values of {listing(unmoved)}, so a shuffle changes nothing, however much a model "
+        "relies on it. For its importance, use larger test folds, such as those of several groups."
+    )
+    figures = pl.when(~pl.col("feature").is_in(unknown)).then(pl.col("estimate", "lower", "upper")).name.keep()
+    return table.with_columns(figures), [warning] if unmoved else []
 
 
 def evaluate(
@@ -149,10 +163,10 @@ def evaluate(
     job, metric = setup.job, setup.job.problem.metrics[0]
     shuffles = None if importance is False else Shuffles.of(importance, job, setup.known["row"])
     record, notes = run(replace(job, extra=shuffles), setup.known, execution, setup.facts, setup.groups)
-    worsening = None if shuffles is None else importance_of(record, list(shuffles.sets))
+    worsening, unshuffled = (None, []) if shuffles is None else _importance(record, shuffles, job)
     record = replace(record, extras=None)
     statistics = Statistics(record)
-    warnings = cautions(statistics) + ([] if shuffles is None else shuffles.cautions(job))
+    warnings = cautions(statistics) + unshuffled
     for caution in warnings:
         warn(caution)
     final = None

@@ -72,7 +72,8 @@ def test_an_unused_column_has_none():
 def test_a_column_that_no_fold_can_shuffle_is_named():
     frame = data(40).with_columns(g=pl.int_range(40) // 10).with_columns(pl.col("a").first().over("g"))
     with pytest.warns(UserWarning, match="no test fold has two values of 'a', so"):
-        assert len(run(frame, split=pe.split.LeaveOneOut(group="g")).warnings) == 1
+        results = run(frame, split=pe.split.LeaveOneOut(group="g"))
+    assert len(results.warnings) == 1 and results.importance().filter(feature="a")["estimate"].item() is None
 
 
 def test_classes_text_and_odd_names():
