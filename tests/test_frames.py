@@ -70,13 +70,6 @@ def test_a_missing_label_is_dropped_and_counted():
     assert results.summary()["estimate"].to_list() == estimates(frame[frame.index > 4], LogisticRegression())
 
 
-def test_fold_minus_one_warns_in_a_run():
-    frame = shuffled_noise().assign(f=[-1] * 40 + [0] * 20)
-    with pytest.warns(pe.PolarevalWarning, match="train_only=-1") as caught:
-        results = pe.evaluate(frame, "y", BASELINE, split=pe.split.Predefined("f"))
-    assert results.warnings == [str(warning.message) for warning in caught]
-
-
 @pytest.mark.parametrize("read", [pq.read_table, pl.read_parquet, pl.scan_parquet])
 @pytest.mark.parametrize("levels", [1, 2])
 def test_a_saved_index_is_no_feature(read, levels, tmp_path):

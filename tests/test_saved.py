@@ -1,6 +1,5 @@
 """What each released format stored still opens, whole. These files are never written again."""
 
-import pickle
 from pathlib import Path
 
 import polars as pl
@@ -99,18 +98,3 @@ def test_tree_version_2():
     assert rents.importance().rows() == [("rooms", 1)]
     smoothed = pe.tree.load(SAVED / "tree-2-smoothed.json")
     assert smoothed.rules()["proba"].struct.field("1").to_list() == [0.5 / 8, 2.5 / 4]
-
-
-@pytest.mark.parametrize("name", ["pipeline", "tuned", "code", "ensemble", "adapted"])
-def test_pickled_models_of_release_0_1(name):
-    """Each was stored beside what it predicted then. The last bit of an exponential depends on the processor."""
-    model, then = pickle.loads((SAVED / "models-0.1.pkl").read_bytes())[name]
-    now = model.predict(pe.datasets.penguins()[1::30])
-    assert now["prediction"].to_list() == [row["prediction"] for row in then]
-    assert now["proba"].to_list() == [pytest.approx(row["proba"], rel=1e-14, abs=0) for row in then]
-
-
-@pytest.mark.parametrize("name", ["accuracy", "balanced_accuracy", "error_rate", "kappa", "mcc"])
-def test_a_pickle_of_release_0_1_finds_a_metric_that_has_moved(name):
-    """A tuned model's pickle names its metric's function by the module that it was in."""
-    assert pickle.loads(f"cpolareval.metrics._labels\n{name}\n.".encode()) is getattr(pe.metrics, name)

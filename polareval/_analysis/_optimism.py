@@ -77,7 +77,9 @@ def refuse_memorising(record: Record) -> None:
     assert record.apparent is not None
     metric = get("r2" if record.problem.classes is None else "roc_auc")
     value = pl.col("value")
-    scores = record.score([metric]).group_by("model", maintain_order=True).agg(value.mean())
+    scores = (
+        record.predictions.group_by("model", maintain_order=True).agg(value=record.problem.measure(metric)).collect()
+    )
     apparent = record.apparent.filter(pl.col("repeat") < 0).group_by("model").agg(own=record.problem.measure(metric))
     scores = scores.join(apparent, on="model", maintain_order="left").filter(~pl.col("model").is_in(record.failed))
     scores = scores.with_columns(corrected=corrected_for_pessimism(scores, record, metric, [], "optimism"))

@@ -151,7 +151,8 @@ class _File:
                 arrow.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
             ):
                 batch = pl.DataFrame(own)
-                self._check_no_rows_in_cells(batch, pl.concat([first_rows, batch.head(LINES)]))
+                if self.extent.has_quotes:
+                    self._check_no_rows_in_cells(batch, pl.concat([first_rows, batch.head(LINES)]))
                 last = batch.row(-1)[-1] if len(batch) else last
                 yield batch
         except pa.ArrowInvalid as error:
@@ -186,7 +187,7 @@ def csv_table(path: Path, request: Request) -> Table:
         )
     file, first_rows = _File(path, request, separator, names, skipped, extent), numbered(cells[place + 1 :], len(names))
     top, *below = separator.join(names).split("\n")
-    if any(line.count(separator) >= top.count(separator) > 0 for line in below):
+    if any(line.count(separator) >= max(top.count(separator) or len(names) - 1, 1) for line in below):
         raise InputError(
             f"a quote on line {skipped - len(below):,} pairs with one on line {skipped:,}, which makes rows a part of "
             f"the header. {_QUOTE_FIX}"
@@ -194,4 +195,4 @@ def csv_table(path: Path, request: Request) -> Table:
     header = Header(path, names, cells[: max(place, 0)], cells[place + 1 :], request)
     used = list(header.used.values())
     rows = lazy_text(path, request, lambda: header.rows(file.parsed(first_rows)), used)
-    return Table(rows, header.names, extent.lines, used, separator)
+    return Table(rows, header.names, extent.lines - skipped, used, separator)

@@ -58,18 +58,20 @@ class Extent:
     lines: int
     longest: int  # no line has more bytes
     tail: bytes
+    has_quotes: bool
 
 
 def extent_of(path: Path) -> Extent:
     """It reads a text file through, and stops at once where that passes a limit."""
     size = lines = unbroken = longest = 0
-    tail = b""
+    tail, has_quotes = b"", False
     with opened(path) as file:
         while block := file.read(BLOCK):
             breaks = block.count(b"\n") or block.count(b"\r")
             size, lines, unbroken = size + len(block), lines + breaks, 0 if breaks else unbroken + len(block)
             longest, tail = max(longest, unbroken), (tail + block[-10_000:])[-10_000:]
+            has_quotes |= b'"' in block
             limits.LINE.check(unbroken, f"a line has {unbroken:,} bytes or more", "Check that it is a table.")
             if is_gzip(path):
                 limits.UNPACKED.check(size, f"it unpacks to {size:,} bytes or more", "Unpack it first.")
-    return Extent(lines, 2 * longest + BLOCK, tail)
+    return Extent(lines, 2 * longest + BLOCK, tail, has_quotes)

@@ -109,7 +109,7 @@ class Cells:
         """The mark that the plainly fractional cells use, if they agree. Without any, a comma file uses the point."""
         if self.request.decimal is not None:
             return self.request.decimal
-        cells = pl.concat(self.rows.head(10_000).collect().get_columns())
+        cells = pl.concat(self.rows.head(10_000).collect().get_columns()).alias("cell")
         fraction = r"^[-+]?(0[{0}]\d+|\d+[{0}](\d\d?|\d{{4,}}))$"
         point, comma = (cells.str.contains(fraction.format(mark)).any() for mark in ".,")
         if comma:
@@ -190,17 +190,20 @@ class Cells:
 
     def typed(self, names: Sequence[str]) -> dict[str, pl.Expr]:
         """Each of these columns in the type that all its cells spell."""
-        request, cells, typed = self.request, pl.all(), dict[str, pl.Expr]()
-        floats = cells.cast(pl.Float64, strict=False)
-        counts = self.rows.select(col(name).alias(str(i)) for i, name in enumerate(names)).select(
-            cells.count().name.suffix(" filled"),
-            (floats.abs() < 2**53).sum().name.suffix(" floats"),
-            cells.cast(pl.Int64, strict=False).count().name.suffix(" whole"),
-            (cells.str.starts_with("0") & (cells.str.len_bytes() > 1)).any().name.suffix(" padded"),
+        request, typed, labels = self.request, dict[str, pl.Expr](), pl.Series(dtype=pl.String)
+        cells = self.rows.select(col(name).alias(str(i)) for i, name in enumerate(names))
+        # The first rows rule out most columns as whole numbers, which spares a second cast of all their cells.
+        first = cells.head(100).select(pl.all().cast(pl.Int64, strict=False).count() == pl.all().count()).collect()
+        maybe_whole = pl.selectors.by_name([own.name for own in first if own.item()])
+        counts = cells.select(
+            pl.all().count().name.suffix(" filled"),
+            (pl.all().cast(pl.Float64, strict=False).abs() < 2**53).sum().name.suffix(" floats"),
+            maybe_whole.cast(pl.Int64, strict=False).count().name.suffix(" whole"),
+            (maybe_whole.str.starts_with("0") & (maybe_whole.str.len_bytes() > 1)).any().name.suffix(" padded"),
         )
-        found, labels = counts.collect(engine="streaming").row(0, named=True), pl.Series(dtype=pl.String)
+        found = counts.collect(engine="streaming").row(0, named=True)
         for i, name in sorted(enumerate(names), key=lambda each: each[1] != request.target):
-            filled, whole = found[f"{i} filled"], found[f"{i} whole"] == found[f"{i} filled"] > 0
+            filled, whole = found[f"{i} filled"], found.get(f"{i} whole") == found[f"{i} filled"] > 0
             numbers: pl.Expr | None = col(name).cast(pl.Int64 if whole else pl.Float64)
             try:
                 if not whole and (found[f"{i} floats"] < filled or (self._mark != "." and self.separator)):
@@ -220,5 +223,5 @@ class Cells:
             if name == request.target and (truth := self.rows.select(typed[name])).collect_schema().dtypes() == [
                 pl.String
             ]:
-                labels = truth.unique().drop_nulls().collect(engine="streaming").to_series()
+                labels = truth.unique().drop_nulls().collect(engine="streaming").to_series().alias("label")
         return {name: values.alias(name) for name, values in typed.items()}

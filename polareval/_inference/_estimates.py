@@ -111,10 +111,14 @@ class Estimates:
         if self.is_share and self.span:
             share = ((values - self.bounds[0]) / self.span).clip(0, 1)
             trials = np.fmin(self.trials / self.inflation, share * (1 - share) * self.span**2 / self.own.variance)
-            wilson = self.bounds[0] + self.span * wilson_bounds(share, np.where(by_wilson, self.trials, trials), level)
+            at_end = (share == 0) | (share == 1)
+            trials = np.where(by_wilson | at_end, self.trials, trials)
+            wilson = self.bounds[0] + self.span * wilson_bounds(share, trials, level)
             if not self.plain_scale:
                 # A share varies most when each trial is all or nothing, so no interval need be wider than Wilson's.
-                lower, upper = np.maximum(lower, wilson[0]), np.minimum(upper, wilson[1])
+                # A perfect share hardly moves in resamples, so its interval is at least as wide.
+                lower = np.where(at_end, np.minimum(lower, wilson[0]), np.maximum(lower, wilson[0]))
+                upper = np.where(at_end, np.maximum(upper, wilson[1]), np.minimum(upper, wilson[1]))
         sides, stretch = np.array([values - lower, upper - values]), normal_quantile(level) / Z95
         if self.unseen is not None:
             sides = np.hypot(sides, self.unseen * stretch)

@@ -22,5 +22,5 @@ class Counts:
     bins: pl.DataFrame  # for drawing curves: `i, positives, negatives, low, high`, per model and range of its scores
     slices: pl.DataFrame  # a column of values per `by` column, padded with nulls
     groups: pl.LazyFrame | None = None  # `row` and the group columns, if the blocks hold whole groups
-    check_source: Callable[[], None] = lambda: None  # raises if the rows are no longer those that were counted
     binned: bool = False  # whether the ranking metrics come from bins: all that version 2 kept without predictions
+    check_source: Callable[[], None] = lambda: None  # raises if the rows are no longer those that were counted

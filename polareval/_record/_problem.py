@@ -12,7 +12,7 @@ from polareval._core.labels import Label, classes_of, find_positive, implied_pos
 from polareval._core.options import is_number
 from polareval._core.task import Task
 from polareval.errors import InputError
-from polareval.metrics import Metric, OnCounts, get, tried, undirected
+from polareval.metrics import Metric, OnCounts, get, tried
 from polareval.split import Scheme
 
 Metrics: TypeAlias = str | Metric | Sequence[str | Metric] | None
@@ -233,8 +233,6 @@ def define(
     for metric in chosen:
         problem.check(metric)
     chosen = [problem.directed(metric, truth.to_frame("truth") if known is None else known) for metric in chosen]
-    if chosen[0].higher_is_better is None:
-        raise undirected(chosen[0])
     if positive is None and threshold != HALF:
         raise InputError(f"threshold={threshold!r} needs a positive class. Pass positive=, or leave the threshold out.")
     return replace(problem, metrics=tuple(chosen))

@@ -17,8 +17,8 @@ from polareval._running._job import Job, Key
 from polareval._running._workers import HELD, Outcomes, fit_held, packed, unpacked
 from polareval.errors import InputError, PolarevalError
 
-_CONNECT_SECONDS, _WORKER_SECONDS = 3, 60
-_ADAPTIVE_FACTOR = 30
+_CONNECT_SECONDS, _ANSWER_SECONDS, _WORKER_SECONDS = 3, 60, 60
+_QUEUE_FACTOR = 30  # the first workers, and those of an adaptive cluster, may wait in a queue
 
 
 class _Holder(WorkerPlugin):
@@ -56,22 +56,23 @@ class Watch:
     def __init__(self, client: Any) -> None:
         self.client = client
         self.staffed = self.checked = time.monotonic()
+        self.had_workers = self._has_workers()
 
     def _has_workers(self) -> bool:
         try:
-            return bool(self.client.sync(self.client.scheduler.ncores, callback_timeout=_WORKER_SECONDS))
+            return bool(self.client.sync(self.client.scheduler.ncores, callback_timeout=_ANSWER_SECONDS))
         except (AttributeError, OSError):  # the client is closed, or the scheduler does not answer
             return False
 
     def lapse(self) -> str | None:
         """What is wrong, once the time is up."""
-        if time.monotonic() - self.checked < 1:
+        if time.monotonic() - self.checked < (1 if self.had_workers else 0.1):
             return None
         self.checked = time.monotonic()
         if self._has_workers():
-            self.staffed = self.checked
-        adaptive = getattr(self.client.cluster, "_adaptive", None) is not None  # its workers may wait in a queue
-        seconds = _WORKER_SECONDS * (_ADAPTIVE_FACTOR if adaptive else 1)
+            self.staffed, self.had_workers = self.checked, True
+        queued = not self.had_workers or getattr(self.client.cluster, "_adaptive", None) is not None
+        seconds = _WORKER_SECONDS * (_QUEUE_FACTOR if queued else 1)
         return (
             f"the Dask cluster has had no worker for {seconds} seconds"
             if self.checked - self.staffed > seconds
@@ -97,11 +98,12 @@ def _arrivals(fetches: Collection[Future[Any]], watch: Watch) -> set[Future[Any]
 
 
 def on_cluster(client: Any, job: Job, keys: Sequence[Key]) -> Outcomes:
-    token, futures, left, watch = f"polareval-{secrets.token_hex(8)}", [], {}, Watch(client)
+    token, left = f"polareval-{secrets.token_hex(8)}", {}
     try:
         client.register_plugin(_Holder(token, packed(job)), name=token)
         futures = [client.submit(_fit, token, key, key=f"fit-{token}-{i}") for i, key in enumerate(keys)]
         left = {_fetched(client, future): (key, future) for key, future in zip(keys, futures, strict=True)}
+        watch = Watch(client)
         while left:
             for fetch in _arrivals(left, watch):
                 try:

@@ -17,7 +17,7 @@ SubjectTo: TypeAlias = Mapping[Any, Sequence[float | None]]
 ROUNDING = 1e-12  # values that differ by less than this share are equal
 
 
-def threshold_objective(metric: str | Metric) -> tuple[pl.Expr, bool | None]:
+def threshold_objective(metric: str | Metric) -> tuple[pl.Expr, bool]:
     """A binary label metric as a formula on a sweep's columns, and whether higher is better.
 
     For an option that is a column, it reads that column's total over its count's rows, under the option's name.
@@ -47,7 +47,7 @@ def threshold_objective(metric: str | Metric) -> tuple[pl.Expr, bool | None]:
         pl.DataFrame(dict.fromkeys(NAMES, 1)).select(objective)
         labels = pl.Series("truth", [False, True])
         metric = tried(metric, metric("truth", "prediction", weight="weight"), labels.to_frame(), labels, None)
-    return objective, metric.higher_is_better
+    return objective, metric.sign > 0
 
 
 @dataclass(frozen=True, eq=False)

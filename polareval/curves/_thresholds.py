@@ -12,7 +12,7 @@ from polareval.curves._counting import FP, NEGATIVES, POSITIVES, TP, as_cuts, at
 from polareval.curves._criteria import ROUNDING, SubjectTo, shared_positive, threshold_constraints, threshold_objective
 from polareval.curves._scored import ACTUAL, SCORE, Scored, scored
 from polareval.curves._typing import curve
-from polareval.metrics import NAMES, Metric, formula_of, get, undirected
+from polareval.metrics import NAMES, Metric, formula_of, get
 
 _RATES = {
     "precision": formula_of(get("precision")),
@@ -237,8 +237,6 @@ def best_threshold(
         (0.6, 1.0, 0.666...)
     """
     objective, higher_is_better = threshold_objective(metric)
-    if higher_is_better is None:
-        raise undirected(get(metric))
     constraints, costs = threshold_constraints(subject_to), get(metric).columns
     positive = shared_positive([get(metric), *(each.metric for each in constraints)], positive)
     rows = scored(frame, truth, score, positive, by, weight, missing, results=(*_SWEEP, "value"), costs=costs)

@@ -54,7 +54,6 @@ from polareval.metrics._sums import Formula as Formula
 from polareval.metrics._sums import Terms as Terms
 from polareval.metrics._sums import right_rows as right_rows
 from polareval.metrics._trial import tried as tried
-from polareval.metrics._trial import undirected as undirected
 
 __all__ = [
     "Metric",

@@ -65,9 +65,13 @@ def _value_on(trial: pl.DataFrame, value: pl.Expr) -> float | None:
         return None
 
 
-def _lead(better: float | None, worse: float | None) -> float:
+def _lead(better: float | None, worse: float | None, rounding: float) -> float:
     """The difference, or 0 where there is none to speak of."""
-    if better is None or worse is None or abs(better - worse) <= 1e-9 * max(abs(better), abs(worse)) < math.inf:
+    if (
+        better is None
+        or worse is None
+        or abs(better - worse) <= rounding + 1e-9 * max(abs(better), abs(worse)) < math.inf
+    ):
         return 0
     return better - worse
 
@@ -75,7 +79,7 @@ def _lead(better: float | None, worse: float | None) -> float:
 def tried(
     metric: Metric, value: pl.Expr, known: pl.DataFrame, classes: pl.Series | None, positive: Label | None
 ) -> Metric:
-    """The metric with its direction, which stays None if perfect and random predictions score alike.
+    """The metric with its direction, which is upward if perfect and random predictions score alike.
 
     `value` is the metric on a frame of predictions, and `known` has their `truth` and the columns that they carry.
     """
@@ -89,27 +93,21 @@ def tried(
     except _CLASHES:
         raise
     except Exception:  # it may need real predictions
-        return metric
+        return replace(metric, higher_is_better=metric.sign > 0)
     if _wraps_around(value, trials):
         raise InputError(
             f"metric {metric.name!r} subtracts unsigned integers, such as sums of Booleans, so a result below zero "
             "wraps around to a huge number. Cast them first: flags.sum().cast(pl.Int64)."
         )
     perfect, wrong = (_value_on(trial, value) for trial in trials[1:])
-    lead = _lead(perfect, random)
+    rounding = 1e-12 * (known.select(pl.col("truth").cast(pl.Float64).abs().max()).item() if classes is None else 1)
+    lead = _lead(perfect, random, rounding)
     if metric.higher_is_better is None:
-        return replace(metric, higher_is_better=lead > 0 if lead else None)
+        return replace(metric, higher_is_better=lead >= 0)
     # A gap between groups is widest for perfect and for wrong predictions alike, and says nothing of the direction.
-    if lead * metric.sign < 0 and (wrong is None or _lead(perfect, wrong) * metric.sign < -abs(lead) / 2):
+    if lead * metric.sign < 0 and (wrong is None or _lead(perfect, wrong, rounding) * metric.sign < -abs(lead) / 2):
         raise InputError(
             f"metric {metric.name!r} rates perfect predictions ({perfect:.3g}) below random ones ({random:.3g}), so "
             f"the worst model would win. Give it higher_is_better={not metric.higher_is_better}, or leave that out."
         )
     return metric
-
-
-def undirected(metric: Metric) -> InputError:
-    return InputError(
-        f"metric {metric.name!r} does not tell perfect predictions from random ones, so its direction is unknown "
-        "and it cannot choose. Give it higher_is_better=True or False."
-    )

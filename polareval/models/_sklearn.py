@@ -28,19 +28,22 @@ _ROWS_TO_STOP_ON = (
     *("eval_set", "eval_X", "eval_y", "eval_sample_weight", "sample_weight_eval_set"),
     *("X_val", "y_val", "sample_weight_val"),
 )
+_WIDE = 1_000  # a margin beyond it counts by its logarithm
 _PER_ROW = ("sample_weight", "init_score", "base_margin", "baseline")
 
 
 def _squash(margins: Floats) -> Floats:
     """Shares from a decision function, in the same order and with 0.5 at a margin of 0."""
     # Unlike the logistic function, this rounds no large margins into ties, not even those of a fit that diverged.
-    shares = 0.5 + np.arctan(np.arcsinh(margins)) / np.pi
+    shrunk = margins.clip(-_WIDE, _WIDE) * (1 + np.log(np.maximum(abs(margins) / _WIDE, 1)))
+    shares = 0.5 + np.arctan(shrunk) / np.pi
     return np.column_stack([1 - shares, shares]) if margins.ndim == 1 else shares / shares.sum(axis=1, keepdims=True)
 
 
 def margins_of(shares: Floats) -> Floats:
     """The margins between two classes that were squashed into these shares."""
-    return np.sinh(np.tan(np.pi * (shares - 0.5)).clip(-300, 300))
+    shrunk = np.tan(np.pi * (shares - 0.5))
+    return shrunk.clip(-_WIDE, _WIDE) * np.exp((abs(shrunk) / _WIDE - 1).clip(0, 300))
 
 
 def gives_margins(model: Model) -> bool:

@@ -158,6 +158,7 @@ def _streamed(spec: Spec, data: Data, scans: list[pl.LazyFrame], metrics: Metric
         (truth.unique() if has_classes and (data.proba or data.positive is not None) else truth.clear())
         .collect(engine="streaming")
         .to_series()
+        .alias("truth")
     )
     scores = _scores(data, rows.head(100_000 if data.proba else 0).collect(), labels)
     options = _options(spec, data, metrics, labels)

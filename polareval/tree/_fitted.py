@@ -154,7 +154,7 @@ class FittedTree:
             >>> rows = pl.DataFrame({"days": [1, 2, 3, 7, 8, 9], "late": [0, 0, 0, 1, 1, 1]})
             >>> tree = pe.tree.DecisionTree().fit(rows, "late")
             >>> tree.predict(pl.DataFrame({"days": [8, None]})).rows()
-            [(8, 1, {'0': 0.0, '1': 1.0}), (None, 0, {'0': 0.5, '1': 0.5})]
+            [(8, 1, {'0': 0.2, '1': 0.8}), (None, 0, {'0': 0.5, '1': 0.5})]
         """
         given = to_polars(frame)
         query = given.lazy()

@@ -175,7 +175,7 @@ class DecisionTree(BaseLearner[FittedTree]):
         if validation is not None:
             tree, _ = tree.compact()
             log = prune_on(tree, data, validation, task, pruning)
-        usual = 0 if task.kind == "regression" else _SMOOTHING * self._unit(data)
+        usual = 0 if task.kind == "regression" else _SMOOTHING * unit
         return _finished(tree, data, log, criterion, float(usual if self.smoothing is None else self.smoothing))
 
 

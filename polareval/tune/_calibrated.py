@@ -84,7 +84,7 @@ class Calibrated(BaseLearner[FittedCalibrated]):
     Examples:
         >>> import polareval as pe
         >>> rows = pl.DataFrame({"days": [*range(20), *range(30, 50)], "late": [0] * 20 + [1] * 20})
-        >>> model = pe.tune.Calibrated(pe.tree.DecisionTree()).fit(rows, "late")
+        >>> model = pe.tune.Calibrated(pe.tree.DecisionTree(smoothing=0)).fit(rows, "late")
         >>> round(model.predict(rows)["proba"][-1]["1"], 3)  # the tree alone says 1, and Platt's fit 21 / 22
         0.955
     """

@@ -157,7 +157,7 @@ def test_a_model_that_is_null_on_a_fold_cannot_win():
             "y",
             list("abc"),
             fold="fold",
-            metrics=pe.Metric("m", fold_score, needs="score", higher_is_better=True),
+            metrics=pe.Metric("m", fold_score, needs="score"),
             variance="folds",
         )
     assert (results.select().model, results.select().tied) == ("a", ["a"])

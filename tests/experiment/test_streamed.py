@@ -277,19 +277,19 @@ LABELLED = FRAME.select(
 
 
 @pytest.mark.parametrize(
-    ("text", "streams"),
+    "text",
     [
-        (LABELLED, True),
-        (LABELLED.replace(",", ";"), True),
-        (LABELLED + "0.5, bad ,2024-01-01\n", True),
-        (LABELLED + "0.5,BAD,2024-01-01\n", False),
-        (LABELLED + "NA,bad,2024-01-01\n", False),
-        (LABELLED + ",,\n", False),
-        ("Scores\n" + LABELLED, False),
+        LABELLED,
+        LABELLED.replace(",", ";"),
+        LABELLED + "0.5, bad ,2024-01-01\n",
+        LABELLED + "0.5,BAD,2024-01-01\n",
+        LABELLED + "NA,bad,2024-01-01\n",
+        LABELLED + ",,\n",
+        "Scores\n" + LABELLED,
     ],
     ids=["clean", "semicolons", "spaces", "letter case", "NA", "empty row", "title"],
 )
-def test_a_large_file_is_read_as_a_small_one_is(text, streams, tmp_path, monkeypatch):
+def test_a_large_file_is_read_as_a_small_one_is(text, tmp_path, monkeypatch):
     (tmp_path / "rows.csv").write_text(text)
     data = {"path": "rows.csv", "target": "y", "positive": "BAD", "scores": ["good"], "by": ["day"], "missing": "drop"}
     spec = spec_of({"data": data, "metrics": ["recall"]}, "the test")
@@ -297,10 +297,10 @@ def test_a_large_file_is_read_as_a_small_one_is(text, streams, tmp_path, monkeyp
     def summary():
         with warnings.catch_warnings(record=True) as said:
             warnings.simplefilter("always")
-            results, _ = run_data(spec, spec.data[0], tmp_path)
+            results, _ = run_data(spec, spec.data[0], tmp_path, tmp_path)
         return results.summary("day")["day", "estimate", "rows"], "held in memory" in str([w.message for w in said])
 
     large, held = summary()
     monkeypatch.delenv("POLAREVAL_MAX_HELD")
     assert_frame_equal(large, summary()[0])
-    assert held != streams
+    assert not held

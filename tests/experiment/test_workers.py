@@ -180,7 +180,8 @@ def test_the_folder_of_a_live_run_is_left_alone(tmp_path, monkeypatch):
     assert not list(tmp_path.iterdir())
 
 
-def test_a_cluster_that_loses_its_last_worker_with_a_result_on_it_ends_the_wait(monkeypatch):
+@pytest.mark.parametrize("as_executor", [False, True])
+def test_a_cluster_that_loses_its_last_worker_with_a_result_on_it_ends_the_wait(monkeypatch, as_executor):
     from distributed import Client, LocalCluster, Worker
 
     from polareval._running import _dask
@@ -193,7 +194,6 @@ def test_a_cluster_that_loses_its_last_worker_with_a_result_on_it_ends_the_wait(
     monkeypatch.setattr(Worker, "get_data", never_sends)
     local = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": None, "silence_logs": 60}
     with LocalCluster(1, processes=False, **local) as cluster, Client(cluster) as client:
+        executor = client.get_executor() if as_executor else client
         with pytest.raises(pe.PolarevalError, match="has had no worker"):
-            pe.evaluate(pe.datasets.penguins(), "species", {"m": pe.models.Baseline()}, executor=client)
-        with pytest.raises(pe.PolarevalError, match="has had no worker"):
-            pe.evaluate(pe.datasets.penguins(), "species", {"m": pe.models.Baseline()}, executor=client.get_executor())
+            pe.evaluate(pe.datasets.penguins(), "species", {"m": pe.models.Baseline()}, executor=executor)

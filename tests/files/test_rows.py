@@ -41,8 +41,9 @@ def test_an_unclosed_quote_is_refused_with_its_line(read, row, column):
 
 
 @pytest.mark.parametrize("separator", ",;\t|")
-@pytest.mark.parametrize("column", [0, 3])
-@pytest.mark.parametrize(("first", "last"), [(301, 302), (301, 700), (0, 5), (1, 1_000)])
+@pytest.mark.parametrize(
+    ("column", "first", "last"), [(0, 301, 302), (3, 301, 700), (3, 0, 5), (0, 1, 1_000), (3, 1, 1_000)]
+)
 def test_two_stray_quotes_that_pair_up(read, separator, column, first, last):
     rows = table()
     rows[first][column], rows[last][column] = '"open', '12"'

@@ -12,7 +12,7 @@ from polareval import metrics
 
 
 def retrieval(relevant, scores, **weight):
-    frame = pl.DataFrame({"y": relevant, "s": scores}).with_columns(w=1.0)
+    frame = pl.DataFrame({"y": relevant, "s": np.array(scores)}).with_columns(w=1.0)
     return frame.select(
         metrics.recall_at("y", "s", k=10, **weight),
         metrics.precision_at("y", "s", k=2, **weight),
@@ -32,7 +32,7 @@ def test_minus_infinity_is_never_retrieved(weight):
 
 
 def test_without_k_minus_infinity_is_the_lowest_score():
-    frame = pl.DataFrame({"y": [0, 1, 1], "s": [2, 1, -inf]})
+    frame = pl.DataFrame({"y": [0, 1, 1], "s": [2.0, 1.0, -inf]})
     assert frame.select(metrics.average_precision("y", "s")).item() == pytest.approx((1 / 2 + 2 / 3) / 2)
 
 

@@ -96,11 +96,7 @@ def test_a_threshold_minimises_a_loss_of_unstated_direction():
     assert best[0]["threshold"].item() == best[1]["threshold"].item()
 
 
-def test_a_metric_without_a_direction_cannot_choose_and_a_gap_between_groups_keeps_its_own():
-    bias = pe.Metric("bias", lambda y, guess: (guess - y).mean(), needs="value")
-    with pytest.raises(pe.InputError, match="direction is unknown"):
-        pe.Results.from_predictions(LINE, "y", "x", kind="regression", metrics=bias)
-
+def test_a_gap_between_groups_keeps_its_stated_direction():
     def gap(_, flagged):
         return (flagged.filter(pl.col("high")).mean() - flagged.filter(~pl.col("high")).mean()).abs()
 
@@ -117,7 +113,7 @@ def test_the_optimism_correction_refuses_a_model_that_memorises(learner):
 
 def test_a_metric_that_is_perfect_on_any_training_rows_raises_no_false_alarm():
     def slope(y, p):
-        return LogisticRegression(C=1e9).fit(np.log(p / (1 - p))[:, None], y).coef_[0, 0]
+        return np.cov(y, p)[0, 1] / np.var(p, ddof=1)
 
     metrics = ["roc_auc", pe.Metric.from_function("slope", slope, needs="probability")]
     scheme = pe.split.Bootstrap(5, estimator="optimism")

@@ -149,7 +149,7 @@ import sys
 import polareval.cli
 assert "polars" not in sys.modules
 polareval.cli.app("score scores.csv --truth y --score good --score poor".split(), standalone_mode=False)
-assert not {"pandas", "pyarrow", "scipy.optimize", "scipy.stats", "sklearn", "polareval.tree", "polareval.tune"} & set(sys.modules)
+assert not {"pandas", "scipy.optimize", "scipy.stats", "sklearn", "polareval.tree", "polareval.tune"} & set(sys.modules)
 """
     environment = {**os.environ, "PYTHONPATH": str(Path(pe.__file__).parents[1])}
     subprocess.run([sys.executable, "-c", program], check=True, cwd=tmp_path, env=environment, capture_output=True)

@@ -104,7 +104,7 @@ def test_a_rising_change_of_a_feature_leaves_training_predictions_alone(seed, op
 @given(st.integers(0, 999), OPTIONS)
 def test_a_prediction_depends_on_its_own_row_alone_and_weight_is_conserved(seed, options):
     frame = mixed(seed)
-    tree = DecisionTree(**options, smoothing=0).fit(frame, "y")
+    tree = DecisionTree(**{**options, "smoothing": 0}).fit(frame, "y")
     together = tree.predict(frame)
     assert_frame_equal(pl.concat(tree.predict(frame[i : i + 1]) for i in range(6)), together.head(6))
     assert tree.rules()["weight"].sum() == pytest.approx(120)
