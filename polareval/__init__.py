@@ -23,13 +23,13 @@ if TYPE_CHECKING:
         tree,
         tune,
     )
-    from polareval._core.task import Task
+    from polareval._learning import Task
     from polareval.experiment import Final, Results, Selection, combine, evaluate, learning_curve, load, table
     from polareval.metrics import Metric
 else:
     # Each name loads on first use, so a command or a worker pays only for the parts that it needs.
     _HOMES = {
-        "Task": "_core.task",
+        "Task": "_learning",
         "Metric": "metrics",
         **dict.fromkeys(
             ("Final", "Results", "Selection", "combine", "evaluate", "learning_curve", "load", "table"), "experiment"

@@ -16,9 +16,8 @@ from typing import Annotated, Any
 
 import typer
 
-from polareval._core.bundle import start_bundle
-from polareval._core.terminal import printable
 from polareval._core.version import __version__
+from polareval._display import printable, start_bundle
 from polareval.errors import InputError, PolarevalError
 
 app = typer.Typer(

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from polareval._inference import Sample
 from polareval._inference._bootstrap import by_expression
 from polareval._inference._bootstrap import drawn_counts as _drawn_counts
-from polareval.metrics import options_of
+from polareval._inference._sample import Sample
+from polareval._measuring.forms.expressions import options_of
 
 
 def drawn_counts(stream, units, resamples):

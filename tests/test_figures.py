@@ -1,7 +1,7 @@
 import pytest
 
 import polareval as pe
-from polareval._core.figures import alike, p_value, with_intervals
+from polareval._display._figures import alike, p_value, with_intervals
 
 
 @pytest.mark.parametrize(

@@ -8,9 +8,9 @@ from polareval._analysis._sources import Items
 from polareval._analysis._statistics import Statistics
 from polareval._core.options import listing, quoted
 from polareval._inference import linked_sets
+from polareval._measuring import options_of
 from polareval._record import Record, spelling_notes
 from polareval.errors import InputError
-from polareval.metrics import options_of
 
 _NOTABLE = 0.2  # share of a class
 

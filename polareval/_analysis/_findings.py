@@ -11,8 +11,8 @@ from polareval._analysis._ranking import ranking, winners_curse
 from polareval._analysis._selection import Rule, Selection, choose, select
 from polareval._analysis._statistics import Statistics
 from polareval._core.columns import Columns, sources
-from polareval._core.fitted import Model, own_cut_of, own_threshold_of
 from polareval._core.options import check_choice, check_number, check_share, check_whole, listing
+from polareval._learning import Model, own_cut_of, own_threshold_of
 from polareval._record import Metrics, Record, listed
 from polareval.errors import InputError
 from polareval.metrics import Metric

@@ -7,9 +7,9 @@ import polars as pl
 from polareval._core.columns import col
 from polareval._core.options import quoted
 from polareval._record import Record
+from polareval._splitting import DRAWS
 from polareval.errors import InputError
 from polareval.metrics import Metric, get
-from polareval.split import DRAWS
 
 _TRUTHS = 100  # a regression target is stood in for by this many quantiles
 _SHORTFALL = 0.25  # a training score's distance from a perfect one, as a share of the out-of-bag score's

@@ -6,8 +6,8 @@ import polars as pl
 
 from polareval._analysis._findings import Findings
 from polareval._analysis._selection import eligible
-from polareval._core.figures import alike, percent
 from polareval._core.options import listing, quoted
+from polareval._display import alike, percent
 
 _SHOWN = 5  # models whose share of the wins is spelt out
 

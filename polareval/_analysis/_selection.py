@@ -6,8 +6,8 @@ from typing import Literal
 import polars as pl
 
 from polareval._analysis._method import in_prose
-from polareval._core.figures import alike
 from polareval._core.options import brief_listing, check_choice, listing, quoted
+from polareval._display import alike
 from polareval.errors import InputError
 from polareval.metrics import Metric
 

@@ -27,9 +27,10 @@ from polareval._inference import (
     with_keys,
     with_one_label,
 )
+from polareval._measuring import options_of
 from polareval._record import FIT, Record, may_rank, unrankable
 from polareval.errors import InputError
-from polareval.metrics import Metric, options_of
+from polareval.metrics import Metric
 
 RANKED = "scores ranked within each fold"
 _ONE_LABEL = "constant within each fold, so taken as one label"

@@ -12,13 +12,13 @@ from polareval._inference._blocks import (
     values_name,
 )
 from polareval._inference._bootstrap import from_resamples, on_resamples
+from polareval._inference._calibration import CALIBRATION, calibration_figures, calibration_line
 from polareval._inference._differences import (
     ADJUSTED,
     MARGIN,
     PAIRWISE,
     Differences,
     difference_of,
-    holm,
     pair_table,
     pairwise,
     with_keys,
@@ -36,15 +36,16 @@ from polareval._inference._folds import (
     with_one_label,
 )
 from polareval._inference._gaps import GAPS, between_columns, gap_table, slice_pairs
-from polareval._inference._influence import Units, discordant_counts, from_influence
+from polareval._inference._influence import discordant_counts, from_influence
 from polareval._inference._items import item_estimates, linked_sets
 from polareval._inference._rows import estimates_of, values_of
 from polareval._inference._sample import Sample, also_read, as_text, sample_of, units_in
-from polareval._inference._shares import effective_size, normal_quantile, wilson
+from polareval._inference._shares import effective_size, wilson
 
 __all__ = [
     "ADJUSTED",
     "BLOCKS",
+    "CALIBRATION",
     "GAPS",
     "MARGIN",
     "PAIRWISE",
@@ -54,13 +55,14 @@ __all__ = [
     "Estimates",
     "Sample",
     "Spread",
-    "Units",
     "also_read",
     "as_text",
     "best_shares",
     "between_columns",
     "block_estimates",
     "block_values",
+    "calibration_figures",
+    "calibration_line",
     "constant_in_folds",
     "difference_of",
     "discordant_counts",
@@ -72,12 +74,10 @@ __all__ = [
     "from_influence",
     "from_resamples",
     "gap_table",
-    "holm",
     "is_complete",
     "is_ranking",
     "item_estimates",
     "linked_sets",
-    "normal_quantile",
     "on_one_scale",
     "on_resamples",
     "pair_table",

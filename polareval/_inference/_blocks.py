@@ -13,17 +13,8 @@ from polareval._inference._bootstrap import from_resamples, on_resamples
 from polareval._inference._estimates import Estimates
 from polareval._inference._influence import Units, from_influence
 from polareval._inference._rows import named_test
-from polareval.metrics import (
-    PLACEMENTS,
-    Formula,
-    Metric,
-    ScoreRanks,
-    Walk,
-    WeightedMetric,
-    class_correction,
-    get,
-    options_of,
-)
+from polareval._measuring import PLACEMENTS, Formula, ScoreRanks, Walk, WeightedMetric, class_correction, options_of
+from polareval.metrics import Metric, get
 
 BLOCKS = 2048  # a standard error from so many is within about 2% of that from the rows
 Sums = Mapping[str, Floats]

@@ -13,7 +13,8 @@ from polareval._core.random import Stream
 from polareval._inference._estimates import Estimates, Spread
 from polareval._inference._influence import ONE_UNIT, Units, of_pairs
 from polareval._inference._sample import Sample
-from polareval.metrics import Metric, WeightedMetric, cell_matrix, in_threads
+from polareval._measuring import WeightedMetric, cell_matrix, in_threads
+from polareval.metrics import Metric
 
 _CHUNK = 3_200_000  # counts held at once by each thread
 _DEFINED = 0.75  # with one row in a class, 37% of resamples lack it, and the rest say nothing of its spread

@@ -10,7 +10,8 @@ from polareval._core.arrays import Floats, Mask
 from polareval._core.columns import field_at
 from polareval._core.labels import Label
 from polareval._inference._sample import Sample
-from polareval.metrics import FOLD, Metric, Outputs, get, options_of
+from polareval._measuring import FOLD, Outputs, options_of
+from polareval.metrics import Metric, get
 
 _CLEARLY = 3  # standard errors
 _BOTH = 1e-4  # the product of two p-values, which chance gives less than once in 1,000 times

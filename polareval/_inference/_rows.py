@@ -11,7 +11,8 @@ from polareval._inference._bootstrap import by_expression, from_resamples, on_re
 from polareval._inference._estimates import Estimates, Spread, Test
 from polareval._inference._influence import ONE_UNIT, Units, discordant_counts, from_influence, of_pairs, power_sums
 from polareval._inference._sample import SLICE, Sample
-from polareval.metrics import PART, Influence, Metric, Outputs, Statistic, options_of
+from polareval._measuring import PART, Influence, Outputs, Statistic, options_of
+from polareval.metrics import Metric
 
 _RESAMPLES = 1_000
 _FEW_RESAMPLES = 200  # for many rows, and for a metric whose expression runs on every resample

@@ -13,8 +13,9 @@ from polareval._core.frames import By, Frame, check_positive, checked_select, re
 from polareval._core.labels import Label
 from polareval._core.rows import Missing, Rows
 from polareval._inference._influence import Units
+from polareval._measuring import FOLD, PART, Outputs
 from polareval.errors import InputError
-from polareval.metrics import FOLD, PART, Metric, Outputs
+from polareval.metrics import Metric
 from polareval.split import leave_one_out
 
 SLICE = "__slice"

@@ -14,12 +14,13 @@ from polareval._core.arrays import Codes, Floats
 from polareval._core.columns import sources
 from polareval._core.frames import typed
 from polareval._core.labels import is_positive
-from polareval._core.progress import progress_bar
+from polareval._display import progress_bar
 from polareval._inference import BLOCKS, ROWS, BlockWalk, discordant_counts, discordant_name, squares_name, summed_name
+from polareval._measuring import PART, Outputs, Terms, in_threads, options_of, right_rows
 from polareval._record._counts import FOLDS, WEIGHTS, WHOLE, Counts
 from polareval._record._problem import Problem
-from polareval.curves import Scores, SortedRuns
-from polareval.metrics import PART, Metric, Outputs, Terms, get, in_threads, options_of, right_rows
+from polareval._thresholds import Scores, SortedRuns
+from polareval.metrics import Metric, get
 
 BATCH_ROWS = 1_000_000
 _BINS = 4096

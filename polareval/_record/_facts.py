@@ -7,8 +7,8 @@ from typing import Any, Literal
 import numpy as np
 import polars as pl
 
-from polareval._core.addresses import without_addresses
 from polareval._core.version import __version__
+from polareval._display import without_addresses
 
 Variance = Literal["folds", "rows"]
 

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-from polareval._core.classes import Classes
 from polareval._core.columns import Column, Columns, Typed, field_at, name_of, named, sources, values_of
 from polareval._core.frames import Frame, checked_select, to_eager, typed
 from polareval._core.labels import Label, classes_of, implied_positive, label_from_text
 from polareval._core.options import listing
 from polareval._core.rows import Missing, Rows, are_probabilities
-from polareval._core.task import Kind, Task
+from polareval._learning import Classes, Kind, Task
+from polareval._measuring import binary_score, class_scores, reaches
 from polareval._record._facts import Facts, Split, Variance
 from polareval._record._inputs import (
     dropped_notes,
@@ -24,9 +24,9 @@ from polareval._record._inputs import (
 from polareval._record._predicted_labels import as_labels, holds_labels, label_notes, score_notes, strangers
 from polareval._record._problem import HALF, Metrics, Problem, define, metric_columns, mixes_classes
 from polareval._record._record import FITS_SCHEMA, Record
+from polareval._splitting import Design, training_mark
 from polareval.errors import InputError
-from polareval.metrics import binary_score, class_scores, reaches
-from polareval.split import Design, Predefined, training_mark
+from polareval.split import Predefined
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ from polareval._core import limits
 from polareval._core.columns import is_text, name_of
 from polareval._core.labels import Label, classes_of, implied_positive, label_from_text, label_key
 from polareval._core.options import listing, quoted
-from polareval._core.task import Task
+from polareval._learning import Task
 from polareval.errors import InputError
 
 

@@ -10,9 +10,10 @@ import polars as pl
 from polareval._core.columns import Column, name_of
 from polareval._core.labels import Label, classes_of, find_positive, implied_positive, label_text, unknown_positive
 from polareval._core.options import is_number
-from polareval._core.task import Task
+from polareval._learning import Task
+from polareval._measuring import OnCounts, tried
 from polareval.errors import InputError
-from polareval.metrics import Metric, OnCounts, get, tried
+from polareval.metrics import Metric, get
 from polareval.split import Scheme
 
 Metrics: TypeAlias = str | Metric | Sequence[str | Metric] | None

@@ -9,9 +9,9 @@ import polars as pl
 from polareval._record._counts import Counts
 from polareval._record._facts import Facts
 from polareval._record._problem import Problem
+from polareval._splitting import Design
 from polareval.errors import InputError, PolarevalError
 from polareval.metrics import Metric
-from polareval.split import Design
 
 FIT = ["model", "repeat", "fold"]
 TESTED = ["repeat", "fold", "row"]

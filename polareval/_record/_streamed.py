@@ -25,9 +25,9 @@ from polareval._record._inputs import dropped_notes, group_numbers
 from polareval._record._outside import Outside, read_outside
 from polareval._record._problem import metric_columns
 from polareval._record._record import Record
+from polareval._splitting import check_groups_whole
 from polareval.errors import InputError
 from polareval.metrics import get
-from polareval.split import check_groups_whole
 
 Mapper = Callable[[Callable[[pl.LazyFrame], Any], Sequence[pl.LazyFrame]], Iterable[Any]]
 _SAMPLED = 100_000  # rows

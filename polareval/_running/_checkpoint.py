@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from polareval._adapters import Walk
 from polareval._core.files import write_whole
 from polareval._core.options import quoted
 from polareval._core.version import __version__
@@ -21,7 +22,6 @@ from polareval._core.warn import warn
 from polareval._running._fingerprint import Reader, fingerprint, without_addresses
 from polareval._running._job import Job, Key, Outcome
 from polareval.errors import InputError
-from polareval.models import Walk
 
 _VERSION = 2
 _FILE = re.compile(r"fit-([0-9a-f]{24})_-?\d+_-?\d+\.parquet")

@@ -11,26 +11,26 @@ import polars as pl
 
 from polareval._core.files import PathLike, as_path
 from polareval._core.options import is_whole
-from polareval._core.progress import is_watched
+from polareval._display import is_watched
 from polareval._record import Mapper
 from polareval._running._checkpoint import Checkpoint
 from polareval._running._job import Job, Key, Outcome
-from polareval._running._scratch import remove_abandoned
-from polareval._running._workers import Outcomes, on_cores, on_executor
+from polareval._running.workers.pools import Outcomes, on_cores, on_executor
+from polareval._running.workers.scratch import remove_abandoned
 from polareval.errors import InputError
 
 
 def dask_client(address: str) -> Any:
     """A client of the running scheduler at `address`."""
     try:
-        from polareval._running._dask import connect
+        from polareval._running.workers.dask import connect
     except ImportError:
         raise InputError("--scheduler needs Dask. Install polareval's dask extra.") from None
     return connect(address)
 
 
 def dask_mapper(client: Any) -> Mapper:
-    from polareval._running._dask import mapped
+    from polareval._running.workers.dask import mapped
 
     return partial(mapped, client)
 
@@ -59,11 +59,11 @@ class Execution:
         if executor is None:
             return on_cores(jobs, job, keys)
         if hasattr(executor, "register_plugin"):
-            from polareval._running._dask import on_cluster
+            from polareval._running.workers.dask import on_cluster
 
             return on_cluster(executor, job, keys)
         if hasattr(getattr(executor, "_client", None), "register_plugin"):  # from a Dask client's `get_executor`
-            from polareval._running._dask import Watch
+            from polareval._running.workers.dask import Watch
 
             return on_executor(executor, job, keys, Watch(executor._client).lapse)
         pool: Any = executor

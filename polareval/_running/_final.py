@@ -4,10 +4,9 @@ from dataclasses import replace
 
 import polars as pl
 
-from polareval._core.door import fitted
-from polareval._core.fitted import Model
 from polareval._core.options import quoted
 from polareval._core.warn import recorded, warn
+from polareval._learning import Model, fitted
 from polareval._record import FITS_SCHEMA, Record
 from polareval._running._job import Job, Key, predictions_of, task_for
 from polareval._running._run import prediction_rows

@@ -12,20 +12,31 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from polareval._core.classes import Classes
 from polareval._core.columns import name_of
-from polareval._core.door import answers_of, fitted, outputs_of, predicted_labels, without_answers
-from polareval._core.fitted import Model, own_cut_of, own_threshold_of, params_of
 from polareval._core.labels import label_text, plain
-from polareval._core.learner import Learner, reserved_by
-from polareval._core.secrets import masked
-from polareval._core.task import Task
 from polareval._core.warn import recorded
+from polareval._display import masked
+from polareval._learning import (
+    Classes,
+    Learner,
+    Model,
+    Task,
+    answers_of,
+    fitted,
+    outputs_of,
+    own_cut_of,
+    own_threshold_of,
+    params_of,
+    predicted_labels,
+    reserved_by,
+    without_answers,
+)
 from polareval._record import Facts, Problem, Split, mixes_classes
-from polareval._running._settings import applied, changed_settings
+from polareval._running.workers.settings import applied, changed_settings
+from polareval._splitting import Fold
 from polareval.errors import InputError
 from polareval.models import Baseline
-from polareval.split import Fold, Scheme
+from polareval.split import Scheme
 
 ALL_ROWS = -1  # the repeat of a fit that trains and tests on every row, for the apparent score
 EXTRA = "__extra"

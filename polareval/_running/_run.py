@@ -9,8 +9,8 @@ from polareval._core.warn import warn
 from polareval._record import FITS_SCHEMA, Facts, Record
 from polareval._running._execution import Execution
 from polareval._running._job import ALL_ROWS, EXTRA, Job, Key, Outcome
+from polareval._splitting import DRAWS
 from polareval.errors import InputError
-from polareval.split import DRAWS
 
 EVERY_MODEL_FAILED = "Every model failed. This is the first error, from model"
 

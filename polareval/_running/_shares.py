@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from polareval._core.fitted import Model
 from polareval._core.warn import warn
+from polareval._learning import Model
 from polareval._running._job import Job, Key, describe, predictions_of
+from polareval._splitting import Fold, Nested
 from polareval.metrics import Metric
-from polareval.split import Fold, Nested
 
 
 @dataclass(frozen=True, eq=False)

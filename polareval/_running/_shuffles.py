@@ -9,13 +9,13 @@ import polars as pl
 from numpy.typing import NDArray
 
 from polareval._core.columns import values_of
-from polareval._core.fitted import Model
 from polareval._core.options import quoted, suggestion
 from polareval._core.random import Stream
 from polareval._core.warn import warn
+from polareval._learning import Model
 from polareval._running._job import ALL_ROWS, Job, Key, describe, predictions_of
+from polareval._splitting import Fold
 from polareval.errors import InputError
-from polareval.split import Fold
 
 Importance: TypeAlias = bool | Mapping[str, str | Sequence[str]]
 

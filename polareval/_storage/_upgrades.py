@@ -7,8 +7,9 @@ import polars as pl
 
 from polareval._core.arrays import Floats
 from polareval._inference import ADJUSTED, BLOCKS, ROWS, BlockWalk, squares_name, summed_name, values_name
+from polareval._measuring import PLACEMENTS
 from polareval._record import WEIGHTS, WHOLE, Counts, Problem
-from polareval.metrics import PLACEMENTS, get
+from polareval.metrics import get
 
 
 def upgraded(manifest: dict[str, Any], tables: dict[str, pl.DataFrame]) -> None:

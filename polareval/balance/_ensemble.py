@@ -6,17 +6,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from polareval._adapters import as_learner, fit_model, set_aside
 from polareval._core import limits
 from polareval._core.arrays import Floats
-from polareval._core.door import outputs_of
-from polareval._core.fitted import Committee, own_threshold_of
-from polareval._core.learner import BaseLearner
 from polareval._core.options import check_whole
 from polareval._core.random import Stream
-from polareval._core.task import Task, by_name
+from polareval._learning import BaseLearner, Committee, Task, by_name, outputs_of, own_threshold_of
 from polareval.balance._step import members
 from polareval.errors import InputError
-from polareval.models import as_learner, fit_model, set_aside
 
 
 @dataclass(frozen=True, eq=False)

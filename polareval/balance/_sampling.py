@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from polareval._core.random import Stream
-from polareval._core.task import Task
+from polareval._learning import Task
 from polareval.balance._step import Resampler, members
 
 

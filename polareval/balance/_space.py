@@ -6,12 +6,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from polareval._adapters import OneHot
 from polareval._core.arrays import Floats
 from polareval._core.columns import col, is_text
-from polareval._core.features import as_number, spread_of
-from polareval._core.task import Task
+from polareval._learning import Task, as_number, spread_of
 from polareval.errors import InputError
-from polareval.models import OneHot
 
 _TREE_DIMENSIONS = 8  # beyond this a k-d tree looks at most points anyway
 _DISTANCES = 500_000  # held at once

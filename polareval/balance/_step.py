@@ -7,11 +7,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from polareval._core.classes import Classes
 from polareval._core.columns import Column
 from polareval._core.frames import Frame
 from polareval._core.options import check_number, check_whole
-from polareval._core.task import Task, as_task
+from polareval._learning import Classes, Task, as_task
 from polareval.errors import InputError
 
 

@@ -9,7 +9,7 @@ from polareval._core.arrays import Floats
 from polareval._core.columns import col
 from polareval._core.options import check_whole
 from polareval._core.random import Stream
-from polareval._core.task import Task
+from polareval._learning import Task
 from polareval.balance._space import Space, nearest
 from polareval.balance._step import Resampler, members
 from polareval.errors import InputError

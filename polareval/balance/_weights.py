@@ -11,10 +11,10 @@ from polareval._core.frames import Frame, to_eager
 from polareval._core.labels import Label, label_text
 from polareval._core.options import check_choice, check_number, listing
 from polareval._core.rows import Rows
-from polareval._core.task import Task, as_task
+from polareval._learning import Task, as_task
+from polareval._measuring import measure
 from polareval.balance._step import Balancer, members
 from polareval.errors import InputError
-from polareval.metrics import measure
 
 
 def class_weights(target: Column, *, weight: Column | None = None) -> pl.Expr:

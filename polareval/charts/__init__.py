@@ -10,18 +10,6 @@ from polareval.charts._explanations import importance, learning_curve, weak_slic
 from polareval.charts._grids import codebook, confusion_matrix, drift, folds, missing
 from polareval.charts._tree import tree
 
-# For the other layers. Only what `__all__` lists is public.
-# isort: split
-from polareval.charts._axes import Rows as Rows
-from polareval.charts._axes import numbers_axis as numbers_axis
-from polareval.charts._data import base as base
-from polareval.charts._data import layered as layered
-from polareval.charts._data import once as once
-from polareval.charts._data import plain_spec as plain_spec
-from polareval.charts._data import tip as tip
-from polareval.charts._data import unvalidated as unvalidated
-from polareval.charts._looks import GREY as GREY
-
 __all__ = [
     "calibration",
     "codebook",

@@ -8,10 +8,22 @@ import polars as pl
 
 from polareval._core.columns import Columns
 from polareval._core.frames import Frame, to_eager
-from polareval.charts._axes import metric_title, numbers_axis
-from polareval.charts._data import Series, base, layered, once, thinned, tip
-from polareval.charts._labels import relabelled
-from polareval.charts._looks import GREY, INK, PALETTE, PAPER, Looks
+from polareval._drawing import (
+    GREY,
+    INK,
+    PALETTE,
+    PAPER,
+    Looks,
+    Series,
+    base,
+    layered,
+    metric_title,
+    numbers_axis,
+    once,
+    relabelled,
+    thinned,
+    tip,
+)
 
 _SHADES, _DASHES = [INK, INK, PALETTE[8], GREY], [[6, 3], [2, 2], [1, 0], [1, 0]]
 

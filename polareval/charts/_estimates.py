@@ -8,12 +8,35 @@ import altair as alt
 import polars as pl
 
 from polareval._core.columns import Column, col, name_of
-from polareval._core.figures import percent
 from polareval._core.frames import Frame, require
-from polareval.charts._axes import PLOT, Rows, columns_axis, metric_title, numbers_axis, per_metric
-from polareval.charts._data import Series, base, checked, having, layered, once, text, tip
-from polareval.charts._labels import BESIDE, shortened, titled, width_of
-from polareval.charts._looks import GREY, INK, MUTED, PALETTE, PAPER, Looks, shades
+from polareval._display import percent
+from polareval._drawing import (
+    BESIDE,
+    GREY,
+    INK,
+    MUTED,
+    PALETTE,
+    PAPER,
+    PLOT,
+    Looks,
+    Rows,
+    Series,
+    base,
+    checked,
+    columns_axis,
+    having,
+    layered,
+    metric_title,
+    numbers_axis,
+    once,
+    per_metric,
+    shades,
+    shortened,
+    text,
+    tip,
+    titled,
+    width_of,
+)
 from polareval.errors import InputError
 
 ESTIMATES = ("estimate", "lower", "upper")

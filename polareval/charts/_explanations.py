@@ -6,14 +6,27 @@ from typing import Any
 import altair as alt
 import polars as pl
 
-from polareval._core.figures import alike
 from polareval._core.frames import Frame
 from polareval._core.options import check_whole
-from polareval.charts._axes import PLOT, Rows, numbers_axis, per_metric
-from polareval.charts._data import base, checked, having, layered, tip
+from polareval._display import alike
+from polareval._drawing import (
+    INK,
+    MUTED,
+    PLOT,
+    Looks,
+    Rows,
+    base,
+    checked,
+    having,
+    layered,
+    numbers_axis,
+    per_metric,
+    shortened,
+    tip,
+    titled,
+    wrapped,
+)
 from polareval.charts._estimates import ESTIMATES, estimate_title, with_interval, zero_line
-from polareval.charts._labels import shortened, titled, wrapped
-from polareval.charts._looks import INK, MUTED, Looks
 
 _LINE = 13  # pixels of a line of a slice's condition
 

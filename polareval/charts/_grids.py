@@ -6,12 +6,26 @@ import altair as alt
 import polars as pl
 
 from polareval._core.columns import Columns
-from polareval._core.figures import decimals_for
 from polareval._core.frames import Frame
-from polareval.charts._axes import Rows, columns_axis, numbers_axis
-from polareval.charts._data import WIDTH, Series, base, checked, layered, text, tip
-from polareval.charts._labels import titled
-from polareval.charts._looks import FAINT, INK, PALETTE, PAPER, shades
+from polareval._display import decimals_for
+from polareval._drawing import (
+    FAINT,
+    INK,
+    PALETTE,
+    PAPER,
+    WIDTH,
+    Rows,
+    Series,
+    base,
+    checked,
+    columns_axis,
+    layered,
+    numbers_axis,
+    shades,
+    text,
+    tip,
+    titled,
+)
 
 _ROWS, _FOLDS = 150, 30  # drawn by `folds`
 _SHIFTS = {"under 0.1": "#B7C4D1", "0.1 to 0.25": PALETTE[1], "over 0.25": PALETTE[8]}  # the customary bands of PSI

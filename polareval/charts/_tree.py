@@ -6,9 +6,7 @@ import altair as alt
 import polars as pl
 
 from polareval._core.frames import Frame
-from polareval.charts._data import base, checked, layered, text, tip
-from polareval.charts._labels import shortened, width_of
-from polareval.charts._looks import GREY, INK, MUTED, Looks
+from polareval._drawing import GREY, INK, MUTED, Looks, base, checked, layered, shortened, text, tip, width_of
 
 _NODES = 300  # drawn, unless max_depth says otherwise
 _COLUMN, _LINE = 200, 38

@@ -8,7 +8,8 @@ from polareval._core.labels import Label
 from polareval._core.options import check_share, check_whole
 from polareval._core.rows import Missing
 from polareval._inference import GAPS, between_columns, estimates_of, gap_table, sample_of, slice_pairs
-from polareval.metrics import Metric, with_threshold
+from polareval._measuring import with_threshold
+from polareval.metrics import Metric
 
 
 def gaps(

@@ -11,8 +11,9 @@ from polareval._core.labels import Label
 from polareval._core.options import check_share, check_whole
 from polareval._core.rows import Missing
 from polareval._inference import PAIRWISE, Estimates, estimates_of, pair_table, pairwise, sample_of
+from polareval._measuring import with_threshold
 from polareval.errors import InputError
-from polareval.metrics import Metric, get, with_threshold
+from polareval.metrics import Metric, get
 
 
 def auc_estimates(

@@ -12,9 +12,7 @@ from polareval._core.frames import Frame, like
 from polareval._core.labels import Label
 from polareval._core.options import check_whole
 from polareval._core.rows import Missing
-from polareval.curves._counting import FP, TP, batches, tallied
-from polareval.curves._scored import ACTUAL, SCORE, Scored, scored
-from polareval.curves._sorted_runs import Scores, SortedRuns
+from polareval._thresholds import ACTUAL, FP, SCORE, TP, Scored, Scores, SortedRuns, batches, scored, tallied
 from polareval.curves._typing import curve
 from polareval.metrics import average_precision, roc_auc
 

@@ -10,10 +10,9 @@ from polareval._core.labels import Label
 from polareval._core.options import check_choice, check_share, check_whole
 from polareval._core.rows import Missing
 from polareval._inference import units_in, wilson
-from polareval.curves._criteria import ROUNDING
-from polareval.curves._scored import ACTUAL, SCORE, Scored, scored
+from polareval._measuring import calibration_bin
+from polareval._thresholds import ACTUAL, ROUNDING, SCORE, Scored, scored
 from polareval.curves._typing import curve
-from polareval.metrics import calibration_bin
 
 _SUMS = ("score", "observed", "count")
 

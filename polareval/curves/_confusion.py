@@ -9,9 +9,10 @@ from polareval._core.columns import Column, Columns, is_text
 from polareval._core.frames import By, Frame, checked_select, like, rows_of, to_polars
 from polareval._core.guards import VALUES, Check, passes
 from polareval._core.rows import Missing
-from polareval.curves._counting import filled
+from polareval._measuring import comparable, formula_of
+from polareval._thresholds import filled
 from polareval.curves._typing import curve
-from polareval.metrics import comparable, formula_of, get
+from polareval.metrics import get
 
 
 def _matrix(

@@ -9,9 +9,7 @@ from polareval._core.frames import Frame, like
 from polareval._core.labels import Label
 from polareval._core.options import check_whole, listing
 from polareval._core.rows import Missing
-from polareval.curves._counting import FP, NEGATIVES, POSITIVES, TP, as_cuts, at_every_score, at_thresholds
-from polareval.curves._criteria import ROUNDING
-from polareval.curves._scored import scored
+from polareval._thresholds import FP, NEGATIVES, POSITIVES, ROUNDING, TP, as_cuts, at_every_score, at_thresholds, scored
 from polareval.curves._typing import curve
 from polareval.errors import InputError
 

@@ -10,10 +10,11 @@ from polareval._core.columns import Column, Columns, ratio
 from polareval._core.frames import By, Frame, check_positive, checked_select, like, rows_of, to_polars
 from polareval._core.labels import Label
 from polareval._core.rows import Missing, Rows
-from polareval.curves._counting import folded
+from polareval._measuring import OnCounts, OnMeans, OnVariance, reaches
+from polareval._thresholds import folded
 from polareval.curves._typing import curve
 from polareval.errors import InputError
-from polareval.metrics import Metric, OnCounts, OnMeans, OnVariance, get, reaches
+from polareval.metrics import Metric, get
 
 WEIGHT = pl.col("weight")
 

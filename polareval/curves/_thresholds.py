@@ -8,11 +8,27 @@ from polareval._core.columns import Column, Columns, share_of, within
 from polareval._core.frames import Frame, like
 from polareval._core.labels import Label
 from polareval._core.rows import Missing
-from polareval.curves._counting import FP, NEGATIVES, POSITIVES, TP, as_cuts, at_every_score, at_thresholds
-from polareval.curves._criteria import ROUNDING, SubjectTo, shared_positive, threshold_constraints, threshold_objective
-from polareval.curves._scored import ACTUAL, SCORE, Scored, scored
+from polareval._measuring import NAMES, formula_of
+from polareval._thresholds import (
+    ACTUAL,
+    FP,
+    NEGATIVES,
+    POSITIVES,
+    ROUNDING,
+    SCORE,
+    TP,
+    Scored,
+    SubjectTo,
+    as_cuts,
+    at_every_score,
+    at_thresholds,
+    scored,
+    shared_positive,
+    threshold_constraints,
+    threshold_objective,
+)
 from polareval.curves._typing import curve
-from polareval.metrics import NAMES, Metric, formula_of, get
+from polareval.metrics import Metric, get
 
 _RATES = {
     "precision": formula_of(get("precision")),

@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from polareval._analysis import Findings, Statistics, cautions
-from polareval._core.fitted import Model
 from polareval._core.frames import Frame
 from polareval._core.options import listing, quoted
 from polareval._core.warn import warn
+from polareval._diagnosis import result_checks
+from polareval._learning import Model
 from polareval._record import Record, held_record, is_computable
-from polareval.diagnose import result_checks
 from polareval.errors import InputError
 from polareval.experiment._joining import joined
 from polareval.experiment._results import Results, findings_of

@@ -6,28 +6,21 @@ from typing import Any
 
 import polars as pl
 
+from polareval._adapters import fit_model
 from polareval._analysis import Findings, Rule, Statistics, cautions, check_rule, choose, final_of, importance_of
 from polareval._core.columns import Column, Columns, sources
 from polareval._core.files import PathLike
-from polareval._core.fitted import Model
 from polareval._core.frames import Frame, require, to_training
 from polareval._core.labels import Label
-from polareval._core.learner import Learner, reserved_by
 from polareval._core.options import listing
 from polareval._core.rows import Missing
-from polareval._core.task import Kind, Task
 from polareval._core.warn import warn
-from polareval._record import (
-    HALF,
-    Metrics,
-    Record,
-    Variance,
-)
+from polareval._diagnosis import result_checks
+from polareval._learning import Kind, Learner, Model, Task, reserved_by
+from polareval._record import HALF, Metrics, Record, Variance
 from polareval._running import Execution, Importance, Job, Shuffles, run, run_final, task_for
-from polareval.diagnose import result_checks
 from polareval.experiment._results import Results
 from polareval.experiment._setup import set_up
-from polareval.models import fit_model
 from polareval.split import Scheme
 
 

@@ -7,8 +7,8 @@ import polars as pl
 
 from polareval._core.columns import col
 from polareval._record import FIT, PREDICTION_COLUMNS, Record
+from polareval._splitting import DRAWS
 from polareval.errors import InputError
-from polareval.split import DRAWS
 
 _TESTED = ["repeat", "fold", "row"]
 

@@ -13,13 +13,14 @@ from polareval._core.frames import Frame
 from polareval._core.labels import Label
 from polareval._core.options import is_number
 from polareval._core.rows import Missing
-from polareval._core.task import Kind
 from polareval._core.warn import warn
+from polareval._learning import Kind
 from polareval._record import HALF, Metrics, Variance
 from polareval._running import Execution, Key, SharesJob, TrainingScores, run
+from polareval._splitting import Nested
 from polareval.errors import InputError
 from polareval.experiment._setup import set_up
-from polareval.split import Nested, Scheme
+from polareval.split import Scheme
 
 
 def _checked(shares: Sequence[float]) -> list[float]:

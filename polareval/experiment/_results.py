@@ -10,15 +10,14 @@ import polars as pl
 from polareval._analysis import Findings, Rule, Selection, Statistics
 from polareval._core.columns import Column, Columns
 from polareval._core.files import PathLike, as_path
-from polareval._core.fitted import Model
 from polareval._core.frames import Frame
 from polareval._core.labels import Label
 from polareval._core.memory import check_fits
 from polareval._core.options import check_choice
-from polareval._core.task import Kind
+from polareval._diagnosis import table_of, weak_slices_of
+from polareval._learning import Kind, Model
 from polareval._record import HALF, Metrics, Variance, item_record
 from polareval._storage import save_findings
-from polareval.diagnose import table_of, weak_slices_of
 from polareval.errors import InputError
 from polareval.experiment._outside import outside_findings, warned_findings
 from polareval.metrics import Metric

@@ -7,16 +7,16 @@ from typing import Any
 
 import polars as pl
 
+from polareval._adapters import as_learner
 from polareval._core.columns import Column, Columns, name_of, sources
-from polareval._core.door import answers_of
 from polareval._core.frames import Frame
 from polareval._core.labels import Label
-from polareval._core.learner import Learner
 from polareval._core.options import check_choice, check_share
 from polareval._core.rows import Missing
-from polareval._core.secrets import masked
-from polareval._core.task import Kind, Task, by_name, check_are_classes
 from polareval._core.warn import warn
+from polareval._diagnosis import run_checks
+from polareval._display import masked
+from polareval._learning import Kind, Learner, Task, answers_of, by_name, check_are_classes
 from polareval._record import (
     Facts,
     Metrics,
@@ -32,10 +32,9 @@ from polareval._record import (
     slice_names,
 )
 from polareval._running import Job
-from polareval.diagnose import run_checks
+from polareval._splitting import as_scheme, held_out, suited
 from polareval.errors import InputError
-from polareval.models import as_learner
-from polareval.split import KFold, Scheme, as_scheme, held_out, suited
+from polareval.split import KFold, Scheme
 
 
 @dataclass(frozen=True, eq=False)

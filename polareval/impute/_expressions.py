@@ -3,36 +3,17 @@
 `fit_on` is a Boolean column: what is filled in comes from those rows alone.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
 
 from polareval._core.columns import Column, Columns, Typed, as_list, col, is_text, with_types, within
-from polareval._core.features import ROUNDING
+from polareval._core.filling import STATISTICS, Average, known
 from polareval._core.guards import Check, guarded
 from polareval._core.times import in_order
+from polareval._learning import ROUNDING
 from polareval.errors import InputError
-
-Statistic = Callable[[pl.Expr], pl.Expr]
-STATISTICS: dict[str, Statistic] = {
-    "mean": lambda values: values.mean(),
-    "median": lambda values: values.median(),
-    "mode": lambda values: values.drop_nulls().mode().sort().first(),
-}
-
-
-def known(column: Typed, *, quantity: bool = False) -> pl.Expr:
-    """The values with null for NaN. As a `quantity`, integers become floats, so that an average is not cut short."""
-    if column.dtype.is_float():
-        return column.expr.fill_nan(None)
-    if not quantity or column.dtype.is_temporal():
-        return column.expr
-    if is_text(column.dtype):
-        raise InputError(
-            f"{column} is {column.dtype}, which has no average. Use mode or category, or cast it to numbers."
-        )
-    return column.float()
 
 
 def _sources(values: pl.Expr, typed: dict[str, Typed]) -> pl.Expr:
@@ -184,7 +165,7 @@ def regression(column: Column, predictors: Columns, *, by: Columns = None, fit_o
 
 
 def _from_neighbours(
-    column: Column, fill: Statistic, quantity: bool, order_by: Columns, by: Columns, fit_on: Column | None
+    column: Column, fill: Average, quantity: bool, order_by: Columns, by: Columns, fit_on: Column | None
 ) -> pl.Expr:
     order: dict[str, Column | None] = {f"order_by {i + 1}": c for i, c in enumerate(as_list(order_by))}
 

@@ -6,11 +6,12 @@ import polars as pl
 
 from polareval._core import limits
 from polareval._core.columns import Column, col, is_missing, share_of
+from polareval._core.filling import known
 from polareval._core.frames import Frame, like, rows_of, to_eager, to_polars, typed
 from polareval._core.guards import VALUES, Check, passes
 from polareval._core.options import check_number, check_whole, is_whole
 from polareval.errors import InputError
-from polareval.impute._expressions import known, nothing_known
+from polareval.impute._expressions import nothing_known
 
 
 def _flags(frame: pl.DataFrame) -> list[pl.Expr]:

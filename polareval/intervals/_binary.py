@@ -8,7 +8,7 @@ from polareval._core.columns import Column, name_of
 from polareval._core.frames import checked_select, typed
 from polareval._core.rows import Rows
 from polareval._inference import Sample
-from polareval.metrics import binary_score
+from polareval._measuring import binary_score
 
 
 def two_classes(sample: Sample, truth: Column, score: Column, *, probability: bool = False) -> Sample:

@@ -11,8 +11,9 @@ from polareval._core.labels import Label
 from polareval._core.options import check_share, check_whole
 from polareval._core.rows import Missing
 from polareval._inference import Estimates, Sample, Spread, estimates_of, sample_of, with_keys
+from polareval._measuring import with_threshold
 from polareval.intervals._binary import two_classes
-from polareval.metrics import Metric, get, with_threshold
+from polareval.metrics import Metric, get
 
 _RESULTS = ("metric", "estimate", "lower", "upper")
 

@@ -12,18 +12,11 @@ from polareval._core.frames import Frame
 from polareval._core.labels import Label
 from polareval._core.options import check_number, check_share, check_whole
 from polareval._core.rows import Missing
-from polareval._inference import (
-    Sample,
-    effective_size,
-    from_resamples,
-    on_resamples,
-    sample_of,
-    wilson,
-    with_keys,
-)
+from polareval._inference import Sample, effective_size, from_resamples, on_resamples, sample_of, wilson, with_keys
+from polareval._measuring import WeightedMetric, cell_matrix
 from polareval.errors import InputError
 from polareval.intervals._binary import two_classes
-from polareval.metrics import WeightedMetric, cell_matrix, get
+from polareval.metrics import get
 
 _RESULTS = ("fpr", "tpr", "lower", "upper")
 _ROUNDING = 1e-12  # so that 1 - 0.9 reaches a corner of the curve at 0.1

@@ -6,10 +6,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from polareval._core.classes import Classes
-from polareval._core.fitted import BaseModel, Cutting
-from polareval._core.learner import BaseLearner
-from polareval._core.task import Task
+from polareval._learning import BaseLearner, BaseModel, Classes, Cutting, Task
 
 
 @dataclass(frozen=True, eq=False)

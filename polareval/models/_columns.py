@@ -8,7 +8,7 @@ import polars as pl
 
 from polareval._core.columns import sources
 from polareval._core.options import suggestion
-from polareval._core.task import Task
+from polareval._learning import Task
 from polareval.errors import InputError
 
 

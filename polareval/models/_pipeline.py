@@ -7,20 +7,33 @@ from typing import Any
 
 import polars as pl
 
+from polareval._adapters import (
+    Walk,
+    as_learner,
+    copies_leak,
+    fit_model,
+    fits_frames,
+    passed_through,
+    refuse_shifted_columns,
+    set_aside,
+)
 from polareval._core.columns import as_list, col, name_of, sources
-from polareval._core.door import fitted, fresh, new_rows_after, outputs_of, training_rows_after
-from polareval._core.fitted import Wrapper
-from polareval._core.learner import BaseLearner
-from polareval._core.task import Task, by_name, untouched
 from polareval._core.warn import warn
+from polareval._learning import (
+    BaseLearner,
+    Task,
+    Wrapper,
+    by_name,
+    fitted,
+    fresh,
+    new_rows_after,
+    outputs_of,
+    training_rows_after,
+    untouched,
+)
 from polareval.errors import InputError
-from polareval.models._adapting import as_learner, fit_model, fits_frames
-from polareval.models._column_options import refuse_shifted_columns
 from polareval.models._columns import Columns
-from polareval.models._preparation import copies_leak
-from polareval.models._stopping import passed_through, set_aside
 from polareval.models._transformer import fit_transformer
-from polareval.models._walk import Walk
 
 
 def _check_order(step: Any, later: Walk) -> None:

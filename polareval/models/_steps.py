@@ -9,13 +9,12 @@ import polars as pl
 import polars.selectors as cs
 
 from polareval._core.columns import Column, Typed, col, dtypes_of, is_missing, is_text, of_type
-from polareval._core.features import Types, as_number, conformed, spread_of
+from polareval._core.filling import STATISTICS, known
 from polareval._core.frames import Frame, to_eager
 from polareval._core.options import check_choice, is_number, listing
-from polareval._core.task import Task, as_task
 from polareval._core.warn import warn
+from polareval._learning import Task, Types, as_number, as_task, conformed, spread_of
 from polareval.errors import InputError
-from polareval.impute import STATISTICS, known
 from polareval.models._stacks import Stack, mapped, summarised
 
 _VALUES = pl.col("values")

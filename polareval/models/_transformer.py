@@ -8,13 +8,10 @@ import numpy as np
 import polars as pl
 import polars.selectors as cs
 
+from polareval._adapters import OneHot, Prepared, Walk
 from polareval._core.columns import col, is_text
-from polareval._core.features import Types
-from polareval._core.task import Task
-from polareval.models._encoding import OneHot
-from polareval.models._preparation import Prepared
+from polareval._learning import Task, Types
 from polareval.models._steps import FittedStep
-from polareval.models._walk import Walk
 
 
 @dataclass(frozen=True, eq=False)

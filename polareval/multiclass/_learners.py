@@ -6,19 +6,25 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from polareval._adapters import Walk, as_learner, fit_model, labels_named
 from polareval._core.arrays import Floats
-from polareval._core.classes import Classes
 from polareval._core.columns import name_of
-from polareval._core.door import outputs_of, predicted_labels
-from polareval._core.fitted import Committee, Model, own_threshold_of
 from polareval._core.frames import Frame
 from polareval._core.labels import label_text
-from polareval._core.learner import BaseLearner
 from polareval._core.options import check_choice, check_whole, listing
-from polareval._core.task import Task, by_name
+from polareval._learning import (
+    BaseLearner,
+    Classes,
+    Committee,
+    Model,
+    Task,
+    by_name,
+    outputs_of,
+    own_threshold_of,
+    predicted_labels,
+)
 from polareval.errors import InputError
 from polareval.metrics import Metric
-from polareval.models import Walk, as_learner, fit_model, labels_named
 from polareval.multiclass._books import DESIGNS, Book, Design, codebook
 from polareval.multiclass._decoding import Distance, decode
 from polareval.multiclass._search import oppositions

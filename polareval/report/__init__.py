@@ -4,11 +4,11 @@ from pathlib import Path
 
 from polareval._analysis import DataSets, Findings
 from polareval._core.files import write_text
-from polareval.report._formats import format_of
-from polareval.report._json import as_json
-from polareval.report._markdown import as_markdown
-from polareval.report._terminal import as_text
-from polareval.report._workbook import write_workbook
+from polareval.report.formats.json import as_json
+from polareval.report.formats.markdown import as_markdown
+from polareval.report.formats.suffixes import format_of
+from polareval.report.formats.terminal import as_text
+from polareval.report.formats.workbook import write_workbook
 
 __all__ = ["as_json", "as_text", "format_of", "notebook_html", "write_report"]
 
@@ -21,13 +21,13 @@ def write_report(results: Findings | DataSets, path: Path, folder: Path | None =
         case "markdown":
             write_text(path, as_markdown(results))
         case "html":
-            from polareval.report import _html
+            from polareval.report.formats import html as _html
 
             _html.write_html(results, path, folder or path.parent)
     return path
 
 
 def notebook_html(results: Findings) -> str:
-    from polareval.report import _html
+    from polareval.report.formats import html as _html
 
     return _html.notebook_html(results)

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import polars as pl
 
 from polareval._analysis import Findings
-from polareval._core.figures import decimals_for
 from polareval._core.options import is_number, listing, quoted
+from polareval._display import decimals_for
 from polareval._record import FIT, Record
 from polareval.report._steps import threshold_text
 

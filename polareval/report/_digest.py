@@ -7,8 +7,8 @@ from functools import cached_property
 import polars as pl
 
 from polareval._analysis import DataSets, Findings, outlook
-from polareval._core.figures import MISSING, alike, percent, with_intervals, written
 from polareval._core.options import quoted
+from polareval._display import MISSING, alike, percent, with_intervals, written
 from polareval.metrics import Metric
 from polareval.report._remarks import Remark, checks_of, remarks_on
 from polareval.report._standings import Standings, in_order

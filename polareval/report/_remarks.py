@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from polareval._analysis import Findings
-from polareval._core.figures import alike, with_intervals
 from polareval._core.options import quoted
+from polareval._display import alike, with_intervals
 
 _SHOWN = 3  # weak slices, and important features
 

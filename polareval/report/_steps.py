@@ -6,8 +6,9 @@ from decimal import ROUND_FLOOR, Decimal
 import numpy as np
 import polars as pl
 
-from polareval._core.figures import decimals_for
-from polareval.metrics import formula_of, get
+from polareval._display import decimals_for
+from polareval._measuring import formula_of
+from polareval.metrics import get
 
 RATES = ("precision", "recall", "f_score", "accuracy")
 PERCENTS = [percent / 100 for percent in range(101)]

@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from polareval._core.figures import MISSING, alike, p_value, percent, with_intervals
+from polareval._display import MISSING, alike, p_value, percent, with_intervals
 
 _SIDE_BY_SIDE = 4  # columns of estimates with intervals that fit across a sheet of paper
 

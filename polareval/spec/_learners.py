@@ -6,9 +6,10 @@ from typing import Any
 
 from polareval import balance, metrics, models, multiclass, tree, tune
 from polareval._analysis import Rule
-from polareval._core.learner import BaseLearner
 from polareval._core.options import check_choice, suggestion
+from polareval._learning import BaseLearner
 from polareval.errors import InputError
+from polareval.spec._between import Between
 from polareval.spec._objects import construct, metric_of
 from polareval.spec._schema import Model
 
@@ -63,7 +64,7 @@ def _grid(table: Mapping[str, Any], where: str, prefix: str = "") -> dict[str, A
         elif set(value) == {"start", "stop", "step"}:
             grid[name] = tune.span(**value)
         elif any(end in value and not isinstance(value[end], list | dict) for end in ("low", "high")):
-            grid[name] = construct(tune.Between, value, f"{where} grid.{name}")
+            grid[name] = construct(Between, value, f"{where} grid.{name}")
         else:
             grid |= _grid(value, where, f"{name}.")
     return grid

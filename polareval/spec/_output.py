@@ -14,8 +14,8 @@ import polars as pl
 
 from polareval._analysis import DataSets, Findings, Statistics
 from polareval._core.files import as_path
-from polareval._core.terminal import printable
 from polareval._core.warn import warn
+from polareval._display import printable
 from polareval._files import paths_of
 from polareval._running import discard_checkpoint
 from polareval._storage import (

@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from polareval import datasets
+from polareval._adapters import Walk
 from polareval._core import limits
 from polareval._core.columns import Column, col, sources, values_of
 from polareval._core.frames import free_names, require
@@ -18,7 +19,6 @@ from polareval._running import dask_mapper
 from polareval.errors import InputError
 from polareval.experiment import Results, evaluate, learning_curve, outside_findings, with_findings
 from polareval.metrics import Metric, proba
-from polareval.models import Walk
 from polareval.spec._metric_text import as_tables
 from polareval.spec._objects import metric_of, scheme_of
 from polareval.spec._schema import Data, Spec
@@ -92,7 +92,7 @@ def _streams(source: Source, spec: Spec, data: Data, client: Any) -> bool:
 def _learners(spec: Spec, metric: Metric | None) -> dict[str, Any]:
     if not spec.models:
         return {}
-    from polareval.spec._learners import learner_of  # loads the trees, samplers and searches
+    from polareval.spec._learners import learner_of
 
     return {name: learner_of(name, model, metric, spec.rule) for name, model in spec.models.items()}
 

@@ -10,11 +10,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from polareval._core.arrays import Floats
-from polareval._core.classes import Classes
 from polareval._core.columns import col, is_text, name_of, values_of
-from polareval._core.features import as_number, kind_of
 from polareval._core.foreign import are_numbers, spelt
-from polareval._core.task import Task
+from polareval._learning import Classes, Task, as_number, kind_of
 from polareval.errors import InputError
 
 MISSING = -1

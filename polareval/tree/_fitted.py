@@ -11,10 +11,10 @@ import numpy as np
 import polars as pl
 
 from polareval._core.arrays import Floats
-from polareval._core.classes import Classes, no_threshold
 from polareval._core.columns import col, is_missing
 from polareval._core.files import PathLike, as_path
 from polareval._core.frames import Frame, like, require, to_polars
+from polareval._learning import Classes, no_threshold
 from polareval.tree import _storage
 from polareval.tree._features import Feature
 from polareval.tree._nodes import LEAF, Nodes

@@ -10,11 +10,11 @@ import polars as pl
 
 from polareval._core.columns import Column, sources
 from polareval._core.frames import Frame
-from polareval._core.learner import BaseLearner
 from polareval._core.options import check_choice, check_number, check_share, check_whole
-from polareval._core.task import Task
+from polareval._learning import BaseLearner, Task
+from polareval._splitting import held_out
 from polareval.errors import InputError
-from polareval.split import Holdout, held_out
+from polareval.split import Holdout
 from polareval.tree._candidates import ENTROPY, GINI, TIE, Rules, candidates
 from polareval.tree._features import Training
 from polareval.tree._fitted import LOG_SCHEMA, FittedTree

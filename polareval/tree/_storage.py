@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from polareval._core.classes import Classes
 from polareval._core.files import write_text
 from polareval._core.labels import label_from_text, label_text
+from polareval._learning import Classes
 from polareval.errors import InputError
 from polareval.tree._features import Feature
 from polareval.tree._nodes import LEAF, Nodes

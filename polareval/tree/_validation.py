@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from polareval._core.arrays import Floats
-from polareval._core.task import Task
+from polareval._learning import Task
 from polareval.tree._candidates import TIE
 from polareval.tree._features import Training, value_matrix
 from polareval.tree._nodes import LEAF, Nodes

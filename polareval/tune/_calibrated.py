@@ -7,19 +7,17 @@ from typing import Any, Literal
 import numpy as np
 import polars as pl
 
+from polareval._adapters import as_learner, fit_model, gives_margins, margins_of
 from polareval._core.arrays import Floats
-from polareval._core.classes import Classes
 from polareval._core.columns import name_of
-from polareval._core.fitted import Cutting, Wrapper, own_threshold_of
 from polareval._core.labels import classes_of, find_positive, implied_positive
-from polareval._core.learner import BaseLearner
 from polareval._core.options import check_choice, listing
-from polareval._core.task import Task, by_name
 from polareval._core.warn import warn
+from polareval._learning import BaseLearner, Classes, Cutting, Task, Wrapper, by_name, own_threshold_of
 from polareval._record import group_numbers
+from polareval._splitting import as_scheme
 from polareval.errors import InputError
-from polareval.models import as_learner, fit_model, gives_margins, margins_of
-from polareval.split import Scheme, as_scheme
+from polareval.split import Scheme
 from polareval.tune._inner_run import inner_run
 from polareval.tune._maps import Knots, Sigmoid
 

@@ -7,12 +7,12 @@ from typing import Any
 
 import polars as pl
 
+from polareval._adapters import as_learner
 from polareval._analysis import Rule
 from polareval._core.columns import Column, col, sources
 from polareval._core.frames import require
-from polareval._core.learner import Learner
-from polareval._core.task import Task, untouched
 from polareval._core.warn import warn
+from polareval._learning import Learner, Task, untouched
 from polareval._record import (
     PREDICTION_COLUMNS,
     Problem,
@@ -24,9 +24,9 @@ from polareval._record import (
     metric_columns,
 )
 from polareval._running import Execution, Job, can_race, raced, record_of, run
+from polareval._splitting import inner_scheme
 from polareval.metrics import Metric, get
-from polareval.models import as_learner
-from polareval.split import Scheme, inner_scheme
+from polareval.split import Scheme
 
 
 def problem_of(frame: pl.DataFrame, task: Task, metric: str | Metric | None, *, ranking: bool = True) -> Problem:

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from polareval._core.arrays import Floats
+from polareval._core.logistic import expit, fit_logistic
 
 _NEAREST = 2.0**-53  # as near as a Float64 comes to 1
 _RESOLUTION = 1e-15  # scores closer than this differ by rounding alone
@@ -13,10 +14,6 @@ _RESOLUTION = 1e-15  # scores closer than this differ by rounding alone
 
 def _logit(shares: Floats, edge: float) -> Floats:
     return np.log(np.clip(shares, edge, 1 - edge)) - np.log(np.clip(1 - shares, edge, 1 - edge))
-
-
-def _expit(odds: Floats) -> Floats:
-    return np.exp(-np.logaddexp(0, -odds))
 
 
 def _edge_for(shares: Floats) -> float:
@@ -42,8 +39,6 @@ class Sigmoid:
     @classmethod
     def fit(cls, scores: Floats, hits: Floats, weights: Floats, *, on_logit: bool) -> "Sigmoid":
         """Platt's fit (1999). Its targets stop short of 0 and 1, so the optimum is finite whatever the scores."""
-        from scipy.optimize import minimize
-
         edge = _edge_for(scores) if on_logit else None
         x = scores if edge is None else _logit(scores, edge)
         positives, negatives = weights @ hits, weights @ (1 - hits)
@@ -53,23 +48,13 @@ class Sigmoid:
         spread = np.sqrt(mass @ (x - centre) ** 2)
         if spread <= 1e-12 * (1 + abs(centre)):  # the scores differ by rounding alone
             return cls(float(base), 0.0, edge)
-        design = np.column_stack([np.ones(len(x)), (x - centre) / spread])
-
-        def loss_and_gradient(line: Floats) -> tuple[float, Floats]:
-            odds = design @ line
-            return mass @ (np.logaddexp(0, odds) - targets * odds), (mass * (_expit(odds) - targets)) @ design
-
-        def curvature(line: Floats) -> Floats:
-            fitted = _expit(design @ line)
-            return (design.T * (mass * fitted * (1 - fitted))) @ design
-
-        found = minimize(loss_and_gradient, [base, 0], jac=True, hess=curvature, method="trust-exact", tol=1e-10)
-        height, slope = found.x[0], found.x[1] / spread
+        height, rise = fit_logistic(np.array([np.ones(len(x)), (x - centre) / spread]), targets, mass, [base, 0.0])
+        slope = rise / spread
         return cls(float(height - slope * centre), float(slope), edge)
 
     def __call__(self, scores: Floats) -> Floats:
         x = scores if self.edge is None else _logit(scores, self.edge)
-        return _expit(self.intercept + self.slope * x).clip(_NEAREST, 1 - _NEAREST)
+        return expit(self.intercept + self.slope * x).clip(_NEAREST, 1 - _NEAREST)
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,9 +6,10 @@ import inspect
 from collections.abc import Mapping
 from typing import Any
 
+from polareval._adapters import Walk, library_of, unfitted_copy
 from polareval._core.options import suggestion
 from polareval.errors import InputError
-from polareval.models import Sklearn, Walk, library_of, unfitted_copy
+from polareval.models import Sklearn
 
 
 def _parameters(thing: Any) -> dict[str, Any]:

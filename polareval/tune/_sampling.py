@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,38 +9,12 @@ import numpy as np
 from polareval._core import limits
 from polareval._core.arrays import Floats
 from polareval._core.labels import plain
-from polareval._core.options import check_number, check_whole, is_whole
+from polareval._core.options import check_whole
 from polareval._core.random import Stream
 from polareval.errors import InputError
 from polareval.tune._grid import check_grid, combinations, is_distribution, listed
 
 _BATCHES = 100  # a space that gives too few distinct settings in so many tries per candidate has no more to speak of
-
-
-@dataclass(frozen=True)
-class Between:
-    """Uniform from `low` to `high`, or uniform in the logarithm. Whole bounds give whole numbers, both included."""
-
-    low: float
-    high: float
-    log: bool = False
-
-    def __post_init__(self) -> None:
-        check_number("low", self.low, -math.inf)
-        check_number("high", self.high, -math.inf)
-        if not isinstance(self.log, bool):
-            raise InputError(f"log={self.log!r} cannot be used. Pass true or false.")
-        if self.low >= self.high:
-            raise InputError(f"low={self.low!r} is not below high={self.high!r}. Swap them, or list the one value.")
-        if self.log and self.low <= 0:
-            raise InputError(f"low={self.low!r} has no logarithm. Raise it above 0, or leave log out.")
-
-    def ppf(self, shares: Floats) -> Any:
-        whole = is_whole(self.low) and is_whole(self.high)
-        low, end = self.low, self.high + 1 if whole else self.high
-        values = low * (end / low) ** shares if self.log else low + (end - low) * shares
-        values = values.clip(low, self.high)
-        return np.floor(values).astype(np.int64) if whole else values
 
 
 def _quantiles(name: str, distribution: Any, shares: Floats) -> list[Any]:

@@ -6,18 +6,17 @@ from typing import Any
 
 import polars as pl
 
-from polareval._core.classes import ABOVE_ONE, Classes
+from polareval._adapters import as_learner, fit_model
 from polareval._core.columns import name_of
-from polareval._core.fitted import Recut
 from polareval._core.labels import classes_of, find_positive, implied_positive, unknown_positive
-from polareval._core.learner import BaseLearner
-from polareval._core.task import Task
 from polareval._core.warn import warn
-from polareval.curves import SubjectTo, best_threshold, threshold_constraints, threshold_objective
+from polareval._learning import ABOVE_ONE, BaseLearner, Classes, Recut, Task
+from polareval._splitting import as_scheme
+from polareval._thresholds import SubjectTo, threshold_constraints, threshold_objective
+from polareval.curves import best_threshold
 from polareval.errors import InputError
 from polareval.metrics import Metric
-from polareval.models import as_learner, fit_model
-from polareval.split import Scheme, as_scheme
+from polareval.split import Scheme
 from polareval.tune._inner_run import inner_run, too_rare_to_split
 
 

@@ -6,17 +6,16 @@ from typing import Any
 
 import polars as pl
 
+from polareval._adapters import as_learner, fit_model
 from polareval._analysis import Rule, Statistics, cautions, check_rule, choose
-from polareval._core.fitted import Wrapper
-from polareval._core.learner import BaseLearner
 from polareval._core.options import check_whole
-from polareval._core.task import Task
 from polareval._core.warn import warn
+from polareval._learning import BaseLearner, Task, Wrapper
 from polareval._record import Record
+from polareval._splitting import as_scheme
 from polareval.errors import InputError
 from polareval.metrics import Metric, get
-from polareval.models import as_learner, fit_model
-from polareval.split import Scheme, as_scheme
+from polareval.split import Scheme
 from polareval.tune._grid import combinations, named_settings
 from polareval.tune._inner_run import inner_run, problem_of, too_rare_to_split
 from polareval.tune._parameters import with_params

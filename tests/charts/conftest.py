@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from polareval._core.bundle import bundle
+from polareval._display._bundle import bundle
 
 
 @pytest.fixture(scope="module")

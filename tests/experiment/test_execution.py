@@ -20,8 +20,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
 
 import polareval as pe
-from polareval._running import _workers
 from polareval._running._fingerprint import fingerprint
+from polareval._running.workers import pools as _workers
 from tests.learners import Broken, Column, Spy, scored_rows
 
 ROOT = Path(__file__).parents[2]

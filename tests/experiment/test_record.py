@@ -7,7 +7,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import polareval as pe
-from polareval._analysis import Statistics
+from polareval._analysis._statistics import Statistics
 from polareval._record import _record
 from polareval.experiment import findings_of
 from tests.learners import Column, scored_rows

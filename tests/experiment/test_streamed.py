@@ -10,7 +10,7 @@ from sklearn import metrics as sk
 
 import polareval as pe
 from polareval._record import _counting
-from polareval.curves import _sorted_runs
+from polareval._thresholds import _sorted_runs
 from polareval.experiment import findings_of
 from polareval.spec import spec_of
 from polareval.spec._running import run_data

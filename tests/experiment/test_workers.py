@@ -20,8 +20,8 @@ from distributed import Client, LocalCluster
 
 import polareval as pe
 from polareval._core.warn import recorded, warn
-from polareval._running import _dask
-from polareval._running._scratch import job_file
+from polareval._running.workers import dask as _dask
+from polareval._running.workers.scratch import job_file
 from tests.learners import Column, scored_rows
 
 FRAME, SPLIT = scored_rows(), pe.split.KFold(3)
@@ -184,7 +184,7 @@ def test_the_folder_of_a_live_run_is_left_alone(tmp_path, monkeypatch):
 def test_a_cluster_that_loses_its_last_worker_with_a_result_on_it_ends_the_wait(monkeypatch, as_executor):
     from distributed import Client, LocalCluster, Worker
 
-    from polareval._running import _dask
+    from polareval._running.workers import dask as _dask
 
     async def never_sends(self, comm, **_):
         self.loop.add_callback(self.close)

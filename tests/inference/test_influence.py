@@ -6,8 +6,8 @@ import pytest
 from scipy import special, stats
 
 import polareval as pe
-from polareval._inference import Sample
-from polareval.metrics import options_of
+from polareval._inference._sample import Sample
+from polareval._measuring.forms.expressions import options_of
 from tests.metrics.test_laws import every_metric
 
 RNG = np.random.default_rng(0)

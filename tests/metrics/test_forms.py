@@ -11,9 +11,9 @@ from scipy import stats
 import polareval as pe
 from polareval._core.columns import ratio
 from polareval._core.random import Stream
-from polareval.metrics._forms import OnCounts, OnMeans, OnThresholds
-from polareval.metrics._native import on_counts, on_means, on_thresholds
-from polareval.metrics._registry import BUILTINS, DECLARED, builtin
+from polareval._measuring._registry import BUILTINS, DECLARED, builtin
+from polareval._measuring.forms.expressions import on_counts, on_means, on_thresholds
+from polareval._measuring.forms.forms import OnCounts, OnMeans, OnThresholds
 from tests.resampling import drawn_counts, on_counts_of
 
 RNG = np.random.default_rng(0)

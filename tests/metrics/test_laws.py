@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import polareval as pe
-from polareval.metrics._registry import BUILTINS
+from polareval._measuring._registry import BUILTINS
 
 ROW = st.tuples(st.integers(0, 2), st.integers(0, 2), st.integers(0, 8), st.integers(0, 3), st.integers(0, 2))
 FRAMES = st.lists(ROW, min_size=1, max_size=25).map(

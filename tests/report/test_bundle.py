@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from polareval._core import bundle
+from polareval._display import _bundle as bundle
 
 SCRIPT = r"draw('<\/script>')"
 

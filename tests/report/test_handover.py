@@ -18,7 +18,7 @@ from markdown_it import MarkdownIt
 from sklearn.metrics import roc_auc_score
 
 import polareval as pe
-from polareval._analysis import DataSets
+from polareval._analysis._data_sets import DataSets
 from polareval.experiment import findings_of, with_findings
 from polareval.report import as_json, as_text, write_report
 from tests.learners import Broken, Column, scored_rows

@@ -9,7 +9,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import polareval as pe
-from polareval.report._slices import _labels
+from polareval.report.sections.slices import _labels
 from tests.report.test_control import section, show
 
 

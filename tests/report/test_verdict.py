@@ -11,9 +11,9 @@ import pytest
 from sklearn.metrics import r2_score, roc_auc_score
 
 import polareval as pe
-from polareval._analysis import DataSets
-from polareval._core.addresses import without_addresses
-from polareval._core.figures import percent
+from polareval._analysis._data_sets import DataSets
+from polareval._display._addresses import without_addresses
+from polareval._display._figures import percent
 from polareval.experiment import findings_of, with_findings
 from polareval.report import write_report
 from polareval.report._tables import Table

@@ -10,8 +10,9 @@ import polareval as pe
 from polareval._running._fingerprint import fingerprint
 from polareval._running._race import shown_worse
 from polareval.errors import InputError
+from polareval.spec._between import Between
 from polareval.split import Bootstrap, Holdout, KFold, TimeOrdered
-from polareval.tune import Between, Tuned
+from polareval.tune import Tuned
 from polareval.tune._sampling import sampled
 from tests.learners import Column, scored_rows
 

@@ -1,0 +1,93 @@
+"""`no_skill`: a winner that is not shown to beat a model that ignores the features."""
+
+from dataclasses import replace
+
+import polars as pl
+
+from polareval._analysis import Findings, Statistics, choose
+from polareval._core.options import quoted
+from polareval._diagnosis.leaks.finding import Finding, table_of
+from polareval._record import Problem, Record
+from polareval.errors import InputError
+
+
+def _prior(rows: pl.DataFrame, problem: Problem) -> dict[str, pl.Expr]:
+    """The outputs of a model that knows only the target's mean, or its classes' shares."""
+    truth = pl.col("truth")
+    weight = pl.col("weight") if problem.weighted else pl.repeat(1.0, pl.len())
+    if problem.classes is None:
+        return {"prediction": (truth * weight).sum() / weight.sum()}
+    totals = dict(rows.select("truth", weight=weight / weight.sum()).group_by("truth").sum().rows())
+    labels = problem.classes.to_list()
+    shares = [totals.get(label, 0.0) for label in labels]
+    if problem.positive is None:
+        outputs = {"proba": pl.struct(pl.lit(p).alias(field) for field, p in zip(problem.fields, shares, strict=True))}
+    else:
+        place = labels.index(problem.positive)
+        outputs = {"score": pl.lit(shares[place])}
+        shares[place] = 2.0 if shares[place] >= problem.threshold else -1.0
+    return {**outputs, "prediction": pl.lit(problem.classes).get(shares.index(max(shares)))}
+
+
+def _beside_prior(record: Record, winner: str, outputs: dict[str, pl.Expr]) -> Statistics:
+    """The statistics of the winner, and of those outputs for the same test rows."""
+    rows, fits = record.predictions_of(winner).collect(engine="in-memory"), record.fits.filter(model=winner)
+    prior = rows.with_columns(
+        output.cast(rows.schema[name]).alias(name) for name, output in outputs.items() if name in rows
+    )
+    other = pl.lit(f"{winner}_")
+    predictions = pl.concat([rows, prior.with_columns(model=other)]).lazy()
+    problem = replace(record.problem, metrics=record.problem.metrics[:1])
+    fits = pl.concat([fits, fits.with_columns(model=other)])
+    return Statistics(replace(record, problem=problem, predictions=predictions, fits=fits))
+
+
+def _is_prior(record: Record, model: str) -> bool:
+    return record.facts.learners.get(model) == "Baseline()"
+
+
+def _against_prior(findings: Findings, winner: str, outputs: dict[str, pl.Expr]) -> tuple[float | None, float | None]:
+    """The difference and its p-value. A baseline among the models is the prior, so that the verdict agrees."""
+    record, statistics = findings.record, findings.statistics
+    priors = [name for name in record.succeeded if _is_prior(record, name)]
+    if not priors:
+        statistics = _beside_prior(record, winner, outputs)
+        priors = statistics.record.models[1:]
+    pairs = statistics.compare(record.problem.metrics[0], against=priors[0])
+    return pairs.filter(a=winner).select("difference", "p_value").row(0)
+
+
+def _no_skill(findings: Findings) -> list[Finding]:
+    record, problem = findings.record, findings.record.problem
+    if problem.of_items:
+        return []
+    metric = problem.metrics[0]
+    estimates = findings.statistics.estimates(metric)
+    winner, _ = choose(estimates, metric, findings.rule)
+    estimate, lower, upper = estimates.filter(pl.col("model") == winner).select("estimate", "lower", "upper").row(0)
+    own = record.tested(model=winner)
+    own = own.filter(pl.col("repeat") == 0) if record.facts.split.scheme == "kfold" else own.unique("row")
+    rows = own.collect(engine="in-memory")
+    outputs = _prior(rows, problem)
+    prior = rows.with_columns(**outputs).select(problem.measure(metric)).item()
+    if None in (prior, lower, upper) or (lower > prior if metric.sign > 0 else upper < prior):
+        return []
+    # The winner's interval also holds the doubt that both share, which a paired test leaves out.
+    if record.apparent is None and not _is_prior(record, winner):
+        lead, p_value = _against_prior(findings, winner, outputs)
+        prior = prior if lead is None else estimate - lead
+        if lead and p_value is not None and p_value < 0.05 and (lead > 0) == (metric.sign > 0):
+            return []
+    detail = (
+        f"the winner, {quoted(winner)}, is not shown to beat a model that ignores the features: its {metric.name} is "
+        f"{estimate:.3g} ({lower:.3g} to {upper:.3g}), against {prior:.3g}. Add rows or better features."
+    )
+    return [Finding("no_skill", "note", None, detail)]
+
+
+def result_checks(findings: Findings) -> pl.DataFrame:
+    """What only a finished run can show."""
+    try:
+        return table_of(_no_skill(findings))
+    except (InputError, pl.exceptions.PolarsError):  # no model may have won, or a user's metric refuses a constant
+        return table_of([])

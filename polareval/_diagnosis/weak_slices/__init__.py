@@ -1,0 +1,1 @@
+"""Conditions under which the loss is high."""

@@ -1,0 +1,70 @@
+"""What a learner, a step and a fitted model are, the `Task` that they get, and the checked calls to them."""
+
+from polareval._learning._checked_calls import (
+    answers_of,
+    fitted,
+    fresh,
+    is_ours,
+    new_rows_after,
+    outputs_of,
+    predicted_labels,
+    training_rows_after,
+    without_answers,
+)
+from polareval._learning._classes import ABOVE_ONE, Classes, no_threshold
+from polareval._learning._features import ROUNDING, Types, as_number, conformed, kind_of, spread_of
+from polareval._learning._fitted import (
+    BaseModel,
+    Committee,
+    Cutting,
+    Model,
+    Recut,
+    Wrapper,
+    innermost,
+    own_cut_of,
+    own_threshold_of,
+    params_of,
+)
+from polareval._learning._learner import BaseLearner, Learner, reserved_by
+from polareval._learning._task import Kind, Task, as_task, by_name, check_are_classes, complete, untouched
+
+__all__ = [
+    "ABOVE_ONE",
+    "ROUNDING",
+    "BaseLearner",
+    "BaseModel",
+    "Classes",
+    "Committee",
+    "Cutting",
+    "Kind",
+    "Learner",
+    "Model",
+    "Recut",
+    "Task",
+    "Types",
+    "Wrapper",
+    "answers_of",
+    "as_number",
+    "as_task",
+    "by_name",
+    "check_are_classes",
+    "complete",
+    "conformed",
+    "fitted",
+    "fresh",
+    "innermost",
+    "is_ours",
+    "kind_of",
+    "new_rows_after",
+    "no_threshold",
+    "outputs_of",
+    "own_cut_of",
+    "own_threshold_of",
+    "params_of",
+    "predicted_labels",
+    "reserved_by",
+    "spread_of",
+    "training_rows_after",
+    "untouched",
+    "without_answers",
+]

@@ -1,0 +1,1 @@
+"""The forms that a formula can take, and the influence and resamples that each gives."""

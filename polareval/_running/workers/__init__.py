@@ -1,0 +1,1 @@
+"""Fitting in other processes and on other machines."""

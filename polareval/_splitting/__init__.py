@@ -1,0 +1,33 @@
+"""The draws and the schemes that `split` offers, and the splits that learners make inside a fit."""
+
+from polareval._splitting._draws import bootstrap, holdout, kfold, leave_one_out, partition
+from polareval._splitting._fixed_schemes import LeaveOneOut, Predefined, TimeOrdered, training_mark
+from polareval._splitting._inner import as_scheme, held_out, inner_scheme
+from polareval._splitting._nested import Nested
+from polareval._splitting._random_schemes import DRAWS, Bootstrap, Holdout, KFold, suited
+from polareval._splitting._scheme import Design, Fold, Scheme, check_groups_whole
+
+__all__ = [
+    "DRAWS",
+    "Bootstrap",
+    "Design",
+    "Fold",
+    "Holdout",
+    "KFold",
+    "LeaveOneOut",
+    "Nested",
+    "Predefined",
+    "Scheme",
+    "TimeOrdered",
+    "as_scheme",
+    "bootstrap",
+    "check_groups_whole",
+    "held_out",
+    "holdout",
+    "inner_scheme",
+    "kfold",
+    "leave_one_out",
+    "partition",
+    "suited",
+    "training_mark",
+]

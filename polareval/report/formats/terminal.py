@@ -1,0 +1,125 @@
+"""The table and the verdict as plain text, for a terminal of some width and encoding."""
+
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import chain, zip_longest
+
+from polareval._analysis import DataSets, Findings
+from polareval._display import on_one_line
+from polareval.report._digest import FAILED, TIED, UNRANKED, WINNER, Column, digest_of
+
+_MARKS = {WINNER: "*", TIED: "=", UNRANKED: "x", FAILED: "x"}
+_LEGEND = {"*": "the winner", "=": "cannot be told apart from it", "x": "cannot win"}
+_PLAIN = {"\N{EN DASH}": "-", "\N{SUPERSCRIPT TWO}": "2"}
+_GAP = "  "
+_SHORT, _LONG = 10, 20  # a title wraps to the width of its cells, or to one between these
+
+
+def _width(text: str) -> int:
+    """In a terminal's cells: two for a Chinese character, none for an accent."""
+    visible = (letter for letter in text if unicodedata.category(letter) not in ("Mn", "Me", "Cf"))
+    return sum(2 if unicodedata.east_asian_width(letter) in "WF" else 1 for letter in visible)
+
+
+def _filled(pieces: Iterable[str], width: int, between: str = " ") -> list[str]:
+    """As many pieces to a line as fit."""
+    lines: list[str] = []
+    for piece in pieces:
+        if lines and _width(longer := lines[-1] + between + piece) <= width:
+            lines[-1] = longer
+        else:
+            lines.append(piece)
+    return lines or [""]
+
+
+def _wrapped(pieces: Iterable[str], width: int) -> list[str]:
+    """The same, and a piece that is wider than a line is cut."""
+    return _filled((part for piece in pieces for part in _filled(piece, width, "")), width)
+
+
+def _title(column: Column) -> list[str]:
+    words = column.title.split(" ")
+    wanted = max(*map(_width, words), _width(column.title) // 2, _SHORT)
+    return _wrapped(words, max(*map(_width, column.cells), min(wanted, _LONG)))
+
+
+def _span(column: Column) -> int:
+    """With the gap before it."""
+    return len(_GAP) + max(map(_width, [*_title(column), *column.cells]))
+
+
+def _fitted(columns: Sequence[Column], room: int) -> list[Column]:
+    """From the right, columns lose their intervals and then their place. The first keeps both."""
+    shown = list(columns)
+    for place in reversed(range(1, len(shown))):
+        if sum(map(_span, shown)) > room:
+            shown[place] = shown[place].without_intervals()
+    while len(shown) > 1 and sum(map(_span, shown)) > room:
+        shown.pop()
+    return shown
+
+
+def _grid(marks: Sequence[str], names: Sequence[list[str]], columns: Sequence[Column]) -> list[str]:
+    """`names` has the lines of each model's name."""
+    spans = [_span(column) for column in columns]
+    first = max(_width(part) for name in [["Model"], *names] for part in name)
+
+    def line(mark: str, name: str, cells: Sequence[str]) -> str:
+        right = "".join(" " * (span - _width(cell)) + cell for span, cell in zip(spans, cells, strict=False))
+        return f"{mark} {name}{' ' * (first - _width(name))}{right}".rstrip()
+
+    *above, titles = reversed(list(zip_longest(*(reversed(_title(column)) for column in columns), fillvalue="")))
+    lines = [*(line(" ", "", parts) for parts in above), line(" ", "Model", titles)]
+    lines.append(line(" ", "-" * first, ["-" * (span - len(_GAP)) for span in spans]))
+    for row, (mark, name) in enumerate(zip(marks, names, strict=True)):
+        lines.append(line(mark, name[0], [column.cells[row] for column in columns]))
+        lines += [line(" ", rest, []) for rest in name[1:]]
+    return lines
+
+
+@dataclass(frozen=True)
+class _Screen:
+    width: int
+    encoding: str
+
+    def spelt(self, text: str) -> str:
+        """As it will be shown, so that it can be measured."""
+        for letter, plain in _PLAIN.items():
+            if not letter.encode(self.encoding, "ignore"):
+                text = text.replace(letter, plain)
+        return on_one_line(text).encode(self.encoding, "backslashreplace").decode(self.encoding)
+
+    def prose(self, pieces: Sequence[str], indent: str = "") -> list[str]:
+        first, *rest = _wrapped(map(self.spelt, pieces), self.width - len(indent))
+        return [first, *(indent + line for line in rest)]
+
+    def table(
+        self, models: Sequence[str], statuses: Sequence[str], columns: Sequence[Column], caption: str
+    ) -> list[str]:
+        columns = [Column(self.spelt(each.title), [self.spelt(cell) for cell in each.cells]) for each in columns]
+        marks = [_MARKS.get(status, " ") for status in statuses]
+        names = [_wrapped([self.spelt(name)], max(self.width - 2 - _span(columns[0]), 20)) for name in models]
+        taken = 2 + max(_width(part) for name in [["Model"], *names] for part in name)
+        shown = _fitted(columns, self.width - taken)
+        below = _filled([f"{mark} {meaning}" for mark, meaning in _LEGEND.items() if mark in marks], self.width, "   ")
+        if shown != columns:
+            lacking = ["the other intervals"] if shown != columns[: len(shown)] else []
+            lacking += [column.title for column in columns[len(shown) :]]
+            below += self.prose(f"Only in the report and --json, for want of room: {', '.join(lacking)}.".split(" "))
+        lines = [*self.prose(caption.split(" ")), "", *_grid(marks, names, shown)]
+        return [*lines, "", *filter(None, below)] if any(below) else lines
+
+
+def as_text(results: Findings | DataSets, width: int, encoding: str) -> str:
+    """The table, any leak, the verdict, and the other findings."""
+    digest, screen = digest_of(results), _Screen(width, encoding)
+    models, statuses = (digest.standings[name].to_list() for name in ("model", "status"))
+    leaks, remarks = (
+        [line for remark in some for line in screen.prose([f"{remark.label}:", *remark.pieces], _GAP)]
+        for some in (digest.leaks, digest.remarks)
+    )
+    headline, *more = (screen.prose(text.split(" ")) for text in [f"{digest.headline}.", *digest.verdict[1:]])
+    verdict = [*headline, screen.spelt(digest.reason), *chain(*more)]  # on one line, where a script can find it
+    parts = [screen.table(models, statuses, digest.columns, digest.caption), leaks, verdict, remarks]
+    return "\n\n".join("\n".join(lines) for lines in parts if lines)

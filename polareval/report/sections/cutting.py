@@ -1,0 +1,145 @@
+"""Where to cut: the threshold control, and the curves over the threshold."""
+
+import polars as pl
+
+from polareval import charts, curves
+from polareval._core.options import listing, quoted
+from polareval._display import percent
+from polareval.report._condensed import GAINS_BINS, condensed, curve_per
+from polareval.report._cuts import rounded
+from polareval.report._light import packed, visible
+from polareval.report._steps import threshold_text
+from polareval.report._tables import Cell, Table, percents
+from polareval.report._view import View
+from polareval.report.formats.page import Figure, Section
+from polareval.report.sections.control import threshold
+
+_CLASSES = 12  # whose curves are drawn
+_ALARMS = 0.1  # the false positive rate at which the ROC curve is put into words
+_CURVES = "ROC and precision-recall curves"
+_READING = (
+    "Each point is one threshold. Better is nearer the top left for ROC, and the top right for precision and recall."
+)
+
+
+def _curve_figures(roc: pl.DataFrame, pr: pl.DataFrame, key: str, palette: list[str]) -> list[Figure]:
+    roc, pr = visible(roc, key, "fpr", "tpr"), visible(pr, key, "recall", "precision")
+    return [
+        Figure("ROC; the dashed line is chance", packed(charts.roc(roc, palette=palette))),
+        Figure("Precision and recall; the dot is break-even", packed(charts.pr(pr, palette=palette))),
+    ]
+
+
+def _reach(roc: pl.DataFrame, key: str) -> pl.DataFrame:
+    """The highest `tpr` of each curve that some threshold gives with few false alarms."""
+    few = roc.drop_nulls("tpr").filter(pl.col("fpr") <= _ALARMS + 1e-12)
+    return few.group_by(key, maintain_order=True).agg(pl.max("tpr"))
+
+
+def _curves(view: View) -> Section:
+    roc, winner, found = view.curve(curves.roc), view.leaders[0], ""
+    if len(reach := _reach(roc.filter(model=winner), "model")):
+        share, few = reach["tpr"].item(), f"false alarms on at most {percent(_ALARMS)} of the negatives"
+        found = f"With {few}, {quoted(winner)} finds {percent(share)} of the positives."
+        if share == 0:
+            found = f"No threshold lets {quoted(winner)} find a positive with {few}."
+    figures = _curve_figures(roc, view.curve(curves.pr), "model", view.results.models)
+    return Section(_CURVES, f"{_READING} {view.scope}{view.scales}", figures, found=found)
+
+
+def _class_curves(view: View) -> Section:
+    problem, winner, found = view.record.problem, view.leaders[0], ""
+    assert problem.classes is not None
+    if view.record.counts is not None:
+        return Section.left_out(
+            _CURVES, "The predictions were streamed. Draw them from a sample of scan_predictions()."
+        )
+    rows = view.ranking_rows(winner)
+    shown = list(zip(problem.classes, problem.fields, strict=True))[:_CLASSES]
+    few = pl.concat(
+        condensed(rows, "proba", label, view.weight).with_columns(pl.lit(name).alias("class")) for label, name in shown
+    )
+    roc, pr = (curve_per(few, "class", [name for _, name in shown], curve) for curve in (curves.roc, curves.pr))
+    if len(reach := _reach(roc, "class")):
+        name, share = reach.sort("tpr", maintain_order=True).row(0)
+        found = (
+            f"With false alarms on at most {percent(_ALARMS)} of the other rows, {quoted(winner)} finds "
+            f"{percent(share)} of class {quoted(name)}, and no less of any other that is drawn."
+        )
+    which = "each class" if len(shown) == len(problem.classes) else f"each of the first {len(shown)} classes"
+    text = f"{_READING} Test predictions of {quoted(winner)}, for {which} against the rest."
+    return Section(_CURVES, text, _curve_figures(roc, pr, "class", []), found=found)
+
+
+def _amounts(values: pl.Series) -> pl.Series:
+    """Whole numbers, unless weights or a cut through a tie made fractions."""
+    return (
+        values.round().cast(pl.Int64)
+        if ((values - values.round()).abs() < 1e-9).all() and values.sum() < 1e15
+        else values
+    )
+
+
+def _gains(view: View) -> Section:
+    table, winner, found = view.curve(curves.gains, bins=GAINS_BINS), view.leaders[0], ""
+    own = table.filter(model=winner)
+    share, gain, lift = own.select("share", "gain", "lift").row(0)
+    if gain is not None:
+        found = (
+            f"The {percent(share)} of rows that {quoted(winner)} scores highest hold {percent(gain)} of the positives, "
+            f"{lift:.1f} times as many as a random pick{view.by_weight}."
+        )
+    text = f"How many of the positives are found by taking the highest scores first; steeper is better. {view.scope}{view.scales}"
+    figure = Figure("Gains; the dashed line is a random pick", charts.gains(table, palette=view.results.models), True)
+    columns = {
+        "Rows taken": percents(own["share"]),
+        "Down to the rank share" if winner in view.ranked else "Down to the score": [
+            Cell(rounded(score, 3), score) for score in own["threshold"]
+        ],
+        "Weight in the tenth" if view.record.problem.weighted else "Rows in the tenth": _amounts(own["rows"]),
+        "Positives in it": _amounts(own["positives"]),
+        "Their rate": own["rate"],
+        "Positives found": percents(own["gain"]),
+        "Lift": [Cell("n/a" if each is None else f"{each:.2f}", each) for each in own["lift"]],
+    }
+    deciles = Table.by_column(columns, fold=f"The deciles of {winner}, as a table")
+    return Section("Gains", text, [figure], [deciles], found=found)
+
+
+def _useful(curve: pl.DataFrame, model: str) -> str:
+    """The longest run of thresholds at which acting on the score is the best policy."""
+    better = pl.col("net_benefit") > pl.max_horizontal("treat_all", 0) + 1e-12
+    runs = curve.filter(model=model).with_columns(run=better.rle_id()).filter(better)
+    if runs.is_empty():
+        return f"At no threshold from 0.01 to 0.99 does {quoted(model)} beat both treating all and treating none."
+    longest = runs.filter(pl.col("run") == pl.col("run").mode().max())
+    high, low = (threshold_text(longest["threshold"][end]) for end in (0, -1))
+    span = f"at the threshold {low}" if low == high else f"at thresholds from {low} to {high}"
+    others = ", and at some others" if len(longest) < len(runs) else ""
+    return f"{quoted(model)} beats both treating all and treating none {span}{others}."
+
+
+def _decision_curve(view: View) -> Section:
+    if not (models := view.with_probabilities):
+        return Section.left_out("Decision curve", view.why_no_probabilities)
+    curve = view.curve(curves.net_benefit, models, of_ranks=False)
+    text = (
+        "Net benefit is the true positives per row, less the false positives at the price that the threshold implies. "
+        "A model is worth using at the thresholds where it lies above treating all and treating none."
+    )
+    if others := [name for name in view.leaders if name not in models]:
+        text += f" Left out, for scores outside 0 to 1: {listing(others, 3)}."
+    figure = Figure(
+        "Net benefit; higher is better", packed(charts.net_benefit(curve, palette=view.results.models)), True
+    )
+    return Section("Decision curve", text, [figure], found=_useful(curve, models[0]))
+
+
+def sections(view: View) -> list[Section]:
+    problem = view.record.problem
+    if problem.classes is None or (problem.positive is not None and view.only_labels):
+        return [Section.left_out("Threshold and curves", view.why_no_probabilities)]
+    if problem.positive is None:
+        why = "No class is the positive one, so the likeliest is predicted. Name one with positive= to cut its score."
+        return [Section.left_out("Threshold, gains and decision curve", why), _class_curves(view)]
+    return [threshold(view), _curves(view), _gains(view), _decision_curve(view)]

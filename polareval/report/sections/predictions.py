@@ -1,0 +1,110 @@
+"""Where the winner's predictions are wrong: class by class, or by the size of its errors."""
+
+import altair as alt
+import polars as pl
+
+from polareval import charts, curves
+from polareval._core.options import quoted
+from polareval._display import alike, percent, written
+from polareval._drawing import GREY, base, layered, numbers_axis, tip
+from polareval.report._tables import Cell, Table
+from polareval.report._view import View
+from polareval.report.formats.page import Figure, Section
+
+_MATRIX_CLASSES = 40
+_POINTS = 1_500
+
+
+def classes(view: View) -> Section | None:
+    problem, winner = view.record.problem, view.leaders[0]
+    if problem.classes is None:
+        return None
+    if view.record.facts.needs_threshold:
+        return Section.left_out("Classes", "The run had no threshold, so no class was predicted. Pass threshold=.")
+    if view.record.counts is None:
+        matrix = curves.confusion_matrix(
+            view.rows(winner, "truth", "prediction"), "truth", "prediction", weight=view.weight
+        )
+    elif problem.positive is not None:
+        return Section.left_out("Classes", "The predictions were streamed. The threshold's matrix has their counts.")
+    elif not view.record.has_predictions:
+        return Section.left_out("Classes", "The predictions were not saved.")
+    else:
+        rows, weight = view.record.predictions_of(winner), "weight" if problem.weighted else None
+        matrix = curves.confusion_matrix(rows, "truth", "prediction", weight=weight).collect()
+    if problem.positive is not None and len(problem.classes) > 2:
+        label = pl.col("truth", "prediction")
+        sides = pl.when(label == problem.positive).then(label.cast(pl.String)).otherwise(pl.lit("(others)"))
+        matrix = curves.confusion_matrix(matrix.with_columns(sides), "truth", "prediction", weight="count")
+    table = curves.per_class(matrix, "truth", "prediction", weight="count")
+    table = table.sort("recall", nulls_last=True, maintain_order=True).filter(pl.col("support") > 0)
+    table = table if problem.weighted else table.cast({"support": pl.Int64})
+    weakest, recall = table.select("class", "recall").row(0)
+    misses = matrix.filter(pl.col("truth") == weakest, pl.col("prediction") != weakest, pl.col("count") > 0)
+    found = f"{quoted(winner)} gets every test row right."
+    if len(misses):
+        other = misses.sort("count", descending=True, maintain_order=True)["prediction"][0]
+        found = f"{quoted(winner)} does worst on class {quoted(weakest)}: it finds {percent(recall)} of those rows{view.by_weight}"
+        found += f", and most often takes the rest for {quoted(other)}." if len(table) > 2 else "."
+    text = (
+        "The labels as they were evaluated, weakest class first. Recall is the share of a class that is found, and "
+        "precision the share of the predictions of it that are right."
+    )
+    figures = []
+    if len(table) <= _MATRIX_CLASSES:
+        caption = "Confusion matrix; right is on the diagonal, and a stronger colour is more of the true class"
+        figures = [Figure(caption, charts.confusion_matrix(matrix), len(table) > 4)]
+    else:
+        text += f" Over {_MATRIX_CLASSES} classes, the confusion matrix is left to curves.confusion_matrix."
+    columns: dict[str, pl.Series | list[Cell]] = {
+        "Class": table["class"].cast(pl.String),
+        "Weight" if problem.weighted else "Rows": table["support"],
+    }
+    for name, title in (("recall", "Recall"), ("precision", "Precision"), ("f_score", "F-score")):
+        columns[title] = list(map(Cell, written(table[name].to_list(), 3), table[name]))
+    return Section("Classes", text, figures, [Table.by_column(columns)], found=found)
+
+
+def _scatter(sample: pl.DataFrame, y: str, title: str, exact: str) -> alt.LayerChart:
+    """`y` over the prediction, with a dashed line along the column `exact`."""
+    x = alt.X("prediction:Q", title="Prediction", scale=alt.Scale(zero=False), axis=numbers_axis(sample["prediction"]))
+    scale, axis = alt.Scale(zero=False), numbers_axis(sample[y])
+    points = alt.Chart().mark_circle(size=22, opacity=0.45, color="#0072B2")
+    points = points.encode(x, alt.Y(f"{y}:Q", title=title, scale=scale, axis=axis), tooltip=[tip("prediction"), tip(y)])
+    line = alt.Chart().transform_calculate(exact=exact).mark_line(color=GREY, strokeDash=[4, 4])
+    return layered(base(sample.select("prediction", y)), line.encode(x, alt.Y("exact:Q", title=title)), points)
+
+
+def residuals(view: View) -> Section | None:
+    problem, winner = view.record.problem, view.leaders[0]
+    if problem.classes is not None or problem.of_items:
+        return None
+    if view.record.counts is not None:
+        return Section.left_out("Errors", "The predictions were streamed. Draw a sample from scan_predictions().")
+    error, weight = pl.col("error"), pl.col("weight") if problem.weighted else pl.repeat(1.0, pl.len())
+    rows = view.rows(winner, "truth", "prediction").cast(pl.Float64)
+    rows = rows.with_columns(error=pl.col("prediction") - pl.col("truth"))
+    rows = rows.filter(weight > 0) if problem.weighted else rows
+    size = error.abs()
+    tenth = size.quantile(0.9, "higher")
+    if problem.weighted:
+        tenth = size.sort().filter(weight.sort_by(size).cum_sum() >= 0.9 * weight.sum()).first()
+    sizes = rows.select(mean=error.dot(weight) / weight.sum(), most=tenth, top=size.max())
+    mean, most, top = (alike([abs(size)], 3)[0] for size in sizes.row(0))
+    side = "low" if sizes["mean"].item() < 0 else "high"
+    found = (
+        f"On average {quoted(winner)} predicts {mean} too {side}{view.by_weight}. "
+        f"Nine rows in ten are within {most} of the truth{view.by_weight}, and the worst is off by {top}."
+    )
+    if sizes["top"].item() == 0:
+        found = f"{quoted(winner)} predicts every test row exactly."
+    sample = rows.gather_every(len(rows) // _POINTS + 1)
+    text = (
+        f"{len(sample):,} of {len(rows):,} test predictions. On the dashed line a prediction is exact. "
+        "A bend or a funnel among the errors shows where the model is off or unsure."
+    )
+    figures = [
+        Figure("Truth against prediction", _scatter(sample, "truth", "Truth", "datum.prediction")),
+        Figure("Errors; above the line is too high", _scatter(sample, "error", "Prediction less truth", "0")),
+    ]
+    return Section("Errors", text, figures, found=found)

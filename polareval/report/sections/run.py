@@ -1,0 +1,89 @@
+"""What was run."""
+
+import polars as pl
+
+from polareval._core.options import listing, quoted
+from polareval._display import without_addresses
+from polareval._record import Record
+from polareval.report._standings import Standings, counted, in_order
+from polareval.report._tables import Cell, Table
+from polareval.report.formats.page import Section
+
+_RULES = {"best": "the best estimate", "one_se": "the first listed model within one standard error of the best"}
+
+
+def tested_by(record: Record) -> str:
+    """How the models were tested, in a few words."""
+    if record.problem.of_items:
+        return "a score per item"
+    if record.design == "leave_one_out":
+        return "leave-one-out"
+    folds, repeats = record.fits["fold"].n_unique(), record.fits["repeat"].n_unique()
+    if record.design == "bootstrap":
+        return counted(repeats, "bootstrap resample")
+    if folds == 1:
+        return "one test set" if repeats == 1 else f"{repeats} hold-outs"
+    order = " in time order" if record.design == "time_ordered" else ""
+    return f"{folds} folds{order}" if repeats == 1 else f"{repeats} repeats of {folds} folds{order}"
+
+
+def scope(record: Record) -> str:
+    facts = record.facts
+    size = counted(facts.rows_split, "item") if record.problem.of_items else counted(facts.rows, "row")
+    return f"{counted(len(record.models), 'model')} \N{MIDDLE DOT} {size} \N{MIDDLE DOT} {tested_by(record)}"
+
+
+def versions(record: Record) -> str:
+    return ", ".join(f"{name} {version}" for name, version in record.facts.versions.items())
+
+
+def _design(standings: Standings) -> Section:
+    results, record = standings.results, standings.results.record
+    facts, problem = record.facts, record.problem
+    rows: list[tuple[str, str | Cell]] = [("Score" if problem.of_items else "Target", facts.target)]
+    rows.append(("Rows", f"{facts.rows:,}"))
+    if problem.of_items:
+        rows.append(("Items", f"{facts.rows_split:,}"))
+    elif facts.rows_split != facts.rows:
+        rows.append(("Rows in the comparison", f"{facts.rows_split:,}"))
+    if problem.classes is not None:
+        rows.append(("Classes", listing(problem.classes, 20)))
+    if problem.positive is not None:
+        rows.append(("Positive class", quoted(problem.positive)))
+    if facts.features is not None:
+        rows.append((f"Features ({len(facts.features):,})", listing(facts.features, 40)))
+    if facts.by:
+        rows.append(("Sliced by", listing(facts.by, 20)))
+    rows += [("Split", Cell(without_addresses(str(facts.split)), code=True))]
+    rows += [("Weighted", "yes" if problem.weighted else "no")]
+    rows.append(("Winner", f"{_RULES[results.rule]}, by {standings.metric.title}"))
+    summary = results.summary().drop_nulls("estimate")
+    for (method,), own in summary.group_by("method", maintain_order=True):
+        titles = ", ".join(metric.title for metric in results.metrics if metric.name in own["metric"])
+        some = (
+            ""
+            if own["model"].n_unique() == summary["model"].n_unique()
+            else f" of {listing(own['model'].unique(maintain_order=True), 3)}"
+        )
+        rows.append(("Intervals", f"{method}, for {titles}{some}"))
+    rows.append(("Versions", versions(record)))
+    return Section("Data and design", "What is needed to repeat the run.", tables=[Table(["Item", "Value"], rows)])
+
+
+def _models(standings: Standings) -> list[Section]:
+    record = standings.results.record
+    if not record.facts.learners:
+        return []
+    fits = record.fits.group_by("model").agg(pl.len(), pl.col("error").count())
+    fits = in_order(fits, standings.models)
+    columns = {
+        "Model": fits["model"],
+        "Learner": [Cell(record.facts.learners.get(name, "made elsewhere"), code=True) for name in fits["model"]],
+        "Fits": fits["len"],
+        "Failed": fits["error"],
+    }
+    return [Section("Models", "Each learner as it was given, best first.", tables=[Table.by_column(columns)])]
+
+
+def sections(standings: Standings) -> list[Section]:
+    return [_design(standings), *_models(standings)]
