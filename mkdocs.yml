@@ -2,7 +2,7 @@ site_name: polareval
 site_description: Decide which model is best, and how sure you can be.
 site_dir: build/manual
 use_directory_urls: false
-exclude_docs: "/hooks.py"
+exclude_docs: "/*.py"
 hooks: [docs/hooks.py]
 
 validation:
@@ -29,6 +29,7 @@ plugins:
       handlers:
         python:
           options:
+            extensions: [docs/shared_arguments.py]
             docstring_style: google
             docstring_section_style: list
             filters: ["!^_", "!^(reserved_columns|splits_inside|follows_default_metric|own_threshold|narrowed|shortfalls|ceiling)$"]

@@ -15,7 +15,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from polareval.spec._schema import Data, Model, Spec
+from polareval.spec._schema import Data, ModelSpec, Spec
 
 ROOT = Path(__file__).parents[1]
 GUIDES = sorted((ROOT / "docs" / "guides").glob("*.md"))
@@ -99,5 +99,5 @@ def test_links_lead_somewhere(page):
 
 def test_the_manual_has_every_spec_key():
     page = (ROOT / "docs" / "specs.md").read_text(encoding="utf-8")
-    keys = [key for table in (Spec, Data, Model) for key in table.model_fields]
+    keys = [key for table in (Spec, Data, ModelSpec) for key in table.model_fields]
     assert [key for key in keys if not re.search(rf"`\[?{key}\b", page)] == []

@@ -1,19 +1,24 @@
 import ast
 import graphlib
+import inspect
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
+
+import polareval as pe
 
 PACKAGE = Path(__file__).parents[1] / "polareval"
 LAYERS = [
-    {"errors", "_core", "datasets"},
-    {"split", "metrics", "impute"},
+    {"errors", "_core", "_display", "datasets"},
+    {"_learning"},
+    {"_splitting", "split", "_measuring", "metrics", "impute"},
     {"_inference"},
-    {"curves", "intervals", "compare", "charts"},
-    {"models", "tree", "multiclass", "balance"},
-    {"_record"},
-    {"_running", "_analysis", "_storage"},
-    {"tune", "diagnose", "report"},
+    {"_thresholds", "curves", "intervals", "compare", "_drawing", "charts"},
+    {"_adapters", "models", "tree", "multiclass", "balance"},
+    {"_kinds"},
+    {"_record", "_running", "_analysis", "_storage"},
+    {"tune", "_diagnosis", "diagnose", "report"},
     {"experiment"},
     {"_files", "spec", "cli", "__main__"},
 ]
@@ -61,3 +66,17 @@ pe.evaluate(pe.datasets.penguins(), "species", {"baseline": pe.models.Baseline()
 assert pe.charts.roc and "altair" in sys.modules
 """
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_a_public_package_offers_only_what_it_lists():
+    for package in (own for name in pe.__all__ if inspect.ismodule(own := getattr(pe, name))):
+        offered = {
+            name for name, value in vars(package).items() if getattr(value, "__module__", "").startswith("polareval")
+        }
+        assert {name for name in offered if name[0] != "_"} - {"with_shared_arguments"} <= set(package.__all__)
+
+
+def test_one_name_means_one_class():
+    classes = (node for path in PACKAGE.rglob("*.py") for node in ast.parse(path.read_text(encoding="utf-8")).body)
+    names = Counter(node.name for node in classes if isinstance(node, ast.ClassDef) and not node.name.startswith("_"))
+    assert [name for name, count in names.items() if count > 1] == []

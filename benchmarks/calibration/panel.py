@@ -17,8 +17,8 @@ import polars as pl
 import polareval as pe
 from polareval._analysis._findings import Findings
 from polareval._analysis._statistics import Statistics
+from polareval._kinds._choosing import define
 from polareval._record._facts import Facts, Split
-from polareval._record._problem import define
 from polareval._record._record import FITS_SCHEMA, Record
 
 ALPHA, SIGNALS = 0.05, (1, 1, 1, 1, 0.5)

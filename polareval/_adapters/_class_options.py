@@ -9,8 +9,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from polareval._adapters._boosters._histogram import Histogram
-from polareval._adapters._boosters._xgboost import XgBoost
+from polareval._adapters._boosters.histogram import Histogram
+from polareval._adapters._boosters.xg_boost import XgBoost
 from polareval._adapters._walk import Option, Walk
 from polareval._core.labels import implied_positive
 from polareval._core.options import listing

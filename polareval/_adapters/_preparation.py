@@ -11,7 +11,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from polareval._adapters._boosters import library_of
-from polareval._adapters._boosters._catboost import CatBoost
+from polareval._adapters._boosters.cat_boost import CatBoost
 from polareval._adapters._class_options import targets_for
 from polareval._adapters._column_options import follow_encoding
 from polareval._adapters._encoding import Codes, OneHot

@@ -11,7 +11,7 @@ from functools import cached_property, partial
 from typing import Any
 
 from polareval._adapters._boosters import library_of
-from polareval._adapters._boosters._base import Booster
+from polareval._adapters._boosters.base import Booster
 from polareval._core.columns import sources
 from polareval._learning import is_ours
 from polareval.metrics import Metric

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from polareval._analysis._optimism import refuse_memorising
-from polareval._analysis._sources import Items
+from polareval._analysis._sources import ItemScores
 from polareval._analysis._statistics import Statistics
 from polareval._core.options import listing, quoted
 from polareval._inference import linked_sets
@@ -16,7 +16,7 @@ _NOTABLE = 0.2  # share of a class
 
 
 def _check_linked(record: Record) -> None:
-    sample, names = Items(record).sample(), pl.Series(record.models)
+    sample, names = ItemScores(record).sample(), pl.Series(record.models)
     if (sets := linked_sets(~np.isnan(sample.table.select(sample.columns).to_numpy().T))).any():
         raise InputError(
             f"there is no item that {listing(names.filter(sets == 0))} and, on the other side, "
@@ -79,9 +79,9 @@ def _unpaired_rows(record: Record) -> list[str]:
 def cautions(statistics: Statistics, failure: str = "it cannot win") -> list[str]:
     """It computes each metric, so that bad input is refused now. `failure` is what a failed fit means for a model."""
     record = statistics.record
-    if record.problem.of_items:
-        if record.lacks_items:
-            _check_linked(record)
+    if record.lacks_items:
+        _check_linked(record)
+    if not record.problem.has_truth:
         return []
     if record.facts.split.estimator == "optimism":
         refuse_memorising(record)

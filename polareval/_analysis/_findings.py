@@ -12,8 +12,9 @@ from polareval._analysis._selection import Rule, Selection, choose, select
 from polareval._analysis._statistics import Statistics
 from polareval._core.columns import Columns, sources
 from polareval._core.options import check_choice, check_number, check_share, check_whole, listing
+from polareval._kinds import Metrics, listed
 from polareval._learning import Model, own_cut_of, own_threshold_of
-from polareval._record import Metrics, Record, listed
+from polareval._record import Record
 from polareval.errors import InputError
 from polareval.metrics import Metric
 
@@ -129,28 +130,11 @@ class Findings:
         wanted = self.metrics if metrics is None else listed(metrics)
         return self.statistics.pooling(pooled).summary([self.metric(each) for each in wanted], by, level)
 
-    def _check_rivals(self) -> None:
+    def check_rivals(self) -> None:
         if len(self.models) < 2:
             raise InputError(
                 f"a comparison needs at least 2 models, but {self.models[0]!r} is the only one. Add another."
             )
-
-    def compare(
-        self,
-        metric: str | Metric | None = None,
-        *,
-        by: Columns = None,
-        level: float = 0.95,
-        against: str | None = None,
-        margin: float | None = None,
-        pooled: bool | None = None,
-    ) -> pl.DataFrame:
-        self._check_rivals()
-        if against is not None:
-            check_choice("against", against, self.models)
-        if margin is not None:
-            check_number("margin", margin)
-        return self.statistics.pooling(pooled).compare(self.metric(metric), by, level, against, margin).clone()
 
     def ranking(
         self, metric: str | Metric | None = None, *, level: float = 0.95, resamples: int = 1000, seed: int = 0
@@ -174,7 +158,7 @@ class Findings:
         return winners_curse(summary, estimates, chosen, self.rule, resamples, seed)
 
     def rows_needed(self, difference: float, metric: str | Metric | None, power: float, alpha: float) -> pl.DataFrame:
-        self._check_rivals()
+        self.check_rivals()
         check_number("difference", difference, -math.inf)
         check_share("power", power)
         check_share("alpha", alpha)
@@ -189,7 +173,7 @@ class Findings:
     def gaps(
         self, between: Columns, metric: str | Metric | None, model: str | None, by: Columns, level: float
     ) -> pl.DataFrame:
-        if self.record.problem.of_items:
+        if not self.record.problem.has_truth:
             raise InputError(
                 "gaps need truth and predictions, which results from scores lack. Use summary(by=...) for each slice's score."
             )

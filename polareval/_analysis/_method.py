@@ -8,7 +8,7 @@ _METHODS = {
     "bootstrap": "paired bootstrap",
     "corrected_t": "corrected t",
 }
-_OF_MEANS = {"paired_t": "t over items", "cluster_t": "cluster-robust t"}
+_OF_SOURCES = {("items", "paired_t"): "t over items", ("items", "cluster_t"): "cluster-robust t"}
 _IN_PROSE = {
     "paired_t": "the paired t test",
     "cluster_t": "the cluster-robust t test",
@@ -23,9 +23,9 @@ def in_brackets(caveat: str) -> str:
     return f" ({caveat})" if caveat else ""
 
 
-def method_name(test: str, of_items: bool) -> str:
+def method_name(test: str, source: str) -> str:
     """For the column `method`."""
-    return _OF_MEANS[test] if of_items and test in _OF_MEANS else _METHODS[test]
+    return _OF_SOURCES.get((source, test), _METHODS[test])
 
 
 def in_prose(test: str) -> str:

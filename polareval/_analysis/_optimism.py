@@ -25,7 +25,7 @@ def _no_information(record: Record, metric: Metric, rows: pl.DataFrame, keys: li
     amounts = {name: (col(amount) * weight).sum() / mass for name, amount in metric.columns.items()}
     metric = metric.with_columns_as(str)
     truths = rows.group_by(*keys, "truth").agg(share=mass.cast(pl.Float64), **amounts).filter(pl.col("share") > 0)
-    if record.problem.classes is None:
+    if record.problem.class_of_row is None:
         share = pl.col("share")
         quantile = (share.cum_sum() / share.sum() * _TRUTHS).floor().over(keys, order_by="truth")
         truths = (
@@ -75,7 +75,7 @@ def corrected_for_pessimism(
 def refuse_memorising(record: Record) -> None:
     """Harrell's correction flatters a model that memorises its rows. AUC or R² shows that, whatever the run measures."""
     assert record.apparent is not None
-    metric = get("r2" if record.problem.classes is None else "roc_auc")
+    metric, chance = get(record.problem.fit_metric[0]), record.problem.fit_metric[1]
     value = pl.col("value")
     scores = (
         record.predictions.group_by("model", maintain_order=True).agg(value=record.problem.measure(metric)).collect()
@@ -83,7 +83,7 @@ def refuse_memorising(record: Record) -> None:
     apparent = record.apparent.filter(pl.col("repeat") < 0).group_by("model").agg(own=record.problem.measure(metric))
     scores = scores.join(apparent, on="model", maintain_order="left").filter(~pl.col("model").is_in(record.failed))
     scores = scores.with_columns(corrected=corrected_for_pessimism(scores, record, metric, [], "optimism"))
-    own, chance = pl.col("own"), 0.0 if record.problem.classes is None else 0.5
+    own = pl.col("own")
     near_perfect = (1 - own <= _SHORTFALL * (1 - value)) & (own - value > _NOTABLE)
     inflated = pl.col("corrected") - value.clip(chance) > _INFLATED * (1 - chance)
     for model, out_of_bag, score, _ in scores.filter(near_perfect | inflated).rows():

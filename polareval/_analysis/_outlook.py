@@ -22,7 +22,7 @@ def _shares(ranking: pl.DataFrame) -> str:
 
 
 def margin_sentence(findings: Findings, winner: str, listed: Callable[[Collection[str]], str] = listing) -> str:
-    pairs = findings.compare(against=winner, margin=findings.margin)
+    pairs = findings.statistics.compare(findings.metrics[0], against=winner, margin=findings.margin)
     able = eligible(findings.statistics.estimates(findings.metrics[0]))["model"]
     pairs = pairs.filter(pl.col("a").is_in(able.implode()))
     words = {"b": "better than", "equivalent": "as good as", "a": "worse than", "undecided": "undecided against"}

@@ -214,7 +214,7 @@ class FoldScores:
 
 
 @dataclass(frozen=True, eq=False)
-class Items:
+class ItemScores:
     """A score per model and item."""
 
     record: Record

@@ -8,11 +8,11 @@ import numpy as np
 import polars as pl
 
 from polareval._analysis._method import in_brackets, method_name
-from polareval._analysis._sources import FoldScores, HeldRows, Items, Measured, differing_columns
+from polareval._analysis._sources import FoldScores, HeldRows, ItemScores, Measured, differing_columns
 from polareval._analysis._streamed import StreamedRows, score_table
 from polareval._core.columns import Column, Columns, as_list, col, name_of, sources
 from polareval._core.frames import By, free_names
-from polareval._core.options import check_share, suggestion
+from polareval._core.options import check_choice, check_number, check_share, suggestion
 from polareval._inference import (
     ADJUSTED,
     GAPS,
@@ -25,12 +25,15 @@ from polareval._inference import (
     with_keys,
     with_margin,
 )
-from polareval._record import PREDICTION_COLUMNS, SUMMARY, Record, is_computable
+from polareval._kinds import PREDICTION_COLUMNS
+from polareval._record import Record, is_computable
 from polareval.errors import InputError
 from polareval.metrics import Metric
 
 _ALWAYS_PAIRED = 12  # models, up to which the pairs cost too little to leave for later
 _STORED_LEVEL = 0.95
+_OWN_SOURCES = {"items": ItemScores}
+SUMMARY = ("model", "metric", "estimate", "lower", "upper", "method", "folds", "rows")
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +79,7 @@ class Statistics:
         record, metrics = self.record, self.record.problem.metrics
         if self.stored is not None:
             return self.stored.scores
-        if record.is_one_set and not record.problem.of_items:
+        if record.is_one_set and record.problem.source == "rows":
             return score_table(record, {metric.name: self.values(metric) for metric in metrics})
         return record.score(metrics) if self.streamed is None else self.streamed.fold_scores()
 
@@ -99,9 +102,9 @@ class Statistics:
         if known is not None and (known.estimates.pairs is not None or not paired):
             return known
         self._check_threshold(metric)
-        source: Items | FoldScores | StreamedRows | HeldRows = self.streamed or self.held
-        if record.problem.of_items:
-            source = Items(record)
+        source: ItemScores | FoldScores | StreamedRows | HeldRows = self.streamed or self.held
+        if record.problem.source in _OWN_SOURCES:
+            source = _OWN_SOURCES[record.problem.source](record)
         elif not self.pooled:
             rows = self.streamed and self.streamed.held(
                 "the mean of the folds does not stream", "Leave out pooled=False."
@@ -115,7 +118,7 @@ class Statistics:
     def values(self, metric: Metric) -> np.ndarray:
         """Each model's estimate. No bootstrap is run for it."""
         record = self.record
-        held = self.pooled and self.streamed is None and not record.problem.of_items and record.apparent is None
+        held = self.pooled and self.streamed is None and record.problem.source == "rows" and record.apparent is None
         if not held or metric.name in self._measured or (values := self.held.values(metric)) is None:
             return self.measured(metric, paired=False).estimates.values[0]
         return np.where(np.isin(record.models, record.failed), np.nan, values)
@@ -143,7 +146,7 @@ class Statistics:
         """The slices' keys, the columns of the summary, `standard_error`, and `complete` for a model that may win."""
         record, estimates = self.record, measured.estimates
         values, (lower, upper) = estimates.values, estimates.intervals(level)
-        method = method_name(estimates.test, record.problem.of_items) + in_brackets(measured.caveat)
+        method = method_name(estimates.test, record.problem.source) + in_brackets(measured.caveat)
         methods = np.array(
             [method + (f"; {measured.remarks[n]}" if n in measured.remarks else "") for n in range(len(values.T))],
             object,
@@ -203,7 +206,7 @@ class Statistics:
                 if self.stored and shown
                 else self.estimates(metric, level)
             )
-        if not (differing_columns(by.exprs) and self.pooled and not self.record.problem.of_items):
+        if not (differing_columns(by.exprs) and self.pooled and self.record.problem.source == "rows"):
             return self.table_of(self.measured(metric, by.exprs, paired=False), metric, level)
         tables = []  # each model has slices of its own
         record = (
@@ -256,6 +259,10 @@ class Statistics:
         margin: float | None = None,
     ) -> pl.DataFrame:
         check_share("level", level)
+        if against is not None:
+            check_choice("against", against, self.record.models)
+        if margin is not None:
+            check_number("margin", margin)
         slices = self._by(by, (*PAIRWISE, *ADJUSTED, *(() if margin is None else MARGIN)))
         if not slices.keys and against is None and margin is None:
             if self.stored is not None and self._is_stored(metric, level):

@@ -11,7 +11,7 @@ from polareval._analysis._sources import HeldRows, Measured
 from polareval._core.arrays import Floats
 from polareval._core.columns import col
 from polareval._inference import ROWS, block_estimates, block_values, summed_name
-from polareval._record import FIT, FOLDS, WEIGHTS, WHOLE, Counts, Record, counted_again, held_record
+from polareval._record import FIT, FOLDS, WEIGHTS, WHOLE, Record, StreamedSums, counted_again, held_record
 from polareval.metrics import Metric
 
 
@@ -21,7 +21,7 @@ class StreamedRows:
         self._held: HeldRows | None = None
 
     @cached_property
-    def counts(self) -> Counts:
+    def counts(self) -> StreamedSums:
         assert self.record.counts is not None
         return self.record.counts if self.record.counts.sums else counted_again(self.record)
 

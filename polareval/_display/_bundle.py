@@ -11,11 +11,12 @@ import gzip
 import importlib.metadata
 import subprocess
 import sys
+import tempfile
 import threading
 import zlib
-from concurrent.futures import Future
 from contextlib import suppress
 from pathlib import Path
+from typing import IO
 
 import platformdirs
 
@@ -29,48 +30,17 @@ def _cached() -> Path:
     return platformdirs.user_cache_path("polareval") / f"vega-{importlib.metadata.version('vl-convert-python')}.js.gz"
 
 
-def _receive(process: subprocess.Popen[bytes], script: Future[bytes]) -> None:
-    output = process.communicate()[0]
-    if process.returncode:
-        script.set_exception(subprocess.CalledProcessError(process.returncode, process.args))
-    else:
-        script.set_result(output)
-
-
 @functools.cache
-def _started() -> bytes | Future[bytes]:
+def _started() -> bytes | tuple[subprocess.Popen[bytes], IO[bytes]]:
     with suppress(OSError, EOFError, zlib.error):  # gzip's checksum shows a damaged file
         if kept := gzip.decompress(_cached().read_bytes()):
             return kept
     # vl-convert aborts its whole process under an address-space limit, so it gets a process of its own.
-    process = subprocess.Popen(
-        [sys.executable, "-P", "-c", _PROGRAM],
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,
-    )
+    output = tempfile.TemporaryFile()  # noqa: SIM115
+    process = subprocess.Popen([sys.executable, "-P", "-c", _PROGRAM], stdout=output, stderr=subprocess.DEVNULL)
     atexit.register(process.kill)  # a command that fails does not wait for it
-    script: Future[bytes] = Future()
-    # Its output is taken at once, so that it ends and frees its memory.
-    threading.Thread(target=_receive, args=(process, script), daemon=True).start()
-    return script
-
-
-@functools.cache
-def _finished() -> bytes:
-    from polareval._core.files import write_whole
-
-    job = _started()
-    if isinstance(job, bytes):
-        return job
-    try:
-        script = job.result()
-    except subprocess.CalledProcessError:
-        _started.cache_clear()  # the next report tries again
-        raise
-    with suppress(OSError, InputError):
-        write_whole(_cached(), lambda path: path.write_bytes(gzip.compress(script, 1)))
-    return script
+    atexit.register(output.close)
+    return process, output
 
 
 def start_bundle() -> None:
@@ -81,5 +51,16 @@ def start_bundle() -> None:
 
 def bundle() -> str:
     """The script, fit to stand in a script element. Raises CalledProcessError if vl-convert fails."""
+    from polareval._core.files import write_whole
+
     with _LOCK:
-        return _finished().decode().replace("</script", r"<\/script")
+        if not isinstance(script := _started(), bytes):
+            process, output = script
+            if process.wait():
+                _started.cache_clear()  # the next report tries again
+                raise subprocess.CalledProcessError(process.returncode, process.args)
+            output.seek(0)
+            packed = gzip.compress(script := output.read(), 1)
+            with suppress(OSError, InputError):
+                write_whole(_cached(), lambda path: path.write_bytes(packed))
+    return script.decode().replace("</script", r"<\/script")

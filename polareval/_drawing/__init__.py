@@ -1,6 +1,6 @@
 """What all charts share: their data, axes, labels and looks."""
 
-from polareval._drawing._axes import PLOT, Rows, columns_axis, metric_title, numbers_axis, per_metric
+from polareval._drawing._axes import PLOT, RowAxis, columns_axis, metric_title, numbers_axis, per_metric
 from polareval._drawing._data import (
     WIDTH,
     Series,
@@ -29,7 +29,7 @@ __all__ = [
     "PLOT",
     "WIDTH",
     "Looks",
-    "Rows",
+    "RowAxis",
     "Series",
     "base",
     "checked",

@@ -43,8 +43,8 @@ def numbers_axis(values: pl.DataFrame | pl.Series, /, **options: Any) -> alt.Axi
     largest: Any = sizes.filter(sizes.is_finite()).max() or 1
     notation = {} if 1e-4 <= largest < 1e8 else {"format": "~e"}
     # A label near an end turns inward, and one that would still pass the end is left out.
-    reach = 14 if 1e-2 <= largest < 1e4 else 30
-    inside = {"labelFlush": reach, "labelBound": 6, "labelOverlap": "greedy", "labelSeparation": 6}
+    half_width = 14 if 1e-2 <= largest < 1e4 else 30
+    inside = {"labelFlush": half_width, "labelBound": 6, "labelOverlap": "greedy", "labelSeparation": 6}
     return alt.Axis(**{"tickCount": 5, **notation, **inside, **options})
 
 
@@ -58,14 +58,14 @@ def _names(channel: Any, field: str, title: Any, lines: Lines, centred: bool, **
 
 
 @dataclass(frozen=True)
-class Rows:
+class RowAxis:
     """Names down the side of a chart, in the order of the frame, and the room that they leave."""
 
     field: str
     lines: Lines
 
     @classmethod
-    def of(cls, table: pl.DataFrame, field: str, others: Iterable[str] | None = None) -> "Rows":
+    def of(cls, table: pl.DataFrame, field: str, others: Iterable[str] | None = None) -> "RowAxis":
         """The labels also differ from those of `others`, which are not drawn."""
         names = table[field].unique(maintain_order=True).to_list()
         lines = in_lines(map(str, [*names, *(() if others is None else others)]))

@@ -6,16 +6,16 @@ import polars as pl
 
 from polareval._core.columns import col
 from polareval._core.frames import to_training
-from polareval._files._request import Request, Table, folded
+from polareval._files._request import FileTable, Request, folded
 
 PARQUET, ARROW = (".parquet", ".pq"), (".arrow", ".ipc", ".feather")
 
 
-def columnar_table(path: Path, request: Request) -> Table:
+def columnar_table(path: Path, request: Request) -> FileTable:
     scan = pl.scan_parquet if path.suffix.lower() in PARQUET else pl.scan_ipc
     rows = scan(path, glob=False, hive_partitioning=False)
     names = rows.collect_schema().names()
-    return Table(rows.select(map(col, filter(request.uses, names))), names, rows.select(pl.len()).collect().item())
+    return FileTable(rows.select(map(col, filter(request.uses, names))), names, rows.select(pl.len()).collect().item())
 
 
 def as_pandas_saved_it(path: Path, request: Request) -> pl.DataFrame | None:

@@ -14,7 +14,7 @@ from typing import Any
 import polars as pl
 
 from polareval._files._paths import Extent, extent_of, is_gzip, opened
-from polareval._files._request import Request, Table, folded, lazy_text
+from polareval._files._request import FileTable, Request, folded, lazy_text
 from polareval._files._rows import LINES, Header, header_merit, matching_cell_counts, numbered
 from polareval.errors import InputError
 
@@ -170,7 +170,7 @@ class _File:
             raise self._unclosed(f'"{last}')
 
 
-def csv_table(path: Path, request: Request) -> Table:
+def csv_table(path: Path, request: Request) -> FileTable:
     extent = extent_of(path)
     with opened(path, request.encoding) as text:
         head = text.read(_HEAD).removeprefix("\ufeff")
@@ -195,4 +195,4 @@ def csv_table(path: Path, request: Request) -> Table:
     header = Header(path, names, cells[: max(place, 0)], cells[place + 1 :], request)
     used = list(header.used.values())
     rows = lazy_text(path, request, lambda: header.rows(file.parsed(first_rows)), used)
-    return Table(rows, header.names, extent.lines - skipped, used, separator)
+    return FileTable(rows, header.names, extent.lines - skipped, used, separator)

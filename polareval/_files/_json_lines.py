@@ -14,7 +14,7 @@ import polars as pl
 
 from polareval._core import limits
 from polareval._files._paths import BLOCK, extent_of, opened
-from polareval._files._request import Request, Table, folded, lazy_text
+from polareval._files._request import FileTable, Request, folded, lazy_text
 from polareval.errors import InputError
 
 _FIX = "Each line must hold one whole object, in braces."
@@ -113,11 +113,11 @@ def _decoded(batch: pl.DataFrame, used: dict[str, Keys], request: Request) -> pl
     return table.filter(~batch["line"].str.contains(r"^\{\s*\}$"))
 
 
-def json_table(path: Path, request: Request) -> Table:
+def json_table(path: Path, request: Request) -> FileTable:
     count, keys = extent_of(path).lines, _keys(path, request)
     used = {name: own for name, own in keys.items() if request.uses(name)}
 
     def batches() -> Iterator[pl.DataFrame]:
         return (_decoded(batch, used, request) for batch in _lines(path, request.encoding))
 
-    return Table(lazy_text(path, request, batches, list(used)), list(keys), count, list(used))
+    return FileTable(lazy_text(path, request, batches, list(used)), list(keys), count, list(used))

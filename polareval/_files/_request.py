@@ -58,7 +58,7 @@ class Request:
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class FileTable:
     """One file. `rows` has the columns in use, out of all the `names`."""
 
     rows: pl.LazyFrame

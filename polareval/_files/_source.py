@@ -18,12 +18,12 @@ from polareval._files._columnar import ARROW, PARQUET, as_pandas_saved_it, colum
 from polareval._files._csv import csv_table
 from polareval._files._json_lines import json_table
 from polareval._files._paths import is_gzip, partitions_of, paths_of, unpacked_name
-from polareval._files._request import Request, Table, explained, folded
+from polareval._files._request import FileTable, Request, explained, folded
 from polareval._files._values import Cells
 from polareval._files._workbook import workbook_table
 from polareval.errors import InputError
 
-_READERS: dict[str, Callable[[Path, Request], Table]] = {
+_READERS: dict[str, Callable[[Path, Request], FileTable]] = {
     **dict.fromkeys((".jsonl", ".ndjson"), json_table),
     **dict.fromkeys((".xlsx", ".xlsm", ".ods"), workbook_table),
     **dict.fromkeys((*PARQUET, *ARROW), columnar_table),
@@ -36,7 +36,7 @@ _UNREAD = {
 _SAVED_INDEX = re.compile(r"Unnamed: \d+(\.\d+)*|__index_level_\d+__")
 
 
-def _table(path: Path, request: Request) -> Table:
+def _table(path: Path, request: Request) -> FileTable:
     suffix = unpacked_name(path).suffix.lower()
     reader = _READERS.get(suffix, csv_table)
     if suffix in _UNREAD:
@@ -61,7 +61,9 @@ def _spellings(names: Sequence[str], wanted: Sequence[str]) -> dict[str, str]:
     return renamed
 
 
-def _named(table: Table, path: Path, wanted: Sequence[str], folders: dict[str, str | None], request: Request) -> Table:
+def _named(
+    table: FileTable, path: Path, wanted: Sequence[str], folders: dict[str, str | None], request: Request
+) -> FileTable:
     """With the `folders` of its path as columns, the wanted spellings, and no index that pandas made a name up for."""
     folders = {name: value for name, value in folders.items() if name not in table.names}
     added = [pl.lit(value, pl.String).alias(name) for name, value in folders.items() if request.uses(name)]
@@ -110,7 +112,7 @@ class Source:
 
     request: Request
     paths: list[Path]
-    tables: list[Table]
+    tables: list[FileTable]
     pattern: Path
 
     @classmethod
@@ -128,7 +130,7 @@ class Source:
     def held(self, **roles: Columns) -> pl.DataFrame:
         """All the rows. `roles` names the columns that must be there, by what an error calls them."""
 
-        def hold(path: Path, table: Table) -> pl.LazyFrame:
+        def hold(path: Path, table: FileTable) -> pl.LazyFrame:
             saved = as_pandas_saved_it(path, self.request) if path.suffix.lower() in (*PARQUET, *ARROW) else None
             return (table.rows.collect() if saved is None else saved).lazy()
 
@@ -137,7 +139,7 @@ class Source:
     def streamed(self, scratch: Path | None, **roles: Columns) -> list[pl.LazyFrame]:
         """A query per file. Text is parsed only once if there is a `scratch` folder to keep its cells in."""
 
-        def keep(path: Path, table: Table) -> pl.LazyFrame:
+        def keep(path: Path, table: FileTable) -> pl.LazyFrame:
             if scratch is None or not table.cells:
                 return table.rows
             table.rows.sink_ipc(copy := scratch / f"{secrets.token_hex(8)}.arrow", compression="lz4")
@@ -145,8 +147,8 @@ class Source:
 
         return self._parts(keep, roles)
 
-    def _parts(self, keep: Callable[[Path, Table], pl.LazyFrame], roles: dict[str, Columns]) -> list[pl.LazyFrame]:
-        request, tables = self.request, list[Table]()
+    def _parts(self, keep: Callable[[Path, FileTable], pl.LazyFrame], roles: dict[str, Columns]) -> list[pl.LazyFrame]:
+        request, tables = self.request, list[FileTable]()
         for path, table in zip(self.paths, self.tables, strict=True):
             folders = partitions_of(path, self.pattern)
             known = [*table.names, *folders]
@@ -167,7 +169,7 @@ class Source:
         columns = [_in_one_type(name, parts, [schema[name] for schema in schemas]) for name in mixed]
         return [part.with_columns(own[place] for own in columns) for place, part in enumerate(parts)]
 
-    def _typed(self, tables: list[Table], names: Sequence[str]) -> list[Table]:
+    def _typed(self, tables: list[FileTable], names: Sequence[str]) -> list[FileTable]:
         """A column is typed on its cells in all the files that hold it as text."""
         written, cells, together = (
             {*self.request.text, *self.request.ids},

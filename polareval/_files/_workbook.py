@@ -11,7 +11,7 @@ from xml.parsers.expat import ExpatError
 import polars as pl
 
 from polareval._core.options import listing, suggestion
-from polareval._files._request import Request, Table, folded
+from polareval._files._request import FileTable, Request, folded
 from polareval._files._rows import LINES, Header, header_merit
 from polareval._files._sheet_layout import SheetLayout, check_size, letters_of, ods_layouts, xlsx_layout
 from polareval.errors import InputError
@@ -153,7 +153,7 @@ def _check_no_total(rows: pl.DataFrame) -> None:
             )
 
 
-def _table(path: Path, sheet: _Sheet, request: Request) -> Table:
+def _table(path: Path, sheet: _Sheet, request: Request) -> FileTable:
     start = sheet.header(request)[1] + 1 if request.columns is None else 0
     cells = _unmerged(
         sheet.cells.select(own.name for own in sheet.cells.slice(max(start - 1, 0)) if own.count()), sheet.layout, start
@@ -170,10 +170,10 @@ def _table(path: Path, sheet: _Sheet, request: Request) -> Table:
     rows = cells.slice(start).rename({name: str(place) for place, name in enumerate(cells.columns)})
     [used] = header.rows([rows])
     _check_no_total(header.without_other_lines(rows))
-    return Table(used.lazy(), header.names, len(used), used.columns)
+    return FileTable(used.lazy(), header.names, len(used), used.columns)
 
 
-def workbook_table(path: Path, request: Request) -> Table:
+def workbook_table(path: Path, request: Request) -> FileTable:
     try:
         import fastexcel
     except ImportError:

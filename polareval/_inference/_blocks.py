@@ -13,7 +13,15 @@ from polareval._inference._bootstrap import from_resamples, on_resamples
 from polareval._inference._estimates import Estimates
 from polareval._inference._influence import Units, from_influence
 from polareval._inference._rows import named_test
-from polareval._measuring import PLACEMENTS, Formula, ScoreRanks, Walk, WeightedMetric, class_correction, options_of
+from polareval._measuring import (
+    PLACEMENTS,
+    Formula,
+    ScorePass,
+    ScoreRanks,
+    WeightedMetric,
+    class_correction,
+    options_of,
+)
 from polareval.metrics import Metric, get
 
 BLOCKS = 2048  # a standard error from so many is within about 2% of that from the rows
@@ -52,7 +60,7 @@ class BlockWalk:
     """One model's placements in some slices, summed per block and class, as its scores come from the highest down."""
 
     def __init__(self, slices: int) -> None:
-        self._slices, self._walk = slices, Walk(slices)
+        self._slices, self._walk = slices, ScorePass(slices)
         self._mass, *self._credits = np.zeros((1 + len(PLACEMENTS), slices * BLOCKS * 2))
 
     def take(self, scores: Floats, place: Codes, weight: Floats | None) -> None:

@@ -1,4 +1,4 @@
-"""The one way in and out of a learner, a step or a fitted model.
+"""The checked calls to a learner, a step or a fitted model. Every fit and prediction is made here.
 
 A fit starts from a copy. Rows to predict go in without their answers. What comes out is checked for its shape and order.
 """

@@ -1,4 +1,4 @@
-"""What a learner is, and the base class of the built-in ones. Older pickles look for `Classes` here."""
+"""What a learner is, and the base class of the built-in ones."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence

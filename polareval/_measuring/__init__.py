@@ -17,7 +17,7 @@ from polareval._measuring.forms.expressions import (
     options_of,
 )
 from polareval._measuring.forms.forms import Form, OnCounts, OnMeans, OnThresholds, OnVariance, mean_amount
-from polareval._measuring.forms.placements import PLACEMENTS, ScoreRanks, Walk
+from polareval._measuring.forms.placements import PLACEMENTS, ScorePass, ScoreRanks
 from polareval._measuring.forms.ranked import class_correction
 from polareval._measuring.forms.statistic import (
     FOLD,
@@ -49,13 +49,13 @@ __all__ = [
     "OnThresholds",
     "OnVariance",
     "Outputs",
+    "ScorePass",
     "ScoreRanks",
     "Side",
     "Statistic",
     "Sweep",
     "Terms",
     "Threshold",
-    "Walk",
     "WeightedMetric",
     "as_stored",
     "binary_score",

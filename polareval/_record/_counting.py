@@ -1,4 +1,4 @@
-"""Reading predictions a batch at a time into `Counts`. Parts can be counted anywhere, and added up."""
+"""Reading predictions a batch at a time into `StreamedSums`. Parts can be counted anywhere, and added up."""
 
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -16,10 +16,10 @@ from polareval._core.frames import typed
 from polareval._core.labels import is_positive
 from polareval._display import progress_bar
 from polareval._inference import BLOCKS, ROWS, BlockWalk, discordant_counts, discordant_name, squares_name, summed_name
+from polareval._kinds import Problem
 from polareval._measuring import PART, Outputs, Terms, in_threads, options_of, right_rows
-from polareval._record._counts import FOLDS, WEIGHTS, WHOLE, Counts
-from polareval._record._problem import Problem
-from polareval._thresholds import Scores, SortedRuns
+from polareval._record._counts import FOLDS, WEIGHTS, WHOLE, StreamedSums
+from polareval._thresholds import ScoreRun, SortedRuns
 from polareval.metrics import Metric, get
 
 BATCH_ROWS = 1_000_000
@@ -45,7 +45,7 @@ class Tally:
     rows: int
     sums: dict[tuple[int, str], Floats]
     bins: pl.DataFrame
-    runs: list[tuple[int, Scores]] = field(default_factory=list)
+    runs: list[tuple[int, ScoreRun]] = field(default_factory=list)
 
     def add(self, other: "Tally") -> None:
         self.rows += other.rows
@@ -96,9 +96,7 @@ class Plan:
     def _summed(self) -> dict[str, list[Metric]]:
         """The confusion counts are kept whatever the metrics, so that any label metric can be asked for later."""
         problem, found = self.problem, dict[str, list[Metric]]()
-        always = [] if problem.classes is None else ["accuracy"]
-        always += [] if problem.positive is None else ["recall", "specificity"]
-        for metric in [*map(get, always), *problem.metrics]:
+        for metric in [*map(get, problem.counted), *problem.metrics]:
             if not metric.form.ranks:
                 found.setdefault(str(summed_name(metric, problem.positive)), []).append(metric)
         return found
@@ -190,7 +188,7 @@ class Plan:
         packed = packed.astype(np.uint32 if max(self.shifts.values()) <= 32 else np.uint64)
         weight, bins = batch["weight"].to_numpy() if self.problem.weighted else None, []
         for model, edges in enumerate(self.edges):
-            run = Scores(batch[f"score {model}"].cast(pl.Float64).to_numpy(), weight, packed).ascending()
+            run = ScoreRun(batch[f"score {model}"].cast(pl.Float64).to_numpy(), weight, packed).ascending()
             bins.append(_binned(run, edges).select(pl.lit(model, pl.Int64).alias("i"), pl.all()))
             tally.runs += [(model, run)] * (self.ranks and len(batch) > 0)
         tally.bins = pl.concat(bins)
@@ -212,7 +210,7 @@ def _reads_part(terms: Terms) -> bool:
     return PART in sources([term.amount for term in terms.of_models[0] if term.amount is not None])
 
 
-def _binned(run: Scores, edges: Floats) -> pl.DataFrame:
+def _binned(run: ScoreRun, edges: Floats) -> pl.DataFrame:
     assert run.groups is not None
     starts = np.concatenate([[0], run.values.searchsorted(edges), [len(run.values)]])
     filled = np.flatnonzero(np.diff(starts))
@@ -239,14 +237,14 @@ def _influence(plan: Plan, runs: SortedRuns) -> dict[tuple[int, str], Floats]:
             above.append(piece)
             for by in walks if len(tie.values) else ():
                 tied[by] = tied[by] + np.bincount(units(by, tie.groups), tie.weights, plan.sizes[by] * 2 * BLOCKS)
-        rows = Scores.joined(above).ascending()[::-1]
+        rows = ScoreRun.joined(above).ascending()[::-1]
         for by, walk in walks.items():
             walk.take(rows.values, units(by, rows.groups), rows.weights)
             walk.take(np.zeros(len(cells := np.flatnonzero(tied[by]))), cells, tied[by][cells])
     return {(by, name): array for by, walk in walks.items() for name, array in walk.sums().items()}
 
 
-def added_up(plan: Plan, tallies: Iterable[Tally | None], rows: int) -> Counts:
+def added_up(plan: Plan, tallies: Iterable[Tally | None], rows: int) -> StreamedSums:
     """The sorted scores wait in the system's temporary folder: 12 bytes per row and model, or 20 with weights."""
     total: Tally | None = None
     with ExitStack() as stack:
@@ -269,7 +267,7 @@ def added_up(plan: Plan, tallies: Iterable[Tally | None], rows: int) -> Counts:
     arrays = total.sums | {key: np.array([own[key] for own in ranked]) for key in (ranked[0] if ranked else ())}
     slices = [values.alias(column) for by, (column, values) in plan.slicings.items() if by != FOLDS]
     longest = max(map(len, slices), default=0)
-    return Counts(
+    return StreamedSums(
         {by: {name: array for (own, name), array in arrays.items() if own == by} for by in plan.sizes},
         total.bins.sort("i", "bin").drop("bin") if total.bins.width else total.bins,
         pl.DataFrame([values.extend_constant(None, longest - len(values)) for values in slices]),

@@ -12,7 +12,7 @@ WEIGHTS = "weights"  # among the sums of the whole: the sum of the weights, and 
 
 
 @dataclass(frozen=True, eq=False)
-class Counts:
+class StreamedSums:
     """`sums` has, for the whole, the folds and each `by` column, the arrays that `block_estimates` reads.
 
     In a folder of version 2 that kept its predictions it is empty, and they are counted again when it is needed.

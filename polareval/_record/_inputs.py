@@ -11,8 +11,8 @@ from polareval._core.frames import check_names, checked_select, free_names, requ
 from polareval._core.labels import label_key
 from polareval._core.options import listing
 from polareval._core.rows import Missing, Rows
+from polareval._kinds import PREDICTION_COLUMNS
 from polareval._learning import Task
-from polareval._record._problem import PREDICTION_COLUMNS
 from polareval.errors import InputError
 from polareval.split import leave_one_out
 

@@ -8,22 +8,11 @@ import polars as pl
 from polareval._core.columns import Column, Columns, as_list, col, is_missing, name_of, sources, values_of
 from polareval._core.frames import Frame, check_names, free_names, require, to_eager, typed
 from polareval._core.options import listing, quoted
+from polareval._kinds import PREDICTION_COLUMNS, Items
 from polareval._record._facts import Facts, Split
 from polareval._record._inputs import group_numbers, slice_names
-from polareval._record._problem import HALF, PREDICTION_COLUMNS, Problem
 from polareval._record._record import FITS_SCHEMA, Record
 from polareval.errors import InputError
-from polareval.metrics import Metric
-
-
-def _mean(truth: pl.Expr, score: pl.Expr) -> pl.Expr:
-    return score.mean()
-
-
-def item_problem(name: str, higher_is_better: bool, bounds: tuple[float, float]) -> Problem:
-    """Its one metric is the mean of the score column `name`."""
-    metric = Metric(name, _mean, needs="value", higher_is_better=higher_is_better, bounds=bounds)
-    return Problem(None, None, float(HALF), (metric,), False, name, of_items=True)
 
 
 def _present(frame: pl.DataFrame, role: str, column: Column, fix: str = "Fill them in") -> pl.Series:
@@ -139,7 +128,7 @@ def item_record(
         renamed=renamed,
     )
     return Record(
-        item_problem(name_of(score), higher_is_better, bounds),
+        Items.of(name_of(score), higher_is_better, bounds),
         "single",
         predictions.lazy(),
         fits.select(pl.col(name).cast(dtype) for name, dtype in FITS_SCHEMA.items()),

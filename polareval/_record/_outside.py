@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-from polareval._core.columns import Column, Columns, Typed, field_at, name_of, named, sources, values_of
-from polareval._core.frames import Frame, checked_select, to_eager, typed
-from polareval._core.labels import Label, classes_of, implied_positive, label_from_text
+from polareval._core.columns import Column, Columns, Typed, name_of, named, sources, values_of
+from polareval._core.frames import Frame, to_eager, typed
+from polareval._core.labels import Label, classes_of, implied_positive
 from polareval._core.options import listing
-from polareval._core.rows import Missing, Rows, are_probabilities
-from polareval._learning import Classes, Kind, Task
-from polareval._measuring import binary_score, class_scores, reaches
+from polareval._core.rows import Missing, are_probabilities
+from polareval._kinds import HALF, Classification, Metrics, Problem, define, metric_columns
+from polareval._learning import Kind, Task
 from polareval._record._facts import Facts, Split, Variance
 from polareval._record._inputs import (
     dropped_notes,
@@ -22,7 +22,7 @@ from polareval._record._inputs import (
     slice_names,
 )
 from polareval._record._predicted_labels import as_labels, holds_labels, label_notes, score_notes, strangers
-from polareval._record._problem import HALF, Metrics, Problem, define, metric_columns, mixes_classes
+from polareval._record._rankable import mixes_classes
 from polareval._record._record import FITS_SCHEMA, Record
 from polareval._splitting import Design, training_mark
 from polareval.errors import InputError
@@ -45,52 +45,11 @@ class Outside:
 
 def _from_labels(column: pl.Expr, given: pl.Series, labels: pl.Series, problem: Problem) -> list[pl.Expr]:
     """`labels` are the `given` values in the type of truth."""
-    assert problem.classes is not None
+    assert isinstance(problem, Classification)
     if given.dtype != labels.dtype or not given.equals(labels):
         first = given.is_first_distinct()
         column = column.replace_strict(given.filter(first), labels.filter(first))
-    if problem.positive is not None:
-        return [column.alias("prediction"), (column == problem.positive).cast(pl.Float64).alias("score")]
-    shares = [(column == label).cast(pl.Float64) for label in problem.classes]
-    return [column.alias("prediction"), Classes(problem.classes, None).proba(shares)]
-
-
-def _cut_at_threshold(problem: Problem, reached: pl.Expr, truth: pl.Series) -> pl.Expr:
-    """The positive label where `reached`; elsewhere the other label, or the commonest of several."""
-    assert problem.classes is not None
-    others = [label for label in problem.classes if label != problem.positive]
-    negative = (
-        others[0] if len(others) == 1 else max(others, key=dict(truth.alias("label").value_counts().rows()).__getitem__)
-    )
-    dtype = problem.classes.dtype
-    return pl.when(reached).then(pl.lit(problem.positive, dtype)).otherwise(pl.lit(negative, dtype)).alias("prediction")
-
-
-def _from_scores(column: Typed, truth: pl.Series, problem: Problem) -> list[pl.Expr]:
-    rows = Rows({"truth": Typed(pl.col("truth"), truth.dtype, "truth", problem.target), "score": column}, "raise")
-    if problem.classes is None:
-        return [column.float().alias("prediction")]
-    if problem.positive is not None:
-        score = binary_score(rows, problem.positive).score
-        return [
-            _cut_at_threshold(problem, reaches(score, pl.lit(problem.threshold)), truth),
-            score.number().alias("score"),
-        ]
-    if not isinstance(column.dtype, pl.Struct):
-        raise InputError(
-            f"{column} is one number per row, but {rows['truth']} holds {listing(problem.classes)}. "
-            "Pass positive= with the label that it scores, or a score per class: pe.metrics.proba, or --proba."
-        )
-    rows.checks.clear()  # which leaves the check that every label has a field
-    class_scores(rows)
-    checked_select(truth.unique().to_frame("truth").lazy(), rows, pl.col("truth")).collect()
-    names, dtype = list(column.dtype.to_schema()), problem.classes.dtype
-    labels = {label_from_text(name, dtype): i for i, name in enumerate(names)}
-    if None in labels:
-        raise InputError(f"{column} has the field {names[labels[None]]!r}, which is no {dtype} label. Rename it.")
-    classes = Classes(pl.Series(list(labels), dtype=dtype).sort(), None)
-    shares = [field_at(column.expr, column.dtype, labels[label]).cast(pl.Float64) for label in classes.labels]
-    return [classes.choose(shares), classes.proba(shares)]
+    return problem.from_labels(column)
 
 
 def _unbounded(columns: Mapping[str, pl.Series]) -> str | None:
@@ -209,7 +168,7 @@ def read_outside(
     outputs = [
         _from_labels(pl.col(str(i)), values, predicted[name], problem)
         if name in labelled
-        else _from_scores(Typed(pl.col(str(i)), values.dtype, "score", names[name]), actual, problem)
+        else problem.from_scores(Typed(pl.col(str(i)), values.dtype, "score", names[name]), actual)
         for i, (name, values) in enumerate(columns.items())
     ]
     schemas = [given.lazy().select(own).collect_schema() for own in outputs]

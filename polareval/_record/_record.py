@@ -6,9 +6,9 @@ from functools import cached_property
 
 import polars as pl
 
-from polareval._record._counts import Counts
+from polareval._kinds import Problem
+from polareval._record._counts import StreamedSums
 from polareval._record._facts import Facts
-from polareval._record._problem import Problem
 from polareval._splitting import Design
 from polareval.errors import InputError, PolarevalError
 from polareval.metrics import Metric
@@ -46,7 +46,7 @@ class Record:
     groups: pl.Series | None = None  # a number per input row, if rows are grouped
     apparent: pl.DataFrame | None = None  # predictions of the fit on all rows and, for optimism, of each resample's fit
     extras: pl.DataFrame | None = None  # what else a job asked of its fits, in the predictions' order; never saved
-    counts: Counts | None = None  # of predictions that are too many to hold
+    counts: StreamedSums | None = None  # of predictions that are too many to hold
 
     @cached_property
     def columns(self) -> list[str]:
@@ -81,7 +81,7 @@ class Record:
     @cached_property
     def lacks_items(self) -> bool:
         """Whether some model has no score for some item."""
-        return self.problem.of_items and bool((self.fits["test_rows"] < self.facts.rows_split).any())
+        return self.problem.source == "items" and bool((self.fits["test_rows"] < self.facts.rows_split).any())
 
     @cached_property
     def has_predictions(self) -> bool:
@@ -90,9 +90,8 @@ class Record:
     @cached_property
     def classes_per_fold(self) -> pl.DataFrame | None:
         """`repeat, fold, class, rows`, where a positive class stands against the rest. None without classes or folds."""
-        if self.problem.classes is None or self.design == "single":
+        if (label := self.problem.class_of_row) is None or self.design == "single":
             return None
-        label = pl.col("truth") if self.problem.positive is None else pl.col("truth") == self.problem.positive
         rows = self.tested(model=self.succeeded[0]).group_by("repeat", "fold", label.alias("class"))
         return rows.agg(rows=pl.len()).collect(engine="in-memory")
 

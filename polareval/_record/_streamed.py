@@ -19,11 +19,11 @@ from polareval._core.memory import check_fits, hold_in_memory
 from polareval._core.random import Stream, u64
 from polareval._core.rows import Missing, Rows
 from polareval._inference import BLOCKS, summed_name
+from polareval._kinds import metric_columns
 from polareval._record._counting import Plan, added_up, batches
-from polareval._record._counts import FOLDS, Counts
+from polareval._record._counts import FOLDS, StreamedSums
 from polareval._record._inputs import dropped_notes, group_numbers
 from polareval._record._outside import Outside, read_outside
-from polareval._record._problem import metric_columns
 from polareval._record._record import Record
 from polareval._splitting import check_groups_whole
 from polareval.errors import InputError
@@ -137,7 +137,7 @@ def _obstacle(record: Record) -> str | None:
             )
     if has_folds and record.facts.variance == "folds":
         return "variance='folds' does not stream"
-    if has_folds and problem.classes is not None:
+    if has_folds and problem.class_of_row is not None:
         constant = record.predictions.group_by("model", "fold").agg(
             pl.col(problem.output).n_unique() == 1, pl.first("prediction")
         )
@@ -169,7 +169,7 @@ def _predictions(rows: pl.LazyFrame, roles: Roles, small: Outside, fold: pl.Expr
 
 def _counted(
     checked: list[pl.LazyFrame], roles: Roles, sample: pl.DataFrame, small: Outside, rows: int, mapper: Mapper | None
-) -> Counts:
+) -> StreamedSums:
     weighing = sample if roles.weight is None else sample.filter(pl.col("weight") > 0)
     slicings = {i: (f"by{i}", weighing[f"by{i}"].unique().sort(nulls_last=True)) for i in range(len(roles.by))}
     for column, (_, values) in zip(roles.by, slicings.values(), strict=True):
@@ -262,7 +262,7 @@ def streamed_record(
     return None
 
 
-def counted_again(record: Record) -> Counts:
+def counted_again(record: Record) -> StreamedSums:
     """The counts of a streamed record of one test set, from its predictions."""
     assert record.counts is not None
     problem, carried = record.problem, [record.facts.renamed.get(name, name) for name in record.facts.by]

@@ -13,11 +13,11 @@ import polars as pl
 from numpy.typing import NDArray
 
 from polareval._core.columns import name_of
-from polareval._core.labels import label_text, plain
+from polareval._core.labels import plain
 from polareval._core.warn import recorded
 from polareval._display import masked
+from polareval._kinds import Problem
 from polareval._learning import (
-    Classes,
     Learner,
     Model,
     Task,
@@ -25,16 +25,13 @@ from polareval._learning import (
     fitted,
     outputs_of,
     own_cut_of,
-    own_threshold_of,
     params_of,
-    predicted_labels,
     reserved_by,
     without_answers,
 )
-from polareval._record import Facts, Problem, Split, mixes_classes
+from polareval._record import Facts, Split, mixes_classes
 from polareval._running.workers.settings import applied, changed_settings
 from polareval._splitting import Fold
-from polareval.errors import InputError
 from polareval.models import Baseline
 from polareval.split import Scheme
 
@@ -69,39 +66,9 @@ def task_for(learner: Learner, task: Task) -> Task:
     return replace(task, features=[name for name in task.feature_names if name not in reserved])
 
 
-def _clipped(share: pl.Series) -> pl.Series:
-    """Rounding can take a probability a step past 0 or 1."""
-    low, high = share.min(), share.max()
-    return share.clip(0, 1) if len(share) and (low < 0 or high > 1) else share  # type: ignore[operator]
-
-
 def predictions_of(model: Model, frame: pl.DataFrame, problem: Problem) -> pl.DataFrame:
     """A model's outputs in the form of `Results.predictions`."""
-    outputs = outputs_of(model, frame)
-    if problem.classes is None:
-        values = outputs["prediction"]
-        if not (values.dtype.is_numeric() or values.dtype == pl.Boolean):
-            raise InputError(f"the model's prediction is {values.dtype}, but regression needs a number per row.")
-        if not values.cast(pl.Float64).is_finite().all():
-            raise InputError("the model predicts an infinite value. Check its features and its options.")
-        return values.cast(pl.Float64).to_frame()
-    wanting = [metric.name for metric in problem.metrics if metric.needs == "probability"]
-    if wanting and not ("proba" in outputs and getattr(model, "has_probabilities", True)):
-        raise InputError(
-            f"the model gives no probabilities, which metric {wanting[0]!r} needs. "
-            'Wrap its learner in pe.tune.Calibrated (calibrate = "sigmoid" in a spec), or drop that metric.'
-        )
-    classes = Classes(problem.classes, problem.positive, problem.threshold)
-    shares = classes.shares(outputs)
-    if getattr(model, "has_probabilities", True):
-        shares = [_clipped(share) for share in shares]
-    if problem.positive is None or own_threshold_of(model) is not None:
-        prediction = predicted_labels(outputs, problem.classes)
-    else:
-        prediction = classes.chosen(shares)
-    if problem.positive is None:
-        return pl.DataFrame([prediction, classes.packed(shares)])
-    return pl.DataFrame([prediction, shares[problem.fields.index(label_text(problem.positive))].alias("score")])
+    return problem.from_model(model, outputs_of(model, frame))
 
 
 def chosen_params(model: Model) -> str | None:
@@ -169,7 +136,7 @@ class Job:
         """Whether each fold does, as under leave-one-out. The classes' shares of its training rows then give it away."""
         drawn = self.drawn(0)
         if (
-            self.problem.classes is None
+            self.problem.class_of_row is None
             or "fold" not in drawn
             or self.scheme.design(drawn) in ("single", "time_ordered")
         ):

@@ -61,7 +61,7 @@ class _Race:
             self.merits |= {Key(model, repeat, fold): value for model, repeat, fold, value in scores.rows()}
         return np.array([self.merits.get(key) for key in keys], dtype=float)
 
-    def casualties(self, runners: list[str]) -> list[str]:
+    def eliminated(self, runners: list[str]) -> list[str]:
         """Race to the end, or to the first fold that some runners fail or have no score on, and name those."""
         seen = np.empty((len(runners), 0))
         for fold in self.folds:
@@ -93,6 +93,6 @@ def raced(job: Job, known: pl.DataFrame, *, one_se: bool) -> dict[Key, Outcome]:
     race = _Race(job, known, folds, _error_per_deviation(job, folds) if one_se else 0.0)
     entrants = list(job.learners)
     # A model that cannot win must not put others out, so the race starts again without it.
-    while entrants and (out := race.casualties(entrants)):
+    while entrants and (out := race.eliminated(entrants)):
         entrants = [name for name in entrants if name not in out]
     return race.outcomes

@@ -16,7 +16,7 @@ from polareval._core.labels import plain
 from polareval._core.options import check_share, check_whole, is_whole
 from polareval._core.random import Stream, u64
 from polareval._splitting._groups import deal
-from polareval._splitting._units import ROWS, Units, draw
+from polareval._splitting._units import ROWS, DrawUnits, draw
 from polareval.errors import InputError
 
 _Drawn = tuple[pl.Expr, list[Check]]
@@ -50,7 +50,7 @@ def kfold(
     check_whole("k", k, 2)
     k, stream = int(k), Stream.of(seed, "kfold")
 
-    def build(units: Units) -> _Drawn:
+    def build(units: DrawUnits) -> _Drawn:
         if units.group is not None:
             return deal(units, lambda _: [1] * k, stream, f"k={k}").cast(pl.Int32), []
         too_few = Check(k > ROWS, f"k={k} folds need at least {k} rows, but there are {VALUES}. Lower k.", (ROWS,))
@@ -71,7 +71,7 @@ def _spread(place: pl.Expr, sizes: Sequence[pl.Expr], stream: Stream) -> pl.Expr
     return state.struct.field("part").fill_null(len(sizes) - 1)
 
 
-def _parts(units: Units, ends: Sequence[float], seed: int, asked: str) -> _Drawn:
+def _parts(units: DrawUnits, ends: Sequence[float], seed: int, asked: str) -> _Drawn:
     """Parts that end at the given shares of the rows, or at given row counts; a last part takes the rest."""
     stream = Stream.of(seed, "parts")
     edges = [
@@ -126,7 +126,7 @@ def holdout(
     check_test_size(test)
     test = plain(test)
 
-    def build(units: Units) -> _Drawn:
+    def build(units: DrawUnits) -> _Drawn:
         part, checks = _parts(units, [test], seed, f"test={test:.4g}")
         return part == 0, checks
 
@@ -164,7 +164,7 @@ def partition(
     if not math.isclose(sum(shares.values()), 1):
         raise InputError(f"the shares add up to {sum(shares.values()):g}. Make them add up to 1.")
 
-    def build(units: Units) -> _Drawn:
+    def build(units: DrawUnits) -> _Drawn:
         part, checks = _parts(
             units, list(accumulate(map(float, shares.values())))[:-1], seed, f"partition {dict(shares)}"
         )
@@ -189,7 +189,7 @@ def leave_one_out(*, group: Columns = None) -> pl.Expr:
         [2, 0, 2, 1]
     """
 
-    def build(units: Units) -> _Drawn:
+    def build(units: DrawUnits) -> _Drawn:
         return (units.position if units.group is None else units.group).cast(pl.Int32), []
 
     return draw("fold", build, group=group)
@@ -216,7 +216,7 @@ def bootstrap(*, stratify: Columns = None, key: Columns = None, seed: int = 0) -
     """
     stream = Stream.of(seed, "bootstrap")
 
-    def build(units: Units) -> _Drawn:
+    def build(units: DrawUnits) -> _Drawn:
         rows = pl.len().cast(pl.UInt64)
         place, start, size = units.position, u64(0), rows
         if units.stratum is not None:

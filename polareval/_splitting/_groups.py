@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from polareval._core import limits
 from polareval._core.random import Stream
-from polareval._splitting._units import Units
+from polareval._splitting._units import DrawUnits
 from polareval.errors import InputError
 
 _Floats = NDArray[np.float64]
@@ -67,7 +67,7 @@ def _exchange(groups: _Floats, shares: _Floats, parts: NDArray[np.intp], order: 
         improved = any(improve(a, b) for (a, b), _ in zip(pairs, budget, strict=False))
 
 
-def deal(units: Units, sizes: Callable[[int], Sequence[float]], stream: Stream, asked: str) -> pl.Expr:
+def deal(units: DrawUnits, sizes: Callable[[int], Sequence[float]], stream: Stream, asked: str) -> pl.Expr:
     """Each row's part, where `sizes` gives the wanted size of each part for a number of rows."""
     assert units.group is not None
 

@@ -35,7 +35,7 @@ def _strata(columns: list[Typed]) -> pl.Expr:
 
 
 @dataclass(frozen=True, eq=False)
-class Units:
+class DrawUnits:
     stratum: pl.Expr | None
     group: pl.Expr | None
     position: pl.Expr  # 0..n-1, by the key if there is one
@@ -55,7 +55,7 @@ class Units:
 
 def draw(
     name: str,
-    build: Callable[[Units], tuple[pl.Expr, list[Check]]],
+    build: Callable[[DrawUnits], tuple[pl.Expr, list[Check]]],
     *,
     stratify: Columns = None,
     group: Columns = None,
@@ -85,7 +85,9 @@ def draw(
                 "To keep rows that share a value together, pass it as group= instead."
             )
             checks.append(Check(repeated, message, (keys[0].expr,)).reduced())
-        value, more = build(Units(_strata(strata) if strata else None, _codes(groups) if groups else None, position))
+        value, more = build(
+            DrawUnits(_strata(strata) if strata else None, _codes(groups) if groups else None, position)
+        )
         return guarded(value, checks + more)
 
     drawn = with_types(columns, resolve) if columns else resolve({})

@@ -10,7 +10,8 @@ from polareval._analysis import Final, Findings, Statistics, StoredTables
 from polareval._core.arrays import Floats
 from polareval._core.labels import label_from_text, label_text, plain
 from polareval._core.options import listing
-from polareval._record import Counts, Facts, Problem, Record, Split, item_problem, unsaved_function
+from polareval._kinds import KINDS, Items, Problem
+from polareval._record import Facts, Record, Split, StreamedSums, unsaved_function
 from polareval._storage import _folder
 from polareval._storage._upgrades import counts_of_version_2, upgraded
 from polareval.errors import InputError
@@ -64,6 +65,7 @@ def save_findings(folder: Path, format: str, saved: Findings, model: bytes | Non
         "final_predictions": saved.final.predictions if saved.final else None,
     }
     contents = {
+        "kind": problem.name,
         "design": record.design,
         "rule": saved.rule,
         "margin": saved.margin,
@@ -77,8 +79,6 @@ def save_findings(folder: Path, format: str, saved: Findings, model: bytes | Non
         "warnings": list(saved.warnings),
         "facts": {**vars(record.facts), "split": record.facts.split.settings},
     }
-    if problem.of_items:
-        contents |= {"of_items": True}
     if record.counts is not None:
         tables |= {name: table for name, table in _counted(record.counts).items() if table.collect_schema()}
         lazy = [name for name, table in tables.items() if isinstance(table, pl.LazyFrame)]
@@ -99,17 +99,22 @@ def _compared(statistics: Statistics, metric: Metric) -> pl.DataFrame:
 
 def _problem_from(manifest: dict[str, Any], predictions: pl.LazyFrame) -> Problem:
     metrics = tuple(_metric_from(entry) for entry in manifest["metrics"])
-    if manifest.get("of_items"):
-        return item_problem(metrics[0].name, metrics[0].sign > 0, metrics[0].bounds)
-    dtype = predictions.collect_schema()["truth"]
-    classes, positive = manifest["classes"], manifest["positive"]
+    kind, classes, positive = KINDS[manifest["kind"]], manifest["classes"], manifest["positive"]
+    if kind is Items:
+        return Items.of(metrics[0].name, metrics[0].sign > 0, metrics[0].bounds)
     if classes is not None:
-        classes = pl.Series("values", [label_from_text(t, dtype) for t in classes], dtype)
-    positive = None if positive is None else label_from_text(positive, dtype)
-    return Problem(classes, positive, manifest["threshold"], metrics, manifest["weighted"], manifest["facts"]["target"])
+        dtype = predictions.collect_schema()["truth"]
+        classes = pl.Series("values", [label_from_text(text, dtype) for text in classes], dtype)
+        positive = None if positive is None else label_from_text(positive, dtype)
+    stored = {
+        "threshold": manifest["threshold"],
+        "weighted": manifest["weighted"],
+        "target": manifest["facts"]["target"],
+    }
+    return kind(metrics=metrics, classes=classes, positive=positive, **stored)
 
 
-def _counted(counts: Counts) -> dict[str, pl.DataFrame | pl.LazyFrame]:
+def _counted(counts: StreamedSums) -> dict[str, pl.DataFrame | pl.LazyFrame]:
     arrays = [(by, name, array) for by, own in counts.sums.items() for name, array in own.items()]
     schema: dict[str, Any] = {"by": pl.Int64, "name": pl.String, "shape": pl.List(pl.Int64)}
     sums = pl.DataFrame([(by, name, list(array.shape)) for by, name, array in arrays], schema, orient="row")
@@ -122,7 +127,7 @@ def _counted(counts: Counts) -> dict[str, pl.DataFrame | pl.LazyFrame]:
 
 def _counts_from(
     manifest: dict[str, Any], tables: dict[str, pl.DataFrame], scans: dict[str, pl.LazyFrame], problem: Problem
-) -> Counts:
+) -> StreamedSums:
     groups, stored = scans.get("counted_groups"), tables["counted_sums"]
     if manifest["format_version"] == 2:
         return counts_of_version_2(tables, problem, groups, not scans["predictions"].head(1).collect().is_empty())
@@ -130,7 +135,7 @@ def _counts_from(
     for (by, name, shape), values in zip(stored.drop("values").rows(), stored["values"], strict=True):
         sums.setdefault(by, {})[name] = values.to_numpy().reshape(shape)
     bins, slices = (tables.get(f"counted_{name}", pl.DataFrame()) for name in ("bins", "slices"))
-    return Counts(sums, bins, slices, groups, manifest["binned"])
+    return StreamedSums(sums, bins, slices, groups, manifest["binned"])
 
 
 def load_findings(folder: Path) -> Findings:
@@ -142,9 +147,9 @@ def load_findings(folder: Path) -> Findings:
     try:
         scans = {name: _folder.scan(folder, manifest, name) for name in manifest.get("streamed", ())}
         predictions = scans["predictions"] if scans else tables["predictions"].lazy()
-        problem, is_current = _problem_from(manifest, predictions), manifest["format_version"] == _folder.VERSION
-        if not is_current:
+        if not (is_current := manifest["format_version"] == _folder.VERSION):
             upgraded(manifest, tables)
+        problem = _problem_from(manifest, predictions)
         record = Record(
             problem,
             manifest["design"],

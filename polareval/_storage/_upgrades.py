@@ -7,14 +7,17 @@ import polars as pl
 
 from polareval._core.arrays import Floats
 from polareval._inference import ADJUSTED, BLOCKS, ROWS, BlockWalk, squares_name, summed_name, values_name
+from polareval._kinds import Items, ManyClasses, Problem, Regression, TwoClasses
 from polareval._measuring import PLACEMENTS
-from polareval._record import WEIGHTS, WHOLE, Counts, Problem
+from polareval._record import WEIGHTS, WHOLE, StreamedSums
 from polareval.metrics import get
 
 
 def upgraded(manifest: dict[str, Any], tables: dict[str, pl.DataFrame]) -> None:
-    """Versions 1 and 2 lack the adjusted intervals, and their default variance, that of the folds, is not today's."""
+    """Versions 1 and 2 lack the kind and the adjusted intervals, and their default variance, that of the folds, is not today's."""
     manifest["facts"]["variance"] = "rows"
+    kind = Regression if manifest["classes"] is None else ManyClasses if manifest["positive"] is None else TwoClasses
+    manifest["kind"] = (Items if manifest.get("of_items") else kind).name
     pairs = tables["comparisons"]
     alone = pl.len().over("metric") == 1
     tables["comparisons"] = pairs.with_columns(
@@ -66,7 +69,7 @@ def _sums(tables: dict[str, pl.DataFrame], by: int, problem: Problem, models: in
 
 def counts_of_version_2(
     tables: dict[str, pl.DataFrame], problem: Problem, groups: pl.LazyFrame | None, has_predictions: bool
-) -> Counts:
+) -> StreamedSums:
     """Its sums lay in 100 blocks, and its scores in bins. They serve only where the predictions were not kept."""
     bins, slices = pl.DataFrame(), tables.get("counted_slices", pl.DataFrame())
     if "counted_cells" in tables:
@@ -75,8 +78,8 @@ def counts_of_version_2(
         )
         bins = masses.join(tables["counted_bins"].filter(by=WHOLE), on=["i", "bin"]).sort("i", "bin").drop("by", "bin")
     if has_predictions:
-        return Counts({}, bins, slices, groups)
+        return StreamedSums({}, bins, slices, groups)
     models = len(tables["fits"])
-    return Counts(
+    return StreamedSums(
         {by: _sums(tables, by, problem, models) for by in range(WHOLE, slices.width)}, bins, slices, groups, binned=True
     )

@@ -21,7 +21,7 @@ from polareval._thresholds._criteria import (
     threshold_objective,
 )
 from polareval._thresholds._scored import ACTUAL, SCORE, Scored, scored
-from polareval._thresholds._sorted_runs import Scores, SortedRuns
+from polareval._thresholds._sorted_runs import ScoreRun, SortedRuns
 
 __all__ = [
     "ACTUAL",
@@ -31,8 +31,8 @@ __all__ = [
     "ROUNDING",
     "SCORE",
     "TP",
+    "ScoreRun",
     "Scored",
-    "Scores",
     "SortedRuns",
     "SubjectTo",
     "as_cuts",

@@ -18,7 +18,7 @@ _RANKS = 2**32  # more than a range has scores
 
 
 @dataclass(frozen=True, eq=False)
-class Scores:
+class ScoreRun:
     """Rows of one class. Groups are numbered from 0."""
 
     values: NDArray[Any]
@@ -30,20 +30,20 @@ class Scores:
         return [self.values, self.weights, self.groups]
 
     @staticmethod
-    def of(columns: Sequence[Any]) -> "Scores":
-        return Scores(*columns)
+    def of(columns: Sequence[Any]) -> "ScoreRun":
+        return ScoreRun(*columns)
 
     @staticmethod
-    def joined(pieces: Sequence["Scores"]) -> "Scores":
+    def joined(pieces: Sequence["ScoreRun"]) -> "ScoreRun":
         columns: list[Any] = list(zip(*(piece.columns for piece in pieces), strict=True))
-        return Scores.of([None if parts[0] is None else np.concatenate(parts) for parts in columns])
+        return ScoreRun.of([None if parts[0] is None else np.concatenate(parts) for parts in columns])
 
-    def __getitem__(self, rows: slice | NDArray[Any]) -> "Scores":
-        return Scores.of([None if column is None else column[rows] for column in self.columns])
+    def __getitem__(self, rows: slice | NDArray[Any]) -> "ScoreRun":
+        return ScoreRun.of([None if column is None else column[rows] for column in self.columns])
 
-    def ascending(self) -> "Scores":
+    def ascending(self) -> "ScoreRun":
         if self.weights is None and self.groups is None:
-            return Scores(pl.Series(self.values).sort().to_numpy())
+            return ScoreRun(pl.Series(self.values).sort().to_numpy())
         return self[pl.Series(self.values).arg_sort().to_numpy()]
 
     def totals(self, values: Floats | None, groups: int) -> Floats:
@@ -53,20 +53,20 @@ class Scores:
         return np.bincount(self.groups, values, groups).astype(float)
 
 
-def _in_order(positives: Scores, negatives: Scores) -> tuple[Scores, Scores]:
+def _in_order(positives: ScoreRun, negatives: ScoreRun) -> tuple[ScoreRun, ScoreRun]:
     """Both classes, sorted. With groups, a score becomes a key that sorts by group and then by score."""
     if positives.groups is None:
         return positives.ascending(), negatives.ascending()
-    both = Scores.joined([positives, negatives])
+    both = ScoreRun.joined([positives, negatives])
     assert both.groups is not None
     keys = both.groups.astype(np.int64) * _RANKS + np.unique(both.values, return_inverse=True)[1]
-    keyed, cut = Scores(keys, both.weights), len(positives.values)
+    keyed, cut = ScoreRun(keys, both.weights), len(positives.values)
     sides = (keyed[:cut].ascending(), keyed[cut:].ascending())
-    positives, negatives = (Scores(s.values, s.weights, (s.values // _RANKS).astype(np.uint32)) for s in sides)
+    positives, negatives = (ScoreRun(s.values, s.weights, (s.values // _RANKS).astype(np.uint32)) for s in sides)
     return positives, negatives
 
 
-def _reaching(side: Scores, at: Scores, *ends: Literal["left", "right"]) -> Iterator[NDArray[Any]]:
+def _reaching(side: ScoreRun, at: ScoreRun, *ends: Literal["left", "right"]) -> Iterator[NDArray[Any]]:
     """For each of `at`, the weight in its group of a side's higher scores and, for `"left"`, of its equal ones."""
     stop = len(side.values) if at.groups is None else np.searchsorted(side.values, (at.values // _RANKS + 1) * _RANKS)
     places = (np.searchsorted(side.values, at.values, end) for end in ends)
@@ -87,7 +87,7 @@ class _Descent:
         self.groups = groups
         self.tp, self.fp, self.inversions, self.precisions = np.zeros((4, groups))
 
-    def add_range(self, positives: Scores, negatives: Scores) -> None:
+    def add_range(self, positives: ScoreRun, negatives: ScoreRun) -> None:
         positives, negatives = _in_order(positives, negatives)
         own = 0 if positives.groups is None else positives.groups
         (found,) = _reaching(positives, positives, "left")
@@ -129,25 +129,25 @@ class SortedRuns:
         self.file.seek(offset + first * dtype.itemsize)
         return np.frombuffer(self.file.read((stop - first) * dtype.itemsize), dtype)
 
-    def add(self, is_positive: bool, run: Scores) -> None:
+    def add(self, is_positive: bool, run: ScoreRun) -> None:
         columns = [None if column is None else self._write(column) for column in run.columns]
         self._runs.append(_Run(is_positive, len(run.values), run.values[::_STEP].copy(), columns))
 
-    def _between(self, run: _Run, low: Any, high: Any) -> Scores:
+    def _between(self, run: _Run, low: Any, high: Any) -> ScoreRun:
         """The run's scores from `low` up to, but not including, `high`. None sets no upper end."""
         first = max(int(run.marks.searchsorted(low)) - 1, 0) * _STEP
         stop = run.rows if high is None else min(int(run.marks.searchsorted(high)) * _STEP, run.rows)
-        piece = Scores.of([column and self._read(*column, first, stop) for column in run.columns])
+        piece = ScoreRun.of([column and self._read(*column, first, stop) for column in run.columns])
         return piece[piece.values.searchsorted(low) : None if high is None else piece.values.searchsorted(high)]
 
-    def _pieces(self, low: Any, high: Any) -> Iterator[tuple[bool, Scores, Scores]]:
+    def _pieces(self, low: Any, high: Any) -> Iterator[tuple[bool, ScoreRun, ScoreRun]]:
         for run in self._runs:
             piece = self._between(run, low, high)
             tie = piece[: piece.values.searchsorted(low, "right")]
             # The rest is a copy, which lets go of the tie.
-            yield run.is_positive, Scores.joined([piece[len(tie.values) :]]) if len(tie.values) else piece, tie
+            yield run.is_positive, ScoreRun.joined([piece[len(tie.values) :]]) if len(tie.values) else piece, tie
 
-    def ranges(self) -> Iterator[Iterator[tuple[bool, Scores, Scores]]]:
+    def ranges(self) -> Iterator[Iterator[tuple[bool, ScoreRun, ScoreRun]]]:
         """From the highest range of scores down, each run's class, its rows above the range's lower end, and at it.
 
         Whatever the order of the rows, the marks bound how many lie above. Any number may tie at the end, so of those
@@ -161,13 +161,13 @@ class SortedRuns:
         """Each group's AUC and average precision, or NaN where it has none."""
         sums = _Descent(groups)
         for runs in self.ranges():
-            pieces: dict[bool, list[Scores]] = {True: [], False: []}
+            pieces: dict[bool, list[ScoreRun]] = {True: [], False: []}
             tied = {side: np.zeros(groups) for side in pieces}
             for side, piece, tie in runs:
                 pieces[side].append(piece)
                 if len(tie.values):
                     tied[side] += tie.totals(tie.weights, groups)
-            sums.add_range(Scores.joined(pieces.pop(True)), Scores.joined(pieces.pop(False)))
+            sums.add_range(ScoreRun.joined(pieces.pop(True)), ScoreRun.joined(pieces.pop(False)))
             sums.add_tie(tied[True], tied[False])
         with np.errstate(divide="ignore", invalid="ignore"):
             return (1 - sums.inversions / (sums.tp * sums.fp)).clip(0, 1), (sums.precisions / sums.tp).clip(0, 1)

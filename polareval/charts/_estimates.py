@@ -19,7 +19,7 @@ from polareval._drawing import (
     PAPER,
     PLOT,
     Looks,
-    Rows,
+    RowAxis,
     Series,
     base,
     checked,
@@ -139,7 +139,7 @@ def summary(frame: Frame, *, x: Column | None = None, palette: Collection[str] |
     title = estimate_title(metrics)
     tips = [tip("model", kind="N"), *series.tips(), tip("metric", kind="N")]
     if x is None:
-        rows, looks = Rows.of(table, "name", palette), Looks.of("model", "Model", table["model"], palette)
+        rows, looks = RowAxis.of(table, "name", palette), Looks.of("model", "Model", table["model"], palette)
         marks = alt.Chart().encode(y=rows.y("Model"), color=looks.colour, tooltip=[*tips, *map(tip, ESTIMATES)])
         layers = with_interval(marks, table, "x", "estimate", titled(title, rows.plot))
         return per_metric(layered(base(table), *layers, height=alt.Step(rows.step)), metrics, "x")
@@ -174,7 +174,7 @@ def ranking(frame: Frame, *, palette: Collection[str] | None = None) -> alt.Laye
     ranks = pl.when(low == high).then(pl.format("rank {}", low)).otherwise(pl.format("rank {} to {}", low, high))
     best = pl.when(pl.col("p_best") > 0.005).then(", best in " + pl.lit(share)).otherwise(pl.lit(""))
     table = table.select(*columns, ranks=(ranks + best).fill_null("cannot win"))
-    rows, looks = Rows.of(table, "model", palette), Looks.of("model", "Model", table["model"], palette)
+    rows, looks = RowAxis.of(table, "model", palette), Looks.of("model", "Model", table["model"], palette)
     tips = [tip("model", kind="N"), *map(tip, ESTIMATES), tip("ranks", kind="N")]
     marks = alt.Chart().encode(y=rows.y("Model"), tooltip=tips)
     # Colours that repeat would suggest kinship, so many models share one.
@@ -191,18 +191,18 @@ def ranking(frame: Frame, *, palette: Collection[str] | None = None) -> alt.Laye
     )
 
 
-def _pair_rows(table: pl.DataFrame) -> Rows:
+def _pair_rows(table: pl.DataFrame) -> RowAxis:
     """A pair on one line if all fit, and else a line for its group and for each side."""
     pairs = table.select("pair", "series", text(pl.col("a", "b"))).rows()
     if all(width_of(pair) <= BESIDE for pair, *_ in pairs):
-        return Rows("pair", {pair: [pair] for pair, *_ in pairs})
+        return RowAxis("pair", {pair: [pair] for pair, *_ in pairs})
     groups = shortened(table["series"], BESIDE)
     sides = shortened((name for _, _, *names in pairs for name in names), BESIDE)
     lines = {}
     for pair, group, a, b in pairs:
         heading = [f"{groups[group]}: "] if group else []
         lines[pair] = [*heading, f"{sides[a]} ", f"\N{MINUS SIGN} {sides[b]}"]
-    return Rows("pair", lines)
+    return RowAxis("pair", lines)
 
 
 def differences(frame: Frame, *, alpha: float = 0.05) -> alt.LayerChart:
@@ -266,7 +266,7 @@ def critical_difference(frame: Frame, *, palette: Collection[str] | None = None)
     sides = (pairs.select("critical_difference", model=side, rank=f"rank_{side}") for side in "ab")
     rank, half = pl.col("rank"), pl.col("critical_difference") / 2
     table = pl.concat(sides).unique("model").sort("rank", "model").with_columns(lower=rank - half, upper=rank + half)
-    rows = Rows.of(table, "model", palette)
+    rows = RowAxis.of(table, "model", palette)
     marks = alt.Chart().encode(
         y=rows.y("Model"),
         color=Looks.of("model", "Model", table["model"], palette).colour,

@@ -14,7 +14,7 @@ from polareval._drawing import (
     MUTED,
     PLOT,
     Looks,
-    Rows,
+    RowAxis,
     base,
     checked,
     having,
@@ -105,7 +105,7 @@ def importance(frame: Frame, *, limit: int = 20, palette: Collection[str] | None
     features, models = table["feature"].unique(maintain_order=True), table["model"].n_unique()
     table = table.filter(pl.col("feature").is_in(features.head(limit).implode()))
     title = "Feature" if len(features) <= limit else f"Feature (top {limit} of {len(features):,})"
-    rows, drawn = Rows.of(table, "feature"), having(table, "model", "estimate")
+    rows, drawn = RowAxis.of(table, "feature"), having(table, "model", "estimate")
     looks = Looks.of("model", "Model", table["model"], palette, listed=drawn, plot=rows.plot)
     marks = alt.Chart().encode(
         y=rows.y(title, tickBand="extent", grid=True),

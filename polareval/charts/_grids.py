@@ -14,7 +14,7 @@ from polareval._drawing import (
     PALETTE,
     PAPER,
     WIDTH,
-    Rows,
+    RowAxis,
     Series,
     base,
     checked,
@@ -60,7 +60,7 @@ def confusion_matrix(frame: Frame, *, by: Columns = None) -> Any:
     count = pl.col("count")
     table = series.table.with_columns(text(pl.col("truth", "prediction")))
     table = table.with_columns(share=(count / count.sum().over("series", "truth")).fill_nan(0))
-    classes, rows, form = table["truth"].n_unique(), Rows.of(table, "truth"), _count_format(table["count"])
+    classes, rows, form = table["truth"].n_unique(), RowAxis.of(table, "truth"), _count_format(table["count"])
     side = min(max(70 * classes, 180), 300 if classes <= _NUMBERED else 600)
     marks = alt.Chart().encode(
         x=columns_axis("prediction", table, "Prediction", min(rows.plot, side + 40)),
@@ -103,7 +103,7 @@ def missing(frame: Frame) -> alt.LayerChart:
     """
     table = checked(frame, ("column", "missing", "share"), "impute.summary").select("column", "missing", "share")
     table = table.sort("share", descending=True, maintain_order=True)
-    rows = Rows.of(table, "column")
+    rows = RowAxis.of(table, "column")
     bars = (
         alt.Chart()
         .mark_bar(color=PALETTE[0])
@@ -137,7 +137,7 @@ def drift(frame: Frame) -> alt.LayerChart:
         name=pl.concat_str("series", "column", separator=": ") if series.fields else "column",
         shift=pl.when(psi < 0.1).then(small).when(psi <= 0.25).then(moderate).when(psi > 0.25).then(large),
     )
-    rows = Rows.of(table, "name")
+    rows = RowAxis.of(table, "name")
     bars = (
         alt.Chart()
         .mark_bar()
@@ -178,7 +178,7 @@ def folds(frame: Frame) -> alt.LayerChart:
     name = pl.format("{} / {}", repeat, fold) if repeats and many else text(repeat if repeats else fold)
     table = table.filter(row % stride == 0).filter(pl.struct(repeat, fold).rank("dense") <= _FOLDS)
     table = table.select("row", end=row + stride, split=name, role=role.replace_strict(dict(enumerate(roles))))
-    rows = Rows.of(table, "split")
+    rows = RowAxis.of(table, "split")
     cells = (
         alt.Chart()
         .mark_rect()
@@ -227,7 +227,7 @@ def codebook(frame: Frame) -> alt.LayerChart:
         )
         for column in book.drop("class")
     )
-    rows, width = Rows.of(table, "label"), min(28 * (book.width - 1), 2 * WIDTH)
+    rows, width = RowAxis.of(table, "label"), min(28 * (book.width - 1), 2 * WIDTH)
     colours = dict(zip(signs.values(), (PALETTE[0], PALETTE[1], FAINT), strict=True))
     cells = (
         alt.Chart()

@@ -50,11 +50,6 @@ def wilcoxon(
 
     Arguments:
         frame: A row per data set, with each model's score on it: a Polars or pandas frame, or an Arrow table.
-        models: Two or more columns of scores, one per model: a list, or a mapping from names to columns.
-        by: A column or a list, for a comparison within each of its slices. These columns come first in the result. None
-            takes all rows together.
-        level: How often an interval holds the true difference, between 0 and 1.
-        missing: `"raise"` refuses a null or NaN among the scores. `"drop"` leaves such a row out for every model.
 
     Returns:
         A row per pair of models, with `a, b, test, difference, lower, upper, statistic, p_value, p_adjusted`.
@@ -112,11 +107,7 @@ def ranks(
 
     Arguments:
         frame: A row per data set, with each model's score on it: a Polars or pandas frame, or an Arrow table.
-        models: Two or more columns of scores, one per model: a list, or a mapping from names to columns.
         higher_is_better: False if the scores are losses.
-        by: A column or a list, for a comparison within each of its slices. These columns come first in the result. None
-            takes all rows together.
-        missing: `"raise"` refuses a null or NaN among the scores. `"drop"` leaves such a row out for every model.
 
     Returns:
         A row per model, in the order given, with `model, rank`. Models that tie on a data set share their ranks there.
@@ -146,9 +137,6 @@ def friedman(
         frame: A row per data set, with each model's score on it: a Polars or pandas frame, or an Arrow table.
         models: Three or more columns of scores, one per model: a list, or a mapping from names to columns.
         tie_correction: Whether the statistic allows for tied ranks, as scipy's does. False gives Demšar's formula.
-        by: A column or a list, for a comparison within each of its slices. These columns come first in the result. None
-            takes all rows together.
-        missing: `"raise"` refuses a null or NaN among the scores. `"drop"` leaves such a row out for every model.
 
     Returns:
         The columns `test, statistic, p_value`, with the rows `"friedman"` (chi-square) and `"iman_davenport"` (F).
@@ -202,13 +190,9 @@ def nemenyi(
 
     Arguments:
         frame: A row per data set, with each model's score on it: a Polars or pandas frame, or an Arrow table.
-        models: Two or more columns of scores, one per model: a list, or a mapping from names to columns.
         higher_is_better: False if the scores are losses.
         alpha: The chance of any false finding among all pairs, which sets `critical_difference`.
-        by: A column or a list, for a comparison within each of its slices. These columns come first in the result. None
-            takes all rows together.
         level: How often the intervals of all pairs hold their true differences at once, between 0 and 1.
-        missing: `"raise"` refuses a null or NaN among the scores. `"drop"` leaves such a row out for every model.
 
     Returns:
         A row per pair of models, with `a, b, test, difference, lower, upper, statistic, p_value, p_adjusted`, and then
@@ -239,7 +223,7 @@ def nemenyi(
     scores.need(2, "data sets", "Nemenyi's test")
     k, keys, means = len(scores.names), scores.by.keys, _mean_ranks(scores, higher_is_better)
     ranges = stats.studentized_range(k, np.inf)
-    critical, reach = (float(ranges.ppf(share)) / np.sqrt(2) for share in (1 - alpha, level))
+    critical, half_width = (float(ranges.ppf(share)) / np.sqrt(2) for share in (1 - alpha, level))
     difference, error = pl.col("rank_a") - pl.col("rank_b"), (k * (k + 1) / 6 / pl.col("sets")).sqrt()
     table = (
         pairs_of(scores.names)
@@ -247,8 +231,8 @@ def nemenyi(
         .join(means.select(*keys, j="i", rank_b="rank"), on=[*keys, "j"], nulls_equal=True)
         .with_columns(
             difference=difference,
-            lower=difference - error * reach,
-            upper=difference + error * reach,
+            lower=difference - error * half_width,
+            upper=difference + error * half_width,
             statistic=difference / error,
             critical_difference=error * critical,
         )

@@ -55,14 +55,8 @@ def dominates(
     This describes these rows and is not a significance test.
 
     Arguments:
-        frame: The test rows: a Polars or pandas frame, or an Arrow table.
-        truth: The column of true labels: a name or an expression.
-        models: Two or more columns of scores, one per model: a list, or a mapping from names to columns.
         curve: `"roc"` for the ROC curve, or `"pr"` for the precision-recall curve.
-        positive: The positive label, which high scores stand for. With None, truth must be Boolean or 0/1.
         weight: A column of how many rows each row counts as. None counts each once.
-        by: A column or a list, for a comparison within each of its slices. These columns come first in the result. None
-            takes all rows together.
         missing: `"raise"` refuses a null or NaN in the truth, the weight or a model's column. `"drop"` leaves such a
             row out for every model.
 

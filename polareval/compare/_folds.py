@@ -41,16 +41,11 @@ def corrected_t(
 
     Arguments:
         frame: A row per fold, with each model's score on it: a Polars or pandas frame, or an Arrow table.
-        models: Two or more columns of scores, one per model: a list, or a mapping from names to columns.
         test_train_ratio: Test rows over training rows: 1/9 for ten folds. With 0 this is the plain paired t test.
         margin: The least difference that matters. It adds `p_a_better, p_equivalent, p_b_better, verdict` (Benavoli's
             correlated t). The verdict is `"a"`, `"equivalent"` or `"b"` if that probability reaches `level`, and else
             `"undecided"`. None adds nothing.
         higher_is_better: False if the scores are losses. Only the columns of `margin` depend on it.
-        by: A column or a list, for a comparison within each of its slices. These columns come first in the result. None
-            takes all rows together.
-        level: How often an interval holds the true difference, between 0 and 1.
-        missing: `"raise"` refuses a null or NaN among the scores. `"drop"` leaves such a row out for every model.
 
     Returns:
         A row per pair of models, with `a, b, test, difference, lower, upper, statistic, p_value, p_adjusted`.
@@ -88,12 +83,8 @@ def five_by_two(
     Arguments:
         frame: Ten rows, repeat by repeat, with each model's score on the folds of `KFold(2, repeats=5)`: a Polars or
             pandas frame, or an Arrow table.
-        models: Two or more columns of scores, one per model: a list, or a mapping from names to columns.
         test: `"f"` for Alpaydin's F test, or `"t"` for Dietterich's t test, which sets the first row's difference alone
             against the spread.
-        by: A column or a list, for a comparison within each of its slices. These columns come first in the result. None
-            takes all rows together.
-        level: How often an interval holds the true difference, between 0 and 1.
         missing: `"raise"` refuses a null or NaN among the scores. `"drop"` leaves such a row out for every model, and
             ten must remain.
 

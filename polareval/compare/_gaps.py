@@ -34,7 +34,6 @@ def gaps(
     It is Welch's t test on the two slices' errors. For the AUC of plain rows that is DeLong's unpaired test.
 
     Arguments:
-        frame: The test rows: a Polars or pandas frame, or an Arrow table.
         truth: The column of true labels or values: a name or an expression.
         score: The column that the metric reads: scores, labels or values.
         between: The column, or columns, whose slices are compared. Its nulls are a slice, named `"null"`.
@@ -45,11 +44,8 @@ def gaps(
         weight: A column of row weights. The test counts rows or groups, never weight. None weighs all rows alike.
         group: A column or a list that marks rows which belong together. A group counts once, also if it spans
             slices. None takes the rows to be independent.
-        by: A column or a list, for a comparison within each of its slices. These columns come first in the result. None
-            takes all rows together.
         resamples: How often the rows or groups are resampled, 2 or more, for a metric that needs the bootstrap.
         seed: Fixes the resamples.
-        level: How often an interval holds the true difference, between 0 and 1.
         missing: `"raise"` refuses a null or NaN in truth, score or weight. `"drop"` leaves those rows out.
 
     Returns:

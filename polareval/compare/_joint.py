@@ -48,12 +48,6 @@ def delong_joint(
     """DeLong's test of whether several AUCs on the same rows differ at all.
 
     Arguments:
-        frame: The test rows: a Polars or pandas frame, or an Arrow table.
-        truth: The column of true labels: a name or an expression.
-        models: Two or more columns of scores, one per model: a list, or a mapping from names to columns.
-        positive: The positive label, which high scores stand for. With None, truth must be Boolean or 0/1.
-        by: A column or a list, for a comparison within each of its slices. These columns come first in the result. None
-            takes all rows together.
         missing: `"raise"` refuses a null or NaN in the truth or in a model's column. `"drop"` leaves such a row out for
             every model.
 

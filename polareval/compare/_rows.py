@@ -46,16 +46,11 @@ def mcnemar(
     """Whether two models differ in accuracy on the same rows, by McNemar's exact binomial test.
 
     Arguments:
-        frame: The test rows: a Polars or pandas frame, or an Arrow table.
-        truth: The column of true labels: a name or an expression.
         models: Two or more columns, one per model: a list, or a mapping from names to columns. They hold predicted
             labels, or scores if there is a `threshold`.
         positive: One label to set against all others. None keeps every class apart; a `threshold` then needs a truth
             that is Boolean or 0/1.
         threshold: A score that reaches this number is predicted positive. With None, the columns hold labels.
-        by: A column or a list, for a comparison within each of its slices. These columns come first in the result. None
-            takes all rows together.
-        level: How often an interval holds the true difference, between 0 and 1.
         missing: `"raise"` refuses a null or NaN in the truth or in a model's column. `"drop"` leaves such a row out for
             every model.
 
@@ -94,13 +89,6 @@ def delong(
     """Whether two models differ in ROC AUC on the same rows, by DeLong's test.
 
     Arguments:
-        frame: The test rows: a Polars or pandas frame, or an Arrow table.
-        truth: The column of true labels: a name or an expression.
-        models: Two or more columns of scores, one per model: a list, or a mapping from names to columns.
-        positive: The positive label, which high scores stand for. With None, truth must be Boolean or 0/1.
-        by: A column or a list, for a comparison within each of its slices. These columns come first in the result. None
-            takes all rows together.
-        level: How often an interval holds the true difference, between 0 and 1.
         missing: `"raise"` refuses a null or NaN in the truth or in a model's column. `"drop"` leaves such a row out for
             every model.
 
@@ -152,7 +140,6 @@ def bootstrap(
     error and referred to Student's t, so that small p-values are not limited by the number of resamples.
 
     Arguments:
-        frame: The test rows: a Polars or pandas frame, or an Arrow table.
         truth: The column of true labels or values: a name or an expression.
         models: Two or more columns, one per model: a list, or a mapping from names to columns. They hold what the
             metric reads: scores, labels or values.
@@ -165,9 +152,6 @@ def bootstrap(
             to be independent.
         resamples: How often the rows or groups are resampled, 2 or more.
         seed: Fixes the resamples.
-        by: A column or a list, for a comparison within each of its slices. These columns come first in the result. None
-            takes all rows together.
-        level: How often an interval holds the true difference, between 0 and 1.
         missing: `"raise"` refuses a null or NaN in the truth, the weight or a model's column. `"drop"` leaves such a
             row out for every model.
 

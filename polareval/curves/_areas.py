@@ -12,7 +12,7 @@ from polareval._core.frames import Frame, like
 from polareval._core.labels import Label
 from polareval._core.options import check_whole
 from polareval._core.rows import Missing
-from polareval._thresholds import ACTUAL, FP, SCORE, TP, Scored, Scores, SortedRuns, batches, scored, tallied
+from polareval._thresholds import ACTUAL, FP, SCORE, TP, Scored, ScoreRun, SortedRuns, batches, scored, tallied
 from polareval.curves._typing import curve
 from polareval.metrics import average_precision, roc_auc
 
@@ -43,7 +43,7 @@ def _from_disk(rows: Scored, parts: Iterable[pl.DataFrame]) -> pl.DataFrame:
             for side in (True, False):
                 own = batch.drop(keys).filter(ACTUAL == side)
                 columns = [own[name].to_numpy() if name in own else None for name in ("score", "weight", "group")]
-                runs.add(side, Scores.of(columns).ascending())
+                runs.add(side, ScoreRun.of(columns).ascending())
         auc, precision = (pl.Series(area, nan_to_null=True) for area in runs.areas(len(groups)))
     table = groups.with_columns(roc_auc=auc, average_precision=precision, error_bound=auc * 0)
     return table.sort(keys, nulls_last=True) if keys else table
@@ -117,18 +117,10 @@ def areas(
     """How well the scores rank, as the areas under the ROC and precision-recall curves, also for more rows than memory.
 
     Arguments:
-        frame: The predictions: a Polars or pandas frame, or an Arrow table. A LazyFrame gives a LazyFrame.
-        truth: The column of true labels: a name or an expression.
-        score: The column of scores. Higher means more likely positive.
         bins: None gives exact areas. A LazyFrame of over 5 million rows is then sorted in the system's temporary
             folder, in memory that does not grow with the rows. A number cuts each group's range of scores into that
             many equal bins. The query then reads its source twice and streams, in memory that grows with groups x bins,
             and both areas are approximate.
-        positive: The positive label; every other label is negative. With None, truth must be Boolean or 0/1.
-        by: A column or a list, whose groups each get their own rows. These columns come first in the result. None takes
-            all rows together.
-        weight: A column of how many rows each row counts as. None counts each once.
-        missing: `"raise"` refuses a null or NaN in truth, score or weight. `"drop"` leaves those rows out.
 
     Returns:
         A row per group, with `roc_auc, average_precision, error_bound, rows`. The exact AUC lies within `error_bound`

@@ -63,8 +63,6 @@ def calibration(
     """Whether the probabilities come true: the mean score and the share of positives in each bin.
 
     Arguments:
-        frame: The predictions: a Polars or pandas frame, or an Arrow table. A LazyFrame gives a LazyFrame.
-        truth: The column of true labels: a name or an expression.
         score: The probability of the positive class, from 0 to 1.
         bins: How many bins. They are numbered from 0 and hold their upper edge.
         strategy: `"uniform"` bins are equally wide. `"quantile"` bins hold about equally many rows; tied scores stay
@@ -72,13 +70,8 @@ def calibration(
         level: A level such as 0.95 adds `lower` and `upper`, Wilson's interval for `observed`. It counts rows of
             unequal weight as fewer, and a row that `Results.predictions` holds several times once. None gives no
             interval.
-        positive: The positive label; every other label is negative. With None, truth must be Boolean or 0/1.
-        by: A column or a list, whose groups each get their own rows. These columns come first in the result. None takes
-            all rows together.
-        weight: A column of how many rows each row counts as. None counts each once.
         group: A column or a list that marks rows which belong together, for the interval. None takes the rows to be
             independent.
-        missing: `"raise"` refuses a null or NaN in truth, score or weight. `"drop"` leaves those rows out.
 
     Returns:
         A row per bin that has rows, from the highest down, with `bin, score, observed, count`: the bin's number, its

@@ -68,12 +68,7 @@ def confusion_matrix(
     """How often each true class is predicted as each class.
 
     Arguments:
-        frame: The predictions: a Polars or pandas frame, or an Arrow table. A LazyFrame gives a LazyFrame.
-        truth: The column of true labels: a name or an expression.
         prediction: The column of predicted labels.
-        by: A column or a list, whose groups each get their own rows. These columns come first in the result. None takes
-            all rows together.
-        weight: A column of how many rows each row counts as. None counts each once.
         missing: `"raise"` refuses a null or NaN in truth, prediction or weight. `"drop"` leaves those rows out.
 
     Returns:
@@ -113,12 +108,7 @@ def per_class(
     """How well each class is predicted, taken against the rest.
 
     Arguments:
-        frame: The predictions: a Polars or pandas frame, or an Arrow table. A LazyFrame gives a LazyFrame.
-        truth: The column of true labels: a name or an expression.
         prediction: The column of predicted labels.
-        by: A column or a list, whose groups each get their own rows. These columns come first in the result. None takes
-            all rows together.
-        weight: A column of how many rows each row counts as. None counts each once.
         missing: `"raise"` refuses a null or NaN in truth, prediction or weight. `"drop"` leaves those rows out.
 
     Returns:

@@ -55,16 +55,9 @@ def gains(
     A row or a run of tied scores that lies across an edge is shared in proportion, so counts can be fractions.
 
     Arguments:
-        frame: The predictions: a Polars or pandas frame, or an Arrow table. A LazyFrame gives a LazyFrame.
-        truth: The column of true labels: a name or an expression.
-        score: The column of scores. Higher means more likely positive.
         bins: How many bins. Ten gives the decile table.
-        positive: The positive label; every other label is negative. With None, truth must be Boolean or 0/1.
-        by: A column or a list, whose groups each get their own rows. These columns come first in the result. None takes
-            all rows together.
         weight: A column of how many rows each row counts as; `rows` and `positives` are then sums of weights. None
             counts each once.
-        missing: `"raise"` refuses a null or NaN in truth, score or weight. `"drop"` leaves those rows out.
 
     Returns:
         A row per bin, numbered from 1, with `bin, share, threshold, rows, positives, rate, gain, lift`. `threshold` is
@@ -121,16 +114,9 @@ def net_benefit(
     is the true positives less the false positives at that price, per row. Acting on no row has a net benefit of 0.
 
     Arguments:
-        frame: The predictions: a Polars or pandas frame, or an Arrow table. A LazyFrame gives a LazyFrame.
-        truth: The column of true labels: a name or an expression.
         score: The probability of the positive class, from 0 to 1.
         thresholds: The risk, or risks, at which one might act, each at least 0 and below 1. None is 0.01, 0.02, ...
             0.99.
-        positive: The positive label; every other label is negative. With None, truth must be Boolean or 0/1.
-        by: A column or a list, whose groups each get their own rows. These columns come first in the result. None takes
-            all rows together.
-        weight: A column of how many rows each row counts as. None counts each once.
-        missing: `"raise"` refuses a null or NaN in truth, score or weight. `"drop"` leaves those rows out.
 
     Returns:
         A row per threshold, from the highest down, with `threshold, net_benefit, treat_all`. `treat_all` is the net

@@ -99,15 +99,11 @@ def measures(
     The values are those of the expressions. Memory grows with the groups, times the pairs of labels that occur.
 
     Arguments:
-        frame: The predictions: a Polars or pandas frame, or an Arrow table. A LazyFrame gives a LazyFrame.
         truth: The column of true labels or values: a name or an expression.
         prediction: The column that the metrics take as their second argument.
         metrics: One or a list: names, or a `Metric` from `pe.metrics.get` for options such as `average` and
             `threshold`. Metrics that sort, a `cost` per row and metrics of your own are refused.
         positive: The positive label. With None, a metric that needs one takes a truth that is Boolean or 0/1.
-        by: A column or a list, whose groups each get their own rows. These columns come first in the result. None takes
-            all rows together.
-        weight: A column of how many rows each row counts as. None counts each once.
         missing: `"raise"` refuses a null or NaN in truth, prediction or weight. `"drop"` leaves those rows out.
 
     Returns:

@@ -55,15 +55,7 @@ def sweep(
     """What each threshold would give: the confusion counts and rates when scores that reach it are predicted positive.
 
     Arguments:
-        frame: The predictions: a Polars or pandas frame, or an Arrow table. A LazyFrame gives a LazyFrame.
-        truth: The column of true labels: a name or an expression.
-        score: The column of scores. Higher means more likely positive.
         thresholds: A number or several. None takes each distinct score.
-        positive: The positive label; every other label is negative. With None, truth must be Boolean or 0/1.
-        by: A column or a list, whose groups each get their own rows. These columns come first in the result. None takes
-            all rows together.
-        weight: A column of how many rows each row counts as. None counts each once.
-        missing: `"raise"` refuses a null or NaN in truth, score or weight. `"drop"` leaves those rows out.
 
     Returns:
         A row per threshold, from the highest down, with `threshold, tp, fp, fn, tn` and the rates `precision, recall,
@@ -93,16 +85,6 @@ def roc(
     missing: Missing = "raise",
 ) -> pl.DataFrame | pl.LazyFrame:
     """The ROC curve: the share of positives found against the share of negatives flagged, as the threshold falls.
-
-    Arguments:
-        frame: The predictions: a Polars or pandas frame, or an Arrow table. A LazyFrame gives a LazyFrame.
-        truth: The column of true labels: a name or an expression.
-        score: The column of scores. Higher means more likely positive.
-        positive: The positive label; every other label is negative. With None, truth must be Boolean or 0/1.
-        by: A column or a list, whose groups each get their own rows. These columns come first in the result. None takes
-            all rows together.
-        weight: A column of how many rows each row counts as. None counts each once.
-        missing: `"raise"` refuses a null or NaN in truth, score or weight. `"drop"` leaves those rows out.
 
     Returns:
         The columns `threshold, fpr, tpr`: first (0, 0), whose threshold is null, and then a row per distinct score,
@@ -151,16 +133,6 @@ def pr(
     """The precision-recall curve: how precision changes as a falling threshold finds more of the positives.
 
     Its area is `average_precision`, a sum of steps.
-
-    Arguments:
-        frame: The predictions: a Polars or pandas frame, or an Arrow table. A LazyFrame gives a LazyFrame.
-        truth: The column of true labels: a name or an expression.
-        score: The column of scores. Higher means more likely positive.
-        positive: The positive label; every other label is negative. With None, truth must be Boolean or 0/1.
-        by: A column or a list, whose groups each get their own rows. These columns come first in the result. None takes
-            all rows together.
-        weight: A column of how many rows each row counts as. None counts each once.
-        missing: `"raise"` refuses a null or NaN in truth, score or weight. `"drop"` leaves those rows out.
 
     Returns:
         A row per distinct score, from the highest down, with `threshold, recall, precision`. `recall` is null without
@@ -229,17 +201,9 @@ def best_threshold(
     no row positive is best of all, the threshold is infinite.
 
     Arguments:
-        frame: The predictions: a Polars or pandas frame, or an Arrow table. A LazyFrame gives a LazyFrame.
-        truth: The column of true labels: a name or an expression.
-        score: The column of scores. Higher means more likely positive.
         metric: The label metric to make best, such as `"f_score"`, `"youden"` or a `Metric`.
         subject_to: From label metrics, or their names, to `(least, most)`. An end that is None is open, and a value on
             a bound meets it. None sets no bounds.
-        positive: The positive label; every other label is negative. With None, truth must be Boolean or 0/1.
-        by: A column or a list, whose groups each get their own rows. These columns come first in the result. None takes
-            all rows together.
-        weight: A column of how many rows each row counts as. None counts each once.
-        missing: `"raise"` refuses a null or NaN in truth, score or weight. `"drop"` leaves those rows out.
 
     Returns:
         A row per group: the best row of `sweep`, with the metric's `value`. All its columns are null where no threshold

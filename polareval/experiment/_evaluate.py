@@ -16,8 +16,9 @@ from polareval._core.options import listing
 from polareval._core.rows import Missing
 from polareval._core.warn import warn
 from polareval._diagnosis import result_checks
+from polareval._kinds import HALF, Metrics
 from polareval._learning import Kind, Learner, Model, Task, reserved_by
-from polareval._record import HALF, Metrics, Record, Variance
+from polareval._record import Record, Variance
 from polareval._running import Execution, Importance, Job, Shuffles, run, run_final, task_for
 from polareval.experiment._results import Results
 from polareval.experiment._setup import set_up

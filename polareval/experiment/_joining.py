@@ -6,7 +6,8 @@ from dataclasses import replace
 import polars as pl
 
 from polareval._core.columns import col
-from polareval._record import FIT, PREDICTION_COLUMNS, Record
+from polareval._kinds import PREDICTION_COLUMNS
+from polareval._record import FIT, Record
 from polareval._splitting import DRAWS
 from polareval.errors import InputError
 
@@ -59,7 +60,7 @@ def _difference(first: Record, other: Record, ours: pl.DataFrame, theirs: pl.Dat
     if not _same_groups(first.groups, other.groups):
         return "other groups. Use the same group."
     shared = ours.select("row", "truth").join(theirs.select("row", other="truth"), on="row")
-    if not _same(shared["truth"], shared["other"]) or (a.classes is None) != (b.classes is None):
+    if not _same(shared["truth"], shared["other"]) or (a.class_of_row is None) != (b.class_of_row is None):
         return "another truth. Use the same target and kind, on the same rows in the same order."
     if cause := _other_folds(first, other):
         return f"{cause} ({other.facts.split}, against {first.facts.split}). Use the same split, seed and final_test."

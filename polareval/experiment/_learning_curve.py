@@ -14,8 +14,9 @@ from polareval._core.labels import Label
 from polareval._core.options import is_number
 from polareval._core.rows import Missing
 from polareval._core.warn import warn
+from polareval._kinds import HALF, Metrics
 from polareval._learning import Kind
-from polareval._record import HALF, Metrics, Variance
+from polareval._record import Variance
 from polareval._running import Execution, Key, SharesJob, TrainingScores, run
 from polareval._splitting import Nested
 from polareval.errors import InputError

@@ -15,8 +15,9 @@ from polareval._core.labels import Label
 from polareval._core.memory import check_fits
 from polareval._core.options import check_choice
 from polareval._diagnosis import table_of, weak_slices_of
+from polareval._kinds import HALF, Metrics
 from polareval._learning import Kind, Model
-from polareval._record import HALF, Metrics, Variance, item_record
+from polareval._record import Variance, item_record
 from polareval._storage import save_findings
 from polareval.errors import InputError
 from polareval.experiment._outside import outside_findings, warned_findings
@@ -317,7 +318,9 @@ class Results:
             >>> pairs.select("a", "b", pl.col("difference").round(2), "verdict").row(0)  # AUCs of 0.97 and 0.78
             ('worst_radius', 'mean_texture', 0.19, 'a')
         """
-        return self._findings.compare(metric, by=by, level=level, against=against, margin=margin, pooled=pooled)
+        self._findings.check_rivals()
+        statistics = self._findings.statistics.pooling(pooled)
+        return statistics.compare(self._findings.metric(metric), by, level, against, margin).clone()
 
     def ranking(
         self, metric: str | Metric | None = None, *, level: float = 0.95, resamples: int = 1000, seed: int = 0
@@ -542,7 +545,7 @@ class Results:
             >>> results.refit(rows).predict(pl.DataFrame({"days": [0, 30]}))["prediction"].to_list()
             [0, 1]
         """
-        if self._record.problem.of_items:
+        if not self._record.problem.has_truth:
             raise InputError(
                 "results from scores hold no learners, so there is nothing to refit. select() names the winner."
             )

@@ -16,17 +16,15 @@ from polareval._core.rows import Missing
 from polareval._core.warn import warn
 from polareval._diagnosis import run_checks
 from polareval._display import masked
+from polareval._kinds import Metrics, define, metric_columns
 from polareval._learning import Kind, Learner, Task, answers_of, by_name, check_are_classes
 from polareval._record import (
     Facts,
-    Metrics,
     Variance,
-    define,
     dropped_notes,
     for_folds,
     group_numbers,
     known_columns,
-    metric_columns,
     present_rows,
     renamed_columns,
     slice_names,

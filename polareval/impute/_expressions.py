@@ -46,12 +46,6 @@ def _by_statistic(name: str, column: Column, by: Columns, fit_on: Column | None)
 def mean(column: Column, *, by: Columns = None, fit_on: Column | None = None) -> pl.Expr:
     """Fill with the mean. A `by` group without a known value gets the mean of all groups.
 
-    Arguments:
-        column: The column whose nulls and NaNs are filled: a name or an expression.
-        by: A column or a list, whose groups are each filled from their own rows. None takes all rows together.
-        fit_on: A Boolean column, true on the rows to learn from, such as the training rows. All rows are filled. None
-            learns from all.
-
     Returns:
         The filled column, under its own name. Integers become Float64. Text, an infinite value, or no known value to
             learn from raises `pe.InputError`.
@@ -69,12 +63,6 @@ def mean(column: Column, *, by: Columns = None, fit_on: Column | None = None) ->
 
 def median(column: Column, *, by: Columns = None, fit_on: Column | None = None) -> pl.Expr:
     """Fill with the median. A `by` group without a known value gets the median of all groups.
-
-    Arguments:
-        column: The column whose nulls and NaNs are filled: a name or an expression.
-        by: A column or a list, whose groups are each filled from their own rows. None takes all rows together.
-        fit_on: A Boolean column, true on the rows to learn from, such as the training rows. All rows are filled. None
-            learns from all.
 
     Returns:
         The filled column, under its own name. Integers become Float64. Text, or no known value to learn from, raises
@@ -94,12 +82,6 @@ def mode(column: Column, *, by: Columns = None, fit_on: Column | None = None) ->
 
     A `by` group without a known value gets the commonest of all groups.
 
-    Arguments:
-        column: The column whose nulls and NaNs are filled: a name or an expression.
-        by: A column or a list, whose groups are each filled from their own rows. None takes all rows together.
-        fit_on: A Boolean column, true on the rows to learn from, such as the training rows. All rows are filled. None
-            learns from all.
-
     Returns:
         The filled column, with its own name and type. No known value to learn from raises `pe.InputError`.
 
@@ -115,12 +97,9 @@ def regression(column: Column, predictors: Columns, *, by: Columns = None, fit_o
     """Fill with a least-squares fit, with an intercept, on the complete rows.
 
     Arguments:
-        column: The column whose nulls and NaNs are filled: a name or an expression.
         predictors: The numeric column, or columns, to predict from; None is refused. A missing predictor counts as its
             mean over the complete rows.
         by: A column or a list, whose groups each get a fit of their own. None takes all rows together.
-        fit_on: A Boolean column, true on the rows to learn from, such as the training rows. All rows are filled. None
-            learns from all.
 
     Returns:
         The filled column, as Float64 under its own name. A fit needs more complete rows than predictors, and no
@@ -199,11 +178,7 @@ def previous(column: Column, *, order_by: Columns = None, by: Columns = None, fi
     """Fill with the last known value before.
 
     Arguments:
-        column: The column whose nulls and NaNs are filled: a name or an expression.
         order_by: A column or a list that puts the rows in order, without nulls. None takes the frame's order.
-        by: A column or a list, whose groups are each filled from their own rows. None takes all rows together.
-        fit_on: A Boolean column, true on the rows to learn from, such as the training rows. All rows are filled. None
-            learns from all.
 
     Returns:
         The filled column, with its own name and type, and its rows in the frame's order. Rows ahead of the first known
@@ -222,11 +197,7 @@ def adjacent(column: Column, *, order_by: Columns = None, by: Columns = None, fi
     """Fill with the mean of the known values before and after; at either end, with the one that there is.
 
     Arguments:
-        column: The column whose nulls and NaNs are filled: a name or an expression.
         order_by: A column or a list that puts the rows in order, without nulls. None takes the frame's order.
-        by: A column or a list, whose groups are each filled from their own rows. None takes all rows together.
-        fit_on: A Boolean column, true on the rows to learn from, such as the training rows. All rows are filled. None
-            learns from all.
 
     Returns:
         The filled column, under its own name, and its rows in the frame's order. Integers become Float64. A `by` group
@@ -250,7 +221,6 @@ def category(column: Column, label: str = "missing") -> pl.Expr:
     """Fill with a category of its own.
 
     Arguments:
-        column: The column whose nulls and NaNs are filled: a name or an expression.
         label: The text of that category.
 
     Returns:

@@ -29,9 +29,6 @@ def _allowed(max_missing: float, total: int) -> float:
 def summary(frame: Frame) -> pl.DataFrame:
     """How many of each column's values are null or NaN.
 
-    Arguments:
-        frame: A Polars or pandas frame, or an Arrow table.
-
     Returns:
         A row per column, in the frame's order, with `column, missing, share`. `share` is null without rows.
 
@@ -59,7 +56,6 @@ def drop_rows(frame: Frame, *, max_missing: float = 0) -> pl.DataFrame:
     """Keep the rows with at most `max_missing` values that are null or NaN.
 
     Arguments:
-        frame: A Polars or pandas frame, or an Arrow table.
         max_missing: A count if it is an int, and a share of the columns if a float. So 1 allows one missing value, and
             1.0 allows all.
 
@@ -80,7 +76,6 @@ def drop_columns(frame: Frame, *, max_missing: float = 0.5) -> pl.DataFrame:
     """Keep the columns with at most `max_missing` values that are null or NaN.
 
     Arguments:
-        frame: A Polars or pandas frame, or an Arrow table.
         max_missing: A count if it is an int, and a share of the rows if a float. So 1 allows one missing value, and 1.0
             allows all.
 

@@ -40,18 +40,10 @@ def calibration(
     """How right the probabilities are: calibration intercept and slope, observed over expected, ECE and Brier parts.
 
     Arguments:
-        frame: The test rows: a Polars or pandas frame, or an Arrow table.
-        truth: The column of true labels: a name or an expression.
         score: The probability of the positive class, from 0 to 1.
         bins: The number of equal-width bins for `ece`.
-        positive: The positive label; every other label is negative. With None, truth must be Boolean or 0/1.
-        weight: A column of row weights. The bounds count rows or groups, never weight. None weighs all rows alike.
-        by: A column or a list, whose slices each get their own rows. These columns come first in the result. None takes
-            all rows together.
         group: A column or a list that marks rows which belong together. The intervals are then cluster-robust. None
             takes the rows to be independent.
-        level: How often an interval holds the true value, between 0 and 1.
-        missing: `"raise"` refuses a null or NaN in truth, score or weight. `"drop"` leaves those rows out.
 
     Returns:
         The columns `metric, estimate, lower, upper`, with the rows `intercept` (in the large; ideally 0), `slope` (1),

@@ -45,7 +45,6 @@ def bootstrap(
     The resamples give the standard error. The interval is built from it as those of `Results` are.
 
     Arguments:
-        frame: The test rows: a Polars or pandas frame, or an Arrow table.
         truth: The column of true labels or values: a name or an expression.
         score: The column that the metric reads: scores, labels or values.
         metric: A metric's name, or a `Metric`.
@@ -53,14 +52,9 @@ def bootstrap(
         positive: The positive label. With None, a metric that needs one takes a truth that is Boolean or 0/1.
         threshold: Lets a label metric read scores: one that reaches this number is predicted positive. With None, it
             reads labels.
-        weight: A column of row weights. The bounds count rows or groups, never weight. None weighs all rows alike.
-        by: A column or a list, whose slices each get their own rows. These columns come first in the result. None takes
-            all rows together.
         group: A column or a list that marks rows which belong together. Whole groups are resampled. None takes the rows
             to be independent.
         seed: Fixes the resamples.
-        level: How often an interval holds the true value, between 0 and 1.
-        missing: `"raise"` refuses a null or NaN in truth, score or weight. `"drop"` leaves those rows out.
 
     Returns:
         A row per slice, with `metric, estimate, lower, upper`. Where the resamples all agree, the bounds are Wilson's,
@@ -113,13 +107,7 @@ def delong(
     """How sure one model's ROC AUC is, by DeLong's variance.
 
     Arguments:
-        frame: The test rows: a Polars or pandas frame, or an Arrow table.
-        truth: The column of true labels: a name or an expression.
         score: The column of scores. Higher means more likely positive.
-        positive: The positive label; every other label is negative. With None, truth must be Boolean or 0/1.
-        by: A column or a list, whose slices each get their own rows. These columns come first in the result. None takes
-            all rows together.
-        level: How often an interval holds the true value, between 0 and 1.
         missing: `"raise"` refuses a null or NaN in truth or score. `"drop"` leaves those rows out.
 
     Returns:

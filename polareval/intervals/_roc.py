@@ -90,20 +90,13 @@ def roc(
     """How sure the ROC curve is: its height at fixed false positive rates, with a pointwise bootstrap band.
 
     Arguments:
-        frame: The test rows: a Polars or pandas frame, or an Arrow table.
-        truth: The column of true labels: a name or an expression.
         score: The column of scores. Higher means more likely positive.
         fpr: The false positive rate, or rates, at which to read the curve, from 0 to 1. None is 0, 0.01, ..., 1.
         resamples: How often the rows or groups are resampled, 2 or more.
-        positive: The positive label; every other label is negative. With None, truth must be Boolean or 0/1.
-        weight: A column of row weights. The bounds count rows or groups, never weight. None weighs all rows alike.
-        by: A column or a list, whose slices each get their own rows. These columns come first in the result. None takes
-            all rows together.
         group: A column or a list that marks rows which belong together. Whole groups are resampled. None takes the rows
             to be independent.
         seed: Fixes the resamples.
         level: How often the band holds the true curve at one rate, not at all rates at once.
-        missing: `"raise"` refuses a null or NaN in truth, score or weight. `"drop"` leaves those rows out.
 
     Returns:
         A row per rate, in the order given, with `fpr, tpr, lower, upper`. Across tied scores the curve is a straight

@@ -1,5 +1,6 @@
 """Metrics as native Polars expressions. Each reduces to one value in `select`, `group_by().agg` and `over`."""
 
+from polareval._core.docstrings import with_shared_arguments
 from polareval._measuring import Metric, get, proba
 from polareval.metrics._labels.agreement import accuracy, balanced_accuracy, error_rate, mcc
 from polareval.metrics._labels.binary import (
@@ -74,3 +75,22 @@ __all__ = [
     "top_k_accuracy",
     "youden",
 ]
+
+_SHARED = {
+    "truth": "The column of true labels: a name or an expression.",
+    "prediction": "The column of predicted labels, or of scores if there is a `threshold`.",
+    "positive": "The positive label; every other label is negative. With None, truth must be Boolean or 0/1.",
+    "threshold": (
+        "A number or a column. A row is predicted positive when its score is at least this. With None, "
+        "`prediction` holds labels."
+    ),
+    "weight": "A column of how many rows each row counts as. None counts each once.",
+    "missing": '`"raise"` refuses a null or NaN in any of the columns. `"drop"` leaves those rows out.',
+    "score": "The column of scores. Higher means more likely positive.",
+    "average": (
+        'How to combine the classes that occur in truth or prediction, each taken against the rest. `"macro"`'
+        ' counts them equally, `"weighted"` by their true rows, and `"micro"` pools their counts. None '
+        "measures the positive class alone."
+    ),
+}
+with_shared_arguments((globals()[name] for name in __all__), _SHARED)

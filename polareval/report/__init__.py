@@ -21,13 +21,13 @@ def write_report(results: Findings | DataSets, path: Path, folder: Path | None =
         case "markdown":
             write_text(path, as_markdown(results))
         case "html":
-            from polareval.report.formats import html as _html
+            from polareval.report.formats import html
 
-            _html.write_html(results, path, folder or path.parent)
+            html.write_html(results, path, folder or path.parent)
     return path
 
 
 def notebook_html(results: Findings) -> str:
-    from polareval.report.formats import html as _html
+    from polareval.report.formats import html
 
-    return _html.notebook_html(results)
+    return html.notebook_html(results)

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from polareval import curves
@@ -21,19 +20,16 @@ def condensed(
     So every point of their curves is a point of the curves of `rows`, and the points between lie within a cell of
     one. The counts at `cuts`, the gains table and the break-even point are exact.
     """
-    return stand_ins(swept(rows, score, positive, weight), rows[score].dtype == pl.Float32, cuts)
+    return downsampled_scores(swept(rows, score, positive, weight), rows[score].dtype == pl.Float32, cuts)
 
 
 def swept(rows: pl.DataFrame, score: str, positive: Label, weight: str | None) -> pl.DataFrame:
     """A sweep's `threshold, tp, fp`."""
-    if weight is None and rows[score].dtype.is_float():
-        actual = rows.select(pl.col("truth") == pl.lit(positive, rows["truth"].dtype)).to_series()
-        return _plain_counts(rows[score], actual)
     sweep = curves.sweep(rows.lazy(), "truth", score, positive=positive, weight=weight)
     return sweep.select("threshold", "tp", "fp").collect(engine="in-memory")
 
 
-def stand_ins(counts: pl.DataFrame, single: bool, cuts: Sequence[float]) -> pl.DataFrame:
+def downsampled_scores(counts: pl.DataFrame, single: bool, cuts: Sequence[float]) -> pl.DataFrame:
     """`condensed`, from the counts that `swept` gives. `single` says that the scores are Float32."""
     if len(counts) > _CELLS:
         counts = counts[_ends_of_runs(counts, cuts)]
@@ -50,15 +46,6 @@ def curve_per(rows: pl.DataFrame, key: str, order: Sequence[str], function: Any,
     """One of `curves` for each `key` among condensed rows, in one query."""
     table: pl.DataFrame = function(rows, "truth", "score", by=key, weight="weight", **options)
     return table.sort(pl.col(key).cast(pl.Enum(order)), maintain_order=True)
-
-
-def _plain_counts(scores: pl.Series, actual: pl.Series) -> pl.DataFrame:
-    """A sweep's `threshold, tp, fp`, in a third of its time and memory, because bare values are sorted."""
-    rising, positives = scores.sort().to_numpy(), scores.filter(actual).sort().to_numpy()
-    starts = np.flatnonzero(np.r_[len(rising) > 0, rising[1:] != rising[:-1]])[::-1]
-    tp = np.bincount(np.searchsorted(rising, positives), minlength=len(rising))[starts].cumsum()
-    threshold = rising[starts].astype(float, copy=False)
-    return pl.DataFrame({"threshold": threshold, "tp": tp, "fp": len(rising) - starts - tp})
 
 
 def _ends_of_runs(counts: pl.DataFrame, cuts: Sequence[float]) -> pl.Series:

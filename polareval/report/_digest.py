@@ -122,7 +122,7 @@ class Digest:
     def columns(self) -> list[Column]:
         record = self.results.record
         columns = [_column(metric.title, self.estimates(metric), record.failed) for metric in self.results.metrics]
-        if record.problem.of_items and self.candidates > 1:
+        if not record.problem.has_truth and self.candidates > 1:
             ranks = [
                 MISSING if rank is None else f"{rank} ({lower}\N{EN DASH}{upper})"
                 for rank, lower, upper in self.ranking.select("rank", "rank_lower", "rank_upper").rows()

@@ -96,5 +96,5 @@ class Standings:
         ):
             return None
         assert self.selection is not None
-        pairs = self.results.compare(against=self.selection.model, margin=self.results.margin)
+        pairs = self.results.statistics.compare(self.metric, against=self.selection.model, margin=self.results.margin)
         return in_order(pairs.rename({"a": "model"}), self.candidates)

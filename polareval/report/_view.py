@@ -13,7 +13,7 @@ from polareval._core.options import brief_listing
 from polareval._core.rows import are_probabilities
 from polareval._inference import ranked_scores
 from polareval._record import Record
-from polareval.report._condensed import condensed, curve_per, stand_ins, swept
+from polareval.report._condensed import condensed, curve_per, downsampled_scores, swept
 from polareval.report._cuts import Cut, cuts_of
 from polareval.report._steps import PERCENTS, steps
 
@@ -21,10 +21,10 @@ DRAWN = 8  # models per chart of curves
 
 
 @dataclass(frozen=True, eq=False)
-class Scores:
+class SortedScores:
     """What one sort of a model's scores gives."""
 
-    stand_ins: pl.DataFrame  # `condensed` rows
+    downsampled_scores: pl.DataFrame  # `condensed` rows
     steps: pl.DataFrame  # of the threshold control
     labels: bool  # whether each is 0 or 1
     starts_at_cut: bool  # whether that starts where the model was evaluated, and not at its best F-score
@@ -87,16 +87,16 @@ class View:
         return rows.sort().n_unique() == len(rows)
 
     @cached_property
-    def scores(self) -> dict[str, Scores]:
+    def scores(self) -> dict[str, SortedScores]:
         """All that is read from the leaders' scores, one model at a time. The problem has a positive class."""
         return {name: self._scores_of(name) for name in self.leaders}
 
-    def _scores_of(self, model: str) -> Scores:
+    def _scores_of(self, model: str) -> SortedScores:
         positive, rows = self.record.problem.positive, self.rows(model, "truth", "score")
         assert positive is not None
         single = self.record.predictions.collect_schema()["score"] == pl.Float32
         counts = swept(rows, "score", positive, self.weight)
-        few = stand_ins(counts, rows["score"].dtype == pl.Float32, PERCENTS)
+        few = downsampled_scores(counts, rows["score"].dtype == pl.Float32, PERCENTS)
         if self._binned is not None:
             bins = self._binned.filter(model=model).group_by(threshold="score").agg(pl.min("low"), pl.max("high"))
             counts = counts.join(bins, on="threshold", maintain_order="left")
@@ -114,7 +114,7 @@ class View:
         start = self.cuts[model].typical
         near = start is not None and low - (high - low) <= start <= high + (high - low)
         labels = len(counts) <= 2 and ends.append(counts["threshold"]).cast(pl.Float64).is_in([0.0, 1.0]).all()
-        return Scores(few, steps(counts, single, start if near else None), labels, near, calibration)
+        return SortedScores(few, steps(counts, single, start if near else None), labels, near, calibration)
 
     @property
     def with_probabilities(self) -> list[str]:
@@ -123,13 +123,8 @@ class View:
 
     @property
     def why_no_probabilities(self) -> str:
-        problem = self.record.problem
-        if problem.of_items:
-            return "Each item came with its score, so there are no predictions to cut or to check."
-        if problem.classes is None:
-            return "The target is a number, so the models give no scores of a class."
-        if problem.positive is None:
-            return "It takes one class against the rest. Name that class with positive=."
+        if why := self.record.problem.why_no_probabilities:
+            return why
         if self.only_labels:
             return "The models give labels, or scores of 0 and 1 alone. This takes probabilities or other scores."
         return "The scores lie outside 0 to 1, so they are no probabilities. tune.Calibrated makes them so."
@@ -167,7 +162,9 @@ class View:
         `of_ranks` says that only the order of the scores matters to it.
         """
         names, ranked = models or self.leaders, self._on_one_scale if of_ranks else {}
-        each = (ranked.get(name, self.scores[name].stand_ins).with_columns(model=pl.lit(name)) for name in names)
+        each = (
+            ranked.get(name, self.scores[name].downsampled_scores).with_columns(model=pl.lit(name)) for name in names
+        )
         rows = pl.concat(each, how="vertical_relaxed")
         return curve_per(rows, "model", names, function, **options)
 

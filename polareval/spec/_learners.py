@@ -5,13 +5,14 @@ from collections.abc import Mapping
 from typing import Any
 
 from polareval import balance, metrics, models, multiclass, tree, tune
+from polareval._adapters import as_learner
 from polareval._analysis import Rule
 from polareval._core.options import check_choice, suggestion
 from polareval._learning import BaseLearner
 from polareval.errors import InputError
 from polareval.spec._between import Between
 from polareval.spec._objects import construct, metric_of
-from polareval.spec._schema import Model
+from polareval.spec._schema import ModelSpec
 
 _LEARNERS: dict[str, type] = {"baseline": models.Baseline, "tree": tree.DecisionTree}
 _BALANCE: dict[str, type] = {
@@ -70,12 +71,12 @@ def _grid(table: Mapping[str, Any], where: str, prefix: str = "") -> dict[str, A
     return grid
 
 
-def _adapted(learner: Any, model: Model, where: str) -> Any:
+def _adapted(learner: Any, model: ModelSpec, where: str) -> Any:
     """The learner, with the keys that say how an estimator is handed its rows."""
     options = model.model_dump(include={"encode", "validation", "fit_params"}, exclude_unset=True)
     if not options:
         return learner
-    if not isinstance(models.as_learner(learner), models.Sklearn):
+    if not isinstance(as_learner(learner), models.Sklearn):
         raise InputError(
             f"in {where}, {next(iter(options))} is for an estimator in scikit-learn's style, which {model.learner!r} "
             "is not. Remove it; the learner's own arguments go in params."
@@ -94,7 +95,7 @@ def _method(entry: str | Mapping[str, Any], kinds: Mapping[str, type], where: st
     return construct(kinds[method], {**options, "learner": learner} if wraps else options, where)
 
 
-def _prepared(name: str, model: Model, learner: Any) -> Any:
+def _prepared(name: str, model: ModelSpec, learner: Any) -> Any:
     steps, where = [], f"[models.{name}]"
     if model.features is not None:
         steps.append(construct(models.Columns, {"names": model.features}, f"{where} features"))
@@ -134,7 +135,7 @@ def _with_threshold(learner: Any, table: Mapping[str, Any], where: str) -> tune.
     return tune.Threshold(learner, metric=metric_of(entry, "metric"), subject_to=bounds)
 
 
-def learner_of(name: str, model: Model, metric: metrics.Metric | None, rule: Rule) -> Any:
+def learner_of(name: str, model: ModelSpec, metric: metrics.Metric | None, rule: Rule) -> Any:
     """From the inside out: the learner, its code book, its steps, its calibration, its grid search and its threshold."""
     learner = construct(_learner_class(model.learner), model.params, f"[models.{name}] params")
     learner = _prepared(name, model, _adapted(learner, model, f"[models.{name}]"))

@@ -14,7 +14,8 @@ from polareval._core.frames import free_names, require
 from polareval._core.labels import label_from_text, label_text
 from polareval._core.memory import hold_in_memory
 from polareval._files import Request, Source, class_columns, spelt_as_in
-from polareval._record import HALF, Metrics, check_slices, metric_columns, own_columns
+from polareval._kinds import HALF, Metrics, metric_columns
+from polareval._record import check_slices, own_columns
 from polareval._running import dask_mapper
 from polareval.errors import InputError
 from polareval.experiment import Results, evaluate, learning_curve, outside_findings, with_findings

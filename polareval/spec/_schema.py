@@ -47,7 +47,7 @@ class _Table(BaseModel):
                 homes: dict[str, type[_Table]] = {
                     "under [data]": Data,
                     "at the top, above the first [table]": Spec,
-                    "under [models.NAME]": Model,
+                    "under [models.NAME]": ModelSpec,
                 }
                 home = next((f"It belongs {where}. " for where, t in homes.items() if key in t.model_fields), "")
                 raise ValueError(f"the key {key!r} is not known. {home}{suggestion(key, cls.model_fields)}")
@@ -102,7 +102,7 @@ class Data(_Table):
         return self
 
 
-class Model(_Table):
+class ModelSpec(_Table):
     learner: str
     params: dict[str, Any] = {}
     encode: Literal["onehot", "category", "none"] | None = None
@@ -147,7 +147,7 @@ class Spec(_Table):
     checkpoint: str | None = None
     progress: bool | None = None
     split: dict[str, Any] | None = None
-    models: dict[str, Model] = {}
+    models: dict[str, ModelSpec] = {}
 
     @model_validator(mode="after")
     def _named_data(self) -> Self:

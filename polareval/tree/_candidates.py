@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from polareval._core.arrays import Floats
 from polareval.tree._features import MISSING, Training, batch_size, side_by_side
-from polareval.tree._routing import Reach
+from polareval.tree._routing import NodeRows
 
 TIE = 1e-9  # scores this close are equal
 _SLOT, _CODE, _WEIGHT, _TOTAL = pl.col("slot"), pl.col("code"), pl.col("weight"), pl.col("total")
@@ -175,12 +175,12 @@ def _target_sums(keys: NDArray[Any], weights: Floats | None, totals: Floats, den
 
 
 def _cells(
-    data: Training, reach: Reach, features: NDArray[Any], base: NDArray[Any], width: int, totals: Floats | None
+    data: Training, node_rows: NodeRows, features: NDArray[Any], base: NDArray[Any], width: int, totals: Floats | None
 ) -> pl.LazyFrame:
     """The weight of each (slot, code, class) that occurs, in that order. A slot is a feature at a node."""
-    classes, span = data.label_count, len(reach.nodes) * width * data.label_count
+    classes, span = data.label_count, len(node_rows.nodes) * width * data.label_count
     codes = data.codes[features] if len(features) > 1 else data.codes[features[0]][None]
-    codes = codes if reach.whole else codes.take(reach.rows, axis=1)
+    codes = codes if node_rows.whole else codes.take(node_rows.rows, axis=1)
     # Narrow keys sort faster, but `bincount` would have to widen them.
     dtype = np.int32 if totals is None and span * len(features) < 2**31 else np.int64
     if classes == 1:
@@ -196,7 +196,7 @@ def _cells(
     def per_key(values: Floats) -> Floats:
         return (np.tile(values, len(features)) if len(features) > 1 else values)[known]
 
-    weights = None if reach.weights is None else per_key(reach.weights)
+    weights = None if node_rows.weights is None else per_key(node_rows.weights)
     # Where most keys occur, adding into an array is several times as fast as hashing or sorting.
     dense = span * len(features) <= 4 * len(keys)
     if totals is not None:
@@ -250,22 +250,22 @@ class Candidates:
 
 
 def candidates(
-    data: Training, reach: Reach, rules: Rules, threads: Executor, targets: Floats | None = None
+    data: Training, node_rows: NodeRows, rules: Rules, threads: Executor, targets: Floats | None = None
 ) -> Candidates:
     """`targets` has a value per entry of `reach`, in regression."""
-    totals = None if targets is None else reach.weighted(targets)
-    nodes, classes, size = len(reach.nodes), data.label_count, batch_size(len(reach.rows))
+    totals = None if targets is None else node_rows.weighted(targets)
+    nodes, classes, size = len(node_rows.nodes), data.label_count, batch_size(len(node_rows.rows))
     found = np.full((len(_RESULTS), len(data.features), nodes), np.nan)
     batches = []
     for multiway in (False, True):
         features = np.flatnonzero((data.multiway == multiway) & (data.widths > 1))
         width = int(data.widths[features].max(initial=0))
-        base = reach.place * (width * classes) + reach.pick(data.labels) if width else reach.place
+        base = node_rows.place * (width * classes) + node_rows.pick(data.labels) if width else node_rows.place
         base = base.astype(np.int32) if totals is None and nodes * width * classes < 2**31 else base
         batches += [(features[i : i + size], multiway, base, width) for i in range(0, len(features), size)]
 
     def score(features: NDArray[Any], multiway: bool, base: NDArray[Any], width: int) -> None:
-        cells = _cells(data, reach, features, base, width, totals)
+        cells = _cells(data, node_rows, features, base, width, totals)
         query = _multiway(cells, rules) if multiway else _thresholds(cells, rules, classes)
         best = query.collect(engine="in-memory", optimizations=_AS_WRITTEN).to_numpy().T
         feature, node = np.divmod(best[0].astype(np.intp), nodes)

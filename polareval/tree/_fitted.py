@@ -18,7 +18,7 @@ from polareval._learning import Classes, no_threshold
 from polareval.tree import _storage
 from polareval.tree._features import Feature
 from polareval.tree._nodes import LEAF, Nodes
-from polareval.tree._routing import Reach, descend
+from polareval.tree._routing import NodeRows, descend
 
 LOG_SCHEMA = {"node": pl.Int64, "before": pl.Float64, "after": pl.Float64, "pruned": pl.Boolean}
 _ROWS = 100_000  # predicted at once
@@ -36,7 +36,7 @@ def _at_leaves(tree: Nodes, estimates: Floats, values: Floats) -> Floats:
     mixed = np.zeros((values.shape[1], estimates.shape[1]))
     for start in range(0, len(mixed), _ROWS):
         block = np.ascontiguousarray(values[:, start : start + _ROWS])
-        for here in descend(tree, Reach.root(block.shape[1], None), block):
+        for here in descend(tree, NodeRows.root(block.shape[1], None), block):
             ended = here.at(tree.feature[here.nodes] == LEAF)
             leaves = estimates[ended.nodes][ended.place]
             if ended.weights is None:

@@ -13,7 +13,7 @@ from polareval.tree._features import MISSING, Training
 from polareval.tree._moments import measure_children, moments
 from polareval.tree._nodes import LEAF, Indices, Nodes
 from polareval.tree._pessimistic import Pessimist
-from polareval.tree._routing import PORTION, Reach, Step, values_at
+from polareval.tree._routing import PORTION, Descent, NodeRows, values_at
 
 
 def _gain_ratios(found: Candidates, weight: Floats, data: Training, total: float) -> Floats:
@@ -32,10 +32,10 @@ def _gain_ratios(found: Candidates, weight: Floats, data: Training, total: float
 class _Level:
     """Rows at inner nodes, with the portions of their children that are still to be visited."""
 
-    reach: Reach | None
+    node_rows: NodeRows | None
     depth: int
-    recount: bool
-    below: Iterator[Reach]
+    counted_anew: bool
+    below: Iterator[NodeRows]
 
 
 @dataclass(eq=False)
@@ -55,22 +55,22 @@ class Grower:
         mixed = np.count_nonzero(counts, axis=1) > 1 if self.data.targets is None else self.tree.squares[nodes] > 0
         return heavy & mixed & (depth < self.max_depth)
 
-    def _standard_targets(self, reach: Reach, weight: Floats) -> Floats | None:
+    def _standard_targets(self, node_rows: NodeRows, weight: Floats) -> Floats | None:
         """Each entry's target in standard deviations from its node's mean, so that `TIE` suits every node's scale."""
         if self.data.targets is None:
             return None
-        mean, deviation = self.tree.mean[reach.nodes], np.sqrt(self.tree.squares[reach.nodes] / weight)
-        return (reach.pick(self.data.targets) - mean[reach.place]) / deviation[reach.place]
+        mean, deviation = self.tree.mean[node_rows.nodes], np.sqrt(self.tree.squares[node_rows.nodes] / weight)
+        return (node_rows.pick(self.data.targets) - mean[node_rows.place]) / deviation[node_rows.place]
 
-    def _split(self, reach: Reach) -> None:
+    def _split(self, node_rows: NodeRows) -> None:
         tree, data = self.tree, self.data
-        weight = tree.counts[reach.nodes].sum(axis=1)
-        found = candidates(data, reach, self.rules, self.threads, self._standard_targets(reach, weight))
+        weight = tree.counts[node_rows.nodes].sum(axis=1)
+        found = candidates(data, node_rows, self.rules, self.threads, self._standard_targets(node_rows, weight))
         merit = _gain_ratios(found, weight, data, tree.counts[0].sum()) if self.rules.c45 else found.gain(weight)
         merit[np.isnan(merit)] = -np.inf
         place = np.flatnonzero(np.isfinite(merit).any(axis=0))
         feature = (merit >= merit.max(axis=0) - TIE).argmax(axis=0)[place]
-        nodes, multiway = reach.nodes[place], data.multiway[feature]
+        nodes, multiway = node_rows.nodes[place], data.multiway[feature]
         tree.branch(nodes, np.where(multiway, data.widths[feature], 2))
         tree.feature[nodes], tree.multiway[nodes] = feature, multiway
         below, above = (codes[feature, place].astype(np.intp) for codes in (found.below, found.above))
@@ -78,50 +78,50 @@ class Grower:
         tree.cut[nodes] = (below + above) // 2
         tree.threshold[nodes] = np.where(multiway, np.nan, data.midpoints(feature, below, above))
 
-    def _move_thresholds(self, reach: Reach) -> None:
+    def _move_thresholds(self, node_rows: NodeRows) -> None:
         """Put each threshold between the values that now meet at it."""
-        tree, nodes = self.tree, reach.nodes
-        codes = values_at(tree, reach, self.data.codes).astype(np.intp)
-        right = codes > tree.cut[nodes][reach.place]
+        tree, nodes = self.tree, node_rows.nodes
+        codes = values_at(tree, node_rows, self.data.codes).astype(np.intp)
+        right = codes > tree.cut[nodes][node_rows.place]
         below, above = np.full(len(nodes), MISSING), np.full(len(nodes), np.iinfo(np.intp).max)
-        np.maximum.at(below, reach.place[~right], codes[~right])
-        np.minimum.at(above, reach.place[right], codes[right])
+        np.maximum.at(below, node_rows.place[~right], codes[~right])
+        np.minimum.at(above, node_rows.place[right], codes[right])
         moved = ~tree.multiway[nodes]
         tree.threshold[nodes[moved]] = self.data.midpoints(tree.feature[nodes[moved]], below[moved], above[moved])
 
-    def _visit(self, reach: Reach, depth: int, recount: bool) -> _Level:
-        """Split the nodes or, with `recount`, keep their splits; then weigh their children."""
+    def _visit(self, node_rows: NodeRows, depth: int, counted_anew: bool) -> _Level:
+        """Split the nodes or, with `counted_anew`, keep their splits; then weigh their children."""
         tree, data = self.tree, self.data
-        self.visits += len(reach.rows)
-        if len(reach.rows) and reach.weights is not None:
+        self.visits += len(node_rows.rows)
+        if len(node_rows.rows) and node_rows.weights is not None:
             limits.COPIES.check(
                 self.visits // len(data.labels) - 10 * depth,
                 "rows with missing values have been copied down thousands of branches each",
                 "Raise min_samples_leaf (it counts weight), set max_depth, or impute.",
             )
-        if recount:
-            self._move_thresholds(reach)
+        if counted_anew:
+            self._move_thresholds(node_rows)
         else:
-            self._split(reach)
-            reach = reach.at(tree.feature[reach.nodes] != LEAF)
-        step = Step.of(tree, reach, data.codes)
+            self._split(node_rows)
+            node_rows = node_rows.at(tree.feature[node_rows.nodes] != LEAF)
+        step = Descent.of(tree, node_rows, data.codes)
         children, classes = step.known.nodes, data.label_count
         counts = step.known.class_weights(data.labels, classes)
         weight = counts.sum(axis=1)
         tree.share[children] = share = weight / np.bincount(step.parent, weight)[step.parent]
         tree.counts[children] = counts + share[:, None] * step.unknown.class_weights(data.labels, classes)[step.parent]
         if data.targets is not None:
-            measure_children(tree, reach, step, data.targets)
-        wanted = tree.feature[children] != LEAF if recount else self._can_split(children, depth + 1)
+            measure_children(tree, node_rows, step, data.targets)
+        wanted = tree.feature[children] != LEAF if counted_anew else self._can_split(children, depth + 1)
         portions = step.arrivals(tree, wanted, max(PORTION, len(data.labels))) if wanted.any() else iter(())
         if not len(step.unknown.rows):
             # There is one portion. Handing it over, not keeping it, lets a deep tree hold one level at a time.
             ready = list(portions)
             portions = (ready.pop() for _ in range(len(ready)))
-        return _Level(reach if self.pessimist else None, depth, recount, portions)
+        return _Level(node_rows if self.pessimist else None, depth, counted_anew, portions)
 
     def grow(self) -> None:
-        data, root = self.data, Reach.root(len(self.data.labels), self.data.weights)
+        data, root = self.data, NodeRows.root(len(self.data.labels), self.data.weights)
         self.tree.counts[0] = root.class_weights(data.labels, data.label_count)
         if data.targets is not None:
             _, self.tree.mean[:1], self.tree.squares[:1] = moments(root, data.targets)
@@ -130,11 +130,11 @@ class Grower:
         stack = [self._visit(root, 0, False)]
         while stack:
             level = stack[-1]
-            if (reach := next(level.below, None)) is not None:
-                stack.append(self._visit(reach, level.depth + 1, level.recount))
+            if (node_rows := next(level.below, None)) is not None:
+                stack.append(self._visit(node_rows, level.depth + 1, level.counted_anew))
                 continue
             stack.pop()
-            if self.pessimist and level.reach is not None and len(level.reach.nodes):
-                raised = self.pessimist.prune(level.reach, collapse=not level.recount)
+            if self.pessimist and level.node_rows is not None and len(level.node_rows.nodes):
+                raised = self.pessimist.prune(level.node_rows, collapse=not level.counted_anew)
                 if raised.any():
-                    stack.append(self._visit(level.reach.at(raised), level.depth, True))
+                    stack.append(self._visit(level.node_rows.at(raised), level.depth, True))

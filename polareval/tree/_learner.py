@@ -21,7 +21,7 @@ from polareval.tree._fitted import LOG_SCHEMA, FittedTree
 from polareval.tree._growth import Grower
 from polareval.tree._nodes import Nodes
 from polareval.tree._pessimistic import Decisions, Pessimist
-from polareval.tree._routing import Reach
+from polareval.tree._routing import NodeRows
 from polareval.tree._validation import prune_on
 
 _IMPURITIES = {"gain_ratio": ENTROPY, "gain": ENTROPY, "gini": GINI, "squared_error": None}
@@ -61,7 +61,7 @@ class DecisionTree(BaseLearner[FittedTree]):
             a Boolean column.
         max_depth: The most splits on the way to a leaf. None sets no limit.
         min_samples_split: The least weight of a node that is split. Without weights, each row weighs 1.
-        min_samples_leaf: The weight that two branches of a split must reach.
+        min_samples_leaf: The weight that two branches of a split must node_rows.
         max_bins: Cuts each numeric feature once into at most this many bins, which is faster. None tries every
             midpoint.
         smoothing: Draws a node's probabilities toward its parent's with the weight of this many rows. The splits stay.
@@ -202,7 +202,7 @@ def split_scores(frame: Frame, target: Column, *, weight: Column | None = None) 
     frame, task = Task(target, weight=weight).read(frame)
     with _threads() as threads:
         data = Training.of(frame, task, None, threads)
-        root = Reach.root(len(data.labels), data.weights)
+        root = NodeRows.root(len(data.labels), data.weights)
         entropy, gini = (candidates(data, root, Rules(impurity, 0, False), threads) for impurity in (ENTROPY, GINI))
     total, threshold = root.mass.sum(keepdims=True), np.full(len(data.features), np.nan)
     cut = np.flatnonzero(~data.multiway & ~np.isnan(entropy.known[:, 0]))

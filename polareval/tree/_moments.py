@@ -4,26 +4,29 @@ import numpy as np
 
 from polareval._core.arrays import Floats
 from polareval.tree._nodes import Nodes
-from polareval.tree._routing import Reach, Step
+from polareval.tree._routing import Descent, NodeRows
 
 
-def moments(reach: Reach, targets: Floats) -> tuple[Floats, Floats, Floats]:
+def moments(node_rows: NodeRows, targets: Floats) -> tuple[Floats, Floats, Floats]:
     """Each node's weight, mean and sum of squared errors. A second pass, about a rough mean, keeps all the digits."""
 
     def total(values: Floats) -> Floats:
-        return np.bincount(reach.place, reach.weighted(values), len(reach.nodes)).astype(float)
+        return np.bincount(node_rows.place, node_rows.weighted(values), len(node_rows.nodes)).astype(float)
 
-    weight, values = np.bincount(reach.place, reach.weights, len(reach.nodes)).astype(float), reach.pick(targets)
+    weight, values = (
+        np.bincount(node_rows.place, node_rows.weights, len(node_rows.nodes)).astype(float),
+        node_rows.pick(targets),
+    )
     divisor = np.where(weight > 0, weight, 1)
     rough = total(values) / divisor
-    errors = values - rough[reach.place]
+    errors = values - rough[node_rows.place]
     shift, about_rough = total(errors) / divisor, total(errors * errors)
     squares = about_rough - weight * shift**2
     # Where the targets are all equal, only rounding is left.
     return weight, rough + shift, np.where(squares > 1e-9 * about_rough, squares, 0)
 
 
-def measure_children(tree: Nodes, parents: Reach, step: Step, targets: Floats) -> None:
+def measure_children(tree: Nodes, parents: NodeRows, step: Descent, targets: Floats) -> None:
     """A child pools its own rows with its share of those that lack a value. One without rows has its parent's mean."""
     children = step.known.nodes
     weight, mean, squares = moments(step.known, targets)

@@ -33,10 +33,6 @@ class Nodes:
     squares: Floats  # the weighted sum of squared errors about that mean
     size: int
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        """A pickled classifier may lack the arrays of regression."""
-        vars(self).update({name: np.zeros(len(state["feature"])) for name in ("mean", "squares")} | state)
-
     @classmethod
     def blank(cls, size: int, classes: int) -> "Nodes":
         def whole() -> Indices:

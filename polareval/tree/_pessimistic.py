@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from polareval._core.arrays import Floats
 from polareval.tree._features import Training
 from polareval.tree._nodes import LEAF, Indices, Nodes
-from polareval.tree._routing import Reach, Step, descend
+from polareval.tree._routing import Descent, NodeRows, descend
 
 _CONFIDENCE = 0.25
 _Z = NormalDist().inv_cdf(1 - _CONFIDENCE)
@@ -41,10 +41,10 @@ class Pessimist:
     _estimate: Floats = field(default_factory=lambda: np.zeros(0))
     _grown: Floats = field(default_factory=lambda: np.zeros(0))
 
-    def _if_raised(self, reach: Reach, largest: Indices) -> Floats:
+    def _if_raised(self, node_rows: NodeRows, largest: Indices) -> Floats:
         """The change in each largest child's estimated errors if it took all its parent's rows."""
         tree, data = self.tree, self.data
-        step = Step.of(tree, reach, data.codes)
+        step = Descent.of(tree, node_rows, data.codes)
         others = step.known.entries(np.flatnonzero((step.known.nodes != largest[step.parent])[step.known.place]))
         rows, place, weights = others.rows, step.parent[others.place], others.weights
         if len(step.unknown.rows):
@@ -52,7 +52,7 @@ class Pessimist:
             rows, place = np.append(rows, step.unknown.rows), np.append(place, step.unknown.place)
             weights = np.append(others.mass, rest)
         leaves, extra = [], []
-        for here in descend(tree, Reach(largest, rows, place, weights), data.codes):
+        for here in descend(tree, NodeRows(largest, rows, place, weights), data.codes):
             if (is_leaf := tree.feature[here.nodes] == LEAF).any():
                 leaves.append(here.nodes[is_leaf])
                 extra.append(here.class_weights(data.labels, data.label_count)[is_leaf])
@@ -65,9 +65,9 @@ class Pessimist:
             change[level] += tree.over_children(level, change)
         return change[largest]
 
-    def prune(self, reach: Reach, *, collapse: bool) -> NDArray[np.bool_]:
-        """Decide on nodes whose children are settled. True where a child was raised, and so needs a recount."""
-        tree, nodes = self.tree, reach.nodes
+    def prune(self, node_rows: NodeRows, *, collapse: bool) -> NDArray[np.bool_]:
+        """Decide on nodes whose children are settled. True where a child was raised, and so needs a counted_anew."""
+        tree, nodes = self.tree, node_rows.nodes
         if len(self._estimate) < tree.size:
             self._estimate, self._grown = (
                 np.append(a, np.zeros(2 * tree.size - len(a))) for a in (self._estimate, self._grown)
@@ -88,7 +88,7 @@ class Pessimist:
         as_raised, worth_trying = as_leaf.copy(), (tree.feature[largest] != LEAF) & ~useless
         if worth_trying.any():
             tried = largest[worth_trying]
-            as_raised[worth_trying] = self._estimate[tried] + self._if_raised(reach.at(worth_trying), tried)
+            as_raised[worth_trying] = self._estimate[tried] + self._if_raised(node_rows.at(worth_trying), tried)
 
         to_leaf = useless | (as_leaf <= np.minimum(as_tree, as_raised) + _SLACK)
         raised = ~to_leaf & (as_raised <= as_tree + _SLACK)

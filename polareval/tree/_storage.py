@@ -1,4 +1,4 @@
-"""A tree as one JSON file: format version 2 for regression or smoothing, and otherwise version 1."""
+"""A tree as one JSON file. Version 1 is version 2 without regression and smoothing."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -54,7 +54,7 @@ def save(
 ) -> None:
     document: dict[str, Any] = {
         "format": _FORMAT,
-        "format_version": _VERSION if classes is None or smoothing else 1,
+        "format_version": _VERSION,
         "criterion": criterion,
         **({} if classes is None else _class_entries(classes)),
         "features": [asdict(feature) for feature in features],

@@ -11,7 +11,7 @@ from polareval.tree._candidates import TIE
 from polareval.tree._features import Training, value_matrix
 from polareval.tree._nodes import LEAF, Nodes
 from polareval.tree._pessimistic import Decisions
-from polareval.tree._routing import Reach, descend
+from polareval.tree._routing import NodeRows, descend
 
 _CHARGE = 0.5  # standard errors. Less leaves chance splits in pure noise; more cuts into a strong signal.
 
@@ -28,7 +28,7 @@ def _merits(tree: Nodes, data: Training, frame: pl.DataFrame, task: Task) -> tup
     else:
         predicted = classes.codes(classes.outputs(tree.distributions())["prediction"]).astype(float)
         actual = np.where(truth.is_in(classes.labels.implode()).to_numpy(), classes.codes(truth), -1)
-    root = Reach.root(len(frame), None if weights is None else weights.to_numpy())
+    root = NodeRows.root(len(frame), None if weights is None else weights.to_numpy())
     merit, noise, parents = np.zeros(tree.size), np.zeros(tree.size), np.maximum(tree.parents(), 0)
     for here in descend(tree, root, value_matrix(frame, data.features)):
         errors = actual[here.rows] - predicted[here.nodes][here.place]

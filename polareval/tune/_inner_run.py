@@ -12,17 +12,9 @@ from polareval._analysis import Rule
 from polareval._core.columns import Column, col, sources
 from polareval._core.frames import require
 from polareval._core.warn import warn
+from polareval._kinds import PREDICTION_COLUMNS, ManyClasses, Problem, define, metric_columns
 from polareval._learning import Learner, Task, untouched
-from polareval._record import (
-    PREDICTION_COLUMNS,
-    Problem,
-    Record,
-    define,
-    for_folds,
-    group_numbers,
-    known_columns,
-    metric_columns,
-)
+from polareval._record import Record, for_folds, group_numbers, known_columns
 from polareval._running import Execution, Job, can_race, raced, record_of, run
 from polareval._splitting import inner_scheme
 from polareval.metrics import Metric, get
@@ -72,7 +64,7 @@ def inner_run(
     problem = for_folds(partial(problem_of, frame, task, metric), problem, scheme, drawn, task.truth(frame))
     task = replace(task, positive=problem.positive, classes=problem.classes, group=scheme.group)
     if every_class:
-        problem = replace(problem, positive=None)
+        problem = ManyClasses(**{**vars(problem), "positive": None})
     fitting: dict[str, Learner] = {name: as_learner(learner) for name, learner in learners.items()}
     job = Job(frame, task, fitting, scheme, replace(problem, metrics=problem.metrics[:1]), _drawn=(0, drawn))
     known, groups = _known(frame, task, [*metric_columns(metric), *costs]), group_numbers(frame, scheme.group)

@@ -33,9 +33,9 @@ SCORES = {
 @pytest.fixture(autouse=True)
 def small_batches(monkeypatch):
     monkeypatch.setenv("POLAREVAL_MAX_HELD", "500")
-    monkeypatch.setattr("polareval.curves._counting._BATCH", 400)
-    monkeypatch.setattr("polareval.curves._sorted_runs._RANGE_ROWS", 200)
-    monkeypatch.setattr("polareval.curves._sorted_runs._STEP", 8)
+    monkeypatch.setattr("polareval._thresholds._counting._BATCH", 400)
+    monkeypatch.setattr("polareval._thresholds._sorted_runs._RANGE_ROWS", 200)
+    monkeypatch.setattr("polareval._thresholds._sorted_runs._STEP", 8)
 
 
 def parts(frame, by):

@@ -200,7 +200,7 @@ def test_the_bound_shrinks_with_the_bins_and_vanishes_with_a_bin_per_score():
 
 def test_batches_change_nothing_and_keep_the_error(monkeypatch):
     want = curves.sweep(FRAME, "y", "tied", thresholds=[0.5], by="g")
-    monkeypatch.setattr("polareval.curves._counting._BATCH", 7)
+    monkeypatch.setattr("polareval._thresholds._counting._BATCH", 7)
     assert_frame_equal(curves.sweep(FRAME, "y", "tied", thresholds=[0.5], by="g"), want)
     assert (
         curves.sweep(FRAME.lazy(), "y", "tied", thresholds=[0.5], by="g").filter(g=1).select("tp").collect().item()

@@ -9,8 +9,8 @@ from sklearn.neighbors import KNeighborsClassifier
 
 import polareval as pe
 from polareval import split
-from tests.experiment.test_storage import assert_same
 from tests.learners import Broken, Column, Spy, scored_rows
+from tests.storage.test_storage import assert_same
 
 FRAME = scored_rows()
 NAMES = ["poor", "close", "good"]

@@ -275,7 +275,7 @@ def test_other_documents_are_refused(odd, tmp_path, name, advice):
 
 @pytest.mark.parametrize("name", ["x.html", "x.HTM", "pdf", "report.v2", "x.pdf.html"])
 def test_other_names_get_the_page(odd, tmp_path, monkeypatch, name):
-    monkeypatch.setattr("polareval.report._html._page_of", lambda results, home: "the page")
+    monkeypatch.setattr("polareval.report.formats.html._page_of", lambda results, home: "the page")
     assert odd.report(tmp_path / name).read_text() == "the page"
 
 
@@ -295,7 +295,7 @@ SCORE = ["score", "in.csv", "--truth", "y", "--score", "poor", "--score", "good"
 
 
 def test_the_commands_write_other_formats(cli, tmp_path, monkeypatch):
-    monkeypatch.setattr("polareval.report._html._page_of", lambda results, home: "the page")
+    monkeypatch.setattr("polareval.report.formats.html._page_of", lambda results, home: "the page")
     FRAME.write_csv(tmp_path / "in.csv")
     code, out, err = cli(*SCORE, "--to", "r.pdf", "--json")
     assert (code, out, "Save as PDF" in err, (tmp_path / "out").exists()) == (2, "", True, False)
@@ -309,7 +309,7 @@ def test_the_commands_write_other_formats(cli, tmp_path, monkeypatch):
 
 
 def test_counts_alone_give_a_workbook(cli, tmp_path, monkeypatch):
-    monkeypatch.setattr("polareval.report._html._page_of", lambda results, home: "the page")
+    monkeypatch.setattr("polareval.report.formats.html._page_of", lambda results, home: "the page")
     monkeypatch.setenv("POLAREVAL_MAX_HELD", "100")
     FRAME.write_csv(tmp_path / "in.csv")
     code, out, err = cli(*SCORE, "--by", "region", "--no-predictions", "--to", "r.xlsx", "--json")

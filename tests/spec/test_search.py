@@ -4,7 +4,7 @@ import pytest
 
 import polareval as pe
 from polareval.spec._learners import learner_of
-from polareval.spec._schema import Model
+from polareval.spec._schema import ModelSpec
 from tests.learners import scored_rows
 
 HEAD = '[data]\npath = "rows.csv"\ntarget = "y"\ndrop = ["id"]\n[split]\nk = 2\n[models.m]\n'
@@ -41,7 +41,7 @@ def test_a_model_gets_only_its_features(run_model, tmp_path):
 @pytest.mark.parametrize(("encode", "passed"), [("category", "category"), ("none", None)])
 def test_the_keys_of_an_estimator_reach_it(encode, passed):
     keys = {"encode": encode, "validation": 0.2, "fit_params": {"eval_metric": "auc"}, "features": "x", "scale": True}
-    pipeline = learner_of("m", Model(learner="lightgbm.LGBMClassifier", **keys), None, "best")
+    pipeline = learner_of("m", ModelSpec(learner="lightgbm.LGBMClassifier", **keys), None, "best")
     assert [type(step) for step in pipeline.steps] == [pe.models.Columns, pe.models.Scale]
     adapter = pipeline.learner
     assert (adapter.encode, adapter.validation, adapter.fit_params) == (passed, 0.2, {"eval_metric": "auc"})

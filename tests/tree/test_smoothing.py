@@ -22,7 +22,7 @@ def test_each_node_is_drawn_toward_its_smoothed_parent(pruning):
     np.testing.assert_allclose(smooth.nodes["proba"].struct.unnest().to_numpy(), wanted)
 
 
-@pytest.mark.parametrize(("smoothing", "version", "shares"), [(0, 1, [0, 1]), (2, 2, [0.5 / 8, 2.5 / 4])])
+@pytest.mark.parametrize(("smoothing", "version", "shares"), [(0, 2, [0, 1]), (2, 2, [0.5 / 8, 2.5 / 4])])
 def test_predictions_are_smoothed_also_after_loading(tmp_path, smoothing, version, shares):
     frame = pl.DataFrame({"x": range(8), "y": [0] * 6 + [1] * 2})
     tree = DecisionTree(smoothing=smoothing, pruning="none").fit(frame, "y")

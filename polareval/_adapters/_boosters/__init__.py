@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from polareval._adapters._boosters._base import Booster
-from polareval._adapters._boosters._catboost import CatBoost
-from polareval._adapters._boosters._histogram import Histogram
-from polareval._adapters._boosters._lightgbm import LightGbm
-from polareval._adapters._boosters._xgboost import XgBoost
+from polareval._adapters._boosters.base import Booster
+from polareval._adapters._boosters.cat_boost import CatBoost
+from polareval._adapters._boosters.histogram import Histogram
+from polareval._adapters._boosters.light_gbm import LightGbm
+from polareval._adapters._boosters.xg_boost import XgBoost
 from polareval.errors import InputError
 
 __all__ = ["Booster", "CatBoost", "Histogram", "LightGbm", "XgBoost", "booster_for", "library_of"]

@@ -7,26 +7,8 @@ import polars as pl
 from polareval._analysis import Findings, Statistics, choose
 from polareval._core.options import quoted
 from polareval._diagnosis.leaks.finding import Finding, table_of
-from polareval._record import Problem, Record
+from polareval._record import Record
 from polareval.errors import InputError
-
-
-def _prior(rows: pl.DataFrame, problem: Problem) -> dict[str, pl.Expr]:
-    """The outputs of a model that knows only the target's mean, or its classes' shares."""
-    truth = pl.col("truth")
-    weight = pl.col("weight") if problem.weighted else pl.repeat(1.0, pl.len())
-    if problem.classes is None:
-        return {"prediction": (truth * weight).sum() / weight.sum()}
-    totals = dict(rows.select("truth", weight=weight / weight.sum()).group_by("truth").sum().rows())
-    labels = problem.classes.to_list()
-    shares = [totals.get(label, 0.0) for label in labels]
-    if problem.positive is None:
-        outputs = {"proba": pl.struct(pl.lit(p).alias(field) for field, p in zip(problem.fields, shares, strict=True))}
-    else:
-        place = labels.index(problem.positive)
-        outputs = {"score": pl.lit(shares[place])}
-        shares[place] = 2.0 if shares[place] >= problem.threshold else -1.0
-    return {**outputs, "prediction": pl.lit(problem.classes).get(shares.index(max(shares)))}
 
 
 def _beside_prior(record: Record, winner: str, outputs: dict[str, pl.Expr]) -> Statistics:
@@ -59,7 +41,7 @@ def _against_prior(findings: Findings, winner: str, outputs: dict[str, pl.Expr])
 
 def _no_skill(findings: Findings) -> list[Finding]:
     record, problem = findings.record, findings.record.problem
-    if problem.of_items:
+    if not problem.has_truth:
         return []
     metric = problem.metrics[0]
     estimates = findings.statistics.estimates(metric)
@@ -68,7 +50,7 @@ def _no_skill(findings: Findings) -> list[Finding]:
     own = record.tested(model=winner)
     own = own.filter(pl.col("repeat") == 0) if record.facts.split.scheme == "kfold" else own.unique("row")
     rows = own.collect(engine="in-memory")
-    outputs = _prior(rows, problem)
+    outputs = problem.baseline(rows)
     prior = rows.with_columns(**outputs).select(problem.measure(metric)).item()
     if None in (prior, lower, upper) or (lower > prior if metric.sign > 0 else upper < prior):
         return []

@@ -27,13 +27,13 @@ def _drift(rows: RunRows, feature: str, tries: int) -> float | None:
     seen = pl.col("seen")
     expected = seen.sum().over("period") * seen.sum().over("label") / seen.sum()
     per_row = counts.select(2 * (seen * (seen / expected).log()).sum() / seen.sum()).item()
-    freedom = (counts["period"].n_unique() - 1) * (counts["label"].n_unique() - 1)
-    if not freedom:
+    degrees_of_freedom = (counts["period"].n_unique() - 1) * (counts["label"].n_unique() - 1)
+    if not degrees_of_freedom:
         return None
     # Wilson and Hilferty's chi-squared quantile, at a tenth of the level, since G runs high in small cells.
-    z, spread = -NormalDist().inv_cdf(FALSE_ALARMS / 10 / tries), 2 / (9 * freedom)
-    critical = freedom * (1 - spread + z * spread**0.5) ** 3
-    return float(per_row - freedom / units) if per_row * units > critical else None
+    z, spread = -NormalDist().inv_cdf(FALSE_ALARMS / 10 / tries), 2 / (9 * degrees_of_freedom)
+    critical = degrees_of_freedom * (1 - spread + z * spread**0.5) ** 3
+    return float(per_row - degrees_of_freedom / units) if per_row * units > critical else None
 
 
 def _earlier_final(rows: RunRows, final: pl.DataFrame, name: str) -> Finding | None:

@@ -12,7 +12,6 @@ from polareval._core.rows import are_probabilities
 from polareval._diagnosis.weak_slices.confirmation import confirmed_slices, feature_list
 from polareval._record import Record, held_record
 from polareval.errors import InputError
-from polareval.metrics import get
 
 _SAME_FRAME = "Pass the frame that the run was given, with its rows in the same order."
 
@@ -28,21 +27,14 @@ def _gives_labels(output: pl.Series) -> bool:
 
 def _loss(record: Record, model: str, output: pl.Series) -> pl.Expr:
     """The mean loss of one row's predictions."""
-    problem, truth, prediction = record.problem, pl.col("truth"), pl.col("prediction")
-    if problem.classes is None:
-        return ((truth.cast(pl.Float64) - prediction.cast(pl.Float64)) ** 2).mean()
     parts = _fields(output)
     bounded = all(are_probabilities(part) for part in parts)
-    if bounded and not _gives_labels(output):
-        return get("log_loss")("truth", problem.output, positive=problem.positive)
     if not bounded and record.facts.needs_threshold:
         raise InputError(
             f"the scores of {model!r} lie outside [0, 1], so they are neither probabilities nor decisions, and a row "
             "has no loss. Pass threshold= to from_predictions."
         )
-    if problem.positive is None:
-        return (truth != prediction).mean()
-    return ((truth == problem.positive) != (prediction == problem.positive)).mean()
+    return record.problem.row_loss(of_probabilities=bounded and not _gives_labels(output))
 
 
 def _follows(truth: pl.Series, given: pl.Series) -> bool:
@@ -104,7 +96,7 @@ def weak_slices_of(
 ) -> pl.DataFrame:
     """`weak_slices` of the losses of `model`, or of the winner, on the rows of `frame` that the run tested."""
     record = held_record(findings.record, "weak slices do not stream", "A sample of the rows needs less.")
-    if record.problem.of_items:
+    if not record.problem.has_truth:
         raise InputError(
             "results from scores have no truth and no rows of a frame, so no row has a loss. "
             "Call diagnose.weak_slices on one model's scores, negated if higher is better."

@@ -5,7 +5,7 @@ import polars as pl
 
 from polareval._core.arrays import Floats
 from polareval._core.columns import ratio
-from polareval._measuring.forms.sweep import Side, Steps, Tuned
+from polareval._measuring.forms.sweep import FastFormula, Side, Steps
 
 
 def _roc_auc(positives: Side, negatives: Side) -> pl.Expr:
@@ -58,8 +58,8 @@ def _resampled_ks(steps: Steps) -> Floats:
     return np.maximum(ahead.max(axis=0), (arriving - ahead).max(axis=0)) / np.where(steps.negatives > 0, tp[-1], np.nan)
 
 
-ROC_AUC = Tuned(_roc_auc, _resampled_roc_auc)
-GINI = Tuned(lambda *sides: 2 * _roc_auc(*sides) - 1, lambda steps: 2 * _resampled_roc_auc(steps) - 1)
-KS = Tuned(_ks, _resampled_ks)
-AVERAGE_PRECISION = Tuned(_average_precision, _resampled_average_precision)
-BREAK_EVEN = Tuned(_break_even, _resampled_break_even)
+ROC_AUC = FastFormula(_roc_auc, _resampled_roc_auc)
+GINI = FastFormula(lambda *sides: 2 * _roc_auc(*sides) - 1, lambda steps: 2 * _resampled_roc_auc(steps) - 1)
+KS = FastFormula(_ks, _resampled_ks)
+AVERAGE_PRECISION = FastFormula(_average_precision, _resampled_average_precision)
+BREAK_EVEN = FastFormula(_break_even, _resampled_break_even)

@@ -22,7 +22,7 @@ from polareval._measuring.forms.placements import Placement
 from polareval._measuring.forms.ranked import RankStatistic
 from polareval._measuring.forms.statistic import PART, Options, Outputs, Statistic
 from polareval._measuring.forms.sums import Formula, SumStatistic, Term, Terms, inputs
-from polareval._measuring.forms.sweep import Tuned, on_sides, on_sweep
+from polareval._measuring.forms.sweep import FastFormula, on_sides, on_sweep
 
 Trials = Literal["rows", "classes", "positives", "negatives", "predicted_positives", "predicted_negatives", "not_tn"]
 _STRATA: dict[Trials, tuple[int, int, int, int]] = {  # the set that each of tp, fp, fn and tn lies in
@@ -196,7 +196,7 @@ class OnThresholds(Form):
     """
 
     formula: Callable[..., pl.Expr]
-    tuned: Tuned | None = None
+    tuned: FastFormula | None = None
     influence: Placement | None = None
     stretch: tuple[float, float] = (1, 0)
     per_class: bool = False

@@ -56,7 +56,7 @@ class ScoreRanks:
         return cell
 
 
-class Walk:
+class ScorePass:
     """The weight of the positives (`hits`) and negatives (`misses`) at each step, and each group's running sums."""
 
     def __init__(self, groups: int) -> None:
@@ -93,12 +93,12 @@ class Placement:
     """
 
     name: str
-    credits: Callable[[Walk], tuple[Floats, Floats]]
+    credits: Callable[[ScorePass], tuple[Floats, Floats]]
     solve: Callable[[Mapping[str, Floats]], tuple[Floats, Floats, Floats]]
     within_folds: bool = False  # whether it counts pairs of rows, and so only those that one fitted model scored
 
 
-def _auc_credits(walk: Walk) -> tuple[Floats, Floats]:
+def _auc_credits(walk: ScorePass) -> tuple[Floats, Floats]:
     """DeLong's placements: the weight of the other class above a row, with ties counting half."""
     of_negative, of_positive = walk.tp - walk.hits / 2, walk.fp - walk.misses / 2
     walk.add("concordant", walk.misses * of_negative)
@@ -114,7 +114,7 @@ def _auc(totals: Mapping[str, Floats]) -> tuple[Floats, Floats, Floats]:
     return value[:, 0], np.array([1, -1]) / pairs[..., None], offsets / pairs[..., None]
 
 
-def _precision_credits(walk: Walk) -> tuple[Floats, Floats]:
+def _precision_credits(walk: ScorePass) -> tuple[Floats, Floats]:
     """A row changes the precision at each positive that it is not below, and a positive also adds its own."""
     taken = np.maximum(walk.tp + walk.fp, 1e-300)
     precision, share = walk.tp / taken, walk.hits / taken

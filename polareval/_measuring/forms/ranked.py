@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from polareval._core.arrays import Codes, Floats
 from polareval._measuring._scores import ClassScore, binary_score, class_scores, has_classes
-from polareval._measuring.forms.placements import Placement, ScoreRanks, Walk
+from polareval._measuring.forms.placements import Placement, ScorePass, ScoreRanks
 from polareval._measuring.forms.statistic import FOLD, Influence, Statistic, WeightedMetric, cell_matrix
 from polareval._measuring.forms.sweep import Steps, Sweep
 
@@ -130,7 +130,7 @@ class RankStatistic(Statistic):
         assert self.placement is not None
         within_folds = self.placement.within_folds and not self.options.across_folds
         parts, folds = self.outputs.parts, self.outputs.folds if within_folds else 1
-        ranks, walk = self._ranks(model, place, folds), Walk(parts * folds)
+        ranks, walk = self._ranks(model, place, folds), ScorePass(parts * folds)
         walk.enter(cell := ranks.cell, ranks.lengths, weight)
         credits = np.column_stack(self.placement.credits(walk))
         values, scale, offset = self.placement.solve({k: v.reshape(parts, folds) for k, v in walk.totals.items()})

@@ -128,7 +128,7 @@ class Steps:
 
 
 @dataclass(frozen=True)
-class Tuned:
+class FastFormula:
     """A formula, rewritten for speed: on the sorted positives and negatives, and on resamples."""
 
     expression: Callable[[Side, Side], pl.Expr]

@@ -8,8 +8,7 @@ from polareval._core.columns import Column, ratio
 from polareval._core.labels import Label
 from polareval._core.rows import Missing, Rows
 from polareval._measuring import OnCounts, Threshold, builtin, on_counts
-from polareval._measuring.forms import confusion as _counts
-from polareval._measuring.forms import per_class as _classes
+from polareval._measuring.forms import confusion, per_class
 
 _AnyClasses = Callable[[Rows, pl.Expr, pl.Expr, pl.DataType], pl.Expr]
 
@@ -23,10 +22,10 @@ def _share_wrong(rows: Rows, truth: pl.Expr, prediction: pl.Expr, _: pl.DataType
 
 
 def _on_class_table(formula: Callable[[pl.Expr], pl.Expr]) -> _AnyClasses:
-    return lambda *labels: formula(_classes.class_table(*labels))
+    return lambda *labels: formula(per_class.class_table(*labels))
 
 
-@builtin("label", (0, 1), OnCounts(_counts.accuracy, _share_right, _classes.SHARE_RIGHT, trials="rows"))
+@builtin("label", (0, 1), OnCounts(confusion.accuracy, _share_right, per_class.SHARE_RIGHT, trials="rows"))
 def accuracy(
     truth: Column,
     prediction: Column,
@@ -39,14 +38,8 @@ def accuracy(
     """The share of rows predicted right.
 
     Arguments:
-        truth: The column of true labels: a name or an expression.
-        prediction: The column of predicted labels, or of scores if there is a `threshold`.
         positive: One label to set against all others. None keeps every class apart, however many there are; a
             `threshold` then needs a truth that is Boolean or 0/1.
-        threshold: A number or a column. A row is predicted positive when its score is at least this. With None,
-            `prediction` holds labels.
-        weight: A column of how many rows each row counts as. None counts each once.
-        missing: `"raise"` refuses a null or NaN in any of the columns. `"drop"` leaves those rows out.
 
     Returns:
         One number per group; null without rows.
@@ -63,7 +56,7 @@ def accuracy(
 @builtin(
     "label",
     (0, 1),
-    OnCounts(_counts.error_rate, _share_wrong, _classes.SHARE_WRONG, trials="rows"),
+    OnCounts(confusion.error_rate, _share_wrong, per_class.SHARE_WRONG, trials="rows"),
     higher_is_better=False,
 )
 def error_rate(
@@ -78,14 +71,8 @@ def error_rate(
     """The share of rows predicted wrong.
 
     Arguments:
-        truth: The column of true labels: a name or an expression.
-        prediction: The column of predicted labels, or of scores if there is a `threshold`.
         positive: One label to set against all others. None keeps every class apart, however many there are; a
             `threshold` then needs a truth that is Boolean or 0/1.
-        threshold: A number or a column. A row is predicted positive when its score is at least this. With None,
-            `prediction` holds labels.
-        weight: A column of how many rows each row counts as. None counts each once.
-        missing: `"raise"` refuses a null or NaN in any of the columns. `"drop"` leaves those rows out.
 
     Returns:
         One number per group, which is 1 less the accuracy; null without rows.
@@ -103,7 +90,10 @@ def error_rate(
     "label",
     (0, 1),
     OnCounts(
-        _counts.balanced_accuracy, _on_class_table(_classes.balanced_accuracy), _classes.MEAN_RECALL, trials="classes"
+        confusion.balanced_accuracy,
+        _on_class_table(per_class.balanced_accuracy),
+        per_class.MEAN_RECALL,
+        trials="classes",
     ),
 )
 def balanced_accuracy(
@@ -120,14 +110,8 @@ def balanced_accuracy(
     A rare class counts as much as a common one, so always predicting the commoner of two classes gives 0.5.
 
     Arguments:
-        truth: The column of true labels: a name or an expression.
-        prediction: The column of predicted labels, or of scores if there is a `threshold`.
         positive: One label to set against all others. None keeps every class apart, however many there are; a
             `threshold` then needs a truth that is Boolean or 0/1.
-        threshold: A number or a column. A row is predicted positive when its score is at least this. With None,
-            `prediction` holds labels.
-        weight: A column of how many rows each row counts as. None counts each once.
-        missing: `"raise"` refuses a null or NaN in any of the columns. `"drop"` leaves those rows out.
 
     Returns:
         One number per group; null without rows.
@@ -142,7 +126,10 @@ def balanced_accuracy(
 
 
 @builtin(
-    "label", (-1, 1), OnCounts(_counts.mcc, _on_class_table(_classes.mcc), _classes.MCC, trials="classes"), title="MCC"
+    "label",
+    (-1, 1),
+    OnCounts(confusion.mcc, _on_class_table(per_class.mcc), per_class.MCC, trials="classes"),
+    title="MCC",
 )
 def mcc(
     truth: Column,
@@ -156,14 +143,8 @@ def mcc(
     """Matthews' correlation between the predicted and the true labels.
 
     Arguments:
-        truth: The column of true labels: a name or an expression.
-        prediction: The column of predicted labels, or of scores if there is a `threshold`.
         positive: One label to set against all others. None keeps every class apart, however many there are; a
             `threshold` then needs a truth that is Boolean or 0/1.
-        threshold: A number or a column. A row is predicted positive when its score is at least this. With None,
-            `prediction` holds labels.
-        weight: A column of how many rows each row counts as. None counts each once.
-        missing: `"raise"` refuses a null or NaN in any of the columns. `"drop"` leaves those rows out.
 
     Returns:
         One number per group, from -1 to 1, and 0 for guessing; null when truth or prediction has one class.

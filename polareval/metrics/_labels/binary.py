@@ -15,9 +15,6 @@ from polareval._core.rows import Missing
 from polareval._measuring import Average, Counts, OnCounts, Threshold, builtin, on_counts
 from polareval._measuring.forms import confusion as _counts
 
-# Pickles of release 0.1 look for these functions in this module.
-# isort: split
-
 
 @builtin("label", (0, 1), OnCounts(_counts.g_mean, trials="classes"), title="G-mean")
 def g_mean(
@@ -30,15 +27,6 @@ def g_mean(
     missing: Missing = "raise",
 ) -> pl.Expr:
     """The geometric mean of recall and specificity.
-
-    Arguments:
-        truth: The column of true labels: a name or an expression.
-        prediction: The column of predicted labels, or of scores if there is a `threshold`.
-        positive: The positive label; every other label is negative. With None, truth must be Boolean or 0/1.
-        threshold: A number or a column. A row is predicted positive when its score is at least this. With None,
-            `prediction` holds labels.
-        weight: A column of how many rows each row counts as. None counts each once.
-        missing: `"raise"` refuses a null or NaN in any of the columns. `"drop"` leaves those rows out.
 
     Returns:
         One number per group, 0 if either class is always missed; null when truth has one class.
@@ -66,17 +54,8 @@ def precision(
     """The share of predicted positives that are positive.
 
     Arguments:
-        truth: The column of true labels: a name or an expression.
-        prediction: The column of predicted labels, or of scores if there is a `threshold`.
-        average: How to combine the classes that occur in truth or prediction, each taken against the rest. `"macro"`
-            counts them equally, `"weighted"` by their true rows, and `"micro"` pools their counts. None measures the
-            positive class alone.
         positive: The positive label; every other label is negative, and an `average` is then over those two sides. With
             None, truth must be Boolean or 0/1, unless there is an `average` and no `threshold`.
-        threshold: A number or a column. A row is predicted positive when its score is at least this. With None,
-            `prediction` holds labels.
-        weight: A column of how many rows each row counts as. None counts each once.
-        missing: `"raise"` refuses a null or NaN in any of the columns. `"drop"` leaves those rows out.
 
     Returns:
         One number per group; null when no row is predicted positive. In an average, a class that is never predicted has
@@ -108,17 +87,8 @@ def recall(
     """The share of positives that are predicted positive.
 
     Arguments:
-        truth: The column of true labels: a name or an expression.
-        prediction: The column of predicted labels, or of scores if there is a `threshold`.
-        average: How to combine the classes that occur in truth or prediction, each taken against the rest. `"macro"`
-            counts them equally, `"weighted"` by their true rows, and `"micro"` pools their counts. None measures the
-            positive class alone.
         positive: The positive label; every other label is negative, and an `average` is then over those two sides. With
             None, truth must be Boolean or 0/1, unless there is an `average` and no `threshold`.
-        threshold: A number or a column. A row is predicted positive when its score is at least this. With None,
-            `prediction` holds labels.
-        weight: A column of how many rows each row counts as. None counts each once.
-        missing: `"raise"` refuses a null or NaN in any of the columns. `"drop"` leaves those rows out.
 
     Returns:
         One number per group; null when no row is positive. In a macro average, a class that occurs only in the
@@ -145,15 +115,6 @@ def specificity(
 ) -> pl.Expr:
     """The share of negatives that are predicted negative.
 
-    Arguments:
-        truth: The column of true labels: a name or an expression.
-        prediction: The column of predicted labels, or of scores if there is a `threshold`.
-        positive: The positive label; every other label is negative. With None, truth must be Boolean or 0/1.
-        threshold: A number or a column. A row is predicted positive when its score is at least this. With None,
-            `prediction` holds labels.
-        weight: A column of how many rows each row counts as. None counts each once.
-        missing: `"raise"` refuses a null or NaN in any of the columns. `"drop"` leaves those rows out.
-
     Returns:
         One number per group; null when no row is negative.
 
@@ -177,15 +138,6 @@ def false_positive_rate(
     missing: Missing = "raise",
 ) -> pl.Expr:
     """The share of negatives that are predicted positive.
-
-    Arguments:
-        truth: The column of true labels: a name or an expression.
-        prediction: The column of predicted labels, or of scores if there is a `threshold`.
-        positive: The positive label; every other label is negative. With None, truth must be Boolean or 0/1.
-        threshold: A number or a column. A row is predicted positive when its score is at least this. With None,
-            `prediction` holds labels.
-        weight: A column of how many rows each row counts as. None counts each once.
-        missing: `"raise"` refuses a null or NaN in any of the columns. `"drop"` leaves those rows out.
 
     Returns:
         One number per group, which is 1 less the specificity; null when no row is negative.
@@ -214,18 +166,9 @@ def f_score(
     """The weighted harmonic mean of precision and recall.
 
     Arguments:
-        truth: The column of true labels: a name or an expression.
-        prediction: The column of predicted labels, or of scores if there is a `threshold`.
         beta: How many times as much recall matters as precision, 0 or more. 1 gives F1, and above 1 favours recall.
-        average: How to combine the classes that occur in truth or prediction, each taken against the rest. `"macro"`
-            counts them equally, `"weighted"` by their true rows, and `"micro"` pools their counts. None measures the
-            positive class alone.
         positive: The positive label; every other label is negative, and an `average` is then over those two sides. With
             None, truth must be Boolean or 0/1, unless there is an `average` and no `threshold`.
-        threshold: A number or a column. A row is predicted positive when its score is at least this. With None,
-            `prediction` holds labels.
-        weight: A column of how many rows each row counts as. None counts each once.
-        missing: `"raise"` refuses a null or NaN in any of the columns. `"drop"` leaves those rows out.
 
     Returns:
         One number per group, 0 when there are errors and no true positives; null when no row is positive or predicted
@@ -261,16 +204,9 @@ def cost(
     """The mean cost per row, given the cost of each kind of error.
 
     Arguments:
-        truth: The column of true labels: a name or an expression.
-        prediction: The column of predicted labels, or of scores if there is a `threshold`.
         false_positive: What it costs to predict a negative row positive: a number of 0 or more, or a column.
         false_negative: What it costs to miss a positive row: a number of 0 or more, or a column such as the amount
             lent.
-        positive: The positive label; every other label is negative. With None, truth must be Boolean or 0/1.
-        threshold: A number or a column. A row is predicted positive when its score is at least this. With None,
-            `prediction` holds labels.
-        weight: A column of how many rows each row counts as. None counts each once.
-        missing: `"raise"` refuses a null or NaN in any of the columns. `"drop"` leaves those rows out.
 
     Returns:
         One number per group, in which right predictions cost nothing; null without rows.
@@ -307,15 +243,6 @@ def confusion(
     missing: Missing = "raise",
 ) -> pl.Expr:
     """How many rows are true positives, false positives, false negatives and true negatives.
-
-    Arguments:
-        truth: The column of true labels: a name or an expression.
-        prediction: The column of predicted labels, or of scores if there is a `threshold`.
-        positive: The positive label; every other label is negative. With None, truth must be Boolean or 0/1.
-        threshold: A number or a column. A row is predicted positive when its score is at least this. With None,
-            `prediction` holds labels.
-        weight: A column of how many rows each row counts as. None counts each once.
-        missing: `"raise"` refuses a null or NaN in any of the columns. `"drop"` leaves those rows out.
 
     Returns:
         A struct of `tp, fp, fn, tn` per group: Int64 counts, or Float64 sums of weights.

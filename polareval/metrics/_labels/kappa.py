@@ -10,8 +10,7 @@ from polareval._core.labels import Label
 from polareval._core.options import check_choice
 from polareval._core.rows import Missing, Rows
 from polareval._measuring import Counts, OnCounts, Threshold, builtin, on_counts
-from polareval._measuring.forms import confusion as _counts
-from polareval._measuring.forms import per_class as _classes
+from polareval._measuring.forms import confusion, per_class
 from polareval.errors import InputError
 
 Ordinal = Literal["linear", "quadratic"]
@@ -41,25 +40,25 @@ def _places(rows: Rows) -> list[pl.Expr]:
 
 def _two_classes(counts: Counts, ordinal: Ordinal | None = None) -> pl.Expr:
     """Two classes have one distance, which cancels."""
-    return _counts.kappa(counts)
+    return confusion.kappa(counts)
 
 
 def _any_classes(
     rows: Rows, truth: pl.Expr, prediction: pl.Expr, dtype: pl.DataType, ordinal: Ordinal | None = None
 ) -> pl.Expr:
     if ordinal is None:
-        return _classes.kappa(_classes.class_table(rows, truth, prediction, dtype))
+        return per_class.kappa(per_class.class_table(rows, truth, prediction, dtype))
     actual, predicted = _places(rows)
-    table = _classes.class_table(rows, actual, predicted, pl.Float64())
+    table = per_class.class_table(rows, actual, predicted, pl.Float64())
     if ordinal == "linear":
-        observed, by_chance = (actual - predicted).abs(), _classes.distance_by_chance(table)
+        observed, by_chance = (actual - predicted).abs(), per_class.distance_by_chance(table)
     else:
-        observed, by_chance = (actual - predicted) ** 2, _classes.squared_distance_by_chance(table)
+        observed, by_chance = (actual - predicted) ** 2, per_class.squared_distance_by_chance(table)
     return 1 - rows.total(observed) / by_chance.replace(0.0, None)
 
 
 @builtin(
-    "label", (-1, 1), OnCounts(_two_classes, _any_classes, _classes.KAPPA, trials="classes"), title="Cohen's kappa"
+    "label", (-1, 1), OnCounts(_two_classes, _any_classes, per_class.KAPPA, trials="classes"), title="Cohen's kappa"
 )
 def kappa(
     truth: Column,
@@ -74,16 +73,10 @@ def kappa(
     """Cohen's kappa: agreement beyond chance, as a share of the most there could be.
 
     Arguments:
-        truth: The column of true labels: a name or an expression.
-        prediction: The column of predicted labels, or of scores if there is a `threshold`.
         ordinal: With `"linear"` an error counts by its distance, and with `"quadratic"` by the square of that. The
             distance is between positions in an Enum, or between whole numbers. None counts all errors alike.
         positive: One label to set against all others. None keeps every class apart, however many there are; a
             `threshold` then needs a truth that is Boolean or 0/1.
-        threshold: A number or a column. A row is predicted positive when its score is at least this. With None,
-            `prediction` holds labels.
-        weight: A column of how many rows each row counts as. None counts each once.
-        missing: `"raise"` refuses a null or NaN in any of the columns. `"drop"` leaves those rows out.
 
     Returns:
         One number per group; null when truth and prediction hold one and the same class.

@@ -6,10 +6,10 @@ from polareval._core.columns import Column
 from polareval._core.labels import Label
 from polareval._core.rows import Missing
 from polareval._measuring import Average, OnCounts, Threshold, builtin, on_counts
-from polareval._measuring.forms import confusion as _counts
+from polareval._measuring.forms import confusion
 
 
-@builtin("label", (0, 1), OnCounts(_counts.recall, trials="positives"))
+@builtin("label", (0, 1), OnCounts(confusion.recall, trials="positives"))
 def sensitivity(
     truth: Column,
     prediction: Column,
@@ -23,17 +23,8 @@ def sensitivity(
     """The share of positives that are predicted positive: `recall` under its clinical name.
 
     Arguments:
-        truth: The column of true labels: a name or an expression.
-        prediction: The column of predicted labels, or of scores if there is a `threshold`.
-        average: How to combine the classes that occur in truth or prediction, each taken against the rest. `"macro"`
-            counts them equally, `"weighted"` by their true rows, and `"micro"` pools their counts. None measures the
-            positive class alone.
         positive: The positive label; every other label is negative, and an `average` is then over those two sides. With
             None, truth must be Boolean or 0/1, unless there is an `average` and no `threshold`.
-        threshold: A number or a column. A row is predicted positive when its score is at least this. With None,
-            `prediction` holds labels.
-        weight: A column of how many rows each row counts as. None counts each once.
-        missing: `"raise"` refuses a null or NaN in any of the columns. `"drop"` leaves those rows out.
 
     Returns:
         One number per group; null when no row is positive.
@@ -47,7 +38,7 @@ def sensitivity(
     return on_counts(sensitivity, truth, prediction, positive, threshold, weight, missing, average=average)
 
 
-@builtin("label", (0, 1), OnCounts(_counts.npv, trials="predicted_negatives"), title="NPV")
+@builtin("label", (0, 1), OnCounts(confusion.npv, trials="predicted_negatives"), title="NPV")
 def npv(
     truth: Column,
     prediction: Column,
@@ -58,15 +49,6 @@ def npv(
     missing: Missing = "raise",
 ) -> pl.Expr:
     """The negative predictive value: the share of predicted negatives that are negative.
-
-    Arguments:
-        truth: The column of true labels: a name or an expression.
-        prediction: The column of predicted labels, or of scores if there is a `threshold`.
-        positive: The positive label; every other label is negative. With None, truth must be Boolean or 0/1.
-        threshold: A number or a column. A row is predicted positive when its score is at least this. With None,
-            `prediction` holds labels.
-        weight: A column of how many rows each row counts as. None counts each once.
-        missing: `"raise"` refuses a null or NaN in any of the columns. `"drop"` leaves those rows out.
 
     Returns:
         One number per group; null when no row is predicted negative.
@@ -80,7 +62,7 @@ def npv(
     return on_counts(npv, truth, prediction, positive, threshold, weight, missing)
 
 
-@builtin("label", (-1, 1), OnCounts(_counts.youden, trials="classes"), title="Youden's J")
+@builtin("label", (-1, 1), OnCounts(confusion.youden, trials="classes"), title="Youden's J")
 def youden(
     truth: Column,
     prediction: Column,
@@ -91,15 +73,6 @@ def youden(
     missing: Missing = "raise",
 ) -> pl.Expr:
     """Youden's J: sensitivity plus specificity, less 1.
-
-    Arguments:
-        truth: The column of true labels: a name or an expression.
-        prediction: The column of predicted labels, or of scores if there is a `threshold`.
-        positive: The positive label; every other label is negative. With None, truth must be Boolean or 0/1.
-        threshold: A number or a column. A row is predicted positive when its score is at least this. With None,
-            `prediction` holds labels.
-        weight: A column of how many rows each row counts as. None counts each once.
-        missing: `"raise"` refuses a null or NaN in any of the columns. `"drop"` leaves those rows out.
 
     Returns:
         One number per group, 0 for guessing and 1 for no errors; null when truth has one class.
@@ -113,7 +86,7 @@ def youden(
     return on_counts(youden, truth, prediction, positive, threshold, weight, missing)
 
 
-@builtin("label", (0, 1), OnCounts(_counts.positive_rate, trials="rows"))
+@builtin("label", (0, 1), OnCounts(confusion.positive_rate, trials="rows"))
 def positive_rate(
     truth: Column,
     prediction: Column,
@@ -126,15 +99,6 @@ def positive_rate(
     """The share of rows that are predicted positive.
 
     It describes a decision and does not judge it. Where models are ranked by it, the highest comes first.
-
-    Arguments:
-        truth: The column of true labels: a name or an expression.
-        prediction: The column of predicted labels, or of scores if there is a `threshold`.
-        positive: The positive label; every other label is negative. With None, truth must be Boolean or 0/1.
-        threshold: A number or a column. A row is predicted positive when its score is at least this. With None,
-            `prediction` holds labels.
-        weight: A column of how many rows each row counts as. None counts each once.
-        missing: `"raise"` refuses a null or NaN in any of the columns. `"drop"` leaves those rows out.
 
     Returns:
         One number per group; null without rows.

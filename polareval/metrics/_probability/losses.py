@@ -94,13 +94,10 @@ def log_loss(
     """The mean of -ln(probability of the true class), with probabilities kept 2.2e-16 away from 0 and 1.
 
     Arguments:
-        truth: The column of true labels: a name or an expression.
         score: The probability of the positive class, from 0 to 1; or a struct from `proba`, whose probabilities add up
             to 1 on each row.
         positive: The positive label; every other label is negative. With None, truth must be Boolean or 0/1, unless
             `score` is a struct.
-        weight: A column of how many rows each row counts as. None counts each once.
-        missing: `"raise"` refuses a null or NaN in any of the columns. `"drop"` leaves those rows out.
 
     Returns:
         One number per group, in which lower is better; null without rows.
@@ -126,13 +123,10 @@ def brier(
     """The mean squared error of the probabilities: from 0 to 1 for two classes, and from 0 to 2 for more.
 
     Arguments:
-        truth: The column of true labels: a name or an expression.
         score: The probability of the positive class, from 0 to 1; or a struct from `proba`, whose probabilities add up
             to 1 on each row.
         positive: The positive label; every other label is negative. With None, truth must be Boolean or 0/1, unless
             `score` is a struct.
-        weight: A column of how many rows each row counts as. None counts each once.
-        missing: `"raise"` refuses a null or NaN in any of the columns. `"drop"` leaves those rows out.
 
     Returns:
         One number per group, in which lower is better; null without rows.
@@ -165,12 +159,8 @@ def ece(
     """The expected calibration error: the mean gap between a bin's probabilities and its share of positives.
 
     Arguments:
-        truth: The column of true labels: a name or an expression.
         score: The probability of the positive class, from 0 to 1.
         bins: The number of equal-width bins, which are those of `curves.calibration`. A bin holds its upper edge.
-        positive: The positive label; every other label is negative. With None, truth must be Boolean or 0/1.
-        weight: A column of how many rows each row counts as. None counts each once.
-        missing: `"raise"` refuses a null or NaN in any of the columns. `"drop"` leaves those rows out.
 
     Returns:
         One number per group, in which each bin counts by its rows; null without rows.

@@ -9,9 +9,7 @@ from polareval._core.labels import Label
 from polareval._core.options import check_choice, check_whole
 from polareval._core.rows import Missing, Rows
 from polareval._measuring import OnMeans, OnThresholds, Sweep, builtin, class_scores, on_means, on_thresholds, own_score
-from polareval._measuring.forms import confusion as _counts
-from polareval._measuring.forms import fast_ranking as _tuned
-from polareval._measuring.forms import placements as _placements
+from polareval._measuring.forms import confusion, fast_ranking, placements
 from polareval.errors import InputError
 from polareval.metrics._ranking.operating_points import check_part
 
@@ -39,7 +37,7 @@ def _ks(sweep: Sweep) -> pl.Expr:
 
 def _average_precision(sweep: Sweep, k: int | None = None) -> pl.Expr:
     hits = sweep.tp.diff() if k is None else sweep.steps_in_top(sweep.first(k))
-    return ratio((hits * _counts.precision(sweep.counts)).sum(), sweep.positives)
+    return ratio((hits * confusion.precision(sweep.counts)).sum(), sweep.positives)
 
 
 def _break_even(sweep: Sweep) -> pl.Expr:
@@ -49,7 +47,7 @@ def _break_even(sweep: Sweep) -> pl.Expr:
 @builtin(
     "score",
     (0, 1),
-    OnThresholds(_roc_auc, _tuned.ROC_AUC, _placements.AUC, per_class=True, trials="classes"),
+    OnThresholds(_roc_auc, fast_ranking.ROC_AUC, placements.AUC, per_class=True, trials="classes"),
     title="ROC AUC",
 )
 def roc_auc(
@@ -65,7 +63,6 @@ def roc_auc(
     """The area under the ROC curve: the chance that a positive outscores a negative, ties counting half.
 
     Arguments:
-        truth: The column of true labels: a name or an expression.
         score: The column of scores, in which higher means more likely positive; or a struct with a score per class,
             from `proba`.
         positive: The positive label; every other label is negative. With None, truth must be Boolean or 0/1, unless
@@ -76,8 +73,6 @@ def roc_auc(
         max_fpr: Gives the area up to this false positive rate, scaled so that guessing gives 0.5 and a flawless ranking
             1 (McClish, 1989). It is above 0 and at most 1, and cannot be combined with `"hand_till"`. None takes the
             whole curve.
-        weight: A column of how many rows each row counts as. None counts each once.
-        missing: `"raise"` refuses a null or NaN in any of the columns. `"drop"` leaves those rows out.
 
     Returns:
         One number per group, 0.5 for guessing and 1 for a flawless ranking; null with one class.
@@ -109,7 +104,11 @@ def roc_auc(
     "score",
     (0, 1),
     OnThresholds(
-        _average_precision, _tuned.AVERAGE_PRECISION, _placements.AVERAGE_PRECISION, per_class=True, trials="positives"
+        _average_precision,
+        fast_ranking.AVERAGE_PRECISION,
+        placements.AVERAGE_PRECISION,
+        per_class=True,
+        trials="positives",
     ),
 )
 def average_precision(
@@ -125,7 +124,6 @@ def average_precision(
     """The area under the precision-recall curve, as a sum of steps.
 
     Arguments:
-        truth: The column of true labels: a name or an expression.
         score: The column of scores, in which higher means more likely positive; or a struct with a score per class,
             from `proba`.
         positive: The positive label; every other label is negative. With None, truth must be Boolean or 0/1, unless
@@ -135,8 +133,6 @@ def average_precision(
             It cannot be combined with `positive`.
         k: Counts the hits among the first `k` places alone, still over all the positives, as trec_eval does. A row with
             a score of `-inf` was then not retrieved. None takes the whole list.
-        weight: A column of how many rows each row counts as. None counts each once.
-        missing: `"raise"` refuses a null or NaN in any of the columns. `"drop"` leaves those rows out.
 
     Returns:
         One number per group, which for a constant score is the share of positives; null without positives.
@@ -154,7 +150,9 @@ def average_precision(
     return on_thresholds(average_precision, truth, score, positive, weight, missing, average=average, k=k)
 
 
-@builtin("score", (0, 1), OnThresholds(_break_even, _tuned.BREAK_EVEN, trials="positives"), title="Break-even point")
+@builtin(
+    "score", (0, 1), OnThresholds(_break_even, fast_ranking.BREAK_EVEN, trials="positives"), title="Break-even point"
+)
 def break_even(
     truth: Column,
     score: Column,
@@ -166,13 +164,6 @@ def break_even(
     """The precision when as much weight is predicted positive as is positive, where it equals the recall.
 
     A tie across the cut is shared.
-
-    Arguments:
-        truth: The column of true labels: a name or an expression.
-        score: The column of scores. Higher means more likely positive.
-        positive: The positive label; every other label is negative. With None, truth must be Boolean or 0/1.
-        weight: A column of how many rows each row counts as. None counts each once.
-        missing: `"raise"` refuses a null or NaN in any of the columns. `"drop"` leaves those rows out.
 
     Returns:
         One number per group; null without positives.
@@ -202,12 +193,9 @@ def top_k_accuracy(
     """The share of rows whose class is among the `k` highest scores.
 
     Arguments:
-        truth: The column of true labels: a name or an expression.
         score: A struct with a score for every class, from `proba`. A tie goes to the earlier class, in an Enum's order
             or else in sorted order.
         k: How many of a row's highest scores count as a hit, 1 or more.
-        weight: A column of how many rows each row counts as. None counts each once.
-        missing: `"raise"` refuses a null or NaN in any of the columns. `"drop"` leaves those rows out.
 
     Returns:
         One number per group; null without rows.
@@ -226,7 +214,7 @@ def top_k_accuracy(
 @builtin(
     "score",
     (-1, 1),
-    OnThresholds(lambda sweep: 2 * _roc_auc(sweep) - 1, _tuned.GINI, _placements.AUC, (2, -1), trials="classes"),
+    OnThresholds(lambda sweep: 2 * _roc_auc(sweep) - 1, fast_ranking.GINI, placements.AUC, (2, -1), trials="classes"),
 )
 def gini(
     truth: Column,
@@ -237,13 +225,6 @@ def gini(
     missing: Missing = "raise",
 ) -> pl.Expr:
     """The Gini coefficient, or accuracy ratio: twice the ROC AUC, less 1.
-
-    Arguments:
-        truth: The column of true labels: a name or an expression.
-        score: The column of scores. Higher means more likely positive.
-        positive: The positive label; every other label is negative. With None, truth must be Boolean or 0/1.
-        weight: A column of how many rows each row counts as. None counts each once.
-        missing: `"raise"` refuses a null or NaN in any of the columns. `"drop"` leaves those rows out.
 
     Returns:
         One number per group, 0 for guessing and 1 for a flawless ranking; null with one class.
@@ -257,7 +238,7 @@ def gini(
     return on_thresholds(gini, truth, score, positive, weight, missing)
 
 
-@builtin("score", (0, 1), OnThresholds(_ks, _tuned.KS, trials="classes"), title="KS statistic")
+@builtin("score", (0, 1), OnThresholds(_ks, fast_ranking.KS, trials="classes"), title="KS statistic")
 def ks(
     truth: Column,
     score: Column,
@@ -269,13 +250,6 @@ def ks(
     """The Kolmogorov-Smirnov statistic: the largest gap between the two classes' distributions of scores.
 
     The gap counts in either direction, so scores that rank backwards have the same value.
-
-    Arguments:
-        truth: The column of true labels: a name or an expression.
-        score: The column of scores. Higher means more likely positive.
-        positive: The positive label; every other label is negative. With None, truth must be Boolean or 0/1.
-        weight: A column of how many rows each row counts as. None counts each once.
-        missing: `"raise"` refuses a null or NaN in any of the columns. `"drop"` leaves those rows out.
 
     Returns:
         One number per group; null with one class.

@@ -108,16 +108,11 @@ def recall_at(
     by `k` or `share` count in proportion.
 
     Arguments:
-        truth: The column of true labels: a name or an expression.
-        score: The column of scores. Higher means more likely positive.
         specificity: The least specificity that the threshold must have, from 0 to 1.
         precision: The least precision that the threshold must have, from 0 to 1.
         k: The number of rows to take from the top, or all if there are fewer. With weights it is an amount of weight.
             A row with a score of `-inf` was not retrieved, and is no hit.
         share: The part of the rows to take from the top, above 0 and at most 1.
-        positive: The positive label; every other label is negative. With None, truth must be Boolean or 0/1.
-        weight: A column of how many rows each row counts as. None counts each once.
-        missing: `"raise"` refuses a null or NaN in any of the columns. `"drop"` leaves those rows out.
 
     Returns:
         One number per group; null when no row is positive or no threshold meets the bound.
@@ -150,15 +145,10 @@ def precision_at(
     count in proportion.
 
     Arguments:
-        truth: The column of true labels: a name or an expression.
-        score: The column of scores. Higher means more likely positive.
         recall: The least recall that the threshold must have, from 0 to 1.
         k: The number of rows to take from the top, or all if there are fewer. With weights it is an amount of weight.
             A row with a score of `-inf` was not retrieved, and is no hit.
         share: The part of the rows to take from the top, above 0 and at most 1.
-        positive: The positive label; every other label is negative. With None, truth must be Boolean or 0/1.
-        weight: A column of how many rows each row counts as. None counts each once.
-        missing: `"raise"` refuses a null or NaN in any of the columns. `"drop"` leaves those rows out.
 
     Returns:
         One number per group; with `recall`, null when no row is positive.
@@ -186,12 +176,7 @@ def specificity_at(
     """The best specificity of a threshold that reaches a recall.
 
     Arguments:
-        truth: The column of true labels: a name or an expression.
-        score: The column of scores. Higher means more likely positive.
         recall: The least recall, or sensitivity, that the threshold must have, from 0 to 1. None is refused.
-        positive: The positive label; every other label is negative. With None, truth must be Boolean or 0/1.
-        weight: A column of how many rows each row counts as. None counts each once.
-        missing: `"raise"` refuses a null or NaN in any of the columns. `"drop"` leaves those rows out.
 
     Returns:
         One number per group; null with one class.
@@ -219,13 +204,8 @@ def lift(
     """The rate of positives among the highest scores, as a multiple of their rate among all rows.
 
     Arguments:
-        truth: The column of true labels: a name or an expression.
-        score: The column of scores. Higher means more likely positive.
         share: The part of the rows to take from the top, above 0 and at most 1. Tied scores across the cut count in
             proportion.
-        positive: The positive label; every other label is negative. With None, truth must be Boolean or 0/1.
-        weight: A column of how many rows each row counts as. None counts each once.
-        missing: `"raise"` refuses a null or NaN in any of the columns. `"drop"` leaves those rows out.
 
     Returns:
         One number per group; null when no row is positive.

@@ -54,9 +54,9 @@ def _gain_of_weights(rows: Rows, gain: pl.Expr, score: pl.Expr, k: int | None) -
     running = pl.field("discounts").explode().cum_sum()
 
     def discounts_up_to(weight: pl.Expr) -> pl.Expr:
-        reach = weight.clip(0, pl.field("discounts").list.len() - 1)
-        whole = reach.floor().cast(pl.Int64)
-        return running.gather(whole, null_on_oob=True) + (reach - whole) * _discount(whole + 1, k)
+        places = weight.clip(0, pl.field("discounts").list.len() - 1)
+        whole = places.floor().cast(pl.Int64)
+        return running.gather(whole, null_on_oob=True) + (places - whole) * _discount(whole + 1, k)
 
     start, end = (listed.past(pl.field("cuts"), side) for side in ("right", "left"))
     mean_discount = ((discounts_up_to(end) - discounts_up_to(start)) / (end - start)).fill_nan(0)
@@ -131,7 +131,6 @@ def ndcg(
         positive: If relevance holds labels, the one that gains 1. The others gain nothing. With None, relevance is the
             gain itself.
         weight: A column of how many places in the list each row takes. None gives each one place.
-        missing: `"raise"` refuses a null or NaN in any of the columns. `"drop"` leaves those rows out.
 
     Returns:
         One number per group; null when nothing is relevant.
@@ -163,7 +162,6 @@ def reciprocal_rank(
         score: Higher comes earlier, and `-inf` was not retrieved. Tied rows give the mean over their orders.
         positive: The relevant label. With None, truth must be Boolean or 0/1.
         weight: A column of how many places in the list each row takes. None gives each one place.
-        missing: `"raise"` refuses a null or NaN in any of the columns. `"drop"` leaves those rows out.
 
     Returns:
         One number per group; null when nothing is relevant.

@@ -62,8 +62,6 @@ def mse(truth: Column, prediction: Column, *, weight: Column | None = None, miss
     Arguments:
         truth: The column of true values: a name or an expression.
         prediction: The column of predicted values.
-        weight: A column of how many rows each row counts as. None counts each once.
-        missing: `"raise"` refuses a null or NaN in any of the columns. `"drop"` leaves those rows out.
 
     Returns:
         One number per group, in the square of truth's unit; null without rows.
@@ -90,8 +88,6 @@ def rmse(truth: Column, prediction: Column, *, weight: Column | None = None, mis
     Arguments:
         truth: The column of true values: a name or an expression.
         prediction: The column of predicted values.
-        weight: A column of how many rows each row counts as. None counts each once.
-        missing: `"raise"` refuses a null or NaN in any of the columns. `"drop"` leaves those rows out.
 
     Returns:
         One number per group, in truth's unit; null without rows.
@@ -112,8 +108,6 @@ def mae(truth: Column, prediction: Column, *, weight: Column | None = None, miss
     Arguments:
         truth: The column of true values: a name or an expression.
         prediction: The column of predicted values.
-        weight: A column of how many rows each row counts as. None counts each once.
-        missing: `"raise"` refuses a null or NaN in any of the columns. `"drop"` leaves those rows out.
 
     Returns:
         One number per group, in truth's unit; null without rows.
@@ -134,8 +128,6 @@ def r2(truth: Column, prediction: Column, *, weight: Column | None = None, missi
     Arguments:
         truth: The column of true values: a name or an expression.
         prediction: The column of predicted values.
-        weight: A column of how many rows each row counts as. None counts each once.
-        missing: `"raise"` refuses a null or NaN in any of the columns. `"drop"` leaves those rows out.
 
     Returns:
         One number per group: 1 without errors, 0 for predicting the mean, and below 0 for worse than that. It is null
@@ -197,8 +189,6 @@ def mape(truth: Column, prediction: Column, *, weight: Column | None = None, mis
     Arguments:
         truth: The column of true values: a name or an expression.
         prediction: The column of predicted values.
-        weight: A column of how many rows each row counts as. None counts each once.
-        missing: `"raise"` refuses a null or NaN in any of the columns. `"drop"` leaves those rows out.
 
     Returns:
         One number per group; null when a truth is 0.
@@ -221,8 +211,6 @@ def median_absolute_error(
     Arguments:
         truth: The column of true values: a name or an expression.
         prediction: The column of predicted values.
-        weight: A column of how many rows each row counts as. None counts each once.
-        missing: `"raise"` refuses a null or NaN in any of the columns. `"drop"` leaves those rows out.
 
     Returns:
         One number per group; null without rows.
@@ -252,8 +240,6 @@ def pinball(
         prediction: The column of predicted values.
         quantile: The quantile that is predicted, from 0 to 1. A unit too low costs `quantile`, and a unit too high the
             rest of 1.
-        weight: A column of how many rows each row counts as. None counts each once.
-        missing: `"raise"` refuses a null or NaN in any of the columns. `"drop"` leaves those rows out.
 
     Returns:
         One number per group, at `quantile=0.5` half of `mae`; null without rows.
@@ -277,8 +263,6 @@ def poisson_deviance(
     Arguments:
         truth: The true counts or rates, 0 or more.
         prediction: Their predicted means, above 0.
-        weight: A column of how many rows each row counts as. None counts each once.
-        missing: `"raise"` refuses a null or NaN in any of the columns. `"drop"` leaves those rows out.
 
     Returns:
         One number per group; null without rows.

@@ -1,6 +1,7 @@
 """The report as one offline HTML file."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path, PurePath
 
 from polareval._analysis import DataSets, Findings
@@ -10,50 +11,52 @@ from polareval._drawing import unvalidated
 from polareval._record import check_slices
 from polareval.report._standings import Standings, counted
 from polareval.report._view import View
-from polareval.report.formats import page as _page
-from polareval.report.formats.page import Question
-from polareval.report.sections import calibration as _calibration
-from polareval.report.sections import cutting as _cutting
-from polareval.report.sections import data_sets as _data_sets
-from polareval.report.sections import predictions as _predictions
-from polareval.report.sections import ranking as _ranking
-from polareval.report.sections import run as _run
-from polareval.report.sections import slices as _slices
-from polareval.report.sections import trust as _trust
-from polareval.report.sections import why as _why
+from polareval.report.formats import page
+from polareval.report.formats.page import Question, Section
+from polareval.report.sections import calibration, cutting, data_sets, predictions, ranking, run, slices, trust, why
 from polareval.report.sections.verdict import verdict
+
+_CUT, _PROBABILITIES, _FAILS = "Where to cut", "Probabilities", "Where it fails"
+# The sections that a kind may name, and the question that each answers.
+_SECTIONS: dict[str, tuple[str, Callable[[View], Section | list[Section]]]] = {
+    "threshold": (_CUT, cutting.threshold_and_curves),
+    "class curves": (_CUT, cutting.class_curves),
+    "no threshold": (_CUT, cutting.no_threshold),
+    "calibration": (_PROBABILITIES, calibration.calibration),
+    "no calibration": (_PROBABILITIES, calibration.no_calibration),
+    "slices": (_FAILS, slices.slices),
+    "weak slices": (_FAILS, slices.weak_slices),
+    "classes": (_FAILS, predictions.classes),
+    "errors": (_FAILS, predictions.residuals),
+}
 
 
 def _questions(standings: Standings) -> list[Question]:
-    results, view = standings.results, View(standings.results)
-    trust = [_trust.checks(results), _trust.warnings_section(_trust.warnings(results))]
-    failures = [
-        *_slices.slices(view),
-        _slices.weak_slices(view),
-        _predictions.classes(view),
-        _predictions.residuals(view),
-    ]
+    results, view, answers = standings.results, View(standings.results), dict[str, list[Section]]()
+    for question, make in (_SECTIONS[name] for name in ("slices", *results.record.problem.sections)):
+        answers.setdefault(question, []).extend([own] if isinstance(own := make(view), Section) else own)
+    checks = [trust.checks(results), trust.warnings_section(trust.warnings(results))]
     return [
-        Question("Trust", "Can I trust this run?", trust),
-        Question("Ranking", "How do the models rank?", _ranking.sections(standings)),
-        Question("Where to cut", "Where should the scores be cut?", _cutting.sections(view)),
-        Question("Probabilities", "Are the probabilities right?", [_calibration.calibration(view)]),
-        Question("Where it fails", "Where does it fail?", [section for section in failures if section]),
-        Question("Why", "Why do the models score as they do?", _why.sections(standings)),
-        Question("What was run", "What was run?", _run.sections(standings)),
+        Question("Trust", "Can I trust this run?", checks),
+        Question("Ranking", "How do the models rank?", ranking.sections(standings)),
+        Question(_CUT, "Where should the scores be cut?", answers[_CUT]),
+        Question(_PROBABILITIES, "Are the probabilities right?", answers[_PROBABILITIES]),
+        Question(_FAILS, "Where does it fail?", answers[_FAILS]),
+        Question("Why", "Why do the models score as they do?", why.sections(standings)),
+        Question("What was run", "What was run?", run.sections(standings)),
     ]
 
 
 def _page_of(results: Findings | DataSets, home: PurePath) -> str:
     if isinstance(results, DataSets):
-        title, across = f"Model comparison on {len(results.results)} data sets", _data_sets.verdict(results)
+        title, across = f"Model comparison on {len(results.results)} data sets", data_sets.verdict(results)
         scope = counted(results.table.width - 1, "model")
-        return _page.page(title, scope, across, _data_sets.questions(results, list(across.warnings), home))
+        return page.page(title, scope, across, data_sets.questions(results, list(across.warnings), home))
     record, standings = results.record, Standings(results)
     if record.counts is None:  # counts were held to the same limit
         check_slices(record.predictions, record.facts.by, record.facts.renamed)
     title = f"Model {'comparison' if len(results.models) > 1 else 'evaluation'} for {record.facts.target}"
-    return _page.page(title, _run.scope(record), verdict(standings), _questions(standings))
+    return page.page(title, run.scope(record), verdict(standings), _questions(standings))
 
 
 def write_html(results: Findings | DataSets, path: Path, folder: Path) -> Path:
@@ -69,4 +72,4 @@ def write_html(results: Findings | DataSets, path: Path, folder: Path) -> Path:
 
 def notebook_html(results: Findings) -> str:
     standings = Standings(results)
-    return _page.fragment(verdict(standings), [_ranking.ranking_table(standings), *_ranking.metric_tables(standings)])
+    return page.fragment(verdict(standings), [ranking.ranking_table(standings), *ranking.metric_tables(standings)])

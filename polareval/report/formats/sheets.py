@@ -26,7 +26,7 @@ def _differences(digest: Digest) -> pl.DataFrame | None:
     if len(results.models) < 2:
         return None
     return pl.concat(
-        results.compare(each).select(pl.lit(each.name).alias("metric"), pl.all()) for each in results.metrics
+        results.statistics.compare(each).select(pl.lit(each.name).alias("metric"), pl.all()) for each in results.metrics
     )
 
 
@@ -34,7 +34,7 @@ def _margin(digest: Digest) -> pl.DataFrame | None:
     results = digest.results
     if results.margin is None or digest.candidates < 2 or not results.statistics.can_measure(digest.metric):
         return None
-    pairs = results.compare(against=digest.winner, margin=results.margin)
+    pairs = results.statistics.compare(results.metrics[0], against=digest.winner, margin=results.margin)
     return pairs.select(pl.lit(digest.metric.name).alias("metric"), pl.lit(results.margin).alias("margin"), pl.all())
 
 
@@ -59,7 +59,7 @@ def _slices(digest: Digest) -> pl.DataFrame | None:
 
 def _run(digest: Digest) -> pl.DataFrame:
     facts, problem = digest.results.record.facts, digest.results.record.problem
-    rows = [("Score" if problem.of_items else "Target", facts.target)]
+    rows = [(problem.target_title, facts.target)]
     if problem.positive is not None:
         rows.append(("Positive class", label_text(problem.positive)))
     rows += [

@@ -1,9 +1,13 @@
 """The table and the verdict as plain text, for a terminal of some width and encoding."""
 
-import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import chain, zip_longest
+from itertools import chain
+
+from rich.cells import cell_len
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
 
 from polareval._analysis import DataSets, Findings
 from polareval._display import on_one_line
@@ -16,17 +20,11 @@ _GAP = "  "
 _SHORT, _LONG = 10, 20  # a title wraps to the width of its cells, or to one between these
 
 
-def _width(text: str) -> int:
-    """In a terminal's cells: two for a Chinese character, none for an accent."""
-    visible = (letter for letter in text if unicodedata.category(letter) not in ("Mn", "Me", "Cf"))
-    return sum(2 if unicodedata.east_asian_width(letter) in "WF" else 1 for letter in visible)
-
-
 def _filled(pieces: Iterable[str], width: int, between: str = " ") -> list[str]:
     """As many pieces to a line as fit."""
     lines: list[str] = []
     for piece in pieces:
-        if lines and _width(longer := lines[-1] + between + piece) <= width:
+        if lines and cell_len(longer := lines[-1] + between + piece) <= width:
             lines[-1] = longer
         else:
             lines.append(piece)
@@ -40,13 +38,13 @@ def _wrapped(pieces: Iterable[str], width: int) -> list[str]:
 
 def _title(column: Column) -> list[str]:
     words = column.title.split(" ")
-    wanted = max(*map(_width, words), _width(column.title) // 2, _SHORT)
-    return _wrapped(words, max(*map(_width, column.cells), min(wanted, _LONG)))
+    wanted = max(*map(cell_len, words), cell_len(column.title) // 2, _SHORT)
+    return _wrapped(words, max(*map(cell_len, column.cells), min(wanted, _LONG)))
 
 
 def _span(column: Column) -> int:
     """With the gap before it."""
-    return len(_GAP) + max(map(_width, [*_title(column), *column.cells]))
+    return len(_GAP) + max(map(cell_len, [*_title(column), *column.cells]))
 
 
 def _fitted(columns: Sequence[Column], room: int) -> list[Column]:
@@ -62,20 +60,16 @@ def _fitted(columns: Sequence[Column], room: int) -> list[Column]:
 
 def _grid(marks: Sequence[str], names: Sequence[list[str]], columns: Sequence[Column]) -> list[str]:
     """`names` has the lines of each model's name."""
-    spans = [_span(column) for column in columns]
-    first = max(_width(part) for name in [["Model"], *names] for part in name)
-
-    def line(mark: str, name: str, cells: Sequence[str]) -> str:
-        right = "".join(" " * (span - _width(cell)) + cell for span, cell in zip(spans, cells, strict=False))
-        return f"{mark} {name}{' ' * (first - _width(name))}{right}".rstrip()
-
-    *above, titles = reversed(list(zip_longest(*(reversed(_title(column)) for column in columns), fillvalue="")))
-    lines = [*(line(" ", "", parts) for parts in above), line(" ", "Model", titles)]
-    lines.append(line(" ", "-" * first, ["-" * (span - len(_GAP)) for span in spans]))
-    for row, (mark, name) in enumerate(zip(marks, names, strict=True)):
-        lines.append(line(mark, name[0], [column.cells[row] for column in columns]))
-        lines += [line(" ", rest, []) for rest in name[1:]]
-    return lines
+    grid = Table(box=None, padding=(0, 0, 0, len(_GAP)), pad_edge=False)
+    labels = [f"{mark} " + "\n  ".join(name) for mark, name in zip(marks, names, strict=True)]
+    rule = "-" * max(cell_len(part) for name in [["Model"], *names] for part in name)
+    grid.add_column(Text(f"  Model\n  {rule}"))
+    for column in columns:
+        grid.add_column(Text("\n".join([*_title(column), "-" * (_span(column) - len(_GAP))])), justify="right")
+    for row, label in enumerate(labels):
+        grid.add_row(Text(label), *(Text(column.cells[row]) for column in columns))
+    lines = Console(width=100_000, color_system=None, legacy_windows=False).render_lines(grid, pad=False)
+    return ["".join(segment.text for segment in line).rstrip() for line in lines]
 
 
 @dataclass(frozen=True)
@@ -100,7 +94,7 @@ class _Screen:
         columns = [Column(self.spelt(each.title), [self.spelt(cell) for cell in each.cells]) for each in columns]
         marks = [_MARKS.get(status, " ") for status in statuses]
         names = [_wrapped([self.spelt(name)], max(self.width - 2 - _span(columns[0]), 20)) for name in models]
-        taken = 2 + max(_width(part) for name in [["Model"], *names] for part in name)
+        taken = 2 + max(cell_len(part) for name in [["Model"], *names] for part in name)
         shown = _fitted(columns, self.width - taken)
         below = _filled([f"{mark} {meaning}" for mark, meaning in _LEGEND.items() if mark in marks], self.width, "   ")
         if shown != columns:

@@ -73,10 +73,14 @@ def _found(model: str, figures: pl.DataFrame) -> str:
     return " ".join(sentences)
 
 
+def no_calibration(view: View) -> Section:
+    return Section.left_out("Calibration", view.why_no_probabilities)
+
+
 def calibration(view: View) -> Section:
     record = view.record
-    if record.problem.positive is None or view.only_labels or not (models := view.with_probabilities):
-        return Section.left_out("Calibration", view.why_no_probabilities)
+    if view.only_labels or not (models := view.with_probabilities):
+        return no_calibration(view)
     bins = {name: own for name, scores in view.scores.items() if (own := scores.calibration) is not None}
     drawn = pl.concat(own.select(pl.lit(name).alias("model"), pl.all()) for name, own in bins.items())
     text = "If scores are probabilities, the points follow the diagonal. Larger points hold more rows. "

@@ -30,7 +30,7 @@ def _curve_figures(roc: pl.DataFrame, pr: pl.DataFrame, key: str, palette: list[
     ]
 
 
-def _reach(roc: pl.DataFrame, key: str) -> pl.DataFrame:
+def _best_recall(roc: pl.DataFrame, key: str) -> pl.DataFrame:
     """The highest `tpr` of each curve that some threshold gives with few false alarms."""
     few = roc.drop_nulls("tpr").filter(pl.col("fpr") <= _ALARMS + 1e-12)
     return few.group_by(key, maintain_order=True).agg(pl.max("tpr"))
@@ -38,8 +38,8 @@ def _reach(roc: pl.DataFrame, key: str) -> pl.DataFrame:
 
 def _curves(view: View) -> Section:
     roc, winner, found = view.curve(curves.roc), view.leaders[0], ""
-    if len(reach := _reach(roc.filter(model=winner), "model")):
-        share, few = reach["tpr"].item(), f"false alarms on at most {percent(_ALARMS)} of the negatives"
+    if len(recalls := _best_recall(roc.filter(model=winner), "model")):
+        share, few = recalls["tpr"].item(), f"false alarms on at most {percent(_ALARMS)} of the negatives"
         found = f"With {few}, {quoted(winner)} finds {percent(share)} of the positives."
         if share == 0:
             found = f"No threshold lets {quoted(winner)} find a positive with {few}."
@@ -60,8 +60,8 @@ def _class_curves(view: View) -> Section:
         condensed(rows, "proba", label, view.weight).with_columns(pl.lit(name).alias("class")) for label, name in shown
     )
     roc, pr = (curve_per(few, "class", [name for _, name in shown], curve) for curve in (curves.roc, curves.pr))
-    if len(reach := _reach(roc, "class")):
-        name, share = reach.sort("tpr", maintain_order=True).row(0)
+    if len(recalls := _best_recall(roc, "class")):
+        name, share = recalls.sort("tpr", maintain_order=True).row(0)
         found = (
             f"With false alarms on at most {percent(_ALARMS)} of the other rows, {quoted(winner)} finds "
             f"{percent(share)} of class {quoted(name)}, and no less of any other that is drawn."
@@ -135,11 +135,18 @@ def _decision_curve(view: View) -> Section:
     return Section("Decision curve", text, [figure], found=_useful(curve, models[0]))
 
 
-def sections(view: View) -> list[Section]:
-    problem = view.record.problem
-    if problem.classes is None or (problem.positive is not None and view.only_labels):
-        return [Section.left_out("Threshold and curves", view.why_no_probabilities)]
-    if problem.positive is None:
-        why = "No class is the positive one, so the likeliest is predicted. Name one with positive= to cut its score."
-        return [Section.left_out("Threshold, gains and decision curve", why), _class_curves(view)]
-    return [threshold(view), _curves(view), _gains(view), _decision_curve(view)]
+def no_threshold(view: View) -> list[Section]:
+    return [Section.left_out("Threshold and curves", view.why_no_probabilities)]
+
+
+def class_curves(view: View) -> list[Section]:
+    why = "No class is the positive one, so the likeliest is predicted. Name one with positive= to cut its score."
+    return [Section.left_out("Threshold, gains and decision curve", why), _class_curves(view)]
+
+
+def threshold_and_curves(view: View) -> list[Section]:
+    return (
+        no_threshold(view)
+        if view.only_labels
+        else [threshold(view), _curves(view), _gains(view), _decision_curve(view)]
+    )

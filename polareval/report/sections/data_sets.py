@@ -13,7 +13,7 @@ from polareval._storage import folder_names
 from polareval.report._standings import direction, in_order
 from polareval.report._tables import Cell, Table, estimates, p_values, per_model
 from polareval.report.formats.page import Card, Figure, Question, Section, Verdict
-from polareval.report.sections import trust as _trust
+from polareval.report.sections import trust
 from polareval.report.sections.ranking import summary_figure
 from polareval.report.sections.run import tested_by, versions
 from polareval.report.sections.verdict import shown_to, tie_words
@@ -33,10 +33,10 @@ def _links(sets: DataSets, home: PurePath) -> list[Cell]:
 
 def verdict(sets: DataSets) -> Verdict:
     warnings = [
-        f"on {quoted(name)}, {text}" for name, results in sets.results.items() for text in _trust.warnings(results)
+        f"on {quoted(name)}, {text}" for name, results in sets.results.items() for text in trust.warnings(results)
     ]
-    leaks = [f"on {quoted(name)}, {text}" for name, results in sets.results.items() for text in _trust.leaks(results)]
-    reason, checks = sets.reason_by(sets.metric.title), _trust.card(sets.results.values())
+    leaks = [f"on {quoted(name)}, {text}" for name, results in sets.results.items() for text in trust.leaks(results)]
+    reason, checks = sets.reason_by(sets.metric.title), trust.card(sets.results.values())
     if sets.winner is None:
         return Verdict("No ranking", reason, warnings, leaks, [checks])
     ranks = _ranks(sets)
@@ -59,14 +59,14 @@ def verdict(sets: DataSets) -> Verdict:
 def _checks(sets: DataSets) -> Section:
     checked = {name: results for name, results in sets.results.items() if results.checks is not None}
     if not checked:
-        return _trust.checks(next(iter(sets.results.values())))
+        return trust.checks(next(iter(sets.results.values())))
     table = pl.concat(
-        _trust.findings_table(results).select(pl.lit(name).alias("Data set"), pl.all())
+        trust.findings_table(results).select(pl.lit(name).alias("Data set"), pl.all())
         for name, results in checked.items()
     )
     flagged = table["Data set"].unique(maintain_order=True)
     found = f"The checks found something in {listing(flagged)}." if len(table) else "The checks found nothing."
-    return Section("Checks for leaks", _trust.CHECKS_TEXT, tables=[Table.of(table)] if len(table) else [], found=found)
+    return Section("Checks for leaks", trust.CHECKS_TEXT, tables=[Table.of(table)] if len(table) else [], found=found)
 
 
 def _mean_ranks(sets: DataSets) -> Section:
@@ -141,7 +141,7 @@ def questions(sets: DataSets, warnings: list[str], home: PurePath) -> list[Quest
     }
     run = Section("Data and design", f"With {versions(records[0])}.", tables=[Table.by_column(columns)])
     return [
-        Question("Trust", "Can I trust this run?", [_checks(sets), _trust.warnings_section(warnings)]),
+        Question("Trust", "Can I trust this run?", [_checks(sets), trust.warnings_section(warnings)]),
         Question("Ranking", "How do the models rank?", [_mean_ranks(sets)]),
         Question("Data sets", "What happened on each data set?", [_winners(sets, home), _estimates(sets)]),
         Question("What was run", "What was run?", [run]),

@@ -15,10 +15,8 @@ _MATRIX_CLASSES = 40
 _POINTS = 1_500
 
 
-def classes(view: View) -> Section | None:
+def classes(view: View) -> Section:
     problem, winner = view.record.problem, view.leaders[0]
-    if problem.classes is None:
-        return None
     if view.record.facts.needs_threshold:
         return Section.left_out("Classes", "The run had no threshold, so no class was predicted. Pass threshold=.")
     if view.record.counts is None:
@@ -32,7 +30,7 @@ def classes(view: View) -> Section | None:
     else:
         rows, weight = view.record.predictions_of(winner), "weight" if problem.weighted else None
         matrix = curves.confusion_matrix(rows, "truth", "prediction", weight=weight).collect()
-    if problem.positive is not None and len(problem.classes) > 2:
+    if problem.positive is not None and len(problem.fields) > 2:
         label = pl.col("truth", "prediction")
         sides = pl.when(label == problem.positive).then(label.cast(pl.String)).otherwise(pl.lit("(others)"))
         matrix = curves.confusion_matrix(matrix.with_columns(sides), "truth", "prediction", weight="count")
@@ -75,13 +73,11 @@ def _scatter(sample: pl.DataFrame, y: str, title: str, exact: str) -> alt.LayerC
     return layered(base(sample.select("prediction", y)), line.encode(x, alt.Y("exact:Q", title=title)), points)
 
 
-def residuals(view: View) -> Section | None:
+def residuals(view: View) -> Section:
     problem, winner = view.record.problem, view.leaders[0]
-    if problem.classes is not None or problem.of_items:
-        return None
     if view.record.counts is not None:
         return Section.left_out("Errors", "The predictions were streamed. Draw a sample from scan_predictions().")
-    error, weight = pl.col("error"), pl.col("weight") if problem.weighted else pl.repeat(1.0, pl.len())
+    error, weight = pl.col("error"), problem.row_weight
     rows = view.rows(winner, "truth", "prediction").cast(pl.Float64)
     rows = rows.with_columns(error=pl.col("prediction") - pl.col("truth"))
     rows = rows.filter(weight > 0) if problem.weighted else rows

@@ -50,13 +50,17 @@ def ranking_table(standings: Standings) -> Table:
     if table["p_best"].count():
         columns["Best in resamples"] = percents(table["p_best"])
     size = in_order(standings.results.statistics.estimates(metric), standings.models)["rows"]
-    columns["Items" if standings.results.record.problem.of_items else "Rows"] = size
+    columns[f"{standings.results.record.problem.unit.capitalize()}s"] = size
     return Table.by_column(columns, marked=standings.winners_place)
 
 
 def _ranking(standings: Standings) -> Section:
     results, metric, ranked = standings.results, standings.metric, standings.table.drop_nulls("rank")
-    basis = "Means over the items" if results.record.problem.of_items else "Estimates on the test rows"
+    basis = (
+        "Estimates on the test rows"
+        if results.record.problem.has_truth
+        else f"Means over the {results.record.problem.unit}s"
+    )
     text = f"{basis}, with 95% intervals; {direction(metric)}."
     if results.record.lacks_items:
         text += " The means are adjusted for the difficulty of the items that a model lacks."

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from polareval._core.options import listing, quoted
+from polareval._core.options import listing
 from polareval._display import without_addresses
 from polareval._record import Record
 from polareval.report._standings import Standings, counted, in_order
@@ -14,8 +14,8 @@ _RULES = {"best": "the best estimate", "one_se": "the first listed model within 
 
 def tested_by(record: Record) -> str:
     """How the models were tested, in a few words."""
-    if record.problem.of_items:
-        return "a score per item"
+    if not record.problem.has_truth:
+        return f"a {record.problem.target_title.lower()} per {record.problem.unit}"
     if record.design == "leave_one_out":
         return "leave-one-out"
     folds, repeats = record.fits["fold"].n_unique(), record.fits["repeat"].n_unique()
@@ -29,7 +29,7 @@ def tested_by(record: Record) -> str:
 
 def scope(record: Record) -> str:
     facts = record.facts
-    size = counted(facts.rows_split, "item") if record.problem.of_items else counted(facts.rows, "row")
+    size = counted(facts.rows if record.problem.has_truth else facts.rows_split, record.problem.unit)
     return f"{counted(len(record.models), 'model')} \N{MIDDLE DOT} {size} \N{MIDDLE DOT} {tested_by(record)}"
 
 
@@ -40,16 +40,13 @@ def versions(record: Record) -> str:
 def _design(standings: Standings) -> Section:
     results, record = standings.results, standings.results.record
     facts, problem = record.facts, record.problem
-    rows: list[tuple[str, str | Cell]] = [("Score" if problem.of_items else "Target", facts.target)]
+    rows: list[tuple[str, str | Cell]] = [(problem.target_title, facts.target)]
     rows.append(("Rows", f"{facts.rows:,}"))
-    if problem.of_items:
-        rows.append(("Items", f"{facts.rows_split:,}"))
+    if not problem.has_truth:
+        rows.append((f"{problem.unit.capitalize()}s", f"{facts.rows_split:,}"))
     elif facts.rows_split != facts.rows:
         rows.append(("Rows in the comparison", f"{facts.rows_split:,}"))
-    if problem.classes is not None:
-        rows.append(("Classes", listing(problem.classes, 20)))
-    if problem.positive is not None:
-        rows.append(("Positive class", quoted(problem.positive)))
+    rows += problem.described()
     if facts.features is not None:
         rows.append((f"Features ({len(facts.features):,})", listing(facts.features, 40)))
     if facts.by:

@@ -9,7 +9,7 @@ from polareval import charts
 from polareval._core.columns import col, values_of
 from polareval._core.options import quoted
 from polareval._display import alike
-from polareval._drawing import GREY, Rows, base, layered, numbers_axis, once, tip
+from polareval._drawing import GREY, RowAxis, base, layered, numbers_axis, once, tip
 from polareval.metrics import Metric
 from polareval.report._standings import counted, direction
 from polareval.report._tables import Cell, Table, estimates, p_values
@@ -33,12 +33,11 @@ def _labels(values: pl.Series) -> pl.Series:
 
 def _classes_in(view: View, name: str, values: pl.Series) -> pl.DataFrame:
     """Whether each slice has `one_class`, and the number of its `positives`. Neither is known of streamed rows."""
-    record, truth, slices = view.record, pl.col("truth"), values.to_frame("slice")
+    record, truth, slices = view.record, view.record.problem.class_of_row, values.to_frame("slice")
     positives = pl.lit(None, pl.UInt32)
-    if record.problem.classes is None or record.counts is not None:
+    if truth is None or record.counts is not None:
         return slices.with_columns(one_class=False, positives=positives).drop("slice")
     if record.problem.positive is not None:
-        truth = truth == record.problem.positive
         positives = pl.col("row").filter(truth).n_unique() if record.repeated else truth.sum()
     rows = record.tested(model=view.leaders[0]).group_by(slice=col(record.facts.renamed.get(name, name)))
     kinds = rows.agg(one_class=(truth == truth.first()).all(), positives=positives).collect()
@@ -64,7 +63,7 @@ def _ranked(view: View, name: str, metric: Metric, models: list[str]) -> pl.Data
 def _chart(drawn: pl.DataFrame, metric: Metric, overall: float | None, unit: str) -> Any:
     names = [f"{label}: {counted(rows, unit)}" for label, rows in drawn.select("label", "rows").rows()]
     table = drawn.select("estimate", "lower", "upper", name=pl.Series(names))
-    rows, scale = Rows.of(table, "name"), alt.Scale(zero=False, padding=8, nice=False)
+    rows, scale = RowAxis.of(table, "name"), alt.Scale(zero=False, padding=8, nice=False)
     axis, tips = numbers_axis(table.drop("name")), [tip("name", "slice", "N"), *map(tip, table.columns[:-1])]
     marks = alt.Chart().encode(y=rows.y(None), color=alt.ColorValue("#0072B2"), tooltip=tips)
     layers = [
@@ -111,7 +110,7 @@ def _found(table: pl.DataFrame, name: str, metric: Metric, whole: pl.DataFrame, 
 
 
 def _by(view: View, name: str, metric: Metric) -> Section:
-    models, unit = view.leaders[: 1 + _RIVALS], "item" if view.record.problem.of_items else "row"
+    models, unit = view.leaders[: 1 + _RIVALS], view.record.problem.unit
     table = _ranked(view, name, metric, models)
     whole = view.results.summary(metrics=metric).filter(model=models[0])
     whole = whole.select("model", "estimate", "lower", "upper")
@@ -154,10 +153,8 @@ def slices(view: View) -> list[Section]:
     return [_by(view, name, metric) for name in names]
 
 
-def weak_slices(view: View) -> Section | None:
+def weak_slices(view: View) -> Section:
     table, title = view.results.weak_slices, "Weak slices"
-    if view.record.problem.of_items:
-        return None
     if table is None:
         how = "To search the features for them, pass weak_slices= to report (weak_slices = true in a spec)."
         return Section.left_out(title, how)

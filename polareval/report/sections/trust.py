@@ -69,7 +69,7 @@ def checks(results: Findings) -> Section:
             return Section("Checks for leaks", CHECKS_TEXT, found="The checks found nothing.")
         found = f"The checks found {_tally({'possible leak': leaked, 'note': noted})}."
         return Section("Checks for leaks", CHECKS_TEXT, tables=[Table.of(findings_table(results))], found=found)
-    if results.record.problem.of_items:
+    if not results.record.problem.has_truth:
         why = "They need a model's features and training rows, and these results hold only a score per item."
     elif results.record.facts.features is None:
         why = "The predictions were made elsewhere, so the features are unknown. Run pe.diagnose.leaks on the training data."

@@ -6,7 +6,7 @@ from polareval._display import percent
 from polareval.report._standings import Standings
 from polareval.report._tables import estimates, per_model
 from polareval.report.formats.page import Card, Section, Verdict
-from polareval.report.sections import trust as _trust
+from polareval.report.sections import trust
 
 
 def tie_words(rivals: list[str]) -> str:
@@ -73,14 +73,14 @@ def _final_test(standings: Standings) -> list[Section]:
 
 def verdict(standings: Standings) -> Verdict:
     results, selection = standings.results, standings.selection
-    warnings, leaks = _trust.warnings(results), _trust.leaks(results)
+    warnings, leaks = trust.warnings(results), trust.leaks(results)
     if selection is None:
         reason = f"None has a value of {standings.metric.title}. The warnings say why."
-        return Verdict("No model can win", reason, warnings, leaks, [_trust.card([results])])
+        return Verdict("No model can win", reason, warnings, leaks, [trust.card([results])])
     winner, *tied = selection.tied
     headline = f"{winner} wins{tie_words(tied)}" if len(standings.candidates) > 1 else f"{winner} is the only candidate"
     reason = selection.reason
     if standings.margins is not None:
         reason += f" {margin_sentence(results, winner, brief_listing)}"
-    cards = [_quote(standings, winner), _sureness(standings, winner, len(tied)), _trust.card([results])]
+    cards = [_quote(standings, winner), _sureness(standings, winner, len(tied)), trust.card([results])]
     return Verdict(headline, reason, warnings, leaks, cards, _final_test(standings))

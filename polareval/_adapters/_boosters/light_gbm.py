@@ -7,7 +7,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from polareval._adapters._boosters._base import PATIENCE, Booster
+from polareval._adapters._boosters.base import PATIENCE, Booster
 from polareval._adapters._encoding import Codes
 from polareval.errors import InputError
 

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from tests.experiment.test_execution import ENVIRONMENT, ROOT, free_port, wait_until
+from tests.running.test_execution import ENVIRONMENT, ROOT, free_port, wait_until
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from polareval._adapters._boosters._base import Booster
+from polareval._adapters._boosters.base import Booster
 from polareval._adapters._encoding import Codes
 from polareval.errors import InputError
 

@@ -9,7 +9,7 @@ from typing import Any
 import polars as pl
 from numpy.typing import NDArray
 
-from polareval._adapters._boosters._base import PATIENCE, Booster
+from polareval._adapters._boosters.base import PATIENCE, Booster
 from polareval._adapters._encoding import Codes
 from polareval._learning import Types
 

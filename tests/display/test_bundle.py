@@ -14,7 +14,6 @@ def fresh(monkeypatch, tmp_path):
 
     def forget():
         bundle._started.cache_clear()
-        bundle._finished.cache_clear()
 
     def call(program="""print("draw('</script>')", end="")"""):
         forget()

@@ -9,7 +9,7 @@ from sklearn import metrics as sk
 
 import polareval as pe
 
-SAVED = Path(__file__).parent / "saved"
+SAVED = Path(__file__).parents[1] / "saved"
 
 
 def test_results_version_1():

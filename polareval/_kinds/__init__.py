@@ -1,0 +1,25 @@
+"""A module for each kind of task. It owns what differs between tasks, and other code asks it."""
+
+from polareval._kinds._choosing import KINDS, define
+from polareval._kinds._classification import Classification
+from polareval._kinds._items import Items
+from polareval._kinds._many_classes import ManyClasses
+from polareval._kinds._problem import HALF, PREDICTION_COLUMNS, Metrics, Problem, listed, metric_columns
+from polareval._kinds._regression import Regression
+from polareval._kinds._two_classes import TwoClasses
+
+__all__ = [
+    "HALF",
+    "KINDS",
+    "PREDICTION_COLUMNS",
+    "Classification",
+    "Items",
+    "ManyClasses",
+    "Metrics",
+    "Problem",
+    "Regression",
+    "TwoClasses",
+    "define",
+    "listed",
+    "metric_columns",
+]

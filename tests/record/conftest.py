@@ -1,0 +1,1 @@
+from tests.running.conftest import cluster as cluster
