@@ -32,7 +32,7 @@ plugins:
             extensions: [docs/shared_arguments.py]
             docstring_style: google
             docstring_section_style: list
-            filters: ["!^_", "!^(reserved_columns|splits_inside|follows_default_metric|own_threshold|narrowed|shortfalls|ceiling)$"]
+            filters: ["!^_", "!^(reserved_columns|splits_inside|follows_default_metric|own_threshold|narrowed|shortfalls|ceiling|check_direction|sign)$"]
             inherited_members: true
             merge_init_into_class: true
             separate_signature: true

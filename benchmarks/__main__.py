@@ -18,6 +18,7 @@ for module in (
     "summaries",
     "experiments",
     "explaining",
+    "kinds",
 ):
     importlib.import_module(f"benchmarks.{module}")
 

@@ -129,6 +129,9 @@ def score(
     proba: Annotated[
         list[str] | None, _option("NAME=PREFIX", "A model with a column per class, named PREFIX and the label.")
     ] = None,
+    reverse: Annotated[
+        list[str] | None, _option("COLUMN", "A score on which lower means positive. May be repeated.")
+    ] = None,
     positive: Annotated[str | None, _option("LABEL", "The positive class, unless truth is 0/1 or Boolean.")] = None,
     threshold: Annotated[float | None, _option("T", "A score of T or more is positive. Default: 0.5.")] = None,
     fold: Annotated[str | None, _option("COLUMN", "Each row's fold, if these are out-of-fold predictions.")] = None,
@@ -178,6 +181,7 @@ def score(
         raise InputError(f"--proba {unnamed[0]} lacks a name. Write it as NAME=PREFIX, such as --proba model=p_.")
     data = {"path": file, "target": truth, "scores": score, "proba": dict(e.split("=", 1) for e in proba or ())}
     flags = {"positive": positive, "fold": fold, "group": group, "weight": weight, "by": by, "missing": missing}
+    flags["reverse"] = reverse
     reading = _reading(sheet=sheet, separator=separator, encoding=encoding, decimal=decimal, text=text, columns=columns)
     given = {key: value for key, value in {**data, **flags, **reading}.items() if value is not None}
     options = {"metrics": metric, "threshold": threshold, "kind": kind, "margin": margin, "variance": variance}

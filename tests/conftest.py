@@ -28,6 +28,13 @@ def expected(reference):
     return json.loads((reference / "expected.json").read_text(encoding="utf-8"))
 
 
+@pytest.fixture(scope="session")
+def answers(reference):
+    """For battles, benchmarks, forecasts and many classes, whose files lie in `reference / "kinds"`."""
+    entries = json.loads((reference / "kinds" / "answers.json").read_text(encoding="utf-8"))
+    return {name: entry["values"] for name, entry in entries.items() if "values" in entry}
+
+
 @pytest.fixture(
     scope="session",
     params=[

@@ -20,7 +20,7 @@ def best_of_thirty(name, variance, seed):
 def pair(name, rows, variance, seed):
     """The difference, whether it is shown, and the rows needed for a difference of 0.01."""
     findings = findings_with(record_of(replace(WORLDS[name], rows=rows), SCHEMES["10-fold"], seed, (1, 0.6)), variance)
-    difference, p_value = findings.compare().select("difference", "p_value").row(0)
+    difference, p_value = findings.statistics.compare(findings.metrics[0]).select("difference", "p_value").row(0)
     return difference, p_value < ALPHA, findings.rows_needed(0.01, None, 0.8, ALPHA)["rows"].item()
 
 

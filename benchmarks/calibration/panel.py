@@ -144,7 +144,7 @@ def trial(world, scheme, seed):
     record, outcomes = record_of(WORLDS[world], SCHEMES[scheme], seed), []
     for variance in ("folds", "rows"):
         findings = findings_with(record, variance)
-        pairs = findings.compare()
+        pairs = findings.statistics.compare(findings.metrics[0])
         weak, told_apart = pairs["b"].to_numpy() == "4", pairs["p_value"].fill_null(1).to_numpy() < ALPHA
         # Rank bounds miss a true rank only if Holm's test parts two equal models, or puts the weak one ahead.
         parted = pairs["p_adjusted"].fill_null(1).to_numpy() < ALPHA

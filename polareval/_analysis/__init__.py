@@ -5,6 +5,7 @@ from polareval._analysis._data_sets import DataSets, estimates_table
 from polareval._analysis._findings import Final, Findings, final_of
 from polareval._analysis._importance import importance_of
 from polareval._analysis._learning import learning_points
+from polareval._analysis._optimism import corrected_for_pessimism
 from polareval._analysis._outlook import expectation, margin_sentence, outlook
 from polareval._analysis._selection import Rule, Selection, check_rule, choose, eligible
 from polareval._analysis._statistics import Statistics, StoredTables
@@ -20,6 +21,7 @@ __all__ = [
     "cautions",
     "check_rule",
     "choose",
+    "corrected_for_pessimism",
     "eligible",
     "estimates_table",
     "expectation",

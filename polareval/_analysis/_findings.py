@@ -170,6 +170,36 @@ class Findings:
         needed = (rows * (errors * pl.col("standard_error") / difference) ** 2).ceil().cast(pl.Int64, strict=False)
         return self.statistics.differences(chosen).select("a", "b", rows=needed)
 
+    def tested_model(self, model: str | None) -> str:
+        """That model, or else the winner. It must have predicted every test row."""
+        if model is None:
+            first = self.metrics[0]
+            model = (
+                self.models[0]
+                if len(self.models) == 1
+                else choose(self.statistics.estimates(first), first, self.rule)[0]
+            )
+        check_choice("model", model, self.models)
+        if model in self.record.failed:
+            raise InputError(f"model {model!r} failed in some fits, so its test rows are incomplete. Name another.")
+        return model
+
+    def optimism(self) -> pl.DataFrame:
+        record = self.record
+        if record.apparent is None:
+            raise InputError(
+                "these results have no correction for optimism. Run with split=pe.split.Bootstrap(estimator='optimism')."
+            )
+        whole, tables = record.apparent.filter(pl.col("repeat") < 0), []
+        for metric in self.metrics:
+            apparent = whole.group_by("model").agg(apparent=record.problem.measure(metric))
+            corrected = self.statistics.estimates(metric).select("model", "metric", corrected="estimate")
+            tables.append(corrected.join(apparent, on="model", how="left"))
+        table = pl.concat(tables).sort(pl.col("model").cast(pl.Enum(self.models)), maintain_order=True)
+        return table.select(
+            "model", "metric", "apparent", (pl.col("apparent") - pl.col("corrected")).alias("optimism"), "corrected"
+        )
+
     def gaps(
         self, between: Columns, metric: str | Metric | None, model: str | None, by: Columns, level: float
     ) -> pl.DataFrame:
@@ -177,12 +207,7 @@ class Findings:
             raise InputError(
                 "gaps need truth and predictions, which results from scores lack. Use summary(by=...) for each slice's score."
             )
-        if model is None:
-            first = self.metrics[0]
-            model = choose(self.statistics.estimates(first), first, self.rule)[0]
-        check_choice("model", model, self.models)
-        if model in self.record.failed:
-            raise InputError(f"model {model!r} failed in some fits, so its test rows are incomplete. Name another.")
+        model = self.tested_model(model)
         return self.statistics.gaps(self.metric(metric), model, between, by, level)
 
     def select(

@@ -50,6 +50,7 @@ def eligible(summary: pl.DataFrame) -> pl.DataFrame:
 def choose(summary: pl.DataFrame, metric: Metric, rule: Rule) -> tuple[str, str]:
     """The winner and the model with the best estimate, from a summary in the order that the models were listed."""
     check_rule(rule)
+    metric.check_direction("a winner")
     candidates = eligible(summary).with_columns(merit=pl.col("estimate") * metric.sign)
     if candidates.is_empty():
         raise InputError(

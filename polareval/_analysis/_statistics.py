@@ -146,6 +146,7 @@ class Statistics:
         """The slices' keys, the columns of the summary, `standard_error`, and `complete` for a model that may win."""
         record, estimates = self.record, measured.estimates
         values, (lower, upper) = estimates.values, estimates.intervals(level)
+        complete = measured.complete & (metric.higher_is_better is not None)
         method = method_name(estimates.test, record.problem.source) + in_brackets(measured.caveat)
         methods = np.array(
             [method + (f"; {measured.remarks[n]}" if n in measured.remarks else "") for n in range(len(values.T))],
@@ -170,7 +171,7 @@ class Statistics:
             **counts,
             "standard_error": estimates.errors + 0 * values,
         }
-        columns["complete"] = ~np.isnan(values) & measured.complete
+        columns["complete"] = ~np.isnan(values) & complete
         if measured.plain_means is not None:
             columns["plain_mean"] = measured.plain_means
         table = pl.DataFrame(

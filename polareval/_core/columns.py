@@ -99,6 +99,8 @@ def is_text(dtype: pl.DataType) -> bool:
 
 def field_at(values: pl.Expr, dtype: pl.Struct, place: int) -> pl.Expr:
     """A struct's field by its place, since Polars would read a name such as `*` as a pattern."""
+    if (name := dtype.fields[place].name) != "*" and not name.startswith("^"):
+        return values.struct.field(name)  # renaming takes time in proportion to the number of fields
     return values.struct.rename_fields([str(i) for i in range(len(dtype.fields))]).struct.field(str(place))
 
 

@@ -46,8 +46,8 @@ def sortable(values: pl.Expr, dtype: pl.DataType) -> pl.Expr:
     return values.cast(pl.String) if isinstance(dtype, pl.Categorical) else values
 
 
-def classes_of(labels: pl.Series, name: str) -> pl.Series:
-    """The labels that occur, in class order. Refuses what looks like a quantity. `name` is the column's, for errors."""
+def classes_of(labels: pl.Series, name: str, expected: int = 0) -> pl.Series:
+    """The labels that occur, in class order. More than are `expected` may be a quantity. `name` is the column's, for errors."""
     column = f"target column {name!r}"
     if labels.dtype.is_nested() or labels.dtype in (pl.Object, pl.Duration, pl.Binary):
         raise InputError(f"{column} is {labels.dtype}, which cannot hold classes. Cast it.")
@@ -60,7 +60,8 @@ def classes_of(labels: pl.Series, name: str) -> pl.Series:
     if labels.dtype.is_integer() and labels.min() == 0 and labels.max() == 1:  # far cheaper than hashing every row
         return pl.Series(labels.name, [0, 1], labels.dtype)
     classes = labels.drop_nulls().unique()
-    limits.CLASSES.check(len(classes), f"{column} has {len(classes):,} classes", fix)
+    if len(classes) > expected:
+        limits.CLASSES.check(len(classes), f"{column} has {len(classes):,} classes", fix)
     return classes.sort()
 
 

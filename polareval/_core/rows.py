@@ -25,6 +25,11 @@ def are_probabilities(values: pl.Series) -> bool:
     return not pl.select(is_no_probability(pl.lit(values), values.dtype).any()).item()
 
 
+def mirror_of(scores: pl.Series) -> float:
+    """What a reversed score is subtracted from: 1 for a probability, so that it stays one, and else 0."""
+    return float(are_probabilities(scores))
+
+
 def check_missing(missing: str) -> None:
     check_choice("missing", missing, ("raise", "drop"))
 

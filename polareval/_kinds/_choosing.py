@@ -27,15 +27,15 @@ def define(
     metrics: Metrics,
     threshold: float,
     *,
-    many: bool = False,
+    scored_classes: int = 0,
     ranking: bool = True,
     labels: bool = True,
     known: pl.DataFrame | None = None,
 ) -> Problem:
     """The problem that `truth` poses.
 
-    `ranking` and `labels` say which kinds of metric may be among the defaults, and `many` that there are more classes
-    than 0 and 1 even if truth shows no others. A user's own metric is tried on `known`, the truth and carried columns.
+    `ranking` and `labels` say which kinds of metric may be among the defaults. `scored_classes` is how many classes
+    the scores name, which truth may lack. A user's own metric is tried on `known`, the truth and carried columns.
     """
     if not is_number(threshold):
         raise InputError(f"threshold={threshold!r} cannot be used. Pass a number.")
@@ -43,8 +43,8 @@ def define(
     shared: dict[str, Any] = {"target": target, "weighted": task.weight is not None, "threshold": float(threshold)}
     problem: Problem = Regression(**shared)
     if task.kind == "classification":
-        classes = classes_of(truth, target)
-        implied = None if many else implied_positive(classes)
+        classes = classes_of(truth, target, scored_classes)
+        implied = None if scored_classes > 2 else implied_positive(classes)
         positive = implied if task.positive is None else find_positive(classes, task.positive, target)
         if len(classes) < 2:
             raise InputError(f"target column {target!r} holds only {classes[0]!r}. It needs at least two classes.")

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from polareval._core.labels import find_positive
+from polareval._core.labels import find_positive, label_text
 from polareval._core.options import listing
 from polareval._kinds._problem import Problem
 from polareval._learning import Classes, Model
@@ -48,8 +48,14 @@ class Classification(Problem):
             return
         if "positive" in metric.options:
             find_positive(self.classes, metric.options["positive"], self.target)
-        even = pl.struct(pl.lit(1 / len(self.fields)).alias(name) for name in self.fields)
-        trial = pl.DataFrame({"truth": self.classes, "prediction": self.classes})
+        # A few classes show as much as all, unless an option names or counts them.
+        classes = (
+            self.classes
+            if self.positive is not None or {"positive", "k"} & set(metric.options)
+            else self.classes.head(10)
+        )
+        even = pl.struct(pl.lit(1 / len(classes)).alias(label_text(label)) for label in classes)
+        trial = pl.DataFrame({"truth": classes, "prediction": classes})
         try:
             trial.with_columns(score=0.5, proba=even, weight=1.0).select(
                 self.measure(metric.with_columns_as(lambda _: 1))

@@ -20,8 +20,8 @@ from polareval.metrics import Metric, get
 class ManyClasses(Classification):
     name = "many classes"
     output = "proba"
-    sections = ("class curves", "no calibration", "weak slices", "classes")
-    why_no_probabilities = "It takes one class against the rest. Name that class with positive=."
+    sections = ("class curves", "confidence", "weak slices", "classes", "suspect labels")
+    why_no_probabilities = "It takes probabilities that add up to 1 on each row, and rows that are held in memory."
     counted = ("accuracy",)
 
     @property

@@ -4,7 +4,16 @@ from polareval._measuring._bins import calibration_bin
 from polareval._measuring._expression import measure, total
 from polareval._measuring._predictions import as_stored, comparable, reaches
 from polareval._measuring._registry import Metric, builtin, get, given, with_threshold
-from polareval._measuring._scores import ClassScore, binary_score, class_scores, has_classes, own_score, proba
+from polareval._measuring._scores import (
+    ClassScore,
+    binary_score,
+    class_scores,
+    distributions,
+    has_classes,
+    own_score,
+    proba,
+    probability_to_check,
+)
 from polareval._measuring._trial import tried
 from polareval._measuring.forms.confusion import NAMES, Counts
 from polareval._measuring.forms.expressions import (
@@ -65,6 +74,7 @@ __all__ = [
     "class_correction",
     "class_scores",
     "comparable",
+    "distributions",
     "formula_of",
     "get",
     "given",
@@ -78,6 +88,7 @@ __all__ = [
     "options_of",
     "own_score",
     "proba",
+    "probability_to_check",
     "reaches",
     "right_rows",
     "total",

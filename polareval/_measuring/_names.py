@@ -46,3 +46,25 @@ def metric_suggestion(name: object, known: Collection[str]) -> str:
         if bare in (metric.replace("_", ""), *others):
             return f"Did you mean {metric!r}? {choices}"
     return choices if bare in _OTHER_MEASURES else suggestion(name, known, likeness=0.8)
+
+
+_SCORERS = {
+    **{f"f1{average}": f"f_score{average}" for average in ("", "_macro", "_micro", "_weighted")},
+    "matthews_corrcoef": "mcc",
+    "neg_log_loss": "log_loss",
+    "neg_brier_score": "brier",
+    "neg_mean_absolute_error": "mae",
+    "neg_mean_absolute_percentage_error": "mape",
+    "neg_mean_poisson_deviance": "poisson_deviance",
+    "neg_mean_squared_error": "mse",
+    "neg_median_absolute_error": "median_absolute_error",
+    "neg_root_mean_squared_error": "rmse",
+    "roc_auc_ovr": "roc_auc",
+    "roc_auc_ovr_weighted": "roc_auc_weighted",
+    "roc_auc_ovo": "roc_auc_hand_till",
+}
+
+
+def our_name(name: str) -> str:
+    """For the name of one of scikit-learn's scorers. A loss is not negated."""
+    return _SCORERS.get(name, name)

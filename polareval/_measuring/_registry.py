@@ -15,14 +15,14 @@ from polareval._core.guards import Check, guarded
 from polareval._core.labels import Label
 from polareval._core.options import check_choice, suggestion
 from polareval._measuring._arrays import OnArrays
-from polareval._measuring._names import metric_suggestion
+from polareval._measuring._names import metric_suggestion, our_name
 from polareval._measuring.forms.forms import Form
 from polareval.errors import InputError
 
 Needs = Literal["label", "score", "probability", "value"]
 _Function = TypeVar("_Function", bound=Callable[..., pl.Expr])
 _COMMON = ("positive", "threshold", "average", "weight", "missing")
-_AVERAGED = re.compile(r"(\w+)_(macro|micro|weighted)")
+_AVERAGED = re.compile(r"(\w+?)_(macro|micro|weighted|hand_till)")
 _SECOND = {"label": "predicted label", "score": "score", "probability": "probability", "value": "predicted value"}
 
 
@@ -44,7 +44,7 @@ class Metric:
         needs: What the second expression is: `"label"` for predicted labels, `"score"` for scores that rank,
             `"probability"`, or `"value"` for predicted numbers.
         higher_is_better: False for a loss. With None it is found by trying the metric on perfect and on random
-            predictions. A direction that this trial contradicts is refused.
+            predictions. A direction that this trial contradicts is refused. A built-in with None has no direction.
         bounds: The least and the greatest value that it can take. Intervals are cut off there.
         options: Further keyword arguments for the function.
 
@@ -189,12 +189,29 @@ class Metric:
     def settings(self) -> dict[str, Any]:
         """What a built-in's formula is given: the options of its own, with their defaults."""
         parameters = list(inspect.signature(self.function).parameters.values())[2:]
-        return given({p.name: self.options.get(p.name, p.default) for p in parameters if p.name not in _COMMON})
+        common = _COMMON if self.needs == "label" else set(_COMMON) - {"threshold"}
+        return given({p.name: self.options.get(p.name, p.default) for p in parameters if p.name not in common})
 
     @property
     def _one_value(self) -> Check:
         message = f"metric {self.name!r} gives a value per row. End its expression with an aggregate such as mean()."
         return Check(pl.field("values").list.len() > 1, message)
+
+    def check_direction(self, choice: str) -> None:
+        """Refuse to let a metric that is neither a score nor a loss make a choice.
+
+        Arguments:
+            choice: What would be chosen, such as `"a winner"`.
+
+        Examples:
+            >>> import polareval as pe
+            >>> pe.metrics.get("recall").check_direction("a winner")
+        """
+        if self.builtin and self.higher_is_better is None:
+            raise InputError(
+                f"metric {self.name!r} is neither better high nor better low, so it cannot choose {choice}. "
+                "Put a metric with a direction first, and report or bound this one beside it."
+            )
 
     def takes(self, option: str) -> bool:
         """Whether the metric's function accepts a keyword argument.
@@ -299,7 +316,12 @@ BUILTINS: dict[str, Metric] = {}  # those that `get` knows
 
 
 def builtin(
-    needs: Needs, bounds: tuple[float, float], form: Form, *, higher_is_better: bool = True, title: str | None = None
+    needs: Needs,
+    bounds: tuple[float, float],
+    form: Form,
+    *,
+    higher_is_better: bool | None = True,
+    title: str | None = None,
 ) -> Callable[[_Function], _Function]:
     """Declare a function as the built-in metric of its name."""
 
@@ -325,7 +347,8 @@ def get(metric: str | Metric, /, *, name: str | None = None, **options: Any) -> 
     """A `Metric` from a built-in's name, with options and a name of your own.
 
     Arguments:
-        metric: The name of a built-in metric, its function such as `pe.metrics.recall`, or a `Metric`.
+        metric: The name of a built-in metric or of scikit-learn's scorer for it, its function
+            such as `pe.metrics.recall`, or a `Metric`.
         name: What the metric is called in results. None keeps its name.
         **options: Arguments of the metric's function, such as `beta`, `average` or `positive`. A `threshold` must be a
             number. A built-in's are checked at once, and exclude `weight` and `missing`.
@@ -342,6 +365,7 @@ def get(metric: str | Metric, /, *, name: str | None = None, **options: Any) -> 
         {'f2': 0.555...}
     """
     if not isinstance(metric, Metric):
+        metric = our_name(metric) if isinstance(metric, str) else metric
         known = getattr(metric, "__name__", metric)
         if isinstance(metric, str) and (averaged := _AVERAGED.fullmatch(metric)) and averaged[1] in BUILTINS:
             return get(averaged[1], name=name or metric, **{"average": averaged[2], **options})

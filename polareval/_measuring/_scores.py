@@ -5,12 +5,14 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from polareval._core.columns import Column, Typed, col, field_at
+from polareval._core.columns import Column, Typed, col, field_at, is_text
 from polareval._core.guards import VALUES
 from polareval._core.labels import Label, equals, label_from_text, label_text
 from polareval._core.options import listing
 from polareval._core.rows import Rows
 from polareval.errors import InputError
+
+_ROUNDING = 0.005  # what each probability may be off by when a file keeps two decimals
 
 
 def proba(columns: Mapping[Label, Column]) -> pl.Expr:
@@ -95,3 +97,27 @@ def class_scores(rows: Rows) -> list[ClassScore]:
 def own_score(classes: list[ClassScore]) -> pl.Expr:
     """Each row's score for its true class."""
     return pl.coalesce(pl.when(each.actual).then(each.score.float()) for each in classes)
+
+
+def top_class(rows: Rows, classes: list[ClassScore]) -> ClassScore:
+    """Each row's highest score, and whether its class is the true one. A tie goes to the earlier class."""
+    scores = pl.concat_arr(each.score.expr for each in classes)
+    actual = pl.concat_arr(each.actual for each in classes).arr.get(scores.arr.arg_max(), null_on_oob=True)
+    return ClassScore(actual, Typed(scores.arr.max(), classes[0].score.dtype, "score", rows["score"].name))
+
+
+def probability_to_check(rows: Rows, positive: Label | None) -> ClassScore:
+    """What calibration is about: the positive class or, among more than two without one, the most probable."""
+    dtype = rows["score"].dtype
+    if positive is None and isinstance(dtype, pl.Struct) and (len(dtype.fields) > 2 or is_text(rows["truth"].dtype)):
+        return top_class(rows, distributions(rows))
+    return binary_score(rows, positive)
+
+
+def distributions(rows: Rows) -> list[ClassScore]:
+    """`class_scores` that must add up to 1."""
+    classes = class_scores(rows)
+    mass = pl.sum_horizontal(rows.probability(each.score) for each in classes)
+    message = f"the probabilities of a row of {rows['score']} add up to {VALUES}. Divide them by their sum."
+    rows.refuse((mass - 1).abs() > min(_ROUNDING * len(classes), 0.2) + 1e-9, message, mass)
+    return classes

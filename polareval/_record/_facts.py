@@ -55,6 +55,7 @@ class Facts:
     learners: Mapping[str, str] = field(default_factory=dict)  # each model's repr
     variance: Variance = "rows"
     needs_threshold: bool = False  # whether the scores lie outside 0 to 1, and were given no threshold
+    reverse: Mapping[str, float] = field(default_factory=dict)  # a reversed model's `score` is this less the given one
     versions: Mapping[str, str] = field(default_factory=_versions)
 
     def __post_init__(self) -> None:

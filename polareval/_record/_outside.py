@@ -8,8 +8,8 @@ import polars as pl
 from polareval._core.columns import Column, Columns, Typed, name_of, named, sources, values_of
 from polareval._core.frames import Frame, to_eager, typed
 from polareval._core.labels import Label, classes_of, implied_positive
-from polareval._core.options import listing
-from polareval._core.rows import Missing, are_probabilities
+from polareval._core.options import listing, suggestion
+from polareval._core.rows import Missing, are_probabilities, mirror_of
 from polareval._kinds import HALF, Classification, Metrics, Problem, define, metric_columns
 from polareval._learning import Kind, Task
 from polareval._record._facts import Facts, Split, Variance
@@ -50,6 +50,34 @@ def _from_labels(column: pl.Expr, given: pl.Series, labels: pl.Series, problem: 
         first = given.is_first_distinct()
         column = column.replace_strict(given.filter(first), labels.filter(first))
     return problem.from_labels(column)
+
+
+def _mirrors(
+    columns: Mapping[str, pl.Series], names: Mapping[str, str], reverse: Sequence[str], task: Task
+) -> dict[str, float]:
+    """For each model that `reverse` names, by its own name or its column's, what its scores are subtracted from."""
+    mirrors: dict[str, float] = {}
+    for wanted in [reverse] if isinstance(reverse, str) else reverse:
+        models = [wanted] if wanted in columns else [name for name in columns if names[name] == wanted]
+        if not models:
+            raise InputError(f"reverse names {wanted!r}, which is no model. {suggestion(wanted, columns)}")
+        if task.kind == "regression" or not columns[models[0]].dtype.is_numeric():
+            raise InputError(f"reverse is for a score of a positive class, which {wanted!r} is not. Leave it out.")
+        mirrors |= dict.fromkeys(models, mirror_of(columns[models[0]]))
+    return mirrors
+
+
+def _from_scores(column: Typed, truth: pl.Series, problem: Problem, mirror: float | None) -> list[pl.Expr]:
+    if mirror is None:
+        return problem.from_scores(column, truth)
+    if own := [
+        each.name for each in problem.metrics if each.needs == "label" and each.options.get("threshold") is not None
+    ]:
+        raise InputError(
+            f"metric {own[0]!r} has a threshold of its own, which a reversed score would misread. Pass threshold= to the run."
+        )
+    mirrored = replace(column, expr=mirror - column.float(), dtype=pl.Float64())
+    return replace(problem, threshold=mirror - problem.threshold).from_scores(mirrored, truth)
 
 
 def _unbounded(columns: Mapping[str, pl.Series]) -> str | None:
@@ -95,6 +123,7 @@ def read_outside(
     kind: Kind,
     missing: Missing,
     variance: Variance,
+    reverse: Sequence[str] = (),
     is_sample: bool = False,
 ) -> Outside:
     """The arguments are those of `from_predictions`. The warnings about a sample of the rows give no counts."""
@@ -112,8 +141,13 @@ def read_outside(
 
     columns = {name: values_of(frame, column) for name, column in models}
     names = {name: name_of(column) for name, column in models}
-    # A threshold says that numbers are scores.
-    maybe = {name: values for name, values in columns.items() if threshold is HALF or not values.dtype.is_numeric()}
+    mirrors = _mirrors(columns, names, reverse, task)
+    # A threshold says that numbers are scores, and so does `reverse`.
+    maybe = {
+        name: values
+        for name, values in columns.items()
+        if (threshold is HALF and name not in mirrors) or not values.dtype.is_numeric()
+    }
     labelled = [name for name, values in maybe.items() if holds_labels(values, names[name], actual, task)]
     notes += [
         note for name in maybe if name not in labelled for note in score_notes(columns[name], names[name], actual, task)
@@ -122,7 +156,7 @@ def read_outside(
     known = known.with_columns(truth=actual)
     uncut = _unbounded({n: v for n, v in columns.items() if n not in labelled}) if threshold is HALF else None
     ranking = len(labelled) < len(columns)
-    many = any(values.dtype == pl.Struct and len(values.struct.fields) > 2 for values in columns.values())
+    widest = max(len(values.struct.fields) if values.dtype == pl.Struct else 0 for values in columns.values())
     unseen = [strangers(labels, actual) for labels in predicted.values()]
     # With a third label among the predictions, two classes need no positive one.
     open_ended = bool(unseen) and positive is None and implied_positive(classes_of(actual, target)) is None
@@ -134,7 +168,7 @@ def read_outside(
         task,
         metrics,
         threshold,
-        many=many,
+        scored_classes=widest,
         ranking=ranking and mixed,
         labels=uncut is None or kind == "regression" or not mixed,
         known=known,
@@ -168,7 +202,7 @@ def read_outside(
     outputs = [
         _from_labels(pl.col(str(i)), values, predicted[name], problem)
         if name in labelled
-        else problem.from_scores(Typed(pl.col(str(i)), values.dtype, "score", names[name]), actual)
+        else _from_scores(Typed(pl.col(str(i)), values.dtype, "score", names[name]), actual, problem, mirrors.get(name))
         for i, (name, values) in enumerate(columns.items())
     ]
     schemas = [given.lazy().select(own).collect_schema() for own in outputs]
@@ -197,6 +231,7 @@ def read_outside(
         split=Split(split),
         by=slice_names(by),
         renamed=renamed_columns(task, by, keep),
+        reverse=mirrors,
         needs_threshold=uncut is not None,
         variance=variance,
     )

@@ -2,13 +2,15 @@
 
 from polareval._splitting._draws import bootstrap, holdout, kfold, leave_one_out, partition
 from polareval._splitting._fixed_schemes import LeaveOneOut, Predefined, TimeOrdered, training_mark
-from polareval._splitting._inner import as_scheme, held_out, inner_scheme
+from polareval._splitting._inner import as_scheme, held_out, inner_scheme, settled
 from polareval._splitting._nested import Nested
 from polareval._splitting._random_schemes import DRAWS, Bootstrap, Holdout, KFold, suited
 from polareval._splitting._scheme import Design, Fold, Scheme, check_groups_whole
+from polareval._splitting._splitter import POSITION, Splitter
 
 __all__ = [
     "DRAWS",
+    "POSITION",
     "Bootstrap",
     "Design",
     "Fold",
@@ -18,6 +20,7 @@ __all__ = [
     "Nested",
     "Predefined",
     "Scheme",
+    "Splitter",
     "TimeOrdered",
     "as_scheme",
     "bootstrap",
@@ -28,6 +31,7 @@ __all__ = [
     "kfold",
     "leave_one_out",
     "partition",
+    "settled",
     "suited",
     "training_mark",
 ]

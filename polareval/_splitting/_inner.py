@@ -1,25 +1,38 @@
 """Splits made inside a fit or ahead of a run. They respect the task's group and order."""
 
 from dataclasses import replace
+from typing import Any
 
 import polars as pl
 
 from polareval._core.columns import name_of, sources
+from polareval._core.options import is_whole
 from polareval._learning import Task, complete
 from polareval._splitting._draws import leave_one_out
 from polareval._splitting._fixed_schemes import TimeOrdered, times_of
 from polareval._splitting._random_schemes import AtMost, Holdout, KFold, suited
 from polareval._splitting._scheme import Fold, Scheme, Shuffled, check_groups_whole
+from polareval._splitting._splitter import Splitter
 from polareval.errors import InputError
 
 
-def as_scheme(split: object) -> Scheme:
-    if not isinstance(split, Scheme):
-        raise InputError(
-            f"split is {type(split).__name__} from {type(split).__module__}, not a polareval scheme. Pass one such as "
-            "pe.split.KFold(10), or put your folds in a column and pass pe.split.Predefined(column)."
-        )
-    return split
+def as_scheme(split: Any) -> Scheme:
+    """A scheme as it is, a number of folds as `KFold`, and a splitter or a list of splits with its own folds."""
+    if isinstance(split, Scheme):
+        return split
+    if is_whole(split):
+        return KFold(split)
+    if isinstance(split, list) or (hasattr(split, "get_n_splits") and not isinstance(split, type)):
+        return Splitter(split)
+    raise InputError(
+        f"split={split!r} cannot be used. Pass a number of folds, a scheme such as pe.split.KFold(10), or a splitter "
+        "of scikit-learn's such as StratifiedKFold(5)."
+    )
+
+
+def settled(scheme: Scheme, frame: pl.DataFrame, task: Task) -> Scheme:
+    """The scheme with all that depends on the rows decided."""
+    return scheme.on(frame, task) if isinstance(scheme, Splitter) else suited(scheme, frame, task)
 
 
 def inner_scheme(split: Scheme | None, frame: pl.DataFrame, task: Task) -> Scheme:
@@ -30,7 +43,7 @@ def inner_scheme(split: Scheme | None, frame: pl.DataFrame, task: Task) -> Schem
     if scheme.group is not None and sources(scheme.group) != sources(task.group):
         own = frame.select(leave_one_out(group=scheme.group)).to_series()
         check_groups_whole(frame, task.group, own, "the inner split's own group")
-    return suited(scheme.respecting(task), frame, task)
+    return settled(scheme.respecting(task), frame, task)
 
 
 def _latest(frame: pl.DataFrame, task: Task, share: float) -> Fold:

@@ -9,7 +9,7 @@ from polareval._core.columns import Column, Columns
 from polareval._core.frames import By, Frame, check_positive, checked_select, rows_of, to_polars, typed
 from polareval._core.labels import Label
 from polareval._core.rows import Missing
-from polareval._measuring import binary_score
+from polareval._measuring import binary_score, probability_to_check
 
 ACTUAL, SCORE = pl.col("actual"), pl.col("score")
 
@@ -42,6 +42,7 @@ def scored(
     *,
     results: Collection[str],
     probability: bool = False,
+    top_class: bool = False,
     costs: Mapping[str, Column] | None = None,
     units: Sequence[Column] = (),
 ) -> Scored:
@@ -49,7 +50,7 @@ def scored(
     frame = to_polars(frame)
     rows = rows_of(frame, missing, {"truth": truth, "score": score, "weight": weight, **(costs or {})})
     groups = By(frame, by, results)
-    binary = binary_score(rows, positive)
+    binary = (probability_to_check if top_class else binary_score)(rows, positive)
     columns = {
         "actual": binary.actual,
         "score": rows.probability(binary.score) if probability else binary.score.number(),

@@ -63,7 +63,8 @@ def calibration(
     """Whether the probabilities come true: the mean score and the share of positives in each bin.
 
     Arguments:
-        score: The probability of the positive class, from 0 to 1.
+        score: The probability of the positive class, from 0 to 1. Of a struct from `proba` without `positive`, it is that
+            of each row's most probable class, and `observed` is how often that class is right.
         bins: How many bins. They are numbered from 0 and hold their upper edge.
         strategy: `"uniform"` bins are equally wide. `"quantile"` bins hold about equally many rows; tied scores stay
             together, so some bins may be empty.
@@ -92,7 +93,19 @@ def calibration(
         results += ["lower", "upper"]
     table = to_polars(frame)
     units = units_in(table, group, By(table, by, results)) if level is not None else []
-    rows = scored(table, truth, score, positive, by, weight, missing, results=results, probability=True, units=units)
+    rows = scored(
+        table,
+        truth,
+        score,
+        positive,
+        by,
+        weight,
+        missing,
+        results=results,
+        probability=True,
+        top_class=True,
+        units=units,
+    )
     keys, mass = rows.by.keys, rows.mass(ACTUAL.is_not_null())
     if strategy == "uniform":
         binned = rows.query.with_columns(bin=calibration_bin(SCORE, bins, rows.dtype))

@@ -217,6 +217,7 @@ def best_threshold(
         (0.6, 1.0, 0.666...)
     """
     objective, higher_is_better = threshold_objective(metric)
+    get(metric).check_direction("a threshold")
     constraints, costs = threshold_constraints(subject_to), get(metric).columns
     positive = shared_positive([get(metric), *(each.metric for each in constraints)], positive)
     rows = scored(frame, truth, score, positive, by, weight, missing, results=(*_SWEEP, "value"), costs=costs)

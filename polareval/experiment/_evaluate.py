@@ -15,14 +15,13 @@ from polareval._core.labels import Label
 from polareval._core.options import listing
 from polareval._core.rows import Missing
 from polareval._core.warn import warn
-from polareval._diagnosis import result_checks
+from polareval._diagnosis import result_checks, reversed_scores
 from polareval._kinds import HALF, Metrics
 from polareval._learning import Kind, Learner, Model, Task, reserved_by
 from polareval._record import Record, Variance
 from polareval._running import Execution, Importance, Job, Shuffles, run, run_final, task_for
 from polareval.experiment._results import Results
 from polareval.experiment._setup import set_up
-from polareval.split import Scheme
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,16 +55,17 @@ def _importance(record: Record, shuffles: Shuffles, job: Job) -> tuple[pl.DataFr
 
 def evaluate(
     frame: Frame,
-    target: Column,
-    models: Mapping[str, Any],
+    target: Any,
+    models: Any,
     *,
-    split: Scheme | None = None,
+    split: Any = None,
+    groups: Any = None,
     metrics: Metrics = None,
     rule: Rule = "best",
     positive: Label | None = None,
     threshold: float = HALF,
     features: list[str] | None = None,
-    weight: Column | None = None,
+    weight: Any = None,
     by: Columns = (),
     keep: Columns = (),
     kind: Kind | None = None,
@@ -85,11 +85,14 @@ def evaluate(
     first error is raised.
 
     Arguments:
-        frame: The data: a Polars DataFrame or LazyFrame, a pandas frame or an Arrow table.
-        target: The column to predict, by name or as an expression.
+        frame: The data: a Polars DataFrame or LazyFrame, a pandas frame, an Arrow table, or a 2-D array, whose
+            columns are named `x0, x1, ...`.
+        target: The column to predict, by name or as an expression; or its values, as an array or a Series.
         models: Names and their learners: polareval's, estimators in scikit-learn's style, or your own (see
-            `models.Learner`). Each fit starts from a copy.
+            `models.Learner`). One learner or a list goes by the names of their classes. Each fit starts from a copy.
         split: The scheme that says which rows are tested, with any groups and time order. None means `KFold(10)`.
+            A number means that many folds, and a splitter of scikit-learn's gives its own.
+        groups: Rows that share it stay on one side of every split: a column, or an array. None leaves it to `split`.
         metrics: One or more names or `Metric`s. The first fixes the winner. With a positive class, None means
             `roc_auc`, `average_precision`, `balanced_accuracy`, `accuracy` and `f_score`. For more classes it means
             `balanced_accuracy`, `accuracy`, `f_score_macro` and `roc_auc`, and in regression `rmse`, `mae` and `r2`.
@@ -101,11 +104,11 @@ def evaluate(
         threshold: The probability from which the positive class is predicted, unless a model sets its own. It is above
             0, and at most 1.
         features: The names of the columns to predict from. None takes every column that has no other role.
-        weight: Each row's weight, for both the fits and the metrics. With None all rows count the same.
+        weight: A column or an array of weights, for the fits and the metrics. With None all rows count the same.
         by: Columns that are carried into the predictions, and sliced in the report. They stay features.
         keep: Columns that are carried into the predictions, and are not features, such as an id.
-        kind: `"classification"` or `"regression"`. None means classification, and asks if the target is whole
-            numbers with over 20 values.
+        kind: `"classification"` or `"regression"`. None means regression for scikit-learn's regressors. Otherwise it
+            means classification, and asks if the target is whole numbers with over 20 values.
         final_test: A share of the rows, or a Boolean column that marks them. They are set aside first, and only the
             refitted winner is scored on them, for `Results.final`. A share keeps groups whole, and takes the latest
             rows under a time order. None sets no rows aside.
@@ -141,6 +144,7 @@ def evaluate(
         target,
         models,
         split=split,
+        groups=groups,
         metrics=metrics,
         positive=positive,
         threshold=threshold,
@@ -169,5 +173,7 @@ def evaluate(
         final = final_of(*run_final(job, winner, *setup.final_rows, record, notes))
     findings = Findings(statistics, rule, setup.notes + warnings + notes, final, importance=worsening)
     if setup.checks is not None:
-        findings = replace(findings, checks=pl.concat([setup.checks, result_checks(findings)]))
+        findings = replace(
+            findings, checks=pl.concat([reversed_scores(findings), setup.checks, result_checks(findings)])
+        )
     return Results(findings, Refit(job.learners, job.task, setup.computed))

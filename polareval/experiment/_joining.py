@@ -127,6 +127,7 @@ def joined(records: Sequence[Record]) -> Record:
         renamed={name: column for each in facts for name, column in each.renamed.items()},
         features=list(dict.fromkeys(features)) or first.facts.features,
         learners={name: text for each in facts for name, text in each.learners.items()},
+        reverse={name: mirror for each in facts for name, mirror in each.reverse.items()},
         needs_threshold=any(each.needs_threshold for each in facts),
     )
     return replace(

@@ -1,6 +1,6 @@
 """`learning_curve`: the run of `evaluate`, on growing shares of each fold's training rows."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -21,7 +21,6 @@ from polareval._running import Execution, Key, SharesJob, TrainingScores, run
 from polareval._splitting import Nested
 from polareval.errors import InputError
 from polareval.experiment._setup import set_up
-from polareval.split import Scheme
 
 
 def _checked(shares: Sequence[float]) -> list[float]:
@@ -40,16 +39,17 @@ def _at(model: str, share: float) -> str:
 
 def learning_curve(
     frame: Frame,
-    target: Column,
-    models: Mapping[str, Any],
+    target: Any,
+    models: Any,
     *,
     shares: Sequence[float] = (0.1, 0.25, 0.5, 1),
-    split: Scheme | None = None,
+    split: Any = None,
+    groups: Any = None,
     metrics: Metrics = None,
     positive: Label | None = None,
     threshold: float = HALF,
     features: list[str] | None = None,
-    weight: Column | None = None,
+    weight: Any = None,
     keep: Columns = (),
     kind: Kind | None = None,
     final_test: float | Column | None = None,
@@ -75,6 +75,7 @@ def learning_curve(
             `evaluate`.
         split: The scheme that says which rows are tested. None means `KFold(10)`. A bootstrap with another estimator
             than `"out_of_bag"` is refused.
+        groups: Rows that share it stay on one side of every split: a column, or an array. None leaves it to `split`.
         metrics: One or more names or `Metric`s. None takes the defaults of `evaluate`.
         positive: The label of the class of interest. None takes True or 1 of a Boolean or 0/1 target, and otherwise
             singles out no class.
@@ -114,6 +115,7 @@ def learning_curve(
         target,
         models,
         split=split,
+        groups=groups,
         metrics=metrics,
         positive=positive,
         threshold=threshold,

@@ -1,6 +1,7 @@
 """Findings from what was made elsewhere: a column of predictions per model, or a long table of scores."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
@@ -10,6 +11,7 @@ from polareval._core.columns import Column
 from polareval._core.frames import Frame
 from polareval._core.options import check_choice
 from polareval._core.warn import warn
+from polareval._diagnosis import reversed_scores
 from polareval._record import Mapper, read_outside, streamed_record
 
 
@@ -38,4 +40,5 @@ def outside_findings(
     if streamed is None:
         held = read_outside(frame, truth, scores, **options)
         streamed = held.record, held.notes
-    return warned_findings(Statistics(streamed[0]), rule, streamed[1])
+    findings = warned_findings(Statistics(streamed[0]), rule, streamed[1])
+    return findings if (faults := reversed_scores(findings)).is_empty() else replace(findings, checks=faults)

@@ -1,5 +1,6 @@
 """`Results`: the tables of a comparison, and the questions that can be asked of them."""
 
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -14,12 +15,13 @@ from polareval._core.frames import Frame
 from polareval._core.labels import Label
 from polareval._core.memory import check_fits
 from polareval._core.options import check_choice
-from polareval._diagnosis import table_of, weak_slices_of
+from polareval._diagnosis import suspects_of, table_of, weak_slices_of
 from polareval._kinds import HALF, Metrics
 from polareval._learning import Kind, Model
 from polareval._record import Variance, item_record
 from polareval._storage import save_findings
 from polareval.errors import InputError
+from polareval.experiment._arrays import frame_of_arrays
 from polareval.experiment._outside import outside_findings, warned_findings
 from polareval.metrics import Metric
 
@@ -74,6 +76,7 @@ class Results:
         missing: Literal["raise", "drop"] = "raise",
         rule: Rule = "best",
         variance: Variance = "rows",
+        reverse: Sequence[str] = (),
     ) -> "Results":
         """Compare models made elsewhere, from a column of predictions for each.
 
@@ -103,6 +106,9 @@ class Results:
                 it.
             variance: With `fold`, whether estimates and tests come from the `"rows"` or from the scores of the
                 `"folds"`, as in `evaluate`.
+            reverse: The models on whose scores lower means positive, as on a scorecard where high is good. A row is
+                then positive at `threshold` or below. `predictions` holds 1 less such a probability, and the negative of
+                any other score.
 
         Returns:
             Results that hold no learners, so they cannot `refit`.
@@ -117,7 +123,36 @@ class Results:
         parts = [frame] if isinstance(frame, pl.LazyFrame) else None
         options: dict[str, Any] = {"metrics": metrics, "positive": positive, "threshold": threshold, "fold": fold}
         options |= {"group": group, "weight": weight, "by": by, "keep": keep, "kind": kind, "missing": missing}
-        return Results(outside_findings(frame, parts, truth, scores, rule=rule, variance=variance, **options))
+        return Results(
+            outside_findings(frame, parts, truth, scores, rule=rule, variance=variance, reverse=reverse, **options)
+        )
+
+    @classmethod
+    def from_arrays(
+        cls, truth: Any, predictions: Any, *, classes: Any = None, logits: bool = False, **options: Any
+    ) -> "Results":
+        """Compare models from arrays of their predictions, such as the logits of two networks.
+
+        Arguments:
+            truth: The true labels or values: an array, a Series, or anything with `__array__`.
+            predictions: From each model's name to its array. The shape (n,) holds scores, labels or values, and (n, K) a
+                score per class. One array alone is named `"model"`.
+            classes: The label of each of the K columns. None means 0 to K - 1, and asks if truth holds others.
+            logits: Whether to turn the scores into probabilities, by the softmax or the logistic function.
+            **options: Those of `from_predictions`, with arrays for `fold`, `group` and `weight`. `by` and `keep` take an
+                array, or a mapping from names to arrays.
+
+        Returns:
+            Results that hold no learners, so they cannot `refit`.
+
+        Examples:
+            >>> import polareval as pe
+            >>> logits = {"net": [[2.0, 0.0, 0.0], [0.0, 3.0, 1.0], [0.0, 2.0, 1.0]]}
+            >>> pe.Results.from_arrays([0, 1, 2], logits, logits=True, metrics="accuracy").summary()["estimate"].item()
+            0.666...
+        """
+        frame, name, scores, options = frame_of_arrays(truth, predictions, classes, logits, options)
+        return cls.from_predictions(frame, name, scores, **options)
 
     @classmethod
     def from_scores(
@@ -432,6 +467,40 @@ class Results:
         """
         return findings_of(self).gaps(between, metric, model, by, level)
 
+    def optimism(self) -> pl.DataFrame:
+        """The apparent score, its optimism and the corrected score: the table that clinical papers print.
+
+        Returns:
+            `model, metric, apparent, optimism, corrected`, for a `Bootstrap` with an `estimator` that corrects. `apparent`
+                is the score of a fit on all rows on those rows, and `corrected` is the estimate of `summary`.
+
+        Examples:
+            >>> import polareval as pe
+            >>> tumours, split = pe.datasets.breast_cancer(), pe.split.Bootstrap(5, estimator="optimism")
+            >>> stump = pe.tree.DecisionTree(max_depth=1)
+            >>> pe.evaluate(tumours, "diagnosis", stump, positive="malignant", split=split).optimism().columns
+            ['model', 'metric', 'apparent', 'optimism', 'corrected']
+        """
+        return self._findings.optimism()
+
+    def suspect_labels(self, *, model: str | None = None) -> pl.DataFrame:
+        """The test rows whose labels are probably wrong, as `diagnose.suspect_labels` finds them.
+
+        Arguments:
+            model: The model whose probabilities are used. None takes the winner.
+
+        Returns:
+            `row, truth, suggested, confidence`, most suspect first. `row` is the position in the input.
+
+        Examples:
+            >>> import polareval as pe
+            >>> rows = pl.DataFrame({"late": [1, 1, 0, 0, 0], "risk": [0.9, 0.8, 0.1, 0.2, 0.95]})
+            >>> pe.Results.from_predictions(rows, "late", "risk").suspect_labels().rows()
+            [(4, 0, 1, 0.95)]
+        """
+        findings = findings_of(self)
+        return suspects_of(findings, findings.tested_model(model))
+
     @property
     def checks(self) -> pl.DataFrame:
         """Signs that a score is too good to be true: `check, severity, column, detail`. No rows means none was found.
@@ -627,6 +696,11 @@ class Results:
         from polareval.report import notebook_html
 
         return notebook_html(findings_of(self))
+
+    def __str__(self) -> str:
+        from polareval.report import as_text
+
+        return as_text(findings_of(self), 100, getattr(sys.stdout, "encoding", None) or "utf-8")
 
     def __repr__(self) -> str:
         return f"Results(models={self.models}, metrics={[metric.name for metric in self.metrics]})"

@@ -1,23 +1,27 @@
 """From the user's arguments to a job, for `evaluate` and `learning_curve` alike."""
 
+from collections import Counter
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+import numpy as np
 import polars as pl
 
-from polareval._adapters import as_learner
-from polareval._core.columns import Column, Columns, name_of, sources
+from polareval._adapters import Walk, as_learner
+from polareval._core.array_inputs import as_frame, with_values
+from polareval._core.columns import Column, Columns, name_of, sources, values_of
 from polareval._core.frames import Frame
 from polareval._core.labels import Label
 from polareval._core.options import check_choice, check_share
-from polareval._core.rows import Missing
+from polareval._core.rows import Missing, mirror_of
 from polareval._core.warn import warn
 from polareval._diagnosis import run_checks
 from polareval._display import masked
 from polareval._kinds import Metrics, define, metric_columns
-from polareval._learning import Kind, Learner, Task, answers_of, by_name, check_are_classes
+from polareval._learning import Kind, Task, answers_of, by_name, check_are_classes
 from polareval._record import (
     Facts,
     Variance,
@@ -30,8 +34,9 @@ from polareval._record import (
     slice_names,
 )
 from polareval._running import Job
-from polareval._splitting import as_scheme, held_out, suited
+from polareval._splitting import POSITION, Splitter, as_scheme, held_out, settled
 from polareval.errors import InputError
+from polareval.models import Given
 from polareval.split import KFold, Scheme
 
 
@@ -47,23 +52,57 @@ class Setup:
     checks: pl.DataFrame | None
 
 
-def _learners(models: Mapping[str, Any]) -> dict[str, Learner]:
+def _named(models: Any) -> Mapping[str, Any]:
+    """One estimator or a list of them goes by its class, with a number from the second of a class on."""
+    if hasattr(models, "fit") or (isinstance(models, list | tuple) and models):
+        named, seen = {}, Counter[str]()
+        for model in [models] if hasattr(models, "fit") else models:
+            seen[name := type(model).__name__] += 1
+            named[name if seen[name] == 1 else f"{name} {seen[name]}"] = model
+        return named
     if not isinstance(models, Mapping) or not models or not all(isinstance(name, str) for name in models):
         raise InputError("models must map one or more names to learners, such as {'baseline': pe.models.Baseline()}.")
-    return {name: as_learner(model) for name, model in models.items()}
+    return models
+
+
+def _are_regressors(models: Mapping[str, Any]) -> bool:
+    """Whether the models that say what they are, as scikit-learn's do, all say so."""
+    tagged = [model for model in models.values() if hasattr(model, "__sklearn_tags__")]
+    with suppress(AttributeError):  # of an estimator that has a mixin and no base class
+        return {model.__sklearn_tags__().estimator_type for model in tagged} == {"regressor"}
+    return False
+
+
+def _as_columns(frame: Frame, target: Any, weight: Any, split: Any, groups: Any) -> tuple[Frame, Any, Any, Scheme]:
+    """The frame with what was given as values, the names of the target and the weight, and the scheme."""
+    scheme = as_scheme(KFold() if split is None else split)
+    frame, target = with_values(as_frame(frame), "y", target)
+    frame, weight = with_values(frame, "weight", weight)
+    frame, group = with_values(frame, "groups", groups)
+    if group is not None:
+        if scheme.group is not None:
+            raise InputError("groups= and the split's own group both name the groups. Pass only one.")
+        scheme = replace(scheme, group=group)  # type: ignore[type-var]
+    if isinstance(scheme, Splitter) and type(scheme.splitter).__name__ == "TimeSeriesSplit":
+        # Splits inside a fit, and the final test, then keep to the order of the rows too.
+        frame = frame.collect() if isinstance(frame, pl.LazyFrame) else frame
+        frame, position = with_values(frame, POSITION, np.arange(len(frame)))
+        scheme = replace(scheme, order_by=position)
+    return frame, target, weight, scheme
 
 
 def set_up(
     frame: Frame,
-    target: Column,
-    models: Mapping[str, Any],
+    target: Any,
+    models: Any,
     *,
-    split: Scheme | None,
+    split: Any,
+    groups: Any,
     metrics: Metrics,
     positive: Label | None,
     threshold: float,
     features: list[str] | None,
-    weight: Column | None,
+    weight: Any,
     by: Columns,
     keep: Columns,
     kind: Kind | None,
@@ -73,8 +112,10 @@ def set_up(
     checks: bool,
 ) -> Setup:
     """Check the arguments, read the frame, set the final test aside, and warn of what shows before any fit."""
-    learners = _learners(models)
-    scheme = as_scheme(KFold() if split is None else split)
+    models = _named(models)
+    learners = {name: as_learner(model) for name, model in models.items()}
+    frame, target, weight, scheme = _as_columns(frame, target, weight, split, groups)
+    given = [part.thing.column for part in Walk.of(list(learners.values())).parts if isinstance(part.thing, Given)]
     check_choice("variance", variance, ("folds", "rows"))
     roles: dict[str, Any] = {"group": scheme.group, "order_by": getattr(scheme, "order_by", None)}
     roles["gap"] = getattr(scheme, "gap", 0)
@@ -83,7 +124,11 @@ def set_up(
     if final_test is not None and marked is None:
         check_share("final_test", final_test)  # type: ignore[arg-type]
     costs = metric_columns(metrics)
-    frame, task = task.read(frame, [*scheme.columns(), *sources(keep, marked)], sources(by, costs))
+    frame, task = task.read(frame, [*scheme.columns(), *sources(keep, marked), *given], sources(by, costs))
+    if kind is None and positive is None and _are_regressors(models):
+        values = values_of(frame, task.target).drop_nulls()
+        if values.dtype.is_numeric() and (values.n_unique() > 20 or (values != values.floor()).any()):
+            task = replace(task, kind=(kind := "regression"))
     groups = group_numbers(frame, scheme.group)
     given_rows, (frame, positions) = len(frame), present_rows(frame, task, [], missing, costs)
     known = known_columns(frame, task, by, keep, costs).with_columns(positions)
@@ -105,11 +150,11 @@ def set_up(
         sides = held_out(frame, task, final_test, "final_test", scheme)
         final_rows = frame[sides.test_rows()], known[sides.test_rows()]
         frame, known = frame[sides.train_rows()], known[sides.train_rows()]
-    scheme = suited(scheme, frame, task)
+    scheme = settled(scheme, frame, task)
     drawn = scheme.first_draw(frame, task)
     problem = for_folds(redefine, problem, scheme, drawn, task.truth(frame))
     task = replace(task, positive=problem.positive, threshold=problem.threshold, classes=problem.classes)
-    task = replace(task, metric=problem.metrics[0])
+    task = replace(task, metric=next((own for own in problem.metrics if own.higher_is_better is not None), None))
 
     early = dropped_notes(given_rows, len(positions)) + scheme.cautions(frame)
     found = run_checks(frame, task, scheme, None if final_rows is None else final_rows[0]) if checks else None
@@ -121,6 +166,11 @@ def set_up(
         by=slice_names(by),
         renamed=renamed_columns(task, by, keep),
         learners=described,
+        reverse={
+            name: mirror_of(frame[own.column])
+            for name, own in learners.items()
+            if isinstance(own, Given) and own.reverse
+        },
         variance=variance,
     )
     for note in early:

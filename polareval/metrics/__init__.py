@@ -15,7 +15,8 @@ from polareval.metrics._labels.binary import (
 )
 from polareval.metrics._labels.kappa import kappa
 from polareval.metrics._labels.rates import npv, positive_rate, sensitivity, youden
-from polareval.metrics._probability.losses import brier, ece, log_loss
+from polareval.metrics._probability.calibration import calibration_slope, ece, net_benefit
+from polareval.metrics._probability.losses import brier, log_loss
 from polareval.metrics._ranking.areas import average_precision, break_even, gini, ks, roc_auc, top_k_accuracy
 from polareval.metrics._ranking.operating_points import lift, precision_at, recall_at, specificity_at
 from polareval.metrics._ranking.retrieval import ndcg, reciprocal_rank
@@ -37,6 +38,7 @@ __all__ = [
     "balanced_accuracy",
     "break_even",
     "brier",
+    "calibration_slope",
     "confusion",
     "cost",
     "ece",
@@ -56,6 +58,7 @@ __all__ = [
     "median_absolute_error",
     "mse",
     "ndcg",
+    "net_benefit",
     "npv",
     "pinball",
     "poisson_deviance",

@@ -21,12 +21,18 @@ def rounded(cut: float, digits: int) -> str:
     return threshold_text(cut if math.isinf(cut) else round(cut, decimals_for(min(abs(cut), abs(1 - cut)), digits)))
 
 
+def unmirrored(score: float, mirror: float | None) -> float:
+    """A stored score or threshold on the scale that the user gave."""
+    return score if mirror is None else float(f"{mirror - score:.15g}") if mirror == 0 else round(mirror - score, 15)
+
+
 @dataclass(frozen=True)
 class Cut:
     """A model's threshold in each fit. There are none if its labels follow no threshold that the results hold."""
 
     thresholds: tuple[float, ...] = ()
     own: bool = False
+    mirror: float | None = None  # of a reversed score, whose thresholds are shown on the user's scale
 
     @property
     def typical(self) -> float | None:
@@ -35,6 +41,9 @@ class Cut:
     def __str__(self) -> str:
         if not self.thresholds:
             return "by a rule of its own" if self.own else "at no threshold"
+        if self.mirror is not None:
+            low, high = (threshold_text(unmirrored(end(self.thresholds), self.mirror)) for end in (max, min))
+            return f"at a score of {low if low == high else f'{low} to {high}'} or less"
         if not self.own:
             return f"at a score of {threshold_text(self.thresholds[0])} or more"
         low, high = (rounded(end(self.thresholds), 3) for end in (min, max))
@@ -71,6 +80,10 @@ def cuts_of(record: Record) -> dict[str, Cut]:
         cut = _cut_of(ends.collect().join(record.fits.select(*FIT, "params"), on=FIT), problem.threshold)
         if cut.own:
             cuts[name] = cut
+    for name, mirror in record.facts.reverse.items():
+        if name in cuts and cuts[name].thresholds:
+            own = cuts[name].thresholds if record.facts.learners else (mirror - problem.threshold,)
+            cuts[name] = Cut(own, True, mirror)
     return cuts
 
 

@@ -167,7 +167,7 @@ class Digest:
 
     @property
     def leaks(self) -> list[Remark]:
-        return checks_of(self.results, "leak")
+        return [*checks_of(self.results, "fault"), *checks_of(self.results, "leak")]
 
     @property
     def remarks(self) -> list[Remark]:

@@ -14,6 +14,8 @@ def counted(count: int, noun: str) -> str:
 
 
 def direction(metric: Metric) -> str:
+    if metric.higher_is_better is None:
+        return "neither higher nor lower is better"
     return "higher is better" if metric.sign > 0 else "lower is better"
 
 

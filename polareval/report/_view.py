@@ -62,8 +62,15 @@ class View:
         if self._binned is not None:
             return self._binned.lazy().filter(model=model)
         rows = self.record.predictions_of(model)
+        if self._retested:
+            return rows.with_columns(weight=self.record.problem.row_weight / pl.len().over("row"))
         # Repeats of k-fold test the same rows again, so the first stands for all.
         return rows.filter(repeat=0) if self.record.facts.split.scheme == "kfold" and self.record.repeated else rows
+
+    @cached_property
+    def _retested(self) -> bool:
+        """Whether resamples or hold-outs test some rows more often than others. Each then still counts as one row."""
+        return self.record.repeated and self.record.facts.split.scheme != "kfold"
 
     def rows(self, model: str, *columns: str) -> pl.DataFrame:
         """These columns of one model's predictions, and any weight. Nothing holds those of all models."""
@@ -72,7 +79,7 @@ class View:
 
     @property
     def weight(self) -> str | None:
-        return "weight" if self.record.problem.weighted or self.record.counts else None
+        return "weight" if self.record.problem.weighted or self.record.counts or self._retested else None
 
     @cached_property
     def cuts(self) -> dict[str, Cut]:
@@ -115,6 +122,20 @@ class View:
         near = start is not None and low - (high - low) <= start <= high + (high - low)
         labels = len(counts) <= 2 and ends.append(counts["threshold"]).cast(pl.Float64).is_in([0.0, 1.0]).all()
         return SortedScores(few, steps(counts, single, start if near else None), labels, near, calibration)
+
+    @cached_property
+    def confidences(self) -> dict[str, pl.DataFrame]:
+        """For the leaders with probabilities of many classes, each row's highest `score`, and as `truth` whether it is right."""
+        tables = {}
+        for name in self.leaders if self.record.counts is None else ():
+            rows = self.rows(name, "row", "truth", "prediction", "proba")
+            shares = rows["proba"].struct.unnest()
+            top, total = shares.max_horizontal(), shares.sum_horizontal()
+            if ((total - 1).abs() < 0.05).all() and are_probabilities(shares.min_horizontal()) and (top < 1).any():
+                tables[name] = rows.drop("proba").with_columns(
+                    truth=pl.col("truth") == pl.col("prediction"), score=top.cast(pl.Float64).clip(0, 1)
+                )
+        return tables
 
     @property
     def with_probabilities(self) -> list[str]:
@@ -176,7 +197,15 @@ class View:
         models = f", for the {DRAWN} leading models" if len(self.ranking) > DRAWN else ""
         binned = ", from their scores in about 4,000 bins" if self.record.counts else ""
         weighted = " A row counts as much as its weight." if self.record.problem.weighted else ""
-        return f"All test predictions{first} together{models}{binned}.{weighted}"
+        once = ", with each row counted once" * self._retested
+        return f"All test predictions{first} together{once}{models}{binned}.{weighted}{self.uncorrected}"
+
+    @property
+    def uncorrected(self) -> str:
+        """A sentence on figures that a bootstrap's correction does not reach."""
+        return " These figures are out of bag and not corrected, so they are pessimistic." * (
+            self.record.apparent is not None
+        )
 
     @property
     def scales(self) -> str:

@@ -137,7 +137,10 @@ def _with_threshold(learner: Any, table: Mapping[str, Any], where: str) -> tune.
 
 def learner_of(name: str, model: ModelSpec, metric: metrics.Metric | None, rule: Rule) -> Any:
     """From the inside out: the learner, its code book, its steps, its calibration, its grid search and its threshold."""
-    learner = construct(_learner_class(model.learner), model.params, f"[models.{name}] params")
+    if model.learner is None:
+        learner: Any = models.Given(str(model.score), reverse=model.reverse)
+    else:
+        learner = construct(_learner_class(model.learner), model.params, f"[models.{name}] params")
     learner = _prepared(name, model, _adapted(learner, model, f"[models.{name}]"))
     if model.calibrate is not None:
         options = {"method": model.calibrate} if isinstance(model.calibrate, str) else model.calibrate

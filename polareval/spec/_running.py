@@ -146,7 +146,7 @@ def _options(spec: Spec, data: Data, metrics: Metrics, truth: pl.Series) -> dict
     options: dict[str, Any] = {"metrics": metrics, "rule": spec.rule, "positive": _positive(data.positive, truth)}
     options |= {"weight": data.weight, "by": data.by, "keep": _kept(data), "kind": data.kind or spec.kind}
     if not spec.models:
-        options["kind"] = options["kind"] or "classification"
+        options |= {"kind": options["kind"] or "classification", "reverse": data.reverse}
     threshold = HALF if spec.threshold is None else spec.threshold
     return options | {"missing": data.missing, "variance": spec.variance, "threshold": threshold}
 
@@ -182,7 +182,9 @@ def run_data(spec: Spec, data: Data, home: Path, scratch: Path, **execution: Any
     if data.path is None:
         frame = _sample(data)
     else:
-        features = [name for model in spec.models.values() for name in model.features or ()]
+        features = [
+            name for model in spec.models.values() for name in (*(model.features or ()), *filter(None, [model.score]))
+        ]
         steering, classes = [*_steering(scheme, final_test), *costs], (data.kind or spec.kind) != "regression"
         source = source_of(data, home, steering, ids, features, whole=spec.weak_slices and not models, classes=classes)
         if _streams(source, spec, data, client):

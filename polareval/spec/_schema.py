@@ -75,6 +75,7 @@ class Data(_Table):
     final_test: float | str | None = None
     scores: list[str] | dict[str, str] | str = []
     proba: dict[str, str] = {}
+    reverse: Names = []
     fold: str | None = None
     group: Names = []
     missing: Literal["raise", "drop"] = "raise"
@@ -103,7 +104,9 @@ class Data(_Table):
 
 
 class ModelSpec(_Table):
-    learner: str
+    learner: str | None = None
+    score: str | None = None
+    reverse: bool = False
     params: dict[str, Any] = {}
     encode: Literal["onehot", "category", "none"] | None = None
     validation: float | None = None
@@ -122,6 +125,12 @@ class ModelSpec(_Table):
 
     @model_validator(mode="after")
     def _has_a_search(self) -> Self:
+        if (self.learner is None) == (self.score is None):
+            raise ValueError(
+                "the key 'learner' is missing. Give either that, or score for a column of finished predictions"
+            )
+        if self.reverse and self.score is None:
+            raise ValueError("reverse has no effect without score. Remove it")
         if self.grid is None and (stray := sorted({"candidates", "race", "seed"} & self.model_fields_set)):
             raise ValueError(
                 f"{stray[0]} steers a search, so it has no effect without grid. Add a grid, or remove it. "
@@ -160,7 +169,7 @@ class Spec(_Table):
                 raise ValueError(
                     "give either [models.NAME] tables, or scores under [data] for predictions made elsewhere"
                 )
-            unused = _NEED_MODELS if outside else {"fold", "group"}
+            unused = _NEED_MODELS if outside else {"fold", "group", "reverse"}
             if stray := sorted(unused & (self.model_fields_set | data.model_fields_set)):
                 fix = "Remove it." if outside else "Folds and groups go under [split]."
                 raise ValueError(f"{stray[0]} has no effect {'with' if outside else 'without'} scores. {fix}")

@@ -19,7 +19,7 @@ from polareval._splitting import as_scheme
 from polareval.errors import InputError
 from polareval.split import Scheme
 from polareval.tune._inner_run import inner_run
-from polareval.tune._maps import Knots, Sigmoid
+from polareval.tune._maps import Knots, Sigmoid, Temperature
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +29,11 @@ class FittedCalibrated(Cutting, Wrapper):
     classes: Classes
     maps: Mapping[int, Sigmoid | Knots]
     prior: Floats
+    scaling: Temperature | None = None  # in place of the maps
+
+    @property
+    def params(self) -> dict[str, Any]:
+        return super().params | ({} if self.scaling is None else {"temperature": self.scaling.temperature})
 
     @property
     def has_probabilities(self) -> bool:
@@ -36,6 +41,8 @@ class FittedCalibrated(Cutting, Wrapper):
 
     def _outputs(self, frame: pl.DataFrame) -> pl.DataFrame:
         scores = self.classes.share_matrix(super()._outputs(frame))
+        if self.scaling is not None:
+            return self.classes.outputs(self.scaling(scores))
         scores = margins_of(scores) if gives_margins(self.model) else scores
         shares = np.zeros(scores.shape)
         for place, calibrate in self.maps.items():
@@ -70,13 +77,14 @@ def _classes_for(frame: pl.DataFrame, task: Task) -> Classes:
 class Calibrated(BaseLearner[FittedCalibrated]):
     """Turns any learner's scores into calibrated probabilities, by a map learnt on out-of-fold scores inside `fit`.
 
-    The fitted model applies the map to `learner` fitted on all the training rows. With more than two classes, each is
-    calibrated against the rest and the results are scaled to add up to 1.
+    The fitted model applies the map to `learner` fitted on all the training rows. With more than two classes, a sigmoid
+    or isotonic map is fitted for each against the rest, and the results are scaled to add up to 1.
 
     Arguments:
         learner: Any learner of classes, also one that gives margins only.
         method: `"sigmoid"` is Platt's logistic fit on the logit of the score, or on a margin. `"isotonic"` is the best
-            rising curve, which needs more rows.
+            rising curve, which needs more rows. `"temperature"` divides all log probabilities by one number. None means
+            that for probabilities of more than two classes without a positive one, and otherwise the sigmoid.
         split: The folds that give the scores. None means five. Groups and time order are the task's.
 
     Examples:
@@ -89,16 +97,17 @@ class Calibrated(BaseLearner[FittedCalibrated]):
 
     learner: Any
     _: KW_ONLY
-    method: Literal["sigmoid", "isotonic"] = "sigmoid"
+    method: Literal["sigmoid", "isotonic", "temperature"] | None = None
     split: Scheme | None = None
 
     splits_inside = True
 
     def __post_init__(self) -> None:
         as_learner(self.learner)
-        check_choice("method", self.method, ("sigmoid", "isotonic"))
+        if self.method is not None:
+            check_choice("method", self.method, ("sigmoid", "isotonic", "temperature"))
         if self.split is not None:
-            as_scheme(self.split)
+            object.__setattr__(self, "split", as_scheme(self.split))
 
     @property
     def reserved_columns(self) -> list[str]:
@@ -131,6 +140,16 @@ class Calibrated(BaseLearner[FittedCalibrated]):
         if len(classes) == 2:
             places = [1 if classes.positive is None else classes.labels.to_list().index(classes.positive)]
         has_probabilities, margins = getattr(model, "has_probabilities", True), gives_margins(model)
+        is_usual = self.method is None and len(classes) > 2 and classes.positive is None and has_probabilities
+        if self.method == "temperature" and not has_probabilities:
+            raise InputError("a temperature scales probabilities, and the learner gives none. Use method='sigmoid'.")
+        if (self.method == "temperature" or is_usual) and len(splittable) > 1:
+            held = self._held_out(frame, task, classes)
+            if len(classes) == 2:
+                held.scores[:, 1 - places[0]] = 1 - held.scores[:, places[0]]
+            known = held.hits[:, splittable].any(axis=1)  # a class with one row is never among its own training rows
+            scaling = Temperature.fit(held.scores[known], held.hits[known], held.weights[known])
+            return FittedCalibrated(model, classes, {}, prior, scaling)
         maps: dict[int, Sigmoid | Knots] = {}
         if len(splittable) > 1:
             held = self._held_out(frame, task, classes)
@@ -172,6 +191,10 @@ class Calibrated(BaseLearner[FittedCalibrated]):
         counted = weight / weight.mean().clip(upper_bound=1) / pl.len().over("row")
         rows = record.predictions.filter(weight > 0).with_columns(weight=counted).collect()
         # A lone `score` is the positive class's, and of two classes only that one's column is read.
-        scores = classes.share_matrix(rows) if "proba" in rows else rows.select("score", other="score").to_numpy()
+        scores = (
+            classes.share_matrix(rows)
+            if "proba" in rows
+            else rows.select("score", other="score").to_numpy(writable=True)
+        )
         hits = classes.codes(rows["truth"])[:, None] == np.arange(len(classes))
         return _HeldOut(scores, hits.astype(float), rows["weight"].to_numpy())

@@ -64,7 +64,8 @@ def inner_run(
     problem = for_folds(partial(problem_of, frame, task, metric), problem, scheme, drawn, task.truth(frame))
     task = replace(task, positive=problem.positive, classes=problem.classes, group=scheme.group)
     if every_class:
-        problem = ManyClasses(**{**vars(problem), "positive": None})
+        fields: dict[str, Any] = {**vars(problem), "positive": None}
+        problem = ManyClasses(**fields)
     fitting: dict[str, Learner] = {name: as_learner(learner) for name, learner in learners.items()}
     job = Job(frame, task, fitting, scheme, replace(problem, metrics=problem.metrics[:1]), _drawn=(0, drawn))
     known, groups = _known(frame, task, [*metric_columns(metric), *costs]), group_numbers(frame, scheme.group)

@@ -9,6 +9,8 @@ from polareval._core.arrays import Floats
 from polareval._core.logistic import expit, fit_logistic
 
 _NEAREST = 2.0**-53  # as near as a Float64 comes to 1
+_FLOOR = 1e-12  # added to each probability, as in scikit-learn
+_HOTTEST = 5  # the logarithm of the highest temperature, and of one over the lowest
 _RESOLUTION = 1e-15  # scores closer than this differ by rounding alone
 
 
@@ -86,3 +88,28 @@ class Knots:
 
     def __call__(self, scores: Floats) -> Floats:
         return np.interp(scores, self.scores, self.probabilities)
+
+
+@dataclass(frozen=True)
+class Temperature:
+    """Divides every class's log probability by one number (Guo et al., 2017), so the likeliest class stays the same."""
+
+    temperature: float
+
+    @classmethod
+    def fit(cls, shares: Floats, hits: Floats, weights: Floats) -> "Temperature":
+        from scipy import optimize, special
+
+        logs = np.log(shares + _FLOOR)
+        own = (logs * hits).sum(axis=1)
+
+        def loss(log_inverse: float) -> float:
+            return float(weights @ (special.logsumexp(logs * np.exp(log_inverse), axis=1) - own * np.exp(log_inverse)))
+
+        found = optimize.minimize_scalar(loss, bounds=(-_HOTTEST, _HOTTEST), method="bounded", options={"xatol": 1e-9})
+        return cls(float(np.exp(-found.x)))
+
+    def __call__(self, shares: Floats) -> Floats:
+        from scipy import special
+
+        return special.softmax(np.log(shares + _FLOOR) / self.temperature, axis=1)

@@ -15,7 +15,7 @@ from polareval._splitting import as_scheme
 from polareval._thresholds import SubjectTo, threshold_constraints, threshold_objective
 from polareval.curves import best_threshold
 from polareval.errors import InputError
-from polareval.metrics import Metric
+from polareval.metrics import Metric, get
 from polareval.split import Scheme
 from polareval.tune._inner_run import inner_run, too_rare_to_split
 
@@ -66,9 +66,10 @@ class Threshold(BaseLearner[FittedThreshold]):
     def __post_init__(self) -> None:
         as_learner(self.learner)
         threshold_objective(self.metric)
+        get(self.metric).check_direction("a threshold")
         threshold_constraints(self.subject_to)
         if self.split is not None:
-            as_scheme(self.split)
+            object.__setattr__(self, "split", as_scheme(self.split))
 
     @property
     def reserved_columns(self) -> list[str]:

@@ -113,9 +113,9 @@ class Tuned(BaseLearner[FittedTuned]):
         if not isinstance(self.race, bool):
             raise InputError(f"race={self.race!r} cannot be used. Pass True or False.")
         if self.split is not None:
-            as_scheme(self.split)
+            object.__setattr__(self, "split", as_scheme(self.split))
         if self.metric is not None:
-            get(self.metric)
+            get(self.metric).check_direction("a setting")
         if isinstance(self.grid, Mapping):
             # An iterator could be read only once.
             listed = {name: list(v) if hasattr(v, "__next__") else v for name, v in self.grid.items()}

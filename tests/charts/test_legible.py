@@ -9,6 +9,7 @@ import pytest
 
 import polareval as pe
 from polareval import charts, curves
+from polareval._drawing import plain_spec, unvalidated
 from polareval._drawing._labels import shortened, width_of
 from tests.charts.samples import AT_THE_END, BOUNDS, IN_THE_MIDDLE, confusions, estimates, every_chart, scores
 from tests.charts.test_charts import drawn
@@ -35,7 +36,7 @@ DRAW = """async ([spec, width]) => {
 
 
 def fitted(page, chart):
-    spec = charts.plain_spec(chart) | {"width": "container", "autosize": {"type": "fit-x", "contains": "padding"}}
+    spec = plain_spec(chart) | {"width": "container", "autosize": {"type": "fit-x", "contains": "padding"}}
     return page.evaluate(DRAW, [spec, WIDTH])
 
 
@@ -53,7 +54,7 @@ def assert_clear(view, width=WIDTH):
 
 @pytest.fixture(scope="module", params=[AT_THE_END, IN_THE_MIDDLE], ids=["end", "middle"])
 def views(page, request):
-    with charts.unvalidated():
+    with unvalidated():
         return {kind: fitted(page, chart) for kind, chart in every_chart(request.param).items()}
 
 
@@ -155,7 +156,7 @@ def test_a_tree_and_panels_tell_long_names_apart():
 def test_a_trees_long_features_and_branches_do_not_overprint(page):
     frame = pl.DataFrame({AT_THE_END[0]: IN_THE_MIDDLE[:2] * 6, "y": ["a", "b"] * 6})
     chart = charts.tree(pe.tree.DecisionTree(pruning="none").fit(frame, "y").nodes)
-    view = page.evaluate(DRAW, [charts.plain_spec(chart), 1000])
+    view = page.evaluate(DRAW, [plain_spec(chart), 1000])
     assert len(labels(view, "mark")) >= 5
     assert_clear(view, 1000)
 

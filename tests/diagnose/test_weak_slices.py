@@ -8,8 +8,8 @@ from scipy import stats
 from sklearn.linear_model import LinearRegression
 
 import polareval as pe
-from polareval._diagnosis.weak_slices.confirmation import _contrast, weak_slices
-from polareval._diagnosis.weak_slices.of_a_run import weak_slices_of
+from polareval._diagnosis.slice_search.confirmation import _contrast, weak_slices
+from polareval._diagnosis.slice_search.of_a_run import weak_slices_of
 
 ROWS = 600
 WEAK = np.arange(ROWS) % 5 == 0

@@ -199,7 +199,7 @@ def test_unbounded_scores_need_a_threshold_for_label_metrics():
         (FRAME, {"metrics": ["rmse"]}, "kind='regression'"),
         (FRAME.with_columns(y=pl.col("id") % 3), {"metrics": ["f_score"]}, "average="),
         (FRAME, {"metrics": ["f_score", pe.metrics.get("f_score", beta=2)]}, "two metrics are named"),
-        (FRAME, {"split": 5}, "not a polareval scheme"),
+        (FRAME, {"split": "five"}, "Pass a number of folds"),
     ],
 )
 def test_bad_input(frame, options, message):

@@ -25,7 +25,7 @@ FRAME = pl.DataFrame(
     rate=pl.col("guess") + 0.5,
 )
 WITHOUT = {"ks", "break_even", "lift", "recall_at", "precision_at", "specificity_at", "ece", "median_absolute_error"}
-WITHOUT |= {"ndcg", "reciprocal_rank"}
+WITHOUT |= {"ndcg", "reciprocal_rank", "calibration_slope"}
 
 
 @every_metric

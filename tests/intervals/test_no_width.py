@@ -92,7 +92,7 @@ def test_no_metric_is_certain_of_perfect_predictions(metric, columns):
     no_share = metric.builtin in ("ece", "ndcg", "reciprocal_rank") or (
         "recall" in metric.options and metric.builtin == "precision_at"
     )
-    if metric.builtin == "lift":  # the share of positives varies between resamples
+    if metric.builtin in ("lift", "net_benefit"):  # the share of positives varies between resamples
         assert lower < estimate < upper
     elif np.isfinite(metric.bounds).all() and not no_share:
         assert metric.bounds[0] <= lower <= estimate <= upper <= metric.bounds[1]

@@ -195,7 +195,7 @@ def test_a_resample_equals_its_repeated_rows(metric, truth, a, b):
     assert on_counts_of(table, metric, np.arange(80), counts) == pytest.approx(slow)
 
 
-@pytest.mark.parametrize("name", ["sensitivity", "npv", "youden", "positive_rate"])
+@pytest.mark.parametrize("name", ["sensitivity", "npv", "youden"])
 def test_a_label_metric_chooses_a_threshold(name):
     values = FRAME.select(m.get(name, threshold=cut, name=str(cut))("y", "s") for cut in [*np.unique(S), np.inf])
     assert pe.curves.best_threshold(FRAME, "y", "s", metric=name)["value"].item() == pytest.approx(

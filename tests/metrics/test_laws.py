@@ -28,6 +28,7 @@ BOUNDS = {
     "recall_at": [{"specificity": 0.5}, {"precision": 0.5}, {"k": 3}],
     "precision_at": [{"recall": 0.5}, {"share": 0.3}],
     "specificity_at": [{"recall": 0.5}],
+    "net_benefit": [{"threshold": 0.3}],
 }
 
 
@@ -137,7 +138,7 @@ def test_a_rising_change_of_scores_leaves_rankings_alone(frame):
 def test_thread_count_changes_no_metric_and_no_fold():
     program = """
 import polars as pl, polareval as pe
-from polareval.metrics._registry import BUILTINS
+from polareval._measuring._registry import BUILTINS
 frame = pl.select(s=(pl.int_range(300_000) * 7919 % 1009 + 1) / 1010, y=pl.int_range(300_000) % 7 < 2).lazy()
 bounds = {"recall_at": {"specificity": 0.9}, "precision_at": {"k": 100}, "specificity_at": {"recall": 0.9}}
 chosen = [pe.metrics.get(name, **bounds.get(name, {})) for name in BUILTINS if name != "top_k_accuracy"]

@@ -102,10 +102,8 @@ def test_a_probability_one_step_past_a_bound(dtype):
         ("mrr", "reciprocal_rank"),
         ("TNR", "specificity"),
         ("f1_score", "f_score"),
-        ("neg_mean_squared_error", "mse"),
         ("acuracy", "accuracy"),
         ("false_negative_rate", None),
-        ("smape", None),
     ],
 )
 def test_a_suggestion_is_the_same_measure(name, meant):

@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import threading
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -36,6 +37,9 @@ def marked(folder: Path | None, key: Key) -> Iterator[None]:
 
 def running(folder: Path, processes: Mapping[int, Any]) -> list[Key]:
     """The fits of the workers that crashed or, if exit codes do not tell them apart, all that were under way."""
+    deadline = time.monotonic() + 1  # the pool's own thread may be about to store an exit code
+    while processes and time.monotonic() < deadline and any(each.exitcode is None for each in processes.values()):
+        time.sleep(0.01)
     marks = []
     for mark in folder.glob("*.running"):
         with suppress(OSError, ValueError):  # its worker has just begun or finished

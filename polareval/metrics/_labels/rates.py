@@ -86,7 +86,7 @@ def youden(
     return on_counts(youden, truth, prediction, positive, threshold, weight, missing)
 
 
-@builtin("label", (0, 1), OnCounts(confusion.positive_rate, trials="rows"))
+@builtin("label", (0, 1), OnCounts(confusion.positive_rate, trials="rows"), higher_is_better=None)
 def positive_rate(
     truth: Column,
     prediction: Column,

@@ -23,6 +23,8 @@ _SECTIONS: dict[str, tuple[str, Callable[[View], Section | list[Section]]]] = {
     "class curves": (_CUT, cutting.class_curves),
     "no threshold": (_CUT, cutting.no_threshold),
     "calibration": (_PROBABILITIES, calibration.calibration),
+    "confidence": (_PROBABILITIES, calibration.confidence),
+    "suspect labels": (_FAILS, predictions.suspect_labels),
     "no calibration": (_PROBABILITIES, calibration.no_calibration),
     "slices": (_FAILS, slices.slices),
     "weak slices": (_FAILS, slices.weak_slices),
@@ -38,7 +40,7 @@ def _questions(standings: Standings) -> list[Question]:
     checks = [trust.checks(results), trust.warnings_section(trust.warnings(results))]
     return [
         Question("Trust", "Can I trust this run?", checks),
-        Question("Ranking", "How do the models rank?", ranking.sections(standings)),
+        Question("Ranking", "How do the models rank?", [*ranking.sections(standings), *ranking.optimism(standings)]),
         Question(_CUT, "Where should the scores be cut?", answers[_CUT]),
         Question(_PROBABILITIES, "Are the probabilities right?", answers[_PROBABILITIES]),
         Question(_FAILS, "Where does it fail?", answers[_FAILS]),

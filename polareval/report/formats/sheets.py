@@ -38,6 +38,12 @@ def _margin(digest: Digest) -> pl.DataFrame | None:
     return pairs.select(pl.lit(digest.metric.name).alias("metric"), pl.lit(results.margin).alias("margin"), pl.all())
 
 
+def _optimism(digest: Digest) -> pl.DataFrame | None:
+    results = digest.results
+    known = results.record.apparent is not None and all(map(results.statistics.can_measure, results.metrics))
+    return results.optimism() if known else None
+
+
 def _names(values: pl.Series) -> list[str]:
     """A slice's value is its name, so it is text: a store's code is no quantity."""
     if values.dtype.is_numeric() or values.dtype == pl.Boolean:
@@ -92,6 +98,7 @@ def _tables(digest: Digest) -> Sheets:
         "Summary": digest.best_first(results.summary()),
         "Differences": _differences(digest),
         "Margin": _margin(digest),
+        "Optimism": _optimism(digest),
         "Final test": None if results.final is None else results.final.summary,
         "Checks": results.checks,
         "Slices": _slices(digest),

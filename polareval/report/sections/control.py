@@ -8,10 +8,10 @@ import polars as pl
 
 from polareval import charts
 from polareval._core.labels import label_text
-from polareval._core.options import quoted
+from polareval._core.options import listing, quoted
 from polareval._display import decimals_for, percent, written
 from polareval._drawing import GREY
-from polareval.report._cuts import where_cut
+from polareval.report._cuts import unmirrored, where_cut
 from polareval.report._steps import RATES, threshold_text
 from polareval.report._tables import Cell, Table
 from polareval.report._view import View
@@ -63,9 +63,17 @@ def _figure(steps: pl.DataFrame) -> Figure | None:
     return Figure("At every threshold; the upright line is the chosen one", chart)
 
 
+def _steps_of(view: View, model: str) -> pl.DataFrame:
+    """By rising threshold, on the scale that the user gave."""
+    steps, mirror = view.scores[model].steps, view.record.facts.reverse.get(model)
+    if mirror is None:
+        return steps
+    return steps.with_columns(threshold=pl.Series([unmirrored(cut, mirror) for cut in steps["threshold"]])).reverse()
+
+
 def _found(view: View) -> str:
     winner = view.leaders[0]
-    start = view.scores[winner].steps.row(by_predicate=pl.col("is_start"), named=True)
+    start = _steps_of(view, winner).row(by_predicate=pl.col("is_start"), named=True)
     why = "" if view.scores[winner].starts_at_cut else ", the step with its best F-score"
     if not why and len(set(view.cuts[winner].thresholds)) > 1:
         why = ", the median of its thresholds"
@@ -83,7 +91,7 @@ def threshold(view: View) -> Section:
     problem, models = view.record.problem, view.leaders
     assert problem.classes is not None
     assert problem.positive is not None
-    steps = [view.scores[name].steps for name in models]
+    steps = [_steps_of(view, name) for name in models]
     texts, starts = [_texts(each) for each in steps], [each["is_start"].arg_max() or 0 for each in steps]
     # The script fills the table. A key marks each of its cells as a number.
     rows = [
@@ -111,6 +119,8 @@ def threshold(view: View) -> Section:
         f"A row is predicted {quoted(problem.positive)} when its score is at least the threshold. Move the slider to trade "
         f"missed positives for false alarms; its steps follow the chosen model's scores. {view.scope}"
     )
+    if backwards := [name for name in models if name in view.record.facts.reverse]:
+        text += f" For {listing(backwards, 3)} it is when the score is at most the threshold."
     if any(len(set(view.cuts[name].thresholds)) > 1 for name in models):
         text += " One threshold here serves all fits, so the counts differ from those behind a tuned model's metrics."
     text += " A threshold that is picked here will do a little worse on new rows."

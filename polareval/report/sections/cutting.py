@@ -6,7 +6,7 @@ from polareval import charts, curves
 from polareval._core.options import listing, quoted
 from polareval._display import percent
 from polareval.report._condensed import GAINS_BINS, condensed, curve_per
-from polareval.report._cuts import rounded
+from polareval.report._cuts import rounded, unmirrored
 from polareval.report._light import packed, visible
 from polareval.report._steps import threshold_text
 from polareval.report._tables import Cell, Table, percents
@@ -55,9 +55,21 @@ def _class_curves(view: View) -> Section:
             _CURVES, "The predictions were streamed. Draw them from a sample of scan_predictions()."
         )
     rows = view.ranking_rows(winner)
-    shown = list(zip(problem.classes, problem.fields, strict=True))[:_CLASSES]
+    shown = list(zip(problem.classes, problem.fields, strict=True))
+    if len(shown) > _CLASSES:
+        recalls = (
+            view.rows(winner, "truth", "prediction")
+            .group_by("truth")
+            .agg(right=(pl.col("truth") == pl.col("prediction")).mean())
+        )
+        weakest = set(recalls.sort("right", "truth")["truth"].head(_CLASSES))
+        shown = [pair for pair in shown if pair[0] in weakest]
+    shares, known = rows["proba"].struct.unnest(), rows.drop("proba")
     few = pl.concat(
-        condensed(rows, "proba", label, view.weight).with_columns(pl.lit(name).alias("class")) for label, name in shown
+        condensed(known.with_columns(score=shares.get_column(name)), "score", label, view.weight).with_columns(
+            pl.lit(name).alias("class")
+        )
+        for label, name in shown
     )
     roc, pr = (curve_per(few, "class", [name for _, name in shown], curve) for curve in (curves.roc, curves.pr))
     if len(recalls := _best_recall(roc, "class")):
@@ -66,7 +78,7 @@ def _class_curves(view: View) -> Section:
             f"With false alarms on at most {percent(_ALARMS)} of the other rows, {quoted(winner)} finds "
             f"{percent(share)} of class {quoted(name)}, and no less of any other that is drawn."
         )
-    which = "each class" if len(shown) == len(problem.classes) else f"each of the first {len(shown)} classes"
+    which = "each class" if len(shown) == len(problem.classes) else f"each of the {len(shown)} weakest classes"
     text = f"{_READING} Test predictions of {quoted(winner)}, for {which} against the rest."
     return Section(_CURVES, text, _curve_figures(roc, pr, "class", []), found=found)
 
@@ -82,7 +94,7 @@ def _amounts(values: pl.Series) -> pl.Series:
 
 def _gains(view: View) -> Section:
     table, winner, found = view.curve(curves.gains, bins=GAINS_BINS), view.leaders[0], ""
-    own = table.filter(model=winner)
+    own, mirror = table.filter(model=winner), None if winner in view.ranked else view.record.facts.reverse.get(winner)
     share, gain, lift = own.select("share", "gain", "lift").row(0)
     if gain is not None:
         found = (
@@ -93,8 +105,12 @@ def _gains(view: View) -> Section:
     figure = Figure("Gains; the dashed line is a random pick", charts.gains(table, palette=view.results.models), True)
     columns = {
         "Rows taken": percents(own["share"]),
-        "Down to the rank share" if winner in view.ranked else "Down to the score": [
-            Cell(rounded(score, 3), score) for score in own["threshold"]
+        "Down to the rank share"
+        if winner in view.ranked
+        else "Down to the score"
+        if mirror is None
+        else "Up to the score": [
+            Cell(rounded(score, 3), score) for score in (unmirrored(each, mirror) for each in own["threshold"])
         ],
         "Weight in the tenth" if view.record.problem.weighted else "Rows in the tenth": _amounts(own["rows"]),
         "Positives in it": _amounts(own["positives"]),

@@ -4,15 +4,63 @@ import altair as alt
 import polars as pl
 
 from polareval import charts, curves
+from polareval._core.columns import ratio
 from polareval._core.options import quoted
+from polareval._diagnosis import suspects_of
 from polareval._display import alike, percent, written
 from polareval._drawing import GREY, base, layered, numbers_axis, tip
-from polareval.report._tables import Cell, Table
+from polareval.report._standings import counted
+from polareval.report._tables import Cell, Table, percents
 from polareval.report._view import View
 from polareval.report.formats.page import Figure, Section
 
 _MATRIX_CLASSES = 40
+_LISTED = 20  # classes, confusions and suspect labels
 _POINTS = 1_500
+
+
+def _per_class(matrix: pl.DataFrame) -> pl.DataFrame:
+    """`class, support, recall, precision, f_score`, from the cells that have rows."""
+    hits = pl.col("count").filter(pl.col("truth") == pl.col("prediction")).sum()
+    table = matrix.group_by(pl.col("truth").alias("class")).agg(support=pl.sum("count"), hits=hits).sort("class")
+    called = matrix.group_by(pl.col("prediction").alias("class")).agg(called=pl.sum("count"))
+    return table.join(called, on="class", how="left", maintain_order="left").with_columns(
+        recall=pl.col("hits") / pl.col("support"),
+        precision=ratio(pl.col("hits"), pl.col("called")),
+        f_score=2 * pl.col("hits") / (pl.col("support") + pl.col("called").fill_null(0)),
+    )
+
+
+def _confusions(matrix: pl.DataFrame, weighted: bool) -> Table:
+    shares = matrix.with_columns(share=pl.col("count") / pl.sum("count").over("truth"))
+    worst = (
+        shares.filter(pl.col("truth") != pl.col("prediction"))
+        .sort("count", descending=True, maintain_order=True)
+        .head(_LISTED)
+    )
+    columns: dict[str, pl.Series | list[Cell]] = {
+        "Class": worst["truth"].cast(pl.String),
+        "Taken for": worst["prediction"].cast(pl.String),
+        "Weight" if weighted else "Rows": worst["count"] if weighted else worst["count"].round().cast(pl.Int64),
+        "Share of the class": percents(worst["share"]),
+    }
+    return Table.by_column(columns)
+
+
+def suspect_labels(view: View) -> Section:
+    title, winner = "Suspect labels", view.leaders[0]
+    if winner not in view.confidences or winner in view.record.failed:
+        return Section.left_out(title, view.why_no_probabilities)
+    if (table := suspects_of(view.results, winner)).is_empty():
+        return Section(title, "", found="No label looks wrong.")
+    found = f"{quoted(winner)} is confident of another class than the label on {counted(len(table), 'row')}."
+    text = "Either the label or the model is wrong there, so look at those rows. They are numbered from 0, as in the input."
+    if len(table) > _LISTED:
+        text += f" These are the {_LISTED} most suspect; Results.suspect_labels has all."
+    table = table.head(_LISTED)
+    columns: dict[str, pl.Series | list[Cell]] = {"Row": table["row"], "Label": table["truth"].cast(pl.String)}
+    columns |= {"Likelier class": table["suggested"].cast(pl.String), "Its probability": percents(table["confidence"])}
+    return Section(title, text, tables=[Table.by_column(columns)], found=found)
 
 
 def classes(view: View) -> Section:
@@ -20,23 +68,22 @@ def classes(view: View) -> Section:
     if view.record.facts.needs_threshold:
         return Section.left_out("Classes", "The run had no threshold, so no class was predicted. Pass threshold=.")
     if view.record.counts is None:
-        matrix = curves.confusion_matrix(
-            view.rows(winner, "truth", "prediction"), "truth", "prediction", weight=view.weight
-        )
+        rows, weight = view.rows(winner, "truth", "prediction").lazy(), view.weight
     elif problem.positive is not None:
         return Section.left_out("Classes", "The predictions were streamed. The threshold's matrix has their counts.")
     elif not view.record.has_predictions:
         return Section.left_out("Classes", "The predictions were not saved.")
     else:
         rows, weight = view.record.predictions_of(winner), "weight" if problem.weighted else None
-        matrix = curves.confusion_matrix(rows, "truth", "prediction", weight=weight).collect()
+    mass = pl.len().cast(pl.Int64) if weight is None else pl.col(weight).sum()
+    matrix = rows.group_by("truth", "prediction").agg(count=mass).sort("truth", "prediction").collect()
     if problem.positive is not None and len(problem.fields) > 2:
         label = pl.col("truth", "prediction")
         sides = pl.when(label == problem.positive).then(label.cast(pl.String)).otherwise(pl.lit("(others)"))
-        matrix = curves.confusion_matrix(matrix.with_columns(sides), "truth", "prediction", weight="count")
-    table = curves.per_class(matrix, "truth", "prediction", weight="count")
+        matrix = matrix.with_columns(sides).group_by("truth", "prediction").sum()
+    table = _per_class(matrix)
     table = table.sort("recall", nulls_last=True, maintain_order=True).filter(pl.col("support") > 0)
-    table = table if problem.weighted else table.cast({"support": pl.Int64})
+    table = table if problem.weighted else table.with_columns(pl.col("support").round().cast(pl.Int64))
     weakest, recall = table.select("class", "recall").row(0)
     misses = matrix.filter(pl.col("truth") == weakest, pl.col("prediction") != weakest, pl.col("count") > 0)
     found = f"{quoted(winner)} gets every test row right."
@@ -48,19 +95,22 @@ def classes(view: View) -> Section:
         "The labels as they were evaluated, weakest class first. Recall is the share of a class that is found, and "
         "precision the share of the predictions of it that are right."
     )
-    figures = []
+    figures, tables = [], []
     if len(table) <= _MATRIX_CLASSES:
         caption = "Confusion matrix; right is on the diagonal, and a stronger colour is more of the true class"
-        figures = [Figure(caption, charts.confusion_matrix(matrix), len(table) > 4)]
+        whole = curves.confusion_matrix(matrix, "truth", "prediction", weight="count")
+        whole = whole if problem.weighted else whole.with_columns(pl.col("count").round().cast(pl.Int64))
+        figures = [Figure(caption, charts.confusion_matrix(whole), len(table) > 4)]
     else:
-        text += f" Over {_MATRIX_CLASSES} classes, the confusion matrix is left to curves.confusion_matrix."
+        text += f" Of the {len(table):,} classes the {_LISTED} weakest are shown, and the commonest confusions."
+        table, tables = table.head(_LISTED), [_confusions(matrix, problem.weighted)]
     columns: dict[str, pl.Series | list[Cell]] = {
         "Class": table["class"].cast(pl.String),
         "Weight" if problem.weighted else "Rows": table["support"],
     }
     for name, title in (("recall", "Recall"), ("precision", "Precision"), ("f_score", "F-score")):
         columns[title] = list(map(Cell, written(table[name].to_list(), 3), table[name]))
-    return Section("Classes", text, figures, [Table.by_column(columns)], found=found)
+    return Section("Classes", text + view.uncorrected, figures, [Table.by_column(columns), *tables], found=found)
 
 
 def _scatter(sample: pl.DataFrame, y: str, title: str, exact: str) -> alt.LayerChart:

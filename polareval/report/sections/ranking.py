@@ -5,6 +5,7 @@ import polars as pl
 from polareval import charts
 from polareval._analysis import eligible
 from polareval._core.options import brief_listing, quoted
+from polareval._display import alike
 from polareval.metrics import Metric
 from polareval.report._standings import Standings, direction, in_order
 from polareval.report._tables import Cell, Table, estimates, p_values, per_model, percents
@@ -185,3 +186,21 @@ def _all_metrics(standings: Standings) -> list[Section]:
 
 def sections(standings: Standings) -> list[Section]:
     return [_ranking(standings), _differences(standings), *_all_metrics(standings)]
+
+
+def optimism(standings: Standings) -> list[Section]:
+    """The clinical table, under a bootstrap with a correction."""
+    results = standings.results
+    if results.record.apparent is None or not all(map(results.statistics.can_measure, results.metrics)):
+        return []
+    table, titles = in_order(results.optimism(), standings.models), {each.name: each.title for each in results.metrics}
+    columns: dict[str, pl.Series | list[Cell]] = {
+        "Model": table["model"],
+        "Metric": table["metric"].replace_strict(titles),
+    }
+    rows = [list(map(Cell, alike(list(row)), row)) for row in table.select("apparent", "optimism", "corrected").rows()]
+    columns |= {
+        title: [row[place] for row in rows] for place, title in enumerate(("Apparent", "Optimism", "Corrected"))
+    }
+    text = "The apparent score is that of a fit on all rows, on those same rows. The ranking uses the corrected one."
+    return [Section("Optimism", text, tables=[Table.by_column(columns)])]

@@ -30,7 +30,7 @@ def _found(results: Findings, severity: str) -> list[str]:
 
 
 def leaks(results: Findings) -> list[str]:
-    return [_readable(detail, results) for detail in _found(results, "leak")]
+    return [_readable(detail, results) for severity in ("fault", "leak") for detail in _found(results, severity)]
 
 
 def warnings(results: Findings) -> list[str]:
@@ -48,6 +48,10 @@ def card(runs: Collection[Findings]) -> Card:
     warned = sum(len(warnings(each)) for each in runs)
     remarks = _tally({"warning": warned, "note": noted})
     note = f"See {remarks} below." if remarks else "The run raised no warning."
+    if faults := sum(len(_found(each, "fault")) for each in runs):
+        return Card(
+            "Checks", counted(faults, "reversed score"), "It ranks the rows the wrong way round.", alarming=True
+        )
     if leaked:
         return Card("Checks", counted(leaked, "possible leak"), "The scores may be too good to be true.", alarming=True)
     return Card("Checks", "No leak found" if all(each.checks is not None for each in runs) else "Not run", note)
@@ -65,9 +69,9 @@ def findings_table(results: Findings) -> pl.DataFrame:
 def checks(results: Findings) -> Section:
     if results.checks is not None:
         leaked, noted = (len(_found(results, severity)) for severity in ("leak", "note"))
-        if not leaked + noted:
+        if not leaked + noted + (faults := len(_found(results, "fault"))):
             return Section("Checks for leaks", CHECKS_TEXT, found="The checks found nothing.")
-        found = f"The checks found {_tally({'possible leak': leaked, 'note': noted})}."
+        found = f"The checks found {_tally({'reversed score': faults, 'possible leak': leaked, 'note': noted})}."
         return Section("Checks for leaks", CHECKS_TEXT, tables=[Table.of(findings_table(results))], found=found)
     if not results.record.problem.has_truth:
         why = "They need a model's features and training rows, and these results hold only a score per item."

@@ -6,9 +6,10 @@ import polars as pl
 
 from polareval._analysis import Findings, Statistics, choose
 from polareval._core.options import quoted
-from polareval._diagnosis.leaks.finding import Finding, table_of
+from polareval._diagnosis.leak_checks.finding import Finding, table_of
 from polareval._record import Record
 from polareval.errors import InputError
+from polareval.metrics import get
 
 
 def _beside_prior(record: Record, winner: str, outputs: dict[str, pl.Expr]) -> Statistics:
@@ -73,3 +74,30 @@ def result_checks(findings: Findings) -> pl.DataFrame:
         return table_of(_no_skill(findings))
     except (InputError, pl.exceptions.PolarsError):  # no model may have won, or a user's metric refuses a constant
         return table_of([])
+
+
+def reversed_scores(findings: Findings) -> pl.DataFrame:
+    """`reversed_score`: a model whose AUC is shown to be under 0.5."""
+    record, auc = findings.record, get("roc_auc")
+    if record.problem.positive is None or not record.mixes_classes or record.design == "leave_one_out":
+        return table_of([])
+    if findings.statistics.streamed is not None and not findings.statistics.streamed.has(auc):
+        return table_of([])
+    # A fitted model can rank noise backwards by chance, and has no column to reverse.
+    given = [name for name in record.succeeded if record.facts.learners.get(name, "Given(").startswith("Given(")]
+    table = findings.statistics.estimates(auc, 1 - 0.01 / len(given)) if given else None
+    backwards = (
+        []
+        if table is None
+        else table.filter(pl.col("model").is_in(given), pl.col("upper") < 0.5).select("model", "estimate").rows()
+    )
+    return table_of(
+        Finding(
+            "reversed_score",
+            "fault",
+            name,
+            f"{quoted(name)} gives the class {quoted(record.problem.positive)} lower scores than the other rows: its AUC is "
+            f"{estimate:.3g}. Check positive=, and list in reverse= (--reverse) just the scores on which lower means that class.",
+        )
+        for name, estimate in backwards
+    )

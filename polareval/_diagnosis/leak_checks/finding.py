@@ -11,7 +11,7 @@ FALSE_ALARMS = 1e-3  # the most that chance alone may set off one check, over al
 
 class Finding(NamedTuple):
     check: str
-    severity: Literal["leak", "note"]
+    severity: Literal["fault", "leak", "note"]
     column: str | None
     detail: str
 

@@ -7,13 +7,13 @@ import polars as pl
 from polareval._core.columns import Column, name_of
 from polareval._core.frames import Frame
 from polareval._core.labels import classes_of
-from polareval._diagnosis.leaks.copies import target_copies
-from polareval._diagnosis.leaks.duplicates import duplicates
-from polareval._diagnosis.leaks.finding import Finding, table_of
-from polareval._diagnosis.leaks.keys import identifiers, row_names, shared_entities
-from polareval._diagnosis.leaks.profile import profile_of
-from polareval._diagnosis.leaks.rows import RunRows
-from polareval._diagnosis.leaks.time import ignored_times
+from polareval._diagnosis.leak_checks.copies import target_copies
+from polareval._diagnosis.leak_checks.duplicates import duplicates
+from polareval._diagnosis.leak_checks.finding import Finding, table_of
+from polareval._diagnosis.leak_checks.keys import identifiers, row_names, shared_entities
+from polareval._diagnosis.leak_checks.profile import profile_of
+from polareval._diagnosis.leak_checks.rows import RunRows
+from polareval._diagnosis.leak_checks.time import ignored_times
 from polareval._learning import Kind, Task, by_name
 from polareval._splitting import as_scheme
 from polareval.split import KFold, Scheme

@@ -14,7 +14,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from polareval._diagnosis.weak_slices.bins import Bins
+from polareval._diagnosis.slice_search.bins import Bins
 
 Floats: TypeAlias = NDArray[np.float64]
 Whole: TypeAlias = NDArray[np.intp]

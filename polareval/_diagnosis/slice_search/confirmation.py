@@ -11,8 +11,8 @@ from polareval._core.frames import Frame, require, to_eager, typed
 from polareval._core.options import check_whole
 from polareval._core.random import Stream
 from polareval._core.warn import warn
-from polareval._diagnosis.weak_slices.bins import bins_of
-from polareval._diagnosis.weak_slices.search import LEAST_ROWS, LEAST_UNITS, search
+from polareval._diagnosis.slice_search.bins import bins_of
+from polareval._diagnosis.slice_search.search import LEAST_ROWS, LEAST_UNITS, search
 from polareval._inference import Differences, Sample, from_influence
 from polareval._learning import complete
 from polareval._record import group_numbers

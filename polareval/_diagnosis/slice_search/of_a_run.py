@@ -4,12 +4,11 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from polareval._analysis import Findings, choose
+from polareval._analysis import Findings
 from polareval._core.columns import is_text, values_of
 from polareval._core.frames import Frame, require, to_eager
-from polareval._core.options import check_choice
 from polareval._core.rows import are_probabilities
-from polareval._diagnosis.weak_slices.confirmation import confirmed_slices, feature_list
+from polareval._diagnosis.slice_search.confirmation import confirmed_slices, feature_list
 from polareval._record import Record, held_record
 from polareval.errors import InputError
 
@@ -101,12 +100,7 @@ def weak_slices_of(
             "results from scores have no truth and no rows of a frame, so no row has a loss. "
             "Call diagnose.weak_slices on one model's scores, negated if higher is better."
         )
-    if model is None:
-        first = findings.metrics[0]
-        model = choose(findings.statistics.estimates(first), first, findings.rule)[0]
-    check_choice("model", model, findings.models)
-    if model in record.failed:
-        raise InputError(f"model {model!r} failed in some fits, so its test rows are incomplete. Name another.")
+    model = findings.tested_model(model)
     names = record.facts.features if features is None else feature_list(features)
     table = to_eager(frame, [record.facts.target, *(names or ())])
     columns = {*record.problem.known_columns, "prediction", record.problem.output}

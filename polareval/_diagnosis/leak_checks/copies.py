@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import polars as pl
 
 from polareval._core.columns import is_text
-from polareval._diagnosis.leaks.finding import Finding, evidence_needed, leave_out
-from polareval._diagnosis.leaks.rows import RunRows
+from polareval._diagnosis.leak_checks.finding import Finding, evidence_needed, leave_out
+from polareval._diagnosis.leak_checks.rows import RunRows
 
 _ACCURACY = 0.99
 _FEW_ROWS = 50  # below this, a strong and honest feature is often flawless

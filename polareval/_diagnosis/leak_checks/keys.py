@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import polars as pl
 
 from polareval._core.columns import is_text, of_type
-from polareval._diagnosis.leaks.finding import Finding, evidence_needed, leave_out
-from polareval._diagnosis.leaks.rows import RunRows
+from polareval._diagnosis.leak_checks.finding import Finding, evidence_needed, leave_out
+from polareval._diagnosis.leak_checks.rows import RunRows
 from polareval.split import TimeOrdered
 
 _ALL_DIFFER = 0.99

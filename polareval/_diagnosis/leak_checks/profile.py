@@ -11,7 +11,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from polareval._core.arrays import Floats
-from polareval._diagnosis.leaks.rows import RunRows
+from polareval._diagnosis.leak_checks.rows import RunRows
 
 _BATCH = 250_000  # cells
 _Flags = NDArray[np.bool_]

@@ -7,8 +7,8 @@ from statistics import NormalDist
 import polars as pl
 
 from polareval._core.columns import of_type, values_of
-from polareval._diagnosis.leaks.finding import FALSE_ALARMS, Finding
-from polareval._diagnosis.leaks.rows import RunRows
+from polareval._diagnosis.leak_checks.finding import FALSE_ALARMS, Finding
+from polareval._diagnosis.leak_checks.rows import RunRows
 from polareval.split import Predefined, TimeOrdered
 
 _DRIFT = 0.05  # chi-squared per row: for two classes, the share of the variance that the period explains

@@ -6,8 +6,8 @@ import polars as pl
 
 from polareval._core.columns import of_type
 from polareval._core.random import Stream
-from polareval._diagnosis.leaks.finding import Finding
-from polareval._diagnosis.leaks.rows import RunRows, features_of
+from polareval._diagnosis.leak_checks.finding import Finding
+from polareval._diagnosis.leak_checks.rows import RunRows, features_of
 
 _SHARE = 0.05
 _MANY_VALUES = 20
