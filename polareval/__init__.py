@@ -23,16 +23,19 @@ if TYPE_CHECKING:
         tree,
         tune,
     )
+    from polareval._files._logs import read_logs
     from polareval._learning import Task
-    from polareval.experiment import Final, Results, Selection, combine, evaluate, learning_curve, load, table
+    from polareval.experiment import Final, Gate, Results, Selection, combine, evaluate, learning_curve, load, table
     from polareval.metrics import Metric
 else:
     # Each name loads on first use, so a command or a worker pays only for the parts that it needs.
     _HOMES = {
         "Task": "_learning",
         "Metric": "metrics",
+        "read_logs": "_files._logs",
         **dict.fromkeys(
-            ("Final", "Results", "Selection", "combine", "evaluate", "learning_curve", "load", "table"), "experiment"
+            ("Final", "Gate", "Results", "Selection", "combine", "evaluate", "learning_curve", "load", "table"),
+            "experiment",
         ),
     }
 
@@ -50,6 +53,7 @@ else:
 
 __all__ = [
     "Final",
+    "Gate",
     "InputError",
     "Metric",
     "PolarevalError",
@@ -73,6 +77,7 @@ __all__ = [
     "metrics",
     "models",
     "multiclass",
+    "read_logs",
     "split",
     "table",
     "tree",

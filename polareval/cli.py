@@ -1,4 +1,4 @@
-"""The command line. Exit codes: 0 done, 2 bad input, 1 anything else.
+"""The command line. Exit codes: 0 done, 2 bad input, 3 a failed gate, 1 anything else.
 
 A command starts on the report's script before it imports what it needs, so that the two run side by side.
 """
@@ -38,7 +38,7 @@ Out = Annotated[
 ]
 
 
-Margin = Annotated[float | None, _option("D", "The least difference in the first metric that matters.")]
+Margin = Annotated[float | None, _option("D", "The least difference in the first metric that matters, also to a gate.")]
 File = Annotated[
     str,
     typer.Argument(
@@ -48,25 +48,83 @@ File = Annotated[
 By = Annotated[list[str] | None, _option("COLUMN", "Slice the report by it. May be repeated.")]
 Sheet = Annotated[str | None, _option("NAME", "Of a workbook, if several hold the columns.")]
 Separator = Annotated[str | None, _option("C", "Between cells, if not a comma, semicolon, tab or bar.")]
-Encoding = Annotated[str, _option("NAME", "Of the file's text. Default: utf-8.")]
+Encoding = Annotated[str | None, _option("NAME", "Of the file's text. Default: utf-8.")]
 Decimal = Annotated[str | None, _option("MARK", "'.' or ',', where the file leaves it in doubt.")]
 Text = Annotated[list[str] | None, _option("COLUMN", "Read it as text, exactly as it is written.")]
 Names = Annotated[list[str] | None, _option("A,B,...", "The names of all the columns, for a file without a header.")]
 To = Annotated[list[Path] | None, _option("FILE", "Also write a report there: .html, .xlsx or .md. May be repeated.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document, and all else to standard error.")]
+Champion = Annotated[str | None, _option("MODEL", "The model in use. It stays unless another is shown to be better.")]
+Require = Annotated[
+    str | None,
+    _option("RULE", "Exit with 3 unless the best challenger is better or not-worse, or the periods are stable."),
+]
+Guard = Annotated[
+    list[str] | None, _option("METRIC=D", "The gate also fails unless this metric is shown to fall by less than D.")
+]
+GuardBy = Annotated[list[str] | None, _option("COLUMN", "The gate must also hold in each of its slices.")]
+Every = Annotated[str | None, _option("LENGTH", "Watch the model in periods of that length, such as 1w or 1mo.")]
+Reference = Annotated[
+    str | None, _option("DATE", "The periods before it are the reference. Default: the first quarter.")
+]
+Gaps = Annotated[list[str] | None, _option("COLUMN=VALUE", "Compare the winner's other slices with that one.")]
+Drift = Annotated[list[str] | None, _option("COLUMN=VALUE", "Measure the drift of the other slices from that one.")]
+Title = Annotated[str | None, _option("TEXT", "The report's title.")]
+Notes = Annotated[str | None, _option("TEXT", "Text of your own, for the report.")]
+Metrics = Annotated[
+    list[str] | None,
+    _option("NAME", "A metric, or NAME:OPTION=VALUE,...; the first picks the winner. May be repeated."),
+]
+Weight = Annotated[str | None, _option("COLUMN", "Each row's weight.")]
+Missing = Annotated[str | None, _option("WHAT", "raise (the default), or drop the rows that lack a value.")]
 
 
 def _folder_for(file: str, out: Path | None) -> Path:
     from polareval._core.files import as_path
     from polareval.spec import stem_of
 
-    return as_path(out or Path("results") / (stem_of(Path(file)).strip("*?") or "scores"))
+    return as_path(out or Path("results") / (stem_of(Path(file)).strip("*?{}") or "scores"))
 
 
-def _reading(columns: list[str] | None, **flags: Any) -> dict[str, Any]:
-    """The reader's flags as keys of `[data]`."""
-    flags["columns"] = None if columns is None else ",".join(columns).split(",")
-    return {key: value for key, value in flags.items() if value is not None}
+def _pairs(flag: str, entries: list[str]) -> dict[str, Any]:
+    if odd := [entry for entry in entries if "=" not in entry]:
+        example = {"proba": "NAME=PREFIX", "guard": "METRIC=D"}.get(flag, "COLUMN=VALUE")
+        raise InputError(f"--{flag} {odd[0]} lacks a name or a value. Write it as {example}.")
+    pairs = dict(entry.rsplit("=", 1) if flag == "guard" else entry.split("=", 1) for entry in entries)
+    try:
+        return {name: float(value) for name, value in pairs.items()} if flag == "guard" else pairs
+    except ValueError:
+        raise InputError("--guard needs a number after the =, as in --guard recall=0.02.") from None
+
+
+def _keys(flags: dict[str, Any], table: Any) -> dict[str, Any]:
+    """Those of the flags that were given and are keys of that table of a spec."""
+    keys = {
+        name: value
+        for name, value in flags.items()
+        if name in table.model_fields and value is not None and value is not False
+    }
+    keys |= {name: _pairs(name, keys[name]) for name in ("proba", "guard", "gaps", "drift") if name in keys}
+    return keys | ({"columns": ",".join(keys["columns"]).split(",")} if "columns" in keys else {})
+
+
+def _run_on_file(flags: dict[str, Any], data: dict[str, Any], **execution: Any) -> None:
+    """The spec that a command's flags amount to. `data` has the keys of `[data]` that go by other names."""
+    from polareval.spec import Data, Questions, Spec, checked, output_of, run_into
+
+    data = (
+        _keys(flags, Data) | {"path": flags["file"]} | {key: value for key, value in data.items() if value is not None}
+    )
+    top = {name: flags[name] for name in ("threshold", "variance", "weak_slices") if flags.get(name) is not None}
+    top |= {"metrics": flags["metric"]} if flags.get("metric") else {}
+    spec = checked(Spec, {"data": data, **top, **_keys(flags, Questions)}, "the flags")
+    with output_of(flags["to"], flags["json"]) as output:
+        _exit_unless(run_into(spec, Path(), _folder_for(flags["file"], flags["out"]), output, **execution))
+
+
+def _exit_unless(passed: bool) -> None:
+    if not passed:
+        raise typer.Exit(3)
 
 
 def _print_version(wanted: bool) -> None:
@@ -83,7 +141,7 @@ def _polareval(
 ) -> None:
     """Decide which model is best, and how sure you can be.
 
-    Exit codes: 0 done, 2 bad input, 1 anything else.
+    Exit codes: 0 done, 2 bad input, 3 a failed gate, 1 anything else.
     """
 
 
@@ -95,7 +153,17 @@ def run(
         int | None, _option("N", "Processes to fit in; -1 for one per core. Default: the spec's, or 1.")
     ] = None,
     scheduler: Annotated[str | None, _option("ADDRESS", "Fit on the Dask cluster of this scheduler.")] = None,
+    champion: Champion = None,
+    require: Require = None,
     margin: Margin = None,
+    guard: Guard = None,
+    guard_by: GuardBy = None,
+    every: Every = None,
+    reference: Reference = None,
+    gaps: Gaps = None,
+    drift: Drift = None,
+    title: Title = None,
+    notes: Notes = None,
     save_model: Annotated[bool, typer.Option("--save-model", help="Also pickle the winner as model.pkl.")] = False,
     to: To = None,
     json: Json = False,
@@ -104,19 +172,16 @@ def run(
 
     A spec imports and runs the classes that it names. Trust it as you would a script.
     """
+    flags = dict(locals())
     start_bundle()
     from polareval._core.files import as_path
-    from polareval._core.options import check_number
     from polareval._running import dask_client
-    from polareval.spec import output_of, read_spec, run_into
+    from polareval.spec import Questions, output_of, read_spec, run_into
 
     spec = as_path(spec)
-    described, out = read_spec(spec), as_path(out or Path("results") / spec.stem)
-    if margin is not None:
-        check_number("margin", margin)
-        described = described.model_copy(update={"margin": margin})
+    described, out = read_spec(spec, _keys(flags, Questions)), as_path(out or Path("results") / spec.stem)
     with output_of(to, json) as output, nullcontext() if scheduler is None else dask_client(scheduler) as client:
-        run_into(described, spec.parent, out, output, save_model=save_model, jobs=jobs, executor=client)
+        _exit_unless(run_into(described, spec.parent, out, output, save_model=save_model, jobs=jobs, executor=client))
 
 
 @app.command()
@@ -136,24 +201,36 @@ def score(
     threshold: Annotated[float | None, _option("T", "A score of T or more is positive. Default: 0.5.")] = None,
     fold: Annotated[str | None, _option("COLUMN", "Each row's fold, if these are out-of-fold predictions.")] = None,
     group: Annotated[list[str] | None, _option("COLUMN", "Rows that share it are not independent.")] = None,
-    weight: Annotated[str | None, _option("COLUMN", "Each row's weight.")] = None,
-    by: By = None,
-    metric: Annotated[
-        list[str] | None,
-        _option("NAME", "A metric, or NAME:OPTION=VALUE,...; the first picks the winner. May be repeated."),
+    order_by: Annotated[
+        str | None, _option("COLUMN", "The rows' time, so that tests allow for errors that persist.")
     ] = None,
+    no_order: Annotated[bool, typer.Option("--no-order", help="Take no date column as the rows' time.")] = False,
+    weight: Weight = None,
+    by: By = None,
+    keep: Annotated[list[str] | None, _option("COLUMN", "Carry it into the results, and watch its drift.")] = None,
+    metric: Metrics = None,
+    champion: Champion = None,
+    require: Require = None,
     margin: Margin = None,
+    guard: Guard = None,
+    guard_by: GuardBy = None,
+    every: Every = None,
+    reference: Reference = None,
+    gaps: Gaps = None,
+    drift: Drift = None,
+    title: Title = None,
+    notes: Notes = None,
     variance: Annotated[
-        str, _option("FROM", "With --fold: rows (the default), or folds for the corrected t.")
-    ] = "rows",
+        str | None, _option("FROM", "With --fold: rows (the default), or folds for the corrected t.")
+    ] = None,
     weak_slices: Annotated[
         bool, typer.Option("--weak-slices", help="Look in the other columns for where the winner fails.")
     ] = False,
     kind: Annotated[str, _option("KIND", "classification (the default) or regression.")] = "classification",
-    missing: Annotated[str, _option("WHAT", "raise (the default), or drop the rows that lack a value.")] = "raise",
+    missing: Missing = None,
     sheet: Sheet = None,
     separator: Separator = None,
-    encoding: Encoding = "utf-8",
+    encoding: Encoding = None,
     decimal: Decimal = None,
     text: Text = None,
     columns: Names = None,
@@ -171,40 +248,62 @@ def score(
 
     Example: polareval score scored.csv --truth status --positive bad --score old --score new
     """
+    flags = dict(locals())
     start_bundle()
+    from polareval._core.options import check_choice
     from polareval._running import dask_client
-    from polareval.spec import output_of, run_into, spec_of
 
     if not (score or proba):
         raise InputError("there is no model to score. Pass --score COLUMN or --proba NAME=PREFIX for each.")
-    if unnamed := [entry for entry in proba or () if "=" not in entry]:
-        raise InputError(f"--proba {unnamed[0]} lacks a name. Write it as NAME=PREFIX, such as --proba model=p_.")
-    data = {"path": file, "target": truth, "scores": score, "proba": dict(e.split("=", 1) for e in proba or ())}
-    flags = {"positive": positive, "fold": fold, "group": group, "weight": weight, "by": by, "missing": missing}
-    flags["reverse"] = reverse
-    reading = _reading(sheet=sheet, separator=separator, encoding=encoding, decimal=decimal, text=text, columns=columns)
-    given = {key: value for key, value in {**data, **flags, **reading}.items() if value is not None}
-    options = {"metrics": metric, "threshold": threshold, "kind": kind, "margin": margin, "variance": variance}
-    spec = spec_of({"data": given, "weak_slices": weak_slices, **options}, "the flags")
-    with output_of(to, json) as output, nullcontext() if scheduler is None else dask_client(scheduler) as client:
-        run_into(spec, Path(), _folder_for(file, out), output, executor=client, predictions=not no_predictions)
+    check_choice("kind", kind, ("classification", "regression"))
+    data = {"target": truth, "scores": score, "order_by": False if no_order else order_by}
+    with nullcontext() if scheduler is None else dask_client(scheduler) as client:
+        _run_on_file(flags, data, executor=client, predictions=not no_predictions)
 
 
 @app.command()
 def rank(
-    file: File,
-    score: Annotated[str, _option("COLUMN", "A model's score on an item.")],
-    model: Annotated[str, _option("COLUMN", "Whose score it is.")],
-    item: Annotated[
-        list[str], _option("COLUMN", "The question that was scored. Repeat it if several columns name one.")
+    file: Annotated[
+        str,
+        typer.Argument(
+            help="A table of scores or of votes; or logs of lm-evaluation-harness or Inspect, such as their folder."
+        ),
     ],
-    group: Annotated[list[str] | None, _option("COLUMN", "Items that share it are not independent.")] = None,
+    score: Annotated[
+        list[str] | None,
+        _option("COLUMN", "A model's score on an item. Of logs, the metric; repeat it for tasks with others."),
+    ] = None,
+    model: Annotated[str | None, _option("COLUMN", "Whose score it is.")] = None,
+    item: Annotated[
+        list[str] | None, _option("COLUMN", "The question that was scored. Repeat it if several columns name one.")
+    ] = None,
+    task: Annotated[str | None, _option("COLUMN", "The task that an item belongs to.")] = None,
+    average: Annotated[
+        str | None, _option("KIND", "Over tasks: macro (the default), or micro to count items alike.")
+    ] = None,
+    repeats: Annotated[str | None, _option("RULE", "For several samples of an item: mean, pass@K or pass^K.")] = None,
+    trusted: Annotated[
+        str | None, _option("COLUMN", "People's scores on some items. --score is then a judge's.")
+    ] = None,
+    battles: Annotated[bool, typer.Option("--battles", help="The rows are votes on pairs of models.")] = False,
+    a: Annotated[str | None, _option("COLUMN", "Of votes, the model shown first. Default: model_a.", "--a")] = None,
+    b: Annotated[str | None, _option("COLUMN", "The other model. Default: model_b.", "--b")] = None,
+    winner: Annotated[str | None, _option("COLUMN", "The outcome of a vote. Default: winner.")] = None,
+    group: Annotated[list[str] | None, _option("COLUMN", "Items or votes that share it are not independent.")] = None,
+    weight: Weight = None,
     by: By = None,
     lower_is_better: Annotated[bool, typer.Option("--lower-is-better", help="For an error or a cost.")] = False,
+    missing: Missing = None,
+    champion: Champion = None,
+    require: Require = None,
     margin: Margin = None,
+    guard: Guard = None,
+    guard_by: GuardBy = None,
+    title: Title = None,
+    notes: Notes = None,
     sheet: Sheet = None,
     separator: Separator = None,
-    encoding: Encoding = "utf-8",
+    encoding: Encoding = None,
     decimal: Decimal = None,
     text: Text = None,
     columns: Names = None,
@@ -212,22 +311,70 @@ def rank(
     to: To = None,
     json: Json = False,
 ) -> None:
-    """Rank models from a long file of one score per model and item.
+    """Rank models from a benchmark's logs, from a long file of one score per model and item, or from votes.
 
     Example: polareval rank graded.csv --score correct --model system --item question --group topic
     """
+    flags = dict(locals())
     start_bundle()
-    from polareval._core.options import check_number
-    from polareval.spec import data_of, output_of, rank_into
+    from polareval._core.files import as_path
+    from polareval.spec import is_log
 
-    if margin is not None:
-        check_number("margin", margin)
-    reading = _reading(sheet=sheet, separator=separator, encoding=encoding, decimal=decimal, text=text, columns=columns)
-    data = data_of({"path": file, "target": score, "group": group or [], "by": by or [], **reading}, "the flags")
-    with output_of(to, json) as output:
-        rank_into(
-            data, model, item, _folder_for(file, out), output, higher_is_better=not lower_is_better, margin=margin
+    if battles:
+        _run_on_file(flags, {"kind": "battles", "target": winner, "scores": score})
+    elif model is None and is_log(as_path(file)):
+        _run_on_file(flags, {"kind": "logs", "scores": score})
+    elif len(score or ()) != 1 or not (model and item):
+        raise InputError(
+            "a table of scores needs one --score, --model and --item, to name those columns. For votes, pass --battles."
         )
+    else:
+        _run_on_file(flags, {"kind": "items", "target": "".join(score or ())})
+
+
+@app.command()
+def backtest(
+    file: File,
+    history: Annotated[str | None, _option("FILE", "The series' past values, for MASE.")] = None,
+    season: Annotated[
+        int | None, _option("N", "With --history: the times in a cycle, such as 12 for months, or 1.")
+    ] = None,
+    truth: Annotated[str | None, _option("COLUMN", "The true values. Default: y.")] = None,
+    model: Annotated[
+        list[str] | None, _option("COLUMN", "A model's forecasts. Default: all numbers without another role.")
+    ] = None,
+    series: Annotated[str | None, _option("COLUMN", "The series' names. Default: unique_id, if it is there.")] = None,
+    time: Annotated[str | None, _option("COLUMN", "The time that is forecast. Default: ds.")] = None,
+    cutoff: Annotated[str | None, _option("COLUMN", "The last time that a forecast had seen. Default: cutoff.")] = None,
+    weight: Weight = None,
+    by: By = None,
+    metric: Metrics = None,
+    champion: Champion = None,
+    require: Require = None,
+    margin: Margin = None,
+    guard: Guard = None,
+    guard_by: GuardBy = None,
+    every: Every = None,
+    reference: Reference = None,
+    title: Title = None,
+    notes: Notes = None,
+    sheet: Sheet = None,
+    separator: Separator = None,
+    encoding: Encoding = None,
+    decimal: Decimal = None,
+    text: Text = None,
+    columns: Names = None,
+    out: Out = None,
+    to: To = None,
+    json: Json = False,
+) -> None:
+    """Compare forecasters from a backtest: a row per series, cutoff and time, and a column per model.
+
+    Example: polareval backtest backtest.csv --history sales.csv --season 12
+    """
+    flags = {**locals(), "model": None}
+    start_bundle()
+    _run_on_file(flags, {"kind": "forecasts", "target": truth, "scores": model})
 
 
 @app.command()
@@ -236,19 +383,31 @@ def report(
     to: Annotated[
         list[Path] | None, _option("FILE", "Write the report there instead: .html, .xlsx or .md. May be repeated.")
     ] = None,
+    champion: Champion = None,
+    require: Require = None,
+    margin: Margin = None,
+    guard: Guard = None,
+    guard_by: GuardBy = None,
+    every: Every = None,
+    reference: Reference = None,
+    gaps: Gaps = None,
+    drift: Drift = None,
+    title: Title = None,
+    notes: Notes = None,
     json: Json = False,
 ) -> None:
     """Print saved results and write their report.html again.
 
     Example: polareval report results/quickstart --to comparison.xlsx
     """
+    flags = dict(locals())
     if not to:
         start_bundle()
     from polareval._core.files import as_path
-    from polareval.spec import output_of, report_on
+    from polareval.spec import Questions, checked, output_of, report_on
 
     with output_of(to, json) as output:
-        report_on(as_path(folder), output)
+        _exit_unless(report_on(as_path(folder), checked(Questions, _keys(flags, Questions), "the flags"), output))
 
 
 def _as_flags(message: str, command: str) -> str:

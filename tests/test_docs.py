@@ -10,6 +10,7 @@ import os
 import re
 import shlex
 import shutil
+import textwrap
 from pathlib import Path
 
 import polars as pl
@@ -31,7 +32,7 @@ def run_shell(block, cli):
             program, *arguments = shlex.split(command, comments=True) or ["pip"]
             if program == "polareval":
                 code, output, errors = cli(*arguments)
-                assert code == 0, errors
+                assert code == (3 if "# exits with 3" in line else 0), errors
                 printed += output
             else:
                 # `.ci/run` installs and tests around this test, and the cluster test runs the manual's Dask commands.
@@ -54,6 +55,12 @@ def test_blocks_run(page, cli, capsys, tmp_path, monkeypatch):
             printed = run_shell("polareval run spec.toml --out from-toml", cli)
             shutil.rmtree(tmp_path / "from-toml")
             return printed
+        if language == "yaml":  # a workflow's step, whose command the page also runs
+            assert all(
+                own.split(" || ")[0] in " ".join(text.replace("\\\n", " ").split())
+                for own in re.findall(r"polareval .*", code)
+            )
+            return ""
         assert language == "sh"
         return run_shell(code, cli)
 
@@ -62,7 +69,12 @@ def test_blocks_run(page, cli, capsys, tmp_path, monkeypatch):
         if block["shown"] is None:
             return block[0]
         assert printed, f"output is shown, but nothing is printed by:\n{block['code']}"
-        lines = "".join(f"{line.rstrip()}\n" for line in printed.rstrip().splitlines())
+        # The verdict is one line, which a terminal wraps.
+        wrapped = (
+            line if line.endswith("|") or "  " in line or " " not in line else textwrap.fill(line, 100)
+            for line in printed.rstrip().splitlines()
+        )
+        lines = "".join(f"{line.rstrip()}\n" for line in wrapped)
         return f"```{block['language']}\n{block['code']}```\n\n```text\n{lines}```"
 
     text = page.read_text(encoding="utf-8")

@@ -1,6 +1,6 @@
 """Measure error rates on simulated data.
 
-The studies are schemes, panel, crowds, families, curse, needed, coverage, gaps and slices.
+The studies are schemes, panel, crowds, families, curse, needed, coverage, gaps, slices, persistence and leaderboards.
 """
 
 import argparse
@@ -9,10 +9,21 @@ import multiprocessing
 import os
 from contextlib import ExitStack
 
-from benchmarks.calibration import claims, coverage, crowds, families, gaps, panel, schemes, slices
+from benchmarks.calibration import (
+    claims,
+    coverage,
+    crowds,
+    families,
+    gaps,
+    leaderboards,
+    panel,
+    persistence,
+    schemes,
+    slices,
+)
 from benchmarks.calibration.study import Study
 
-STUDIES = (schemes, panel, crowds, families, claims, coverage, gaps, slices)
+STUDIES = (schemes, panel, crowds, families, claims, coverage, gaps, slices, persistence, leaderboards)
 
 
 def main():
@@ -21,7 +32,7 @@ def main():
     parser.add_argument("--sets", type=int, default=1000, help="simulated data sets per row")
     parser.add_argument("--workers", type=int, help="processes; the default is one per core")
     parser.add_argument(
-        "--seed", type=int, default=0, help="the first seed of the panel, crowds, families, curse and needed"
+        "--seed", type=int, default=0, help="the first seed, except of schemes, coverage, gaps and slices"
     )
     options = parser.parse_args()
     os.environ["POLARS_MAX_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"

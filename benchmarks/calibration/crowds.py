@@ -23,7 +23,7 @@ def test_set(models, seed):
 
 
 def folds(models, seed, world, scheme):
-    return findings_with(record_of(WORLDS[world], SCHEMES[scheme], seed, [1] * models), "rows")
+    return pe.Results(findings_with(record_of(WORLDS[world], SCHEMES[scheme], seed, [1] * models), "rows"))
 
 
 SOURCES = {

@@ -4,25 +4,12 @@ import numpy as np
 import polars as pl
 
 from polareval._analysis._optimism import refuse_memorising
-from polareval._analysis._sources import ItemScores
 from polareval._analysis._statistics import Statistics
 from polareval._core.options import listing, quoted
-from polareval._inference import linked_sets
 from polareval._measuring import options_of
 from polareval._record import Record, spelling_notes
-from polareval.errors import InputError
 
 _NOTABLE = 0.2  # share of a class
-
-
-def _check_linked(record: Record) -> None:
-    sample, names = ItemScores(record).sample(), pl.Series(record.models)
-    if (sets := linked_sets(~np.isnan(sample.table.select(sample.columns).to_numpy().T))).any():
-        raise InputError(
-            f"there is no item that {listing(names.filter(sets == 0))} and, on the other side, "
-            f"{listing(names.filter(sets != 0))} share, so they cannot be compared. Check that the item column "
-            "names an item alike for every model, or rank them separately."
-        )
 
 
 def _failures(record: Record, failure: str) -> list[str]:
@@ -79,8 +66,6 @@ def _unpaired_rows(record: Record) -> list[str]:
 def cautions(statistics: Statistics, failure: str = "it cannot win") -> list[str]:
     """It computes each metric, so that bad input is refused now. `failure` is what a failed fit means for a model."""
     record = statistics.record
-    if record.lacks_items:
-        _check_linked(record)
     if not record.problem.has_truth:
         return []
     if record.facts.split.estimator == "optimism":

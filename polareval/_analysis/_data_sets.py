@@ -9,7 +9,7 @@ import polars as pl
 from polareval import compare
 from polareval._analysis._findings import Findings
 from polareval._core.columns import col
-from polareval._core.options import listing, quoted
+from polareval._core.options import brief_listing, listing, spoken
 from polareval.errors import InputError
 from polareval.metrics import Metric
 
@@ -100,32 +100,32 @@ class DataSets:
         """The winner, then each model not shown to differ from it."""
         return [] if self.winner is None else [self.winner, *(name for name, tied in self._rivals.items() if tied)]
 
+    @cached_property
+    def sentences(self) -> list[str]:
+        """The verdict."""
+        out = [name for name in self.table.columns[1:] if name not in self.models]
+        excluded = [f"See the warnings on {brief_listing(out)}, which could not be ranked."] * bool(out)
+        if self.winner is None:
+            return ["There is no ranking: it needs two models with a score on every data set.", *excluded]
+        winner, tied, pairs, ranks = (
+            spoken(self.winner),
+            self.tied[1:],
+            self._winners_pairs,
+            self.tests["ranks"]["rank"].sort(),
+        )
+        lead = f"{winner} wins across the data sets."
+        advice = "Use it for data like these."
+        if tied:
+            lead = f"No clear winner: {winner} and {brief_listing(tied[:1]) if len(tied) == 1 else f'{len(tied):,} other models'} are too close to call."
+            advice = "Take the simplest or cheapest, or add data sets."
+        elif "wilcoxon" in self.tests and ((pairs["difference"].item() > 0) == (self.metric.sign > 0)) != (
+            pairs["a"].item() == self.winner
+        ):
+            lead = f"{winner} comes first more often, but is shown to be worse than its rival, since its losses are larger."
+            advice = "Choose by whether a rare large loss matters to you."
+        place = f"Over {len(self.results)} data sets, {'the first' if tied else 'it'} ranks {ranks[0]:.2f} on average in {self.metric.title}, and the next {ranks[1]:.2f}."
+        return [lead, place, *(excluded or [advice])]
+
     @property
     def reason(self) -> str:
-        return self.reason_by(self.metric.name)
-
-    def reason_by(self, metric: str) -> str:
-        """The reason, with that word for the metric."""
-        out = [name for name in self.table.columns[1:] if name not in self.models]
-        excluded = f" {listing(out)} could not be ranked, for want of an estimate on every data set." if out else ""
-        if self.winner is None:
-            return f"Ranking needs at least two models.{excluded}"
-        name = "Nemenyi" if "nemenyi" in self.tests else "Wilcoxon"
-        pairs, rivals = self._winners_pairs, self._rivals
-        findings = {"cannot be told apart from": True, "is better than": False}
-        if name == "Wilcoxon":  # many small wins give the better rank, and a few large losses can outweigh them
-            first_leads = (pairs["difference"].item() > 0) == (self.metric.sign > 0)
-            if first_leads != (pairs["a"].item() == self.winner):
-                findings["is worse than"] = findings.pop("is better than")
-        found = ", and ".join(
-            f"{words} {listing(names)}"
-            for words, tied in findings.items()
-            if (names := [rival for rival in rivals if rivals[rival] == tied])
-        )
-        overall = ""
-        if "friedman" in self.tests:
-            overall = f" Friedman's test of any difference gives p = {self.tests['friedman']['p_value'][0]:.3g}."
-        return (
-            f"{quoted(self.winner)} has the best mean rank by {metric}, {self.tests['ranks']['rank'].min():.3g}, over "  # type: ignore[str-bytes-safe]
-            f"{len(self.results)} data sets.{overall} By {name}'s test at alpha 0.05, it {found}.{excluded}"
-        )
+        return " ".join(self.sentences)

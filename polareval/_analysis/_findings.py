@@ -1,24 +1,27 @@
 """All that is known of one comparison. `Results` is its public face; the report and the storage read it."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from statistics import NormalDist
 
 import polars as pl
 
+from polareval._analysis._gate import Gate, Margins, gate_of, leads_needed
+from polareval._analysis._periods import Periods
 from polareval._analysis._ranking import ranking, winners_curse
-from polareval._analysis._selection import Rule, Selection, choose, select
+from polareval._analysis._selection import Rule
 from polareval._analysis._statistics import Statistics
 from polareval._core.columns import Columns, sources
 from polareval._core.options import check_choice, check_number, check_share, check_whole, listing
+from polareval._display import decimals_of
 from polareval._kinds import Metrics, listed
 from polareval._learning import Model, own_cut_of, own_threshold_of
 from polareval._record import Record
 from polareval.errors import InputError
 from polareval.metrics import Metric
 
-_ADJUSTED = "Some models lack items, so the means are adjusted for the items' difficulty."
 _WEAK = ("slice", "rows", "loss", "rest", "lower", "upper", "p_adjusted")
 _CURVE = ("model", "share", "train_rows", "metric", "estimate", "lower", "upper", "train_estimate")
 
@@ -80,6 +83,14 @@ class Findings:
     checks: pl.DataFrame | None = None  # None if they were not run
     weak_slices: pl.DataFrame | None = None  # these two, if a spec or a report asked for them
     learning_curve: pl.DataFrame | None = None
+    gate: Gate | None = None  # this and the rest, if a spec, a flag or a report asked for them
+    periods: pl.DataFrame | None = None
+    period_drift: pl.DataFrame | None = None
+    watched: str | None = None  # whose periods those are
+    slice_gaps: pl.DataFrame | None = None  # `gaps`, after the `column` that they are between
+    drift: pl.DataFrame | None = None  # `between, reference, slice, column, psi, ks, p_value`
+    title: str | None = None
+    notes: str | None = None
 
     @property
     def record(self) -> Record:
@@ -113,6 +124,12 @@ class Findings:
                     )
             findings = replace(findings, learning_curve=curve)
         return findings
+
+    def titled(self, title: str | None, notes: str | None) -> "Findings":
+        """None keeps what is there."""
+        if not all(isinstance(text, str | None) for text in (title, notes)):
+            raise InputError("title and notes must be text. Pass frames and charts in extras=.")
+        return replace(self, title=title or self.title, notes=notes or self.notes)
 
     def metric(self, wanted: str | Metric | None) -> Metric:
         """The first metric, one of the run's by name, or any other that fits the problem."""
@@ -150,12 +167,18 @@ class Findings:
         return ranking(self.statistics.estimates(first), self.statistics.pairs(first), first, 0.95, None)
 
     def winners_curse(
-        self, metric: str | Metric | None = None, *, level: float = 0.95, resamples: int = 1000, seed: int = 0
+        self,
+        metric: str | Metric | None = None,
+        *,
+        level: float = 0.95,
+        resamples: int = 1000,
+        seed: int = 0,
+        rule: Rule | None = None,
     ) -> pl.DataFrame:
         check_whole("resamples", resamples, 2)
-        chosen, statistics = self.metric(metric), self.statistics
+        chosen, statistics, rule = self.metric(metric), self.statistics, rule or self.rule
         summary, estimates = statistics.estimates(chosen, level), statistics.measured(chosen).estimates
-        return winners_curse(summary, estimates, chosen, self.rule, resamples, seed)
+        return winners_curse(summary, estimates, chosen, rule, statistics.winner(chosen, rule), resamples, seed)
 
     def rows_needed(self, difference: float, metric: str | Metric | None, power: float, alpha: float) -> pl.DataFrame:
         self.check_rivals()
@@ -168,17 +191,13 @@ class Findings:
         sizes = self.statistics.estimates(chosen := self.metric(metric))
         rows = pl.min_horizontal(pl.col("a", "b").replace_strict(sizes["model"], sizes["rows"]))
         needed = (rows * (errors * pl.col("standard_error") / difference) ** 2).ceil().cast(pl.Int64, strict=False)
-        return self.statistics.differences(chosen).select("a", "b", rows=needed)
+        return self.statistics.differences(chosen, against=self.statistics.champion).select("a", "b", rows=needed)
 
     def tested_model(self, model: str | None) -> str:
         """That model, or else the winner. It must have predicted every test row."""
         if model is None:
             first = self.metrics[0]
-            model = (
-                self.models[0]
-                if len(self.models) == 1
-                else choose(self.statistics.estimates(first), first, self.rule)[0]
-            )
+            model = self.models[0] if len(self.models) == 1 else self.statistics.winner(first, self.rule)
         check_choice("model", model, self.models)
         if model in self.record.failed:
             raise InputError(f"model {model!r} failed in some fits, so its test rows are incomplete. Name another.")
@@ -201,26 +220,58 @@ class Findings:
         )
 
     def gaps(
-        self, between: Columns, metric: str | Metric | None, model: str | None, by: Columns, level: float
+        self,
+        between: Columns,
+        metric: str | Metric | None,
+        model: str | None,
+        by: Columns,
+        level: float,
+        reference: object = None,
     ) -> pl.DataFrame:
-        if not self.record.problem.has_truth:
+        if self.record.problem.source != "rows":
             raise InputError(
-                "gaps need truth and predictions, which results from scores lack. Use summary(by=...) for each slice's score."
+                f"gaps need a truth and a prediction per independent row, which results of {self.record.problem.read_by} lack. "
+                "Use summary(by=...) for each slice's score."
             )
         model = self.tested_model(model)
-        return self.statistics.gaps(self.metric(metric), model, between, by, level)
+        return self.statistics.gaps(self.metric(metric), model, between, by, level, reference)
 
-    def select(
+    def gate_for(
         self,
-        metric: str | Metric | None = None,
-        *,
-        rule: Rule | None = None,
-        alpha: float = 0.05,
-        readable: bool = False,
-    ) -> Selection:
-        check_share("alpha", alpha)
-        chosen = self.metric(metric)
-        summary, pairs = self.statistics.estimates(chosen), self.statistics.pairs(chosen)
-        final = self.final.name if self.final else None
-        found = select(summary, pairs, chosen, rule or self.rule, alpha, final, readable)
-        return replace(found, reason=f"{_ADJUSTED} {found.reason}") if self.record.lacks_items else found
+        challenger: str,
+        against: str | None,
+        require: str,
+        margin: Margins,
+        metrics: Metrics,
+        by: Columns,
+        level: float,
+    ) -> Gate:
+        chosen = self.metrics[:1] if metrics is None else list(map(self.metric, listed(metrics)))
+        if isinstance(margin, Mapping):
+            margin = {self.metric(name).name: value for name, value in margin.items()}
+        needed = dict(zip(chosen, leads_needed(require, margin, chosen), strict=True))
+        return gate_of(self.statistics, challenger, against, needed, by, level)
+
+    def in_periods(self, every: str, model: str | None, reference: object) -> Periods:
+        """Those of that model, or else of the one in use, or of the winner."""
+        return Periods(self.record, self.tested_model(model or self.statistics.champion), every, reference)
+
+    def watching(self, every: str, reference: object) -> "Findings":
+        """With the periods of the first metric, and their drift."""
+        periods = self.in_periods(every, None, reference)
+        return replace(
+            self, periods=periods.table(self.metrics[0]), period_drift=periods.drift(), watched=periods.model
+        )
+
+    def decimals(self, metric: Metric) -> int:
+        """With how many a metric's figures are printed, wherever they stand."""
+        return decimals_of(self.statistics.estimates(metric).select("estimate", "lower", "upper").rows())
+
+    @property
+    def faults(self) -> list[str]:
+        """What the checks found that makes the scores doubtful."""
+        return [] if self.checks is None else self.checks.filter(pl.col("severity") != "note")["detail"].to_list()
+
+    @cached_property
+    def details(self) -> dict[str, pl.DataFrame]:
+        return self.record.problem.details(self.record)

@@ -16,7 +16,7 @@ _INTACT = "intact"
 def _plain(record: Record) -> Record:
     """The record as judged by its first metric on its test rows alone."""
     settings = {name: value for name, value in record.facts.split.settings.items() if name != "estimator"}
-    facts = replace(record.facts, split=Split(settings))
+    facts = replace(record.facts, split=Split(settings), champion=None, order_by=None)
     return replace(
         record, problem=replace(record.problem, metrics=record.problem.metrics[:1]), facts=facts, apparent=None
     )

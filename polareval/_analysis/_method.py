@@ -3,15 +3,24 @@
 _METHODS = {
     "paired_t": "delta method",
     "cluster_t": "cluster-robust delta method",
+    "time_t": "delta method, allowing for time order",
+    "two_way_t": "delta method, allowing for groups and time order",
     "delong": "DeLong",
     "mcnemar": "Wilson interval, McNemar test",
     "bootstrap": "paired bootstrap",
     "corrected_t": "corrected t",
 }
-_OF_SOURCES = {("items", "paired_t"): "t over items", ("items", "cluster_t"): "cluster-robust t"}
+_OF_SOURCES = {
+    ("items", "paired_t"): "t over items",
+    ("items", "cluster_t"): "cluster-robust t",
+    ("votes", "paired_t"): "sandwich errors",
+    ("votes", "cluster_t"): "clustered sandwich errors",
+}
 _IN_PROSE = {
     "paired_t": "the paired t test",
     "cluster_t": "the cluster-robust t test",
+    "time_t": "the t test that allows for time order",
+    "two_way_t": "the t test that allows for groups and time order",
     "delong": "DeLong's test",
     "mcnemar": "McNemar's test",
     "bootstrap": "the paired bootstrap",

@@ -46,12 +46,14 @@ def ranking(
 
 
 def winners_curse(
-    summary: pl.DataFrame, estimates: Estimates, metric: Metric, rule: Rule, draws: int, seed: int
+    summary: pl.DataFrame, estimates: Estimates, metric: Metric, rule: Rule, winner: str, draws: int, seed: int
 ) -> pl.DataFrame:
     """The winner's row with the figure to expect of it. Its interval moves along."""
-    winner, best = choose(summary, metric, rule)
+    chosen, best = choose(summary, metric, rule)
     slack = (summary.filter(model=best)["standard_error"].item() or 0) if rule == "one_se" else 0
     merit = expected_merit(estimates, *_candidates(summary, metric), slack, draws, seed)
+    if winner != chosen:  # a champion that was kept, or a challenger that owes little to luck
+        merit = summary.filter(model=winner)["estimate"].item() * metric.sign
     corrected = pl.lit(merit if metric.sign > 0 else -merit).fill_nan(None).clip(*metric.bounds)
     bounds = (pl.col("lower", "upper") + (corrected - pl.col("estimate"))).clip(*metric.bounds)
     return summary.filter(model=winner).select("model", "metric", "estimate", corrected.alias("corrected"), bounds)

@@ -1,13 +1,11 @@
-"""Choosing the winner, and saying why in plain words."""
+"""Choosing the winner."""
 
 from dataclasses import dataclass
 from typing import Literal
 
 import polars as pl
 
-from polareval._analysis._method import in_prose
-from polareval._core.options import brief_listing, check_choice, listing, quoted
-from polareval._display import alike
+from polareval._core.options import check_choice
 from polareval.errors import InputError
 from polareval.metrics import Metric
 
@@ -19,9 +17,9 @@ class Selection:
     """Which model wins, which others tie with it, and why. `Results.select` returns it, and it prints as its reason.
 
     Arguments:
-        model: The winner's name.
+        model: The winner's name. A champion stays the winner unless another is shown to be better.
         tied: The winner, and then each model that it is not shown to beat. A tie does not show that two are equal.
-        reason: The verdict in plain sentences.
+        reason: The verdict in at most four plain sentences: who leads, by how much, what to expect and what to do.
 
     Examples:
         >>> import polareval as pe
@@ -62,51 +60,3 @@ def choose(summary: pl.DataFrame, metric: Metric, rule: Rule) -> tuple[str, str]
     best = candidates.filter(merit >= top).row(0, named=True)
     slack = (best["standard_error"] or 0) if rule == "one_se" else 0
     return candidates.filter(merit >= top - slack)["model"][0], best["model"]
-
-
-def select(
-    summary: pl.DataFrame,
-    pairs: pl.DataFrame,
-    metric: Metric,
-    rule: Rule,
-    alpha: float,
-    final: str | None,
-    readable: bool = False,
-) -> Selection:
-    """A `readable` reason is for a page: it has the metric's title, and leaves long lists to the tables."""
-    winner, best = choose(summary, metric, rule)
-    estimates = dict(summary.select("model", "estimate").rows())
-    rivals = [name for name in eligible(summary)["model"] if name != winner]
-    against = pairs.filter((pl.col("a") == winner) | (pl.col("b") == winner))
-    shown = {a if b == winner else b for a, b in against.filter(pl.col("p_adjusted") < alpha).select("a", "b").rows()}
-    sign = metric.sign
-    better = [name for name in rivals if name in shown and sign * (estimates[name] - estimates[winner]) > 0]
-    worse = [name for name in rivals if name in shown and name not in better]
-    tied = [name for name in rivals if name not in shown]
-
-    called, listed = (metric.title, brief_listing) if readable else (metric.name, listing)
-    figures = [estimates[best], estimates[winner]]
-    top, own = alike(figures) if readable else (f"{figure:.4g}" for figure in figures)
-    sentences = [f"{quoted(best)} has the best {called}, {top}."]
-    if readable and not rivals:
-        sentences = [f"Its {called} is {top}."]
-    if winner != best:
-        sentences.append(f"{quoted(winner)} ({own}) wins as the first listed model within one standard error of that.")
-    if rivals:
-        test = in_prose(against["test"][0])
-        if against["test"].str.contains("no spread").any():
-            test += ", or its stand-in where a difference has no spread,"
-        findings = (("cannot be told apart from", tied), ("is better than", worse), ("is worse than", better))
-        found = ", and ".join(f"{words} {listed(names)}" for words, names in findings if names)
-        allowance = f", allowing for all {tests:,} pairs" if (tests := pairs["p_value"].count()) > 1 else ""
-        sentences.append(f"By {test} at alpha {alpha:g}{allowance}, it {found}.")
-    if excluded := [name for name in summary["model"] if name != winner and name not in rivals]:
-        sentences.append(f"{listed(excluded)} cannot win, because a fit failed or {called} was undefined.")
-    if final == winner:
-        whose = f"the score of {quoted(winner)}" if excluded else "its score"
-        sentences.append(f"Quote {whose} on the final test, whose rows played no part in the choice.")
-    elif rivals:
-        sentences.append("The winner's estimate is optimistic, because the rows that chose it also measured it.")
-    elif not readable:  # without a choice, a page says that there is nothing to correct
-        sentences.append("No final test checks whether its estimate is optimistic.")
-    return Selection(winner, [winner, *(name for name in rivals if name not in worse)], " ".join(sentences))

@@ -1,8 +1,8 @@
-"""Where a record's estimates come from: its test rows, its folds' scores or its items."""
+"""Where a record's estimates come from: its test rows, or its folds' scores. Some kinds measure their own."""
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -12,7 +12,7 @@ from polareval._analysis._optimism import corrected_for_pessimism
 from polareval._core.arrays import Floats, Mask
 from polareval._core.columns import col, sources
 from polareval._inference import (
-    Estimates,
+    Measured,
     Sample,
     also_read,
     constant_in_folds,
@@ -20,9 +20,9 @@ from polareval._inference import (
     from_fold_scores,
     is_complete,
     is_ranking,
-    item_estimates,
     on_one_scale,
     repeats_to_rank,
+    time_codes,
     values_of,
     with_keys,
     with_one_label,
@@ -36,30 +36,12 @@ RANKED = "scores ranked within each fold"
 _ONE_LABEL = "constant within each fold, so taken as one label"
 
 
-@dataclass(frozen=True, eq=False)
-class Measured:
-    """Estimates for all of a record's models, with the slices' `keys` and what the tables say beside them.
-
-    `rows` and `folds` count what each estimate rests on, per slice or per slice and model. `remarks` has how a model,
-    by its place, was treated, and `caveat` how all were.
-    """
-
-    estimates: Estimates
-    keys: pl.DataFrame
-    rows: Floats
-    folds: Floats
-    caveat: str = ""
-    remarks: dict[int, str] = field(default_factory=dict)
-    complete: Mask | bool = True  # False for a model that has an estimate, but cannot win
-    plain_means: Floats | None = None  # of items, if some model lacks any
-
-
 def differing_columns(slices: Sequence[pl.Expr]) -> set[str]:
     """The columns that the slices read, and that differ between models."""
     return {"model", "prediction", "score", "proba"} & set(sources(slices))
 
 
-def _check_shared(slices: Sequence[pl.Expr]) -> None:
+def check_shared(slices: Sequence[pl.Expr]) -> None:
     if own := differing_columns(slices):
         raise InputError(f"by reads {own.pop()!r}, which differs between models. Slice by a carried column.")
 
@@ -109,7 +91,9 @@ class HeldRows:
 
     def _side_by_side(self, output: str, shared: Sequence[pl.Expr] = ()) -> Sample:
         record, problem = self.record, self.record.problem
-        table = record.side_by_side(output, *shared, *problem.known_columns)
+        timed = [] if record.time is None else [record.time.alias("time")]
+        table = record.side_by_side(output, *shared, *problem.known_columns, *timed)
+        table = table.with_columns(time_codes(table["time"])) if timed else table
         if (units := record.units(table["row"])) is not None:
             table = table.with_columns(group=units)
         if problem.weighted:
@@ -122,6 +106,7 @@ class HeldRows:
             problem.positive,
             grouped=record.groups is not None,
             inflation=record.inflation,
+            most_cosines=record.most_cosines,
             k=folds[0] if record.facts.split.scheme == "kfold" and folds.n_unique() == 1 else 0,
         )
 
@@ -166,11 +151,12 @@ class HeldRows:
             return None
         return values_of(self.sample(metric, ())[0], metric)[0]
 
-    def measure(self, metric: Metric, slices: Sequence[pl.Expr], paired: bool, *, correlated: bool = False) -> Measured:
-        _check_shared(slices)
+    def measure(self, metric: Metric, slices: Sequence[pl.Expr], paired: bool, **options: bool) -> Measured:
+        """`options` are those of `estimates_of`."""
+        check_shared(slices)
         record, (sample, remarks) = self.record, self.sample(metric, slices)
         estimates = estimates_of(
-            sample, metric, paired=paired, correlated=correlated, seed=record.facts.split.seed, resamples=self.resamples
+            sample, metric, paired=paired, seed=record.facts.split.seed, resamples=self.resamples, **options
         )
         rows = np.diff(sample.starts, append=len(sample.table))
         if record.repeated:
@@ -211,34 +197,3 @@ class FoldScores:
         slice_keys = long.select(keys).gather_every(size) if keys else pl.DataFrame()
         measured = Measured(estimates, slice_keys, rows.to_numpy().reshape(shape), folds, complete=is_complete(scores))
         return _finished(record, metric, slices, measured)
-
-
-@dataclass(frozen=True, eq=False)
-class ItemScores:
-    """A score per model and item."""
-
-    record: Record
-
-    def sample(self, slices: Sequence[pl.Expr] = ()) -> Sample:
-        record, place = self.record, pl.col("model").cast(pl.Enum(self.record.models)).to_physical()
-        cells = record.predictions.select(*slices, "row", "score", place).collect(engine="in-memory")
-        scores, example = (
-            np.full((len(record.models), record.facts.rows_split), np.nan),
-            np.empty(record.facts.rows_split, np.intp),
-        )
-        scores[cells["model"], cells["row"]], example[cells["row"]] = cells["score"].to_numpy(), np.arange(len(cells))
-        columns = {str(model): own for model, own in enumerate(scores)} | (
-            {} if record.groups is None else {"group": record.groups}
-        )
-        table = pl.DataFrame(columns, nan_to_null=True).hstack(cells[example].select(_names(slices)).get_columns())
-        return Sample(table, len(scores), None, grouped=record.groups is not None).by_slice(_names(slices))
-
-    def measure(self, metric: Metric, slices: Sequence[pl.Expr], paired: bool) -> Measured:
-        _check_shared(slices)
-        sample = self.sample(slices)
-        scores = sample.table.select(sample.columns).to_numpy()
-        rows = np.add.reduceat(~np.isnan(scores), sample.starts, dtype=float)
-        with np.errstate(invalid="ignore"):
-            means = np.add.reduceat(np.nan_to_num(scores), sample.starts) / rows if self.record.lacks_items else None
-        estimates = item_estimates(sample, metric.bounds, paired=paired)
-        return Measured(estimates, sample.slice_keys, rows, np.ones((1, 1)), plain_means=means)

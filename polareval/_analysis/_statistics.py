@@ -8,7 +8,8 @@ import numpy as np
 import polars as pl
 
 from polareval._analysis._method import in_brackets, method_name
-from polareval._analysis._sources import FoldScores, HeldRows, ItemScores, Measured, differing_columns
+from polareval._analysis._selection import Rule, choose, eligible
+from polareval._analysis._sources import FoldScores, HeldRows, check_shared, differing_columns
 from polareval._analysis._streamed import StreamedRows, score_table
 from polareval._core.columns import Column, Columns, as_list, col, name_of, sources
 from polareval._core.frames import By, free_names
@@ -18,6 +19,7 @@ from polareval._inference import (
     GAPS,
     MARGIN,
     PAIRWISE,
+    Measured,
     between_columns,
     gap_table,
     pair_table,
@@ -32,7 +34,6 @@ from polareval.metrics import Metric
 
 _ALWAYS_PAIRED = 12  # models, up to which the pairs cost too little to leave for later
 _STORED_LEVEL = 0.95
-_OWN_SOURCES = {"items": ItemScores}
 SUMMARY = ("model", "metric", "estimate", "lower", "upper", "method", "folds", "rows")
 
 
@@ -79,7 +80,7 @@ class Statistics:
         record, metrics = self.record, self.record.problem.metrics
         if self.stored is not None:
             return self.stored.scores
-        if record.is_one_set and record.problem.source == "rows":
+        if record.is_one_set:
             return score_table(record, {metric.name: self.values(metric) for metric in metrics})
         return record.score(metrics) if self.streamed is None else self.streamed.fold_scores()
 
@@ -102,18 +103,20 @@ class Statistics:
         if known is not None and (known.estimates.pairs is not None or not paired):
             return known
         self._check_threshold(metric)
-        source: ItemScores | FoldScores | StreamedRows | HeldRows = self.streamed or self.held
-        if record.problem.source in _OWN_SOURCES:
-            source = _OWN_SOURCES[record.problem.source](record)
-        elif not self.pooled:
-            rows = self.streamed and self.streamed.held(
-                "the mean of the folds does not stream", "Leave out pooled=False."
-            )
-            source = FoldScores(rows.record if rows else record)
-        found = source.measure(metric, slices, paired or (kept and len(record.models) <= _ALWAYS_PAIRED))
+        found = self._measure(metric, slices, paired or (kept and len(record.models) <= _ALWAYS_PAIRED))
         if kept:
             self._measured[metric.name] = found
         return found
+
+    def _measure(self, metric: Metric, slices: Sequence[pl.Expr], paired: bool) -> Measured:
+        record = self.record
+        if record.problem.source != "rows":
+            check_shared(slices)
+            return record.problem.measured(record, metric, slices, paired)
+        if self.pooled:
+            return (self.streamed or self.held).measure(metric, slices, paired)
+        rows = self.streamed and self.streamed.held("the mean of the folds does not stream", "Leave out pooled=False.")
+        return FoldScores(rows.record if rows else record).measure(metric, slices, paired)
 
     def values(self, metric: Metric) -> np.ndarray:
         """Each model's estimate. No bootstrap is run for it."""
@@ -139,7 +142,7 @@ class Statistics:
             for name in as_list(wanted)
         ]
 
-    def _by(self, by: Columns, results: Sequence[str]) -> By:
+    def slices_of(self, by: Columns, results: Sequence[str]) -> By:
         return By(self.record.predictions, self._carried("by", by, results), results)
 
     def table_of(self, measured: Measured, metric: Metric, level: float) -> pl.DataFrame:
@@ -223,7 +226,7 @@ class Statistics:
 
     def summary(self, metrics: Sequence[Metric], by: Columns, level: float) -> pl.DataFrame:
         check_share("level", level)
-        slices = self._by(by, (*SUMMARY, "plain_mean") if self.record.lacks_items else SUMMARY)
+        slices = self.slices_of(by, (*SUMMARY, "plain_mean") if self.record.lacks_items else SUMMARY)
         with self.held.sharing():
             tables = [self._summary_of(metric, slices, level) for metric in metrics]
         slices.results = [name for name in slices.results if name in tables[0]]
@@ -237,19 +240,38 @@ class Statistics:
         self, metric: Metric, slices: Sequence[pl.Expr] = (), level: float = 0.95, against: str | None = None
     ) -> pl.DataFrame:
         """The table of `pair_table`."""
-        measured = self.measured(metric, slices)
+        return self.differences_of(self.measured(metric, slices), level, against)
+
+    def differences_of(self, measured: Measured, level: float, against: str | None) -> pl.DataFrame:
         test = measured.estimates.test + in_brackets(measured.caveat)
         return pair_table(measured.estimates, self.record.models, measured.keys, test, level, against)
 
     def pairs(self, metric: Metric, level: float = 0.95) -> pl.DataFrame:
-        """The one family of tests behind ties, ranks and statuses: all pairs, on all the rows."""
+        """The one family of tests behind ties, ranks and statuses: all pairs, or the champion's, on all the rows."""
         if self.stored is not None and self.stored.decides and self._is_stored(metric, level):
             return self.stored.comparisons.filter(metric=metric.name).drop("metric")
         if metric not in self.record.problem.metrics:
-            return self.differences(metric, level=level).select(*PAIRWISE, *ADJUSTED)
+            return self.differences(metric, level=level, against=self.champion).select(*PAIRWISE, *ADJUSTED)
         if (key := ("pairs", metric.name, level)) not in self._tables:
-            self._tables[key] = self.differences(metric, level=level).select(*PAIRWISE, *ADJUSTED)
+            self._tables[key] = self.differences(metric, level=level, against=self.champion).select(
+                *PAIRWISE, *ADJUSTED
+            )
         return self._tables[key]
+
+    @property
+    def champion(self) -> str | None:
+        """That of the record, unless it failed in a fit."""
+        champion = self.record.facts.champion
+        return None if champion in self.record.failed else champion
+
+    def winner(self, metric: Metric, rule: Rule, alpha: float = 0.05) -> str:
+        """The model that the rule picks. Against a champion, only those that are shown to be better take part."""
+        table, champion = self.estimates(metric), self.champion
+        if champion is not None and champion in eligible(table)["model"]:
+            better = self.pairs(metric).filter(pl.col("p_adjusted") < alpha, pl.col("difference") * metric.sign > 0)
+            challengers = eligible(table).filter(pl.col("model").is_in(better["a"].implode()))
+            table = challengers if len(challengers) else table.filter(model=champion)
+        return choose(table, metric, rule)[0]
 
     def compare(
         self,
@@ -264,28 +286,30 @@ class Statistics:
             check_choice("against", against, self.record.models)
         if margin is not None:
             check_number("margin", margin)
-        slices = self._by(by, (*PAIRWISE, *ADJUSTED, *(() if margin is None else MARGIN)))
-        if not slices.keys and against is None and margin is None:
+        slices = self.slices_of(by, (*PAIRWISE, *ADJUSTED, *(() if margin is None else MARGIN)))
+        if not slices.keys and against in (None, self.champion) and margin is None:
             if self.stored is not None and self._is_stored(metric, level):
                 return self.stored.comparisons.filter(metric=metric.name).drop("metric")
             return self.pairs(metric, level)
-        table = self.differences(metric, slices.exprs, level, against)
+        table = self.differences(metric, slices.exprs, level, against or self.champion)
         if margin is not None:
             table = with_margin(table, margin, metric.sign > 0, level)
         return slices.restore(table.lazy()).collect(engine="in-memory")
 
-    def gaps(self, metric: Metric, model: str, between: Columns, by: Columns, level: float) -> pl.DataFrame:
+    def gaps(
+        self, metric: Metric, model: str, between: Columns, by: Columns, level: float, reference: object
+    ) -> pl.DataFrame:
         """One model's slices against each other, on its test rows from all folds together."""
         check_share("level", level)
         self._check_threshold(metric)
         held = self.streamed.held("gaps do not stream", "summary(by=) does.") if self.streamed else self.held
         within, (exprs, names) = (
-            self._by(by, GAPS),
+            self.slices_of(by, GAPS),
             between_columns(held.record.predictions, self._carried("between", between, ())),
         )
         own, slices = held.record.alone(model, [*within.exprs, *exprs])
         rows = HeldRows(own)
         with rows.sharing():
-            pairs = slice_pairs(rows.sample(metric, slices)[0], within, names)
+            pairs = slice_pairs(rows.sample(metric, slices)[0], within, names, reference)
             measured = rows.measure(metric, slices, False, correlated=True)
         return gap_table(measured.estimates, pairs, within, metric.name, level, in_brackets(measured.caveat))

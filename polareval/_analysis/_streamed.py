@@ -7,10 +7,10 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from polareval._analysis._sources import HeldRows, Measured
+from polareval._analysis._sources import HeldRows
 from polareval._core.arrays import Floats
 from polareval._core.columns import col
-from polareval._inference import ROWS, block_estimates, block_values, summed_name
+from polareval._inference import ROWS, Measured, block_estimates, block_values, summed_name
 from polareval._record import FIT, FOLDS, WEIGHTS, WHOLE, Record, StreamedSums, counted_again, held_record
 from polareval.metrics import Metric
 
@@ -23,7 +23,9 @@ class StreamedRows:
     @cached_property
     def counts(self) -> StreamedSums:
         assert self.record.counts is not None
-        return self.record.counts if self.record.counts.sums else counted_again(self.record)
+        counts = self.record.counts if self.record.counts.sums else counted_again(self.record).counts
+        assert counts is not None
+        return counts
 
     def held(self, reason: str, fix: str) -> HeldRows:
         self._held = self._held or HeldRows(held_record(self.record, reason, fix))
@@ -53,9 +55,17 @@ class StreamedRows:
         plain = (
             record.design == "single"
             and not grouped
+            and not self.counts.times
             and math.isclose(mass**2, squares * whole[ROWS].sum(), rel_tol=1e-10)
         )
-        options = {"paired": paired, "grouped": grouped, "plain": plain, "inflation": record.inflation}
+        options = {
+            "paired": paired,
+            "grouped": grouped,
+            "plain": plain,
+            "inflation": record.inflation,
+            "times": self.counts.times,
+            "most_cosines": record.most_cosines,
+        }
         estimates = block_estimates(sums, metric, record.problem.positive, **options)  # type: ignore[arg-type]
         keys = pl.DataFrame(
             [self.counts.slices[f"by{by}"].head(len(sums[ROWS])).alias(own.meta.output_name()) for own in slices]

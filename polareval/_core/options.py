@@ -23,13 +23,17 @@ def listing(values: Iterable[object], most: int = 8) -> str:
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]])) or "none"
 
 
-def brief_listing(models: Collection[str]) -> str:
-    """Their `listing`, or their number if the names would drown the sentence."""
-    return (
-        listing(models)
-        if len(models) < 2 or (len(models) <= 8 and sum(map(len, models)) <= 120)
-        else f"{len(models)} models"
-    )
+def spoken(name: str) -> str:
+    """A model's name in a sentence for a reader."""
+    return name if name.isprintable() and name.strip() == name and name else quoted(name)
+
+
+def brief_listing(models: Collection[str], many: str = "models") -> str:
+    """Their names for a reader, or their number if the names would drown the sentence."""
+    if len(models) > 1 and (len(models) > 3 or sum(map(len, models)) > 90):
+        return f"{len(models):,} {many}"
+    names = list(map(spoken, models))
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
 def suggestion(name: object, known: Collection[str], most: int = 30, *, likeness: float = 0.6) -> str:

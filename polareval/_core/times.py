@@ -3,7 +3,8 @@
 import polars as pl
 
 from polareval._core.columns import Typed, is_text
-from polareval._core.guards import VALUES, Check
+from polareval._core.guards import VALUES, Check, guarded
+from polareval.errors import InputError
 
 _DAY = r"^(\d{4}\D\d\d\D\d\d)"
 _OFFSET = r":\d\d(?:[.,]\d+)? ?(?:UTC|GMT)?([+-]\d\d?(?::?\d\d)?)"
@@ -47,3 +48,24 @@ def in_order(column: Typed, *, dates_only: bool = False) -> tuple[pl.Expr, list[
         "with an offset on all times or on none."
     )
     return key, [Check(bad, message, (text.drop_nulls().first(),))]
+
+
+def dated(time: pl.Expr, example: pl.Series, what: str) -> pl.Expr:
+    """Dates as they are, and text that starts with the year as dates. `example` holds the first of them."""
+    if is_text(example.dtype):
+        text = (
+            _in_utc(time.cast(pl.String))
+            .str.replace(r"^(\d{4})\D(\d\d)$", "${1}-${2}-01")
+            .str.replace(r"^(\d{4})\D(\d\d)\D", "${1}-${2}-")
+        )
+        day = text.str.slice(0, 10).str.to_date("%Y-%m-%d", strict=False)
+        clocks = (
+            text.str.slice(0, size).str.to_datetime(f"%Y-%m-%d {clock}", time_unit="us", strict=False)
+            for size, clock in ((19, "%H:%M:%S"), (16, "%H:%M"))
+        )
+        parsed = pl.coalesce(*clocks, day) if len(str(example[0])) > 10 else day
+        message = f"{what} holds {VALUES}, which is no date that starts with the year. Parse it, as with str.to_date."
+        return guarded(parsed, [Check(parsed.is_null() & time.is_not_null(), message, (time.cast(pl.String),))])
+    if example.dtype not in (pl.Date, pl.Datetime):
+        raise InputError(f"{what} is {example.dtype}, but must hold dates. Make it a Date, as with pl.date.")
+    return time

@@ -2,23 +2,39 @@
 
 from polareval._display._addresses import without_addresses
 from polareval._display._bundle import bundle, start_bundle
-from polareval._display._figures import MISSING, alike, decimals_for, p_value, percent, with_intervals, written
+from polareval._display._figures import (
+    MISSING,
+    Figures,
+    alike,
+    decimals_for,
+    decimals_of,
+    p_value,
+    percent,
+    period_names,
+    roughly,
+    with_intervals,
+    written,
+)
 from polareval._display._progress import is_watched, progress_bar
 from polareval._display._secrets import masked
 from polareval._display._terminal import on_one_line, printable
 
 __all__ = [
     "MISSING",
+    "Figures",
     "alike",
     "bundle",
     "decimals_for",
+    "decimals_of",
     "is_watched",
     "masked",
     "on_one_line",
     "p_value",
     "percent",
+    "period_names",
     "printable",
     "progress_bar",
+    "roughly",
     "start_bundle",
     "with_intervals",
     "without_addresses",

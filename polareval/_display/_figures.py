@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Sequence
+from datetime import date
 
+Figures = tuple[float | None, float | None, float | None]  # an estimate and its bounds
 MISSING = "n/a"
 _MOST = 8  # decimals, beyond which a power of ten is easier to read
 _LARGEST = 1e12
@@ -33,16 +35,18 @@ def alike(values: Sequence[float | None], digits: int = 4) -> list[str]:
     return written(values, decimals_for(max(map(abs, _finite(values)), default=0), digits))
 
 
-def with_intervals(rows: Sequence[tuple[float | None, float | None, float | None]]) -> list[str]:
-    """Each `estimate, lower, upper` as "0.73 (0.63\N{EN DASH}0.83)", with two digits of the narrowest interval's width."""
-    numbers = [value for row in rows for value in row]
+def decimals_of(rows: Sequence[Figures]) -> int:
+    """Those that show two digits of the narrowest interval's width."""
     widths = _finite([upper - lower for _, lower, upper in rows if lower is not None and upper is not None])
-    largest = max(map(abs, _finite(numbers)), default=0)
-    if narrowest := min((width for width in widths if width > 0), default=0):
-        decimals = min(decimals_for(narrowest, 2), decimals_for(largest, 7))
-    else:
-        decimals = decimals_for(largest, 3)
-    texts = written(numbers, decimals)
+    largest = max(map(abs, _finite([value for row in rows for value in row])), default=0)
+    if narrowest := min((width for width in widths if width > 1e-12 * largest), default=0):
+        return min(decimals_for(narrowest, 2), decimals_for(largest, 10))
+    return decimals_for(largest, 3)
+
+
+def with_intervals(rows: Sequence[Figures], decimals: int | None = None) -> list[str]:
+    """Each `estimate, lower, upper` as "0.73 (0.63\N{EN DASH}0.83)", by default with the `decimals_of` the rows."""
+    texts = written([value for row in rows for value in row], decimals_of(rows) if decimals is None else decimals)
     # Beside a minus sign, a dash is misread.
     between = " to " if any("-" in text for text in texts) else "\N{EN DASH}"
     return [
@@ -64,3 +68,18 @@ def p_value(value: float | None) -> str:
     if value is None or math.isnan(value):
         return MISSING
     return "<0.0001" if value < 0.0001 else f"{value:.4f}"
+
+
+def roughly(count: float) -> str:
+    """A count that is known to two digits."""
+    return f"{float(f'{count:.2g}'):,.0f}"
+
+
+def period_names(periods: Sequence[date]) -> list[str]:
+    """As short as they can be: months without their first day, and days without midnight."""
+    texts = [period.strftime("%Y-%m-%d %H:%M:%S") for period in periods]
+    for ending in (":00", " 00:00", "-01"):
+        if not all(text.endswith(ending) for text in texts):
+            break
+        texts = [text.removesuffix(ending) for text in texts]
+    return texts

@@ -16,7 +16,7 @@ from polareval._drawing._data import (
     unvalidated,
 )
 from polareval._drawing._labels import BESIDE, relabelled, shortened, titled, width_of, wrapped
-from polareval._drawing._looks import FAINT, GREY, INK, MUTED, PALETTE, PAPER, Looks, shades
+from polareval._drawing._looks import FAINT, GREY, INK, MUTED, PALETTE, PAPER, Looks, OfClasses, Ranked, shades
 
 __all__ = [
     "BESIDE",
@@ -29,6 +29,8 @@ __all__ = [
     "PLOT",
     "WIDTH",
     "Looks",
+    "OfClasses",
+    "Ranked",
     "RowAxis",
     "Series",
     "base",

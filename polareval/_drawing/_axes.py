@@ -39,7 +39,7 @@ def metric_title(name: str) -> str:
 
 def numbers_axis(values: pl.DataFrame | pl.Series, /, **options: Any) -> alt.Axis:
     """An axis in one notation: decimals or, if the values are tiny or vast, powers of ten."""
-    sizes = pl.DataFrame(values).cast(pl.Float64).unpivot()["value"].abs()
+    sizes = pl.concat(pl.DataFrame(values).cast(pl.Float64).get_columns()).abs()
     largest: Any = sizes.filter(sizes.is_finite()).max() or 1
     notation = {} if 1e-4 <= largest < 1e8 else {"format": "~e"}
     # A label near an end turns inward, and one that would still pass the end is left out.

@@ -73,6 +73,18 @@ def shades(
     return channel(f"{field}:N", title=title, scale=scale, legend=legend(present, domain, plot))
 
 
+class Ranked(list[str]):
+    """A palette whose names get the looks in its own order, and not in sorted order."""
+
+    colours = PALETTE
+
+
+class OfClasses(Ranked):
+    """Colours that no leading model has."""
+
+    colours = ["#8466E0", "#96683C", "#C2305F", "#999933", "#5F7F7F", "#E88AB0", "#4B3F8F"] * 2
+
+
 @dataclass(frozen=True)
 class Looks:
     """A look per series. They go by sorted name, so a model has the same one in every chart of the same `names`."""
@@ -96,6 +108,8 @@ class Looks:
     ) -> "Looks":
         """The legend has the names in `listed`. Without them there is none. For `lines` it shows strokes."""
         domain = sorted({*names, *(() if palette is None else palette)})
+        if isinstance(palette, Ranked):
+            domain = palette.__class__(dict.fromkeys([*palette, *domain]))
         if listed is None:
             return cls(field, title, domain)
         strokes = {"symbolType": "stroke", "symbolSize": 300, "symbolStrokeWidth": 3} if lines else {}
@@ -112,7 +126,11 @@ class Looks:
 
     @property
     def colour(self) -> Any:
-        return alt.ColorValue(PALETTE[0]) if self.field is None else self._channel(alt.Color, PALETTE)
+        return (
+            alt.ColorValue(PALETTE[0])
+            if self.field is None
+            else self._channel(alt.Color, getattr(self.names, "colours", PALETTE))
+        )
 
     @property
     def dash(self) -> dict[str, Any]:

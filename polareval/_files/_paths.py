@@ -10,10 +10,12 @@ from urllib.parse import unquote
 
 from polareval._core import limits
 from polareval._core.files import as_path
+from polareval._core.options import listing
 from polareval.errors import InputError
 
 _LOCKS = ("~$", ".~lock.")  # of a workbook that is open in Excel or LibreOffice
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
+_NAMED = re.compile(r"\{(\w+)\}")
 BLOCK = 1 << 22  # bytes
 
 
@@ -21,17 +23,42 @@ def paths_of(pattern: str, home: Path) -> list[Path]:
     path = home / as_path(pattern)
     if path.is_file():
         return [path]
-    found = sorted({home / name for name in glob.glob(str(as_path(pattern)), root_dir=home, recursive=True)})
+    found = sorted(
+        {home / name for name in glob.glob(_NAMED.sub("*", str(as_path(pattern))), root_dir=home, recursive=True)}
+    )
     if not (files := [each for each in found if each.is_file() and not each.name.startswith(_LOCKS)]):
         raise InputError(f"no file matches {path}. Check the path; in a spec it is relative to the spec.")
     return files
 
 
 def partitions_of(path: Path, pattern: Path) -> dict[str, str | None]:
-    """The values of folders named like `month=1`, from the pattern's first wildcard on."""
-    fixed = next((place for place, part in enumerate(pattern.parts) if re.search(r"[*?\[]", part)), len(path.parts))
+    """The values of the pattern's parts named like `{model}`, and from its first wildcard on of folders named like `month=1`."""
+    fixed = next((place for place, part in enumerate(pattern.parts) if re.search(r"[*?\[{]", part)), len(path.parts))
     pairs = (map(unquote, part.split("=", 1)) for part in path.parts[fixed:-1] if "=" in part)
-    return {name: None if value == _HIVE_NULL else value for name, value in pairs}
+    return {name: None if value == _HIVE_NULL else value for name, value in pairs} | (
+        {} if path == pattern else _named_parts(path, pattern)
+    )
+
+
+def _named_parts(path: Path, pattern: Path) -> dict[str, str | None]:
+    names, wildcards = _NAMED.findall(pattern.as_posix()), {"**/": "(?:.*/)?", "*": "[^/]*", "?": "[^/]"}
+    if len(set(names)) < len(names):
+        raise InputError(f"the path {pattern} names a part twice. Write * in place of the second.")
+    pieces = re.split(r"(\{\w+\}|\*\*/|[*?]|\[[^]]+\])", pattern.as_posix())
+
+    def values(part: str) -> tuple[str, ...]:
+        each = (
+            re.escape(piece) if place % 2 == 0 else part if piece[0] == "{" else wildcards.get(piece, "[^/]")
+            for place, piece in enumerate(pieces)
+        )
+        found = re.fullmatch("".join(each), path.as_posix())
+        return found.groups() if found else ()
+
+    if names and (len(longest := values("([^/]*)")) < len(names) or longest != values("([^/]*?)")):
+        raise InputError(
+            f"{path} fits {pattern} in several ways, so {listing(names)} is in doubt. Part them by a sign that no name holds."
+        )
+    return dict(zip(names, longest if names else (), strict=True))
 
 
 def is_gzip(path: Path) -> bool:

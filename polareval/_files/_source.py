@@ -13,13 +13,13 @@ from polareval._core.files import as_path
 from polareval._core.foreign import are_numbers, spelt
 from polareval._core.frames import require
 from polareval._core.options import listing
-from polareval._core.warn import warn
+from polareval._core.warn import recorded, warn
 from polareval._files._columnar import ARROW, PARQUET, as_pandas_saved_it, columnar_table
 from polareval._files._csv import csv_table
 from polareval._files._json_lines import json_table
 from polareval._files._paths import is_gzip, partitions_of, paths_of, unpacked_name
 from polareval._files._request import FileTable, Request, explained, folded
-from polareval._files._values import Cells
+from polareval._files._values import Cells, are_dates
 from polareval._files._workbook import workbook_table
 from polareval.errors import InputError
 
@@ -126,6 +126,20 @@ class Source:
     @property
     def count(self) -> int:
         return sum(table.count for table in self.tables)
+
+    def dates(self) -> list[str]:
+        """The columns of dates, in use or not, as the first rows show them."""
+        table, request = self.tables[0], replace(self.request, everything=True)
+        try:
+            with explained(self.paths[0], request), recorded():
+                table = table if all(map(self.request.uses, table.names)) else _table(self.paths[0], request)
+                first = table.rows.head(200).collect()
+        except InputError:  # a fault in a column that nothing uses does no harm
+            return []
+        texts = [name for name in table.cells if name in first and name not in (*request.text, *request.ids)]
+        return [
+            own.name for own in first if own.dtype in (pl.Date, pl.Datetime) or (own.name in texts and are_dates(own))
+        ]
 
     def held(self, **roles: Columns) -> pl.DataFrame:
         """All the rows. `roles` names the columns that must be there, by what an error calls them."""

@@ -49,6 +49,10 @@ def _with_mark(cells: pl.Expr, mark: Mark) -> pl.Expr:
     )
 
 
+def are_dates(cells: pl.Series) -> bool:
+    return cells.count() > 0 and cells.alias("cell").str.contains(_DATE_LIKE).all()
+
+
 def _dates(distinct: pl.Series, name: str) -> pl.Series | None:
     if distinct.str.contains(_DATE_LIKE).sum() * 2 <= len(distinct):
         return None

@@ -19,6 +19,7 @@ from polareval._inference._differences import (
     PAIRWISE,
     Differences,
     difference_of,
+    holm,
     pair_table,
     pairwise,
     with_keys,
@@ -35,17 +36,21 @@ from polareval._inference._folds import (
     repeats_to_rank,
     with_one_label,
 )
-from polareval._inference._gaps import GAPS, between_columns, gap_table, slice_pairs
-from polareval._inference._influence import discordant_counts, from_influence
-from polareval._inference._items import item_estimates, linked_sets
+from polareval._inference._gaps import GAPS, between_columns, change_from, gap_table, slice_named, slice_pairs
+from polareval._inference._influence import discordant_counts, from_influence, of_pairs
+from polareval._inference._items import item_estimates, judged_estimates, linked_sets
+from polareval._inference._measured import Measured
+from polareval._inference._ratings import rated_models, strengths
 from polareval._inference._rows import estimates_of, values_of
 from polareval._inference._sample import Sample, also_read, as_text, sample_of, units_in
 from polareval._inference._shares import effective_size, wilson
+from polareval._inference._time import FEW_TIMES, cosines_for, persists, time_blocks, time_codes
 
 __all__ = [
     "ADJUSTED",
     "BLOCKS",
     "CALIBRATION",
+    "FEW_TIMES",
     "GAPS",
     "MARGIN",
     "PAIRWISE",
@@ -53,6 +58,7 @@ __all__ = [
     "BlockWalk",
     "Differences",
     "Estimates",
+    "Measured",
     "Sample",
     "Spread",
     "also_read",
@@ -63,7 +69,9 @@ __all__ = [
     "block_values",
     "calibration_figures",
     "calibration_line",
+    "change_from",
     "constant_in_folds",
+    "cosines_for",
     "difference_of",
     "discordant_counts",
     "discordant_name",
@@ -74,20 +82,29 @@ __all__ = [
     "from_influence",
     "from_resamples",
     "gap_table",
+    "holm",
     "is_complete",
     "is_ranking",
     "item_estimates",
+    "judged_estimates",
     "linked_sets",
+    "of_pairs",
     "on_one_scale",
     "on_resamples",
     "pair_table",
     "pairwise",
+    "persists",
     "ranked_scores",
+    "rated_models",
     "repeats_to_rank",
     "sample_of",
+    "slice_named",
     "slice_pairs",
     "squares_name",
+    "strengths",
     "summed_name",
+    "time_blocks",
+    "time_codes",
     "units_in",
     "values_name",
     "values_of",

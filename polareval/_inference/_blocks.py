@@ -13,6 +13,7 @@ from polareval._inference._bootstrap import from_resamples, on_resamples
 from polareval._inference._estimates import Estimates
 from polareval._inference._influence import Units, from_influence
 from polareval._inference._rows import named_test
+from polareval._inference._time import cosines_for, time_blocks
 from polareval._measuring import (
     PLACEMENTS,
     Formula,
@@ -86,7 +87,7 @@ class BlockWalk:
         return found
 
 
-def _units(sums: Sums, name: str, strata: Codes, counting: int, grouped: bool) -> Units:
+def _units(sums: Sums, name: str, strata: Codes, counting: int, grouped: bool, cosines: Floats | None) -> Units:
     totals, count = sums[name], np.count_nonzero(sums[ROWS], axis=1)
 
     def sizes(members: Mask) -> Floats:
@@ -96,7 +97,23 @@ def _units(sums: Sums, name: str, strata: Codes, counting: int, grouped: bool) -
 
     effective = np.minimum(sizes((np.arange(len(strata)) < counting)[:, None])[:, 0, 0], count)
     starts = np.arange(len(count)) * totals.shape[2]
-    return Units(starts, count.astype(float), effective, sizes(strata[:, None] == np.arange(strata.max() + 1)), grouped)
+    return Units(
+        starts, count.astype(float), effective, sizes(strata[:, None] == np.arange(strata.max() + 1)), grouped, cosines
+    )
+
+
+def _in_stretches(sums: Sums, cosines: Floats, metric: Metric, positive: Label | None) -> Sums:
+    """With each slice's filled blocks first and, for a metric that is resampled, merged into a few."""
+    name, options, filled = str(summed_name(metric, positive)), options_of(metric, positive), sums[ROWS] > 0
+    place, count = (filled.cumsum(axis=1) - 1).clip(0), filled.sum(axis=1, keepdims=True)
+    if not metric.form.ranks and not metric.form.on_totals(options, sums[name].shape[-1]).smooth:
+        place = time_blocks(place, count, cosines[:, None])
+    moved = dict(sums)
+    at: Any = np.arange(len(place))[:, None], place
+    for key in {ROWS, name, str(summed_name(get("accuracy"), positive))} & set(sums):
+        moved[key] = np.zeros_like(sums[key])
+        np.add.at(moved[key], (slice(None),) * (key != ROWS) + at, sums[key])
+    return moved
 
 
 def block_values(sums: Sums, metric: Metric, positive: Label | None) -> Floats:
@@ -119,9 +136,26 @@ def _resampled(totals: Floats, formula: Formula, seed: int) -> Floats:
 
 @np.errstate(divide="ignore", invalid="ignore")
 def block_estimates(
-    sums: Sums, metric: Metric, positive: Label | None, *, paired: bool, grouped: bool, plain: bool, inflation: float
+    sums: Sums,
+    metric: Metric,
+    positive: Label | None,
+    *,
+    paired: bool,
+    grouped: bool,
+    plain: bool,
+    inflation: float,
+    times: int = 0,
+    most_cosines: int | None = None,
 ) -> Estimates:
-    """`plain` says that this is one test set of independent rows that weigh the same."""
+    """`plain` says that this is one test set of independent rows that weigh the same.
+
+    With `times`, the blocks are stretches of that many distinct times, in their order.
+    """
+    cosines = None
+    if times:
+        filled = np.count_nonzero(sums[ROWS], axis=1)
+        cosines = np.minimum(cosines_for(filled * max(times / BLOCKS, 1), most_cosines), filled - 1)
+        sums, grouped = _in_stretches(sums, cosines, metric, positive), True
     name, options, values = (
         summed_name(metric, positive),
         options_of(metric, positive),
@@ -133,7 +167,7 @@ def block_estimates(
         cells = summed_name(get("accuracy"), positive)
         assert cells is not None
         of_positives = metric.form.trials == "positives"
-        units = _units(sums, cells, np.array([0, -1, 0, -1] if of_positives else [1, 0, 1, 0]), 4, grouped)
+        units = _units(sums, cells, np.array([0, -1, 0, -1] if of_positives else [1, 0, 1, 0]), 4, grouped, cosines)
         if not (grouped or of_positives):
             totals = totals * class_correction(units.sizes).swapaxes(0, 1)[:, :, None]
         influence = totals.sum(axis=-1).reshape(len(totals), -1) * placement[1][0]
@@ -142,7 +176,7 @@ def block_estimates(
         )
     else:
         formula = metric.form.on_totals(options, totals.shape[-1])
-        units = _units(sums, name, formula.strata, formula.counting, grouped)
+        units = _units(sums, name, formula.strata, formula.counting, grouped, cosines)
         if formula.smooth:
             _, slopes, unseen = formula.linearised(totals.sum(axis=2), units.sizes.swapaxes(0, 1))
             influence = np.einsum("msbt,mst->msb", totals, slopes).reshape(len(totals), -1)
@@ -155,6 +189,8 @@ def block_estimates(
             resampled = np.array([_resampled(own, formula, 0) for own in totals.swapaxes(0, 1)])
             found = from_resamples(values, resampled, units, **shared)
     found = named_test(found, metric, plain=plain, grouped=grouped, two_classes=True)
+    if times and found.test != "bootstrap":
+        found = replace(found, test="time_t")
     if placement and not of_positives:  # of an AUC, only that of a constant score has no spread at one half
         found = replace(found, certain=found.flat & (sums[values_name(name)].T == 0.5))
     return found

@@ -9,7 +9,7 @@ import numpy as np
 from polareval._core.arrays import Floats, Mask
 from polareval._inference._shares import Z95, normal_quantile, wilson_bounds
 
-Test = Literal["paired_t", "cluster_t", "delong", "mcnemar", "bootstrap", "corrected_t"]
+Test = Literal["paired_t", "cluster_t", "time_t", "two_way_t", "delong", "mcnemar", "bootstrap", "corrected_t"]
 ROUNDING = 1e-13  # of a value
 NO_SPREAD = 1e-9  # of a metric's range: an error below it is the rounding of the slopes
 
@@ -114,7 +114,9 @@ class Estimates:
             at_end = (share == 0) | (share == 1)
             trials = np.where(by_wilson | at_end, self.trials, trials)
             wilson = self.bounds[0] + self.span * wilson_bounds(share, trials, level)
-            if not self.plain_scale:
+            if self.test in ("time_t", "two_way_t"):  # Wilson's would lose their few degrees of freedom
+                lower, upper = np.where(at_end, wilson, [lower, upper])
+            elif not self.plain_scale:
                 # A share varies most when each trial is all or nothing, so no interval need be wider than Wilson's.
                 # A perfect share hardly moves in resamples, so its interval is at least as wide.
                 lower = np.where(at_end, np.minimum(lower, wilson[0]), np.maximum(lower, wilson[0]))

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from polareval._core.arrays import Codes, Floats, Mask
 from polareval._inference._estimates import Estimates, Spread
+from polareval._inference._time import project
 
 _CACHED = 100_000  # numbers that stay in the processor's cache
 _FEW_GROUPS = 6
@@ -28,6 +29,7 @@ class Units:
     effective: Floats
     sizes: Floats
     grouped: bool
+    cosines: Floats | None = None  # per slice, if the units are times
 
     @property
     def trials(self) -> Floats:
@@ -90,13 +92,19 @@ def from_influence(
         influence /= scale
     else:
         scale = np.float64(1)
+    if units.cosines is not None:
+        project(influence, units.starts, units.count.astype(np.intp), units.cosines)
+    cosines = np.zeros((len(values), 1)) if units.cosines is None else units.cosines[:, None]
     sums, count, most = power_sums(influence, units.starts, paired), units.count[:, None], units.most_degrees
-    correction = np.where(units.effective[:, None] < ONE_UNIT, np.nan, 1 if unbiased else count / (count - 1))
+    correction = np.where(
+        units.effective[:, None] < ONE_UNIT, np.nan, np.where(unbiased | (cosines > 0), 1, count / (count - 1))
+    )
     correction = np.where(np.isnan(values), np.nan, correction)
     spreads = []
     for place, (squares, fourths) in enumerate(sums):
         if place:  # that of the pairs
             count, most, correction = count[..., None], of_pairs(most, np.minimum), of_pairs(correction, np.maximum)
+            cosines = cosines[..., None]
         # A few units with much of the influence give few degrees of freedom, since the variance rests on them.
         degrees = 2 * squares**2 / (fourths - squares**2 / count).clip(0)
         variance = squares * scale**2
@@ -105,7 +113,9 @@ def from_influence(
             if instability is None
             else np.minimum(variance * (inflation - 1), instability[place])
         )
-        spreads.append(Spread((variance + added) * correction, np.fmin(degrees.clip(2), most)))
+        spreads.append(
+            Spread((variance + added) * correction, np.fmin(np.where(cosines > 0, cosines, degrees.clip(2)), most))
+        )
     pairs = spreads[1] if paired else None
     return Estimates(
         values=values, own=spreads[0], pairs=pairs, units=units.count, trials=units.trials, inflation=inflation, **known

@@ -10,7 +10,8 @@ from polareval._core.arrays import Floats, Mask
 from polareval._inference._bootstrap import by_expression, from_resamples, on_resamples
 from polareval._inference._estimates import Estimates, Spread, Test
 from polareval._inference._influence import ONE_UNIT, Units, discordant_counts, from_influence, of_pairs, power_sums
-from polareval._inference._sample import SLICE, Sample
+from polareval._inference._sample import SLICE, Sample, numbered
+from polareval._inference._time import two_way
 from polareval._measuring import PART, Influence, Outputs, Statistic, options_of
 from polareval.metrics import Metric
 
@@ -59,7 +60,7 @@ def _from_influence(
         from scipy import sparse
 
         own, group = np.empty((2, count), np.intp)
-        own[unit], group[unit] = sample.slice, sample.table["group"].to_numpy()
+        own[unit], group[unit] = sample.slice, numbered(sample.table[sample.unit_column].to_numpy())[0]
         matrix = sparse.csr_array((by_unit[0], (own, group)))
         products = (matrix @ matrix.T).toarray()
         known["correlation"] = np.nan_to_num(products / np.sqrt(np.outer(products.diagonal(), products.diagonal())))
@@ -153,8 +154,18 @@ def named_test(estimates: Estimates, metric: Metric, *, plain: bool, grouped: bo
     )
 
 
+def estimates_of(sample: Sample, metric: Metric, *, in_time: bool = True, **options: Any) -> Estimates:
+    """The metric for each of the sample's slices and models. Unless `in_time`, any order of the rows is ignored."""
+    if "time" not in sample.table or not in_time:
+        return _of_units(sample, metric, **options)
+    timed = _of_units(sample.in_units("time"), metric, **options)
+    if not sample.grouped:
+        return timed if timed.test == "bootstrap" else replace(timed, test="time_t")
+    return two_way(_of_units(sample, metric, **options), timed, _of_units(sample.in_units("row"), metric, **options))
+
+
 @np.errstate(divide="ignore", invalid="ignore")
-def estimates_of(
+def _of_units(
     sample: Sample,
     metric: Metric,
     *,
@@ -164,9 +175,7 @@ def estimates_of(
     resamples: int | None = None,
     always_resample: bool = False,
 ) -> Estimates:
-    """The metric for each of the sample's slices and models.
-
-    `paired` also gives what differences between models need, and `correlated` what those between slices need. With
+    """`paired` also gives what differences between models need, and `correlated` what those between slices need. With
     `always_resample` the variance is the bootstrap's, also for a metric that has an influence.
     """
     outputs = sample.outputs(metric)
@@ -180,6 +189,11 @@ def estimates_of(
             sample, outputs, influence, units, paired, correlated, test="paired_t", discordant=discordant
         )
     if influence is None or always_resample:
+        if sample.unit_column == "time":
+            sample = sample.in_stretches()
+            units = sample.units_of(*statistic.strata())
+        elif sample.unit_column != "group":
+            sample = replace(sample, table=sample.table.drop("group"))
         usual = _RESAMPLES * 50_000 // len(sample.table) if type(statistic) is not Statistic else 0
         resamples = resamples or min(max(usual, _FEW_RESAMPLES), _RESAMPLES)
         drawn = _from_bootstrap(sample, metric, units, paired, correlated, resamples, seed)

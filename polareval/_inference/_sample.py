@@ -13,13 +13,14 @@ from polareval._core.frames import By, Frame, check_positive, checked_select, re
 from polareval._core.labels import Label
 from polareval._core.rows import Missing, Rows
 from polareval._inference._influence import Units
+from polareval._inference._time import cosines_for, time_blocks
 from polareval._measuring import FOLD, PART, Outputs
 from polareval.errors import InputError
 from polareval.metrics import Metric
 from polareval.split import leave_one_out
 
 SLICE = "__slice"
-_TAKEN = ("prediction", "score", "proba", "group", "model", "repeat", "fold", "row")
+_TAKEN = ("prediction", "score", "proba", "group", "time", "model", "repeat", "fold", "row")
 _PREDICTION_KEY = {"model", "repeat", "fold", "row"}
 
 
@@ -37,7 +38,7 @@ def numbered(codes: Codes) -> tuple[Codes, int]:
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """`table` has `truth`, a column per model ("0", "1", ...), and what there is of `weight`, `group`, `repeat`, `fold`.
+    """`table` has `truth`, a column per model ("0", "1", ...), and what there is of `weight`, `group`, `time`, `repeat`, `fold`.
 
     Rows of one `group`, a whole number, are one unit. Weights are above 0. A metric's options that are columns lie
     there under the options' names.
@@ -47,6 +48,8 @@ class Sample:
         grouped: Whether the groups are the user's, and not just the tests of one row.
         inflation: 2 if the test rows also trained the models, since each pair of rows then meets twice.
         k: The number of folds, if each repeat tests every row once.
+        unit_column: What the units are taken from, if the table has it. `time` holds whole numbers that rise with the time.
+        most_cosines: A limit for errors that are known to persist.
     """
 
     table: pl.DataFrame
@@ -56,11 +59,26 @@ class Sample:
     grouped: bool = False
     inflation: float = 1
     k: int = 0
+    unit_column: str = "group"
+    most_cosines: int | None = None
     _kept: dict[Hashable, Outputs] = field(default_factory=dict, init=False, repr=False)
 
     def among(self, table: pl.DataFrame) -> "Sample":
         """Some of the rows, as one slice."""
         return replace(self, table=table, keys=())
+
+    def in_units(self, column: str) -> "Sample":
+        """The same rows with other units. What was computed of the rows is shared."""
+        other = replace(self, unit_column=column, grouped=column == "time" or (self.grouped and column == "group"))
+        object.__setattr__(other, "_kept", self._kept)
+        return other
+
+    def in_stretches(self) -> "Sample":
+        """With stretches of time as its groups, which can be resampled."""
+        timed = self.in_units("time")
+        times = timed.unit_counts[self.slice]
+        block = time_blocks(timed.unit - timed.unit_starts[self.slice], times, cosines_for(times, self.most_cosines))
+        return replace(self, table=self.table.drop("time").with_columns(group=block), unit_column="group", grouped=True)
 
     def by_slice(self, keys: Sequence[str]) -> "Sample":
         """With the rows of each slice together, and the slices in sorted order."""
@@ -117,14 +135,14 @@ class Sample:
     @property
     def is_plain(self) -> bool:
         """Whether this is one test set of independent rows that weigh the same."""
-        return self.inflation == 1 and self.weights is None and "group" not in self.table
+        return self.inflation == 1 and self.weights is None and not {"group", "time"} & set(self.table.columns)
 
     @cached_property
     def units(self) -> tuple[Codes | None, int]:
         """Each row's unit, or None if each row is one, and their number. A slice's units follow those of the last."""
-        if "group" not in self.table:
+        if self.unit_column not in self.table:
             return None, len(self.table)
-        unit, count = numbered(self.table["group"].to_numpy())
+        unit, count = numbered(self.table[self.unit_column].to_numpy())
         return numbered(self.slice.astype(np.intp) * count + unit) if self.keys else (unit, count)
 
     @property
@@ -169,7 +187,8 @@ class Sample:
         """For a metric that rests on these sets of rows: those of `Statistic.strata`."""
         sizes = np.stack([self._effective_sizes(stratum, sets) for stratum in strata], axis=1)
         sizes = np.broadcast_to(sizes, (self.slice_count, self.models, sets))
-        return Units(self.unit_starts, self.unit_counts, self._effective, sizes, self.grouped)
+        cosines = cosines_for(self.unit_counts, self.most_cosines) if self.unit_column == "time" else None
+        return Units(self.unit_starts, self.unit_counts, self._effective, sizes, self.grouped, cosines)
 
     @cached_property
     def _effective(self) -> Floats:

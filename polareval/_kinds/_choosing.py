@@ -9,6 +9,8 @@ import polars as pl
 from polareval._core.columns import name_of
 from polareval._core.labels import classes_of, find_positive, implied_positive
 from polareval._core.options import is_number
+from polareval._kinds._battles import Battles
+from polareval._kinds._forecasts import Forecasts
 from polareval._kinds._items import Items
 from polareval._kinds._many_classes import ManyClasses
 from polareval._kinds._problem import HALF, Metrics, Problem, listed
@@ -18,7 +20,9 @@ from polareval._learning import Task
 from polareval.errors import InputError
 from polareval.metrics import get
 
-KINDS: dict[str, type[Problem]] = {kind.name: kind for kind in (TwoClasses, ManyClasses, Regression, Items)}
+KINDS: dict[str, type[Problem]] = {
+    kind.name: kind for kind in (TwoClasses, ManyClasses, Regression, Items, Battles, Forecasts)
+}
 
 
 def define(

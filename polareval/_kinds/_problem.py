@@ -1,13 +1,14 @@
 """What is predicted and how it is measured. Each kind of task is a subclass."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import ClassVar, TypeAlias
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any, ClassVar, Protocol, TypeAlias
 
 import polars as pl
 
 from polareval._core.columns import Column, Typed
 from polareval._core.labels import Label, label_text
+from polareval._inference import Measured
 from polareval._learning import Model
 from polareval._measuring import tried
 from polareval.errors import InputError
@@ -26,6 +27,59 @@ class _Default(float):
 HALF = _Default(0.5)
 
 
+@dataclass(frozen=True, eq=False)
+class KindMetric(Metric):
+    """A metric that only its kind can compute, since it reads more than a truth and a prediction."""
+
+    label: str = field(default="", kw_only=True)
+
+    @classmethod
+    def named(cls, name: str, label: str, higher_is_better: bool | None, bounds: tuple[float, float]) -> "KindMetric":
+        return cls(name, _by_its_kind, needs="value", higher_is_better=higher_is_better, bounds=bounds, label=label)
+
+    @property
+    def title(self) -> str:
+        return self.label
+
+    @property
+    def has_direction(self) -> bool:
+        return self.higher_is_better is not None
+
+
+def _by_its_kind(truth: pl.Expr, prediction: pl.Expr) -> pl.Expr:
+    raise InputError("this metric is no expression. Ask the results that it belongs to, as with summary().")
+
+
+class Predictions(Protocol):
+    """What a kind reads of a record."""
+
+    @property
+    def predictions(self) -> pl.LazyFrame: ...
+    @property
+    def models(self) -> list[str]: ...
+    @property
+    def groups(self) -> pl.Series | None: ...
+    def predictions_of(self, model: str) -> pl.LazyFrame: ...
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Reading:
+    """What a kind made of a table of its own. A record is made from it."""
+
+    problem: "Problem"
+    predictions: pl.LazyFrame  # with `model` and `row`
+    sizes: Mapping[str, int]  # how many units each model has
+    rows: int  # of the table
+    units: int
+    settings: Mapping[str, Any]  # how it was read, as plain data
+    by: Sequence[str]
+    renamed: Mapping[str, str]
+    groups: pl.Series | None = None
+    notes: Sequence[str] = ()
+    order_by: str | None = None
+    beside: Mapping[str, pl.LazyFrame] = field(default_factory=dict)
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Problem:
     """The defaults are those of a kind whose rows have a truth and a prediction.
@@ -35,7 +89,8 @@ class Problem:
         output: The column of the predictions that holds the scores.
         unit: What a row of the predictions stands for.
         target_title: What a reader calls the column `target`.
-        source: Where its estimates come from: `"rows"`, or a source of its own in `_analysis`.
+        source: Where its estimates come from: `"rows"`, or the name of what its own `measured` reads.
+        read_by: The call that takes its table.
         has_truth: Whether a row has a truth, and so a loss and metrics besides the run's.
         sections: Those of its report that not every kind has.
         why_no_probabilities: What the report says in place of thresholds and calibration.
@@ -55,6 +110,7 @@ class Problem:
     unit: ClassVar[str] = "row"
     target_title: ClassVar[str] = "Target"
     source: ClassVar[str] = "rows"
+    read_by: ClassVar[str] = "from_predictions"
     has_truth: ClassVar[bool] = True
     sections: ClassVar[tuple[str, ...]]
     why_no_probabilities: ClassVar[str] = ""
@@ -76,8 +132,41 @@ class Problem:
         return ["truth", "weight"] if self.weighted else ["truth"]
 
     @property
+    def own_columns(self) -> list[str]:
+        """The columns of the predictions that this kind adds, and that are not the user's."""
+        return []
+
+    @property
     def row_weight(self) -> pl.Expr:
         return pl.col("weight") if self.weighted else pl.repeat(1.0, pl.len())
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The fields that this kind adds, as they are stored."""
+        shared = {each.name for each in fields(Problem)}
+        return {each.name: getattr(self, each.name) for each in fields(self) if each.name not in shared}
+
+    def restored(self) -> "Problem":
+        """After loading: with the kind's own metrics in place of their stored descriptions."""
+        return self
+
+    @property
+    def basis(self) -> str:
+        """What the estimates are, as the start of a sentence."""
+        return "Estimates"
+
+    @property
+    def outlook(self) -> str:
+        """What the estimates hold for, as the start of a sentence."""
+        return f"On new {self.unit}s"
+
+    def measured(self, record: Predictions, metric: Metric, slices: Sequence[pl.Expr], paired: bool) -> Measured:
+        """The estimates of a kind with a `source` of its own."""
+        raise NotImplementedError
+
+    def details(self, record: Predictions) -> dict[str, pl.DataFrame]:
+        """Tables that only this kind has, by name."""
+        return {}
 
     def described(self) -> list[tuple[str, str]]:
         """What a report says of it besides the target, as titles and texts."""
@@ -105,6 +194,10 @@ class Problem:
     def row_loss(self, *, of_probabilities: bool) -> pl.Expr:
         """The mean loss of one row's predictions."""
         raise NotImplementedError
+
+    def loss_of_rows(self, *, scores_are_probabilities: bool) -> pl.Expr:
+        """A bounded or robust loss for each row, which shows whether errors come in runs."""
+        return (pl.col("truth") != pl.col("prediction")).cast(pl.Float64)
 
     def example_truth(self) -> pl.Series:
         """Made-up values to try a user's own metric on."""

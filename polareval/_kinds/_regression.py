@@ -1,6 +1,7 @@
 """A number per row."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import polars as pl
 
@@ -15,7 +16,7 @@ from polareval.metrics import Metric, get
 class Regression(Problem):
     name = "regression"
     output = "prediction"
-    sections = ("no threshold", "no calibration", "weak slices", "errors")
+    sections: ClassVar[tuple[str, ...]] = ("no threshold", "no calibration", "weak slices", "errors")
     why_no_probabilities = "The target is a number, so the models give no scores of a class."
     fit_metric = "r2", 0.0
 
@@ -26,6 +27,10 @@ class Regression(Problem):
         return pl.int_range(1, 101, eager=True)
 
     def check(self, metric: Metric) -> None:
+        if metric.builtin in ("coverage", "interval_score"):
+            raise InputError(
+                f"metric {metric.name!r} needs each model's bounds. Use Results.from_forecasts, and name its level, as in {metric.builtin}_80."
+            )
         if metric.needs != "value":
             raise InputError(
                 f"metric {metric.name!r} does not fit this kind of target. Use rmse, mae, mse or r2, or drop the metric."
@@ -47,3 +52,6 @@ class Regression(Problem):
 
     def row_loss(self, *, of_probabilities: bool) -> pl.Expr:
         return get("mse")("truth", "prediction")
+
+    def loss_of_rows(self, *, scores_are_probabilities: bool) -> pl.Expr:
+        return (pl.col("truth") - pl.col("prediction")).abs()

@@ -64,3 +64,10 @@ class TwoClasses(Classification):
         shares, place = self.class_shares(rows), self.classes.to_list().index(self.positive)
         score, shares[place] = shares[place], 2.0 if shares[place] >= self.threshold else -1.0
         return {"score": pl.lit(score), "prediction": pl.lit(self.classes).get(shares.index(max(shares)))}
+
+    def loss_of_rows(self, *, scores_are_probabilities: bool) -> pl.Expr:
+        actual, score = self.class_of_row.cast(pl.Float64), pl.col("score").cast(pl.Float64)
+        if scores_are_probabilities:
+            return (actual - score) ** 2
+        bounded = ((score - score.median().over("model")) / score.std().over("model")).tanh().fill_nan(0)
+        return (actual.mean() - actual) * bounded

@@ -1,11 +1,11 @@
 """What every metric is built from: its declaration, its inputs and the forms of its formula."""
 
 from polareval._measuring._bins import calibration_bin
+from polareval._measuring._bounds import within_bounds
 from polareval._measuring._expression import measure, total
 from polareval._measuring._predictions import as_stored, comparable, reaches
 from polareval._measuring._registry import Metric, builtin, get, given, with_threshold
 from polareval._measuring._scores import (
-    ClassScore,
     binary_score,
     class_scores,
     distributions,
@@ -38,7 +38,7 @@ from polareval._measuring.forms.statistic import (
     cell_matrix,
     in_threads,
 )
-from polareval._measuring.forms.sums import Formula, Terms, right_rows
+from polareval._measuring.forms.sums import UNSEEN_ROWS, Formula, Terms, right_rows
 from polareval._measuring.forms.sweep import Side, Sweep
 
 __all__ = [
@@ -46,8 +46,8 @@ __all__ = [
     "NAMES",
     "PART",
     "PLACEMENTS",
+    "UNSEEN_ROWS",
     "Average",
-    "ClassScore",
     "Counts",
     "Form",
     "Formula",
@@ -94,4 +94,5 @@ __all__ = [
     "total",
     "tried",
     "with_threshold",
+    "within_bounds",
 ]

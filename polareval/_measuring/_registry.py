@@ -155,6 +155,11 @@ class Metric:
         return -1 if self.higher_is_better is False else 1
 
     @property
+    def has_direction(self) -> bool:
+        """False for a metric that is neither a score nor a loss, such as a bias."""
+        return not self.builtin or self.higher_is_better is not None
+
+    @property
     def builtin(self) -> str | None:
         """The name of the built-in function that this metric calls, if it calls one."""
         declaration = self._declaration
@@ -207,7 +212,7 @@ class Metric:
             >>> import polareval as pe
             >>> pe.metrics.get("recall").check_direction("a winner")
         """
-        if self.builtin and self.higher_is_better is None:
+        if not self.has_direction:
             raise InputError(
                 f"metric {self.name!r} is neither better high nor better low, so it cannot choose {choice}. "
                 "Put a metric with a direction first, and report or bound this one beside it."
@@ -278,6 +283,10 @@ class Metric:
             0.5
         """
         options = dict(self.options)
+        if self.builtin and self.takes("upper") and "upper" not in options:
+            raise InputError(
+                f"metric {self.name!r} needs two bounds. Call pe.metrics.{self.builtin}, or use Results.from_forecasts."
+            )
         if positive is not None and self.takes("positive"):
             options.setdefault("positive", positive)
         if weight is not None:

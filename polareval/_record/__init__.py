@@ -1,6 +1,7 @@
 """What was predicted for which row, and how the rows were split."""
 
 from polareval._record._counts import FOLDS, WEIGHTS, WHOLE, StreamedSums
+from polareval._record._elsewhere import outside_record
 from polareval._record._facts import Facts, Split, Variance
 from polareval._record._inputs import (
     check_slices,
@@ -13,11 +14,11 @@ from polareval._record._inputs import (
     slice_names,
     spelling_notes,
 )
-from polareval._record._items import item_record
-from polareval._record._outside import read_outside
+from polareval._record._order import carrying, with_champion
 from polareval._record._rankable import for_folds, may_rank, mixes_classes, unrankable
+from polareval._record._readings import record_from
 from polareval._record._record import FIT, FITS_SCHEMA, Record
-from polareval._record._streamed import Mapper, counted_again, held_record, streamed_record
+from polareval._record._streamed import Mapper, counted_again, held_record
 from polareval._record._unsaved import is_computable, unsaved_function
 
 __all__ = [
@@ -32,6 +33,7 @@ __all__ = [
     "Split",
     "StreamedSums",
     "Variance",
+    "carrying",
     "check_slices",
     "counted_again",
     "dropped_notes",
@@ -39,17 +41,17 @@ __all__ = [
     "group_numbers",
     "held_record",
     "is_computable",
-    "item_record",
     "known_columns",
     "may_rank",
     "mixes_classes",
+    "outside_record",
     "own_columns",
     "present_rows",
-    "read_outside",
+    "record_from",
     "renamed_columns",
     "slice_names",
     "spelling_notes",
-    "streamed_record",
     "unrankable",
     "unsaved_function",
+    "with_champion",
 ]

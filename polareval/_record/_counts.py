@@ -22,5 +22,6 @@ class StreamedSums:
     bins: pl.DataFrame  # for drawing curves: `i, positives, negatives, low, high`, per model and range of its scores
     slices: pl.DataFrame  # a column of values per `by` column, padded with nulls
     groups: pl.LazyFrame | None = None  # `row` and the group columns, if the blocks hold whole groups
+    times: int = 0  # how many distinct times the rows have, if the blocks are stretches of those
     binned: bool = False  # whether the ranking metrics come from bins: all that version 2 kept without predictions
     check_source: Callable[[], None] = lambda: None  # raises if the rows are no longer those that were counted

@@ -56,6 +56,8 @@ class Facts:
     variance: Variance = "rows"
     needs_threshold: bool = False  # whether the scores lie outside 0 to 1, and were given no threshold
     reverse: Mapping[str, float] = field(default_factory=dict)  # a reversed model's `score` is this less the given one
+    champion: str | None = None  # the model in use
+    order_by: str | None = None  # the column of the predictions that holds the rows' time
     versions: Mapping[str, str] = field(default_factory=_versions)
 
     def __post_init__(self) -> None:

@@ -1,11 +1,15 @@
 """What a run leaves behind: the tables, and the facts needed to analyse them."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+import numpy as np
 import polars as pl
 
+from polareval._core.frames import typed
+from polareval._core.times import in_order
+from polareval._inference import cosines_for, time_blocks
 from polareval._kinds import Problem
 from polareval._record._counts import StreamedSums
 from polareval._record._facts import Facts
@@ -47,6 +51,9 @@ class Record:
     apparent: pl.DataFrame | None = None  # predictions of the fit on all rows and, for optimism, of each resample's fit
     extras: pl.DataFrame | None = None  # what else a job asked of its fits, in the predictions' order; never saved
     counts: StreamedSums | None = None  # of predictions that are too many to hold
+    most_cosines: int | None = None  # that of `Sample`; never saved
+    # Saved beside the predictions: the rows that are `"pending"` for want of a truth, or a backtest's `"history"`.
+    beside: Mapping[str, pl.LazyFrame] = field(default_factory=dict)
 
     @cached_property
     def columns(self) -> list[str]:
@@ -151,6 +158,22 @@ class Record:
         if self.groups is not None:
             return self.groups.gather(rows)
         return rows if self.repeated else None
+
+    @property
+    def time(self) -> pl.Expr | None:
+        """What sorts the predictions by time, if they have an order."""
+        name = self.facts.order_by
+        return None if name is None else in_order(typed(self.predictions, "order_by", name))[0]
+
+    def clusters(self, rows: pl.Series) -> pl.Series | None:
+        """`units`, or stretches of time: for methods that know nothing of an order."""
+        if self.time is None or self.groups is not None:
+            return self.units(rows)
+        known = self.of_model(self.succeeded[0], self.time.alias("__time"))
+        place = known["__time"].rank("dense").to_numpy().astype(np.intp) - 1
+        times = np.array(place.max() + 1)
+        blocks = pl.Series(time_blocks(place, times, cosines_for(times)))
+        return pl.zeros(self.facts.rows, pl.Int64, eager=True).scatter(known["row"], blocks).gather(rows)
 
     def of_model(self, name: str, *columns: str | pl.Expr) -> pl.DataFrame:
         """`repeat, fold, row` and the columns of one model's predictions, in the order of that key."""

@@ -12,20 +12,22 @@ from typing import Any
 import polars as pl
 
 from polareval._core import limits
-from polareval._core.columns import Column, Columns, as_list, col, name_of, named
+from polareval._core.columns import Column, Columns, Typed, as_list, col, name_of, named
 from polareval._core.frames import checked_select, require, typed
-from polareval._core.guards import Check
+from polareval._core.guards import Check, guarded
 from polareval._core.memory import check_fits, hold_in_memory
 from polareval._core.random import Stream, u64
 from polareval._core.rows import Missing, Rows
+from polareval._core.times import in_order
 from polareval._inference import BLOCKS, summed_name
 from polareval._kinds import metric_columns
 from polareval._record._counting import Plan, added_up, batches
 from polareval._record._counts import FOLDS, StreamedSums
 from polareval._record._inputs import dropped_notes, group_numbers
+from polareval._record._order import errors_persist
 from polareval._record._outside import Outside, read_outside
 from polareval._record._record import Record
-from polareval._splitting import check_groups_whole
+from polareval._splitting import check_groups_whole, times_of
 from polareval.errors import InputError
 from polareval.metrics import get
 
@@ -59,6 +61,13 @@ class Roles:
     keep: Sequence[Column] = ()
     missing: Missing = "raise"
     fold: Column | None = None
+    time: str | None = None  # the name of a carried column
+    time_in_doubt: bool = False  # whether that counts only if the errors persist along it
+
+    @property
+    def time_column(self) -> str:
+        names = {name_of(c): f"{role}{i}" for role in ("by", "keep") for i, c in enumerate(getattr(self, role))}
+        return names[str(self.time)]
 
     def rows(self, part: pl.LazyFrame, start: int) -> pl.LazyFrame:
         """The rows that take part, checked and under fixed names."""
@@ -167,6 +176,19 @@ def _predictions(rows: pl.LazyFrame, roles: Roles, small: Outside, fold: pl.Expr
     return long.select(columns.get(name, col(name)).cast(dtype).alias(name) for name, dtype in schema.items())
 
 
+def _stretches(sample: pl.DataFrame, column: str, name: str) -> tuple[Callable[[str], pl.Expr], int]:
+    """What numbers the stretches of time that serve as blocks, from a column; and about how many times there are."""
+    times = times_of(sample.select(col(column).alias(name)), name).unique().sort()
+    edges = times.gather(pl.int_range(1, min(len(times), BLOCKS), eager=True) * len(times) // min(len(times), BLOCKS))
+
+    def stretch(own: str) -> pl.Expr:
+        time = in_order(Typed(col(own), sample[column].dtype, "order_by", name))[0]
+        missing = Check(col(own).is_null(), f"order_by column {name!r} holds null. Give every row a time.")
+        return guarded(pl.lit(edges.to_physical()).search_sorted(time.to_physical(), "right").cast(pl.Int32), [missing])
+
+    return stretch, len(times)
+
+
 def _counted(
     checked: list[pl.LazyFrame], roles: Roles, sample: pl.DataFrame, small: Outside, rows: int, mapper: Mapper | None
 ) -> StreamedSums:
@@ -178,7 +200,7 @@ def _counted(
         )
     if small.record.design != "single":
         slicings[FOLDS] = "fold", sample["fold"].unique().sort()
-    exact = not as_list(roles.group) and FOLDS not in slicings
+    exact = not as_list(roles.group) and small.record.facts.order_by is None and FOLDS not in slicings
     plan = Plan(small.record.problem, small.outputs, slicings, sample.with_columns(small.truth), exact)
     check_fits(
         3 * plan.bytes, "every model, slice and class has sums of its own", "Score fewer models or slices at once."
@@ -196,7 +218,7 @@ def _counted(
 
 def _streamed(
     parts: Sequence[pl.LazyFrame], sizes: list[int], roles: Roles, mapper: Mapper | None, options: dict[str, Any]
-) -> tuple[Record, list[str]] | str:
+) -> Outside | str:
     """The record and its warnings, or the reason why the rows do not stream."""
     checked = [roles.rows(part, start) for part, start in zip(parts, accumulate([0, *sizes]), strict=False)]
     look = partial(roles.sample, _SAMPLED / max(sum(sizes), 1), options["kind"] == "classification")
@@ -208,6 +230,8 @@ def _streamed(
     small = roles.read(sample, options)
     if reason := _obstacle(small.record):
         return reason
+    if roles.time is not None and as_list(roles.group):
+        return "groups in time order do not stream"
     unchanged = partial(_check_unchanged, checked, int(counted["checksum"].sum()))
     checked = [part.with_columns(small.truth) for part in checked]
     everything, fold, fits = pl.concat(checked, parallel=False), pl.lit(0), small.record.fits
@@ -225,19 +249,36 @@ def _streamed(
         predictions=_predictions(everything, roles, small, fold),
         fits=fits.with_columns(test_rows=test_rows, train_rows=pl.col("train_rows") * 0 + rows - test_rows),
         facts=replace(small.record.facts, rows=sum(sizes), rows_split=rows),
-        counts=replace(_counted(checked, roles, sample, small, rows, mapper), groups=groups, check_source=unchanged),
+        counts=StreamedSums({}, pl.DataFrame(), pl.DataFrame()),
     )
-    return record, dropped_notes(sum(sizes), rows) + small.notes
+    times = 0
+    if roles.time is not None:
+        stretch, times = _stretches(sample, roles.time_column, roles.time)
+        if roles.time_in_doubt and not errors_persist(record, stretch(roles.time)):
+            times = 0
+        else:
+            checked = [part.with_columns(block=stretch(roles.time_column)) for part in checked]
+            record = replace(record, facts=replace(record.facts, order_by=roles.time))
+    counts = _counted(checked, roles, sample, replace(small, record=record), rows, mapper)
+    record = replace(record, counts=replace(counts, groups=groups, times=times, check_source=unchanged))
+    return replace(small, record=record, notes=dropped_notes(sum(sizes), rows) + small.notes)
 
 
 def streamed_record(
-    parts: Sequence[pl.LazyFrame], truth: Column, scores: Any, mapper: Mapper | None = None, **options: Any
-) -> tuple[Record, list[str]] | None:
+    parts: Sequence[pl.LazyFrame],
+    truth: Column,
+    scores: Any,
+    mapper: Mapper | None,
+    time: str | None,
+    time_in_doubt: bool,
+    **options: Any,
+) -> Outside | None:
     """The record of the parts end to end. None if they are few enough to hold, or must be held.
 
     `options` are those of `read_outside`. With a `mapper`, each part is read by a worker, whatever its size.
     """
     carried: dict[str, Any] = {role: as_list(options[role]) for role in ("by", "keep")}
+    carried |= {"time": time, "time_in_doubt": time_in_doubt}
     roles = Roles(
         truth,
         named(scores, least=1),
@@ -262,12 +303,13 @@ def streamed_record(
     return None
 
 
-def counted_again(record: Record) -> StreamedSums:
-    """The counts of a streamed record of one test set, from its predictions."""
+def counted_again(record: Record) -> Record:
+    """A streamed record, counted anew from its predictions as one test set: for its models, slices, metrics and order."""
     assert record.counts is not None
     problem, carried = record.problem, [record.facts.renamed.get(name, name) for name in record.facts.by]
-    own = [record.predictions.filter(model=name) for name in record.models]
-    sides = [own[0].select(*problem.known_columns, *map(col, carried))]
+    own, time = [record.predictions.filter(model=name) for name in record.models], record.facts.order_by
+    kept = [time] if time is not None and time not in carried else []
+    sides = [own[0].select(*problem.known_columns, *map(col, [*carried, *kept]))]
     sides += [rows.select(pl.col(problem.output).alias(f"__{i}")) for i, rows in enumerate(own)]
     groups = (
         [] if record.counts.groups is None else [record.counts.groups.drop("row").select(pl.all().name.prefix("__"))]
@@ -278,13 +320,18 @@ def counted_again(record: Record) -> StreamedSums:
         [name for each in groups for name in each.collect_schema()],
         "weight" if problem.weighted else None,
         carried,
+        kept,
+        time=time,
     )
     metrics = [metric for metric in problem.metrics if summed_name(metric, problem.positive)] or [get("roc_auc")]
     options: dict[str, Any] = {"metrics": metrics, "positive": problem.positive, "missing": "raise", "variance": "rows"}
     options |= {"kind": "regression" if problem.classes is None else "classification", "threshold": problem.threshold}
-    found = _streamed([pl.concat([*sides, *groups], how="horizontal")], [record.facts.rows_split], roles, None, options)
-    assert not isinstance(found, str) and found[0].counts is not None
-    return replace(found[0].counts, groups=record.counts.groups)
+    if (mirror := record.facts.reverse.get(record.models[0])) is not None and len(record.models) == 1:
+        options["threshold"] = mirror - problem.threshold
+    rows = pl.concat([*sides, *groups], how="horizontal")
+    found = _streamed([rows], [record.facts.rows_split], roles, None, options)
+    assert not isinstance(found, str) and found.record.counts is not None
+    return replace(record, counts=replace(found.record.counts, groups=record.counts.groups))
 
 
 def held_record(record: Record, reason: str, fix: str) -> Record:

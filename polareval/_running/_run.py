@@ -9,7 +9,7 @@ from polareval._core.warn import warn
 from polareval._record import FITS_SCHEMA, Facts, Record
 from polareval._running._execution import Execution
 from polareval._running._job import ALL_ROWS, EXTRA, Job, Key, Outcome
-from polareval._splitting import DRAWS
+from polareval._splitting import DRAWS, Shuffled
 from polareval.errors import InputError
 
 EVERY_MODEL_FAILED = "Every model failed. This is the first error, from model"
@@ -29,7 +29,12 @@ def prediction_rows(key: Key, known: pl.DataFrame, outputs: pl.DataFrame) -> pl.
 
 def folds_of(job: Job) -> list[tuple[int, int]]:
     numbers = job.scheme.numbers(job.drawn(0))
-    folds = [(repeat, number) for repeat in range(job.scheme.repeats) for number in numbers]
+    alike = isinstance(job.scheme, Shuffled)  # whose repeats need not be drawn to be counted
+    folds = [
+        (repeat, number)
+        for repeat in range(job.scheme.repeats)
+        for number in (numbers if alike else job.scheme.numbers(job.drawn(repeat)))
+    ]
     if job.scheme.design(job.drawn(0)) != "bootstrap":
         return folds
     # With very few rows a draw can take them all, which leaves nothing to test.

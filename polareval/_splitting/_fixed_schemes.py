@@ -1,7 +1,9 @@
 """The schemes that the data decide, with no chance in them."""
 
+import math
 from dataclasses import KW_ONLY, dataclass, field
 from datetime import date, timedelta
+from typing import Any
 
 import polars as pl
 
@@ -56,12 +58,16 @@ class TimeOrdered(Scheme):
     """The latest `k` blocks of time are tested in turn, each after training on what came before it.
 
     Rows with the same time stay together. Of n distinct times each block has n // (k + 1), and the earlier ones are
-    only trained on.
+    only trained on. With `test_size`, the blocks are rolling windows that end at the latest time.
 
     Arguments:
         k: How many blocks are tested, 2 or more.
         order_by: The column of times: dates, numbers, an Enum, or text that starts with the year, as `2024-01-31` does.
         gap: Leaves that many distinct times, or that `timedelta`, out of the training rows before each block.
+        test_size: The length of each block, in distinct times or as a `timedelta`. None divides the times evenly.
+        step: How far apart the blocks begin, in the same unit. None is `test_size`. Blocks that overlap go into
+            different repeats.
+        train_size: How far back the training rows reach, so that the window slides. None takes all earlier rows.
         group: A column or a list. The groups of a test block are left out of its training rows. None takes the task's
             group, if it has one.
 
@@ -86,25 +92,58 @@ class TimeOrdered(Scheme):
     _: KW_ONLY
     order_by: Column = field()
     gap: int | timedelta = 0
+    test_size: int | timedelta | None = None
+    step: int | timedelta | None = None
+    train_size: int | timedelta | None = None
     group: Columns = None
 
     def __post_init__(self) -> None:
         check_whole("k", self.k, 2)
-        if not isinstance(self.gap, timedelta) or self.gap < timedelta(0):
-            check_whole("gap", self.gap, 0)  # type: ignore[arg-type]
+        for name, size in self._sizes.items():
+            if not isinstance(size, timedelta) or size < timedelta(microseconds=name != "gap"):
+                check_whole(name, size, int(name != "gap"))
+        if self.step is not None and (
+            self.test_size is None or isinstance(self.step, timedelta) != isinstance(self.test_size, timedelta)
+        ):
+            raise InputError(
+                "step needs a test_size in the same unit. Give both in distinct times, or both as a timedelta."
+            )
+
+    @property
+    def _sizes(self) -> dict[str, Any]:
+        return {
+            name: size
+            for name in ("gap", "test_size", "step", "train_size")
+            if (size := getattr(self, name)) is not None
+        }
+
+    @property
+    def repeats(self) -> int:  # type: ignore[override]
+        """How many blocks overlap."""
+        sizes = self._sizes
+        return 1 if self.step is None else min(math.ceil(sizes["test_size"] / sizes["step"]), self.k)
 
     def draw(self, frame: pl.DataFrame, task: Task, repeat: int) -> pl.DataFrame:
         times, name = times_of(frame, self.order_by), name_of(self.order_by)
-        if isinstance(self.gap, timedelta) and not times.dtype.is_temporal():
-            raise InputError(f"gap={self.gap} needs dates, but order_by column {name!r} is {times.dtype}.")
+        for option, size in self._sizes.items():
+            if isinstance(size, timedelta) and not times.dtype.is_temporal():
+                raise InputError(f"{option}={size} needs dates, but order_by column {name!r} is {times.dtype}.")
         count = times.n_unique()
         if count <= self.k:
             raise InputError(
                 f"k={self.k} needs at least {self.k + 1} distinct times, but {name!r} has {count}. Lower k."
             )
-        step = times.rank("dense").cast(pl.Int64) - 1
-        size = count // (self.k + 1)
-        block = ((step - (count - self.k * size)) // size).clip(-1).cast(pl.Int32)
+        size = self.test_size or count // (self.k + 1)
+        own = times if isinstance(size, timedelta) else times.rank("dense").cast(pl.Int64)
+        age = own.to_frame("time").select(pl.max("time") - pl.col("time")).to_series()
+        block = pl.repeat(-1, len(own), dtype=pl.Int32, eager=True)
+        for number in range(repeat, self.k, self.repeats):
+            end: Any = (self.k - 1 - number) * (self.step or size)
+            if not (within := (age >= end) & (age < end + size)).any() or not (age >= end + size).any():
+                raise InputError(
+                    f"{self.k} blocks of test_size={size} do not fit the {count:,} times of {name!r}: one has no rows, or none before it. Lower k or the sizes."
+                )
+            block = block.scatter(within.arg_true(), number)
         return self.with_blocks(frame, block)
 
     def with_blocks(self, frame: pl.DataFrame, block: pl.Series) -> pl.DataFrame:
@@ -115,32 +154,41 @@ class TimeOrdered(Scheme):
             block: Each row's block, numbered from 0.
 
         Returns:
-            A row for each of the frame's, with `fold` and `time`, and `group` if there is one.
+            A row for each of the frame's, with `fold`, `time` and its `place` among the times, and `group` if there is one.
 
         Examples:
             >>> import polareval as pe
             >>> scheme = pe.split.TimeOrdered(2, order_by="year")
             >>> scheme.with_blocks(pl.DataFrame({"year": [2021, 2022, 2023]}), pl.Series([-1, 0, 1])).rows()
-            [(-1, 1), (0, 2), (1, 3)]
+            [(-1, 2021, 1), (0, 2022, 2), (1, 2023, 3)]
         """
         times = times_of(frame, self.order_by)
-        step = times if isinstance(self.gap, timedelta) else times.rank("dense").cast(pl.Int64)
-        drawn = pl.DataFrame({"fold": block, "time": step})
+        drawn = pl.DataFrame({"fold": block, "time": times, "place": times.rank("dense").cast(pl.Int64)})
+        if not all(self.fold(drawn, number).train.any() for number in self.numbers(drawn)):
+            raise InputError(f"gap={self.gap} leaves a fold without training rows. Lower it, or test on fewer rows.")
         if self.group is not None:
             drawn = drawn.with_columns(group=frame.select(leave_one_out(group=self.group)).to_series())
-        if not all(self.fold(drawn, number).train.any() for number in block.unique() if number >= 0):
-            raise InputError(f"gap={self.gap} and the groups leave a fold without training rows. Test on fewer rows.")
+            if not all(self.fold(drawn, number).train.any() for number in self.numbers(drawn)):
+                raise InputError(
+                    "group= keeps each group that is tested out of the training rows, to test on groups that are new. Here every earlier "
+                    "row belongs to such a group, as in a panel, which leaves a fold without training rows. To forecast known series, leave group= out."
+                )
         return drawn
 
     def numbers(self, drawn: pl.DataFrame) -> list[int]:
-        return list(range(self.k))
+        return drawn["fold"].filter(drawn["fold"] >= 0).unique().sort().to_list()
 
     def fold(self, drawn: pl.DataFrame, number: int) -> Fold:
+        def scale(size: int | timedelta) -> pl.Expr:
+            return pl.col("time" if isinstance(size, timedelta) else "place")
+
         test = pl.col("fold") == number
-        train = pl.col("time") < pl.col("time").filter(test).min() - self.gap
+        train = scale(self.gap) < scale(self.gap).filter(test).min() - self.gap
+        if self.train_size is not None:
+            train &= scale(self.train_size) > scale(self.train_size).filter(train).max() - self.train_size
         if "group" in drawn:
             train &= ~test.any().over("group")
-        sides = drawn.select(train=train, test=test)
+        sides = drawn.select(train=train.fill_null(False), test=test)
         return Fold(sides["train"].to_numpy(), sides["test"].to_numpy())
 
     def design(self, drawn: pl.DataFrame) -> Design:

@@ -6,11 +6,11 @@ from typing import Any
 
 import polars as pl
 
-from polareval._analysis import Final, Findings, Statistics, StoredTables
+from polareval._analysis import Final, Findings, Gate, Statistics, StoredTables
 from polareval._core.arrays import Floats
 from polareval._core.labels import label_from_text, label_text, plain
 from polareval._core.options import listing
-from polareval._kinds import KINDS, Items, Problem
+from polareval._kinds import KINDS, Problem
 from polareval._record import Facts, Record, Split, StreamedSums, unsaved_function
 from polareval._storage import _folder
 from polareval._storage._upgrades import counts_of_version_2, upgraded
@@ -18,7 +18,16 @@ from polareval.errors import InputError
 from polareval.metrics import Metric, get
 
 _MODEL = "model.pkl"
-_OPTIONAL = ("importance", "checks", "weak_slices", "learning_curve")  # fields of the findings
+_OPTIONAL = (
+    "importance",
+    "checks",
+    "weak_slices",
+    "learning_curve",
+    "periods",
+    "period_drift",
+    "slice_gaps",
+    "drift",
+)  # fields of the findings
 _TABLES = ("predictions", "scores", "fits", "summary", "estimates", "comparisons")
 
 
@@ -61,11 +70,14 @@ def save_findings(folder: Path, format: str, saved: Findings, model: bytes | Non
         "groups": None if record.groups is None else record.groups.to_frame(),
         "apparent": record.apparent,
         **{name: getattr(saved, name) for name in _OPTIONAL},
+        **{f"beside_{name}": rows if record.counts else rows.collect() for name, rows in record.beside.items()},
+        "gate": saved.gate.table if saved.gate is not None else None,
         "final_summary": saved.final.summary if saved.final else None,
         "final_predictions": saved.final.predictions if saved.final else None,
     }
     contents = {
         "kind": problem.name,
+        "settings": problem.settings,
         "design": record.design,
         "rule": saved.rule,
         "margin": saved.margin,
@@ -76,13 +88,17 @@ def save_findings(folder: Path, format: str, saved: Findings, model: bytes | Non
         "metrics": [_metric_entry(metric) for metric in problem.metrics],
         "final": saved.final and saved.final.name,
         "final_threshold": saved.final and saved.final.threshold,
+        "gate": None if saved.gate is None else {"passed": saved.gate.passed, "reason": saved.gate.reason},
+        "watched": saved.watched,
+        "title": saved.title,
+        "notes": saved.notes,
         "warnings": list(saved.warnings),
         "facts": {**vars(record.facts), "split": record.facts.split.settings},
     }
     if record.counts is not None:
         tables |= {name: table for name, table in _counted(record.counts).items() if table.collect_schema()}
         lazy = [name for name, table in tables.items() if isinstance(table, pl.LazyFrame)]
-        contents |= {"streamed": lazy, "binned": record.counts.binned}
+        contents |= {"streamed": lazy, "binned": record.counts.binned, "times": record.counts.times}
     check = record.counts.check_source if record.counts is not None and record.has_predictions else None
     _folder.write(folder, format, {name: table for name, table in tables.items() if table is not None}, contents, check)
 
@@ -100,8 +116,6 @@ def _compared(statistics: Statistics, metric: Metric) -> pl.DataFrame:
 def _problem_from(manifest: dict[str, Any], predictions: pl.LazyFrame) -> Problem:
     metrics = tuple(_metric_from(entry) for entry in manifest["metrics"])
     kind, classes, positive = KINDS[manifest["kind"]], manifest["classes"], manifest["positive"]
-    if kind is Items:
-        return Items.of(metrics[0].name, metrics[0].sign > 0, metrics[0].bounds)
     if classes is not None:
         dtype = predictions.collect_schema()["truth"]
         classes = pl.Series("values", [label_from_text(text, dtype) for text in classes], dtype)
@@ -111,7 +125,9 @@ def _problem_from(manifest: dict[str, Any], predictions: pl.LazyFrame) -> Proble
         "weighted": manifest["weighted"],
         "target": manifest["facts"]["target"],
     }
-    return kind(metrics=metrics, classes=classes, positive=positive, **stored)
+    return kind(
+        metrics=metrics, classes=classes, positive=positive, **stored, **manifest.get("settings", {})
+    ).restored()
 
 
 def _counted(counts: StreamedSums) -> dict[str, pl.DataFrame | pl.LazyFrame]:
@@ -135,7 +151,7 @@ def _counts_from(
     for (by, name, shape), values in zip(stored.drop("values").rows(), stored["values"], strict=True):
         sums.setdefault(by, {})[name] = values.to_numpy().reshape(shape)
     bins, slices = (tables.get(f"counted_{name}", pl.DataFrame()) for name in ("bins", "slices"))
-    return StreamedSums(sums, bins, slices, groups, manifest["binned"])
+    return StreamedSums(sums, bins, slices, groups, manifest.get("times", 0), manifest["binned"])
 
 
 def load_findings(folder: Path) -> Findings:
@@ -159,6 +175,11 @@ def load_findings(folder: Path) -> Findings:
             tables["groups"].to_series() if "groups" in tables else None,
             tables.get("apparent"),
             counts=_counts_from(manifest, tables, scans, problem) if scans else None,
+            beside={
+                name.removeprefix("beside_"): rows.lazy()
+                for name, rows in (tables | scans).items()
+                if name.startswith("beside_")
+            },
         )
         # Earlier versions stored the plain means of models that lack items, and ranked by adjusted ones.
         shown = {name: tables[name] for name in ("scores", "summary", "estimates", "comparisons")}
@@ -167,13 +188,16 @@ def load_findings(folder: Path) -> Findings:
         if manifest["final"] is not None:
             tested = tables["final_summary"], tables["final_predictions"]
             final = Final(manifest["final"], None, *tested, manifest.get("final_threshold"))
+        optional: dict[str, Any] = {name: tables.get(name) for name in _OPTIONAL}
         return Findings(
             statistics,
             manifest["rule"],
             manifest["warnings"],
             final,
             manifest.get("margin"),
-            **{name: tables.get(name) for name in _OPTIONAL},
+            **optional,
+            **{name: manifest.get(name) for name in ("watched", "title", "notes")},
+            gate=Gate(table=tables["gate"], **manifest["gate"]) if "gate" in tables else None,
         )
     except (KeyError, TypeError) as error:
         raise InputError(f"{folder / _folder.MANIFEST} is damaged ({error!r}). Save the results again.") from None

@@ -8,6 +8,7 @@ from polareval.charts._curves import calibration, gains, net_benefit, pr, roc, t
 from polareval.charts._estimates import critical_difference, differences, ranking, summary, tuning
 from polareval.charts._explanations import importance, learning_curve, weak_slices
 from polareval.charts._grids import codebook, confusion_matrix, drift, folds, missing
+from polareval.charts._time import forecast, over_time
 from polareval.charts._tree import tree
 
 __all__ = [
@@ -18,11 +19,13 @@ __all__ = [
     "differences",
     "drift",
     "folds",
+    "forecast",
     "gains",
     "importance",
     "learning_curve",
     "missing",
     "net_benefit",
+    "over_time",
     "pr",
     "ranking",
     "roc",

@@ -28,12 +28,13 @@ from polareval._drawing import (
 _SHADES, _DASHES = [INK, INK, PALETTE[8], GREY], [[6, 3], [2, 2], [1, 0], [1, 0]]
 
 
-def _rate(channel: Any, field: str, title: str) -> Any:
-    return channel(f"{field}:Q", title=title, scale=alt.Scale(domain=[0, 1]), axis=alt.Axis(format=".1f", tickCount=5))
+def _rate(channel: Any, field: str, title: str, top: float = 1) -> Any:
+    axis = alt.Axis(format=".1f" if top == 1 else "~f", tickCount=5)
+    return channel(f"{field}:Q", title=title, scale=alt.Scale(domain=[0, top]), axis=axis)
 
 
-def _diagonal() -> Any:
-    ends = {"x": alt.XDatum(0), "y": alt.YDatum(0), "x2": alt.X2Datum(1), "y2": alt.Y2Datum(1)}
+def _diagonal(top: float = 1) -> Any:
+    ends = {"x": alt.XDatum(0), "y": alt.YDatum(0), "x2": alt.X2Datum(top), "y2": alt.Y2Datum(top)}
     return once().mark_rule(color=GREY, strokeDash=[4, 4]).encode(**ends)
 
 
@@ -204,7 +205,9 @@ def calibration(frame: Frame, *, by: Columns = None, palette: Collection[str] | 
     table = to_eager(frame)
     bounds = _bounds(table, "count")
     series = Series.of(table, by, ("bin", "score", "observed", "count", *bounds), "curves.calibration")
-    x, y = _rate(alt.X, "score", "Mean score"), _rate(alt.Y, "observed", "Share of positives")
+    reach: Any = series.table.select("score", "observed", *bounds).unpivot()["value"].max() or 1
+    top = 1.1 * reach if reach < 0.4 else 1  # a rare class would otherwise fill one corner
+    x, y = _rate(alt.X, "score", "Predicted probability", top), _rate(alt.Y, "observed", "Share that came true", top)
     looks = series.looks("observed", palette)
     marks = alt.Chart().encode(x=x, y=y, color=looks.colour)
     size = alt.Size("count:Q", scale=alt.Scale(type="sqrt", range=[12, 140]), legend=None)
@@ -215,8 +218,8 @@ def calibration(frame: Frame, *, by: Columns = None, palette: Collection[str] | 
     ]
     if bounds:
         bars = marks.mark_rule(strokeWidth=1.5, opacity=0.45)
-        layers.insert(0, bars.encode(y=_rate(alt.Y, "lower", "Share of positives"), y2=alt.Y2("upper:Q")))
-    return layered(base(series.table), _diagonal(), *layers)
+        layers.insert(0, bars.encode(y=_rate(alt.Y, "lower", "Share that came true", top), y2=alt.Y2("upper:Q")))
+    return layered(base(series.table), _diagonal(top), *layers)
 
 
 def gains(frame: Frame, *, by: Columns = None, palette: Collection[str] | None = None) -> alt.LayerChart:
@@ -244,7 +247,7 @@ def gains(frame: Frame, *, by: Columns = None, palette: Collection[str] | None =
     )
     table = pl.concat([origins, series.table], how="diagonal").sort("share", maintain_order=True)
     x = _rate(alt.X, "share", "Share of rows, highest scores first")
-    y = _rate(alt.Y, "gain", "Share of positives found")
+    y = _rate(alt.Y, "gain", "Share of the class caught")
     chart = base(thinned(table, pl.col("share"), pl.col("gain")))
     return layered(
         chart, _diagonal(), *_line(series, series.looks("gain", palette, lines=True), x, y, [*map(tip, shown)])

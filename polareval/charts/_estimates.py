@@ -12,6 +12,7 @@ from polareval._core.frames import Frame, require
 from polareval._display import percent
 from polareval._drawing import (
     BESIDE,
+    FAINT,
     GREY,
     INK,
     MUTED,
@@ -99,18 +100,23 @@ def _as_slices(values: pl.Series) -> pl.Series:
     return values.cast(pl.String) if values.dtype.is_integer() else values
 
 
-def _over_axis(table: pl.DataFrame, x_title: str, y_title: str, looks: Looks, tips: list[Any]) -> alt.LayerChart:
+def _over_axis(
+    table: pl.DataFrame, x_title: str, y_title: str, looks: Looks, tips: list[Any], lines: bool = False
+) -> alt.LayerChart:
     table, x, quantity = _along(table, x_title)
+    quantity |= lines
     tips = [tip("along", x_title, "N"), *tips, *map(tip, ESTIMATES)]
     marks = alt.Chart().encode(x=x, color=looks.colour, tooltip=tips)
     if looks.field and not quantity:
         marks = marks.encode(xOffset=alt.XOffset(f"{looks.field}:N", scale=alt.Scale(paddingOuter=1)))
     rule, point = with_interval(marks, table, "y", "estimate", titled(y_title, PLOT))
     line = [marks.mark_line(strokeWidth=1.5).encode(y=point.encoding.y)] if quantity else []
-    return layered(base(table), *line, rule, point.encode(**looks.shape), height=240)
+    return layered(base(table), *line, *[rule] * bool(table["lower"].count()), point.encode(**looks.shape), height=240)
 
 
-def summary(frame: Frame, *, x: Column | None = None, palette: Collection[str] | None = None) -> Any:
+def summary(
+    frame: Frame, *, x: Column | None = None, palette: Collection[str] | None = None, lines: bool = False
+) -> Any:
     """Each model's estimate and interval, in a panel per metric.
 
     Arguments:
@@ -118,6 +124,7 @@ def summary(frame: Frame, *, x: Column | None = None, palette: Collection[str] |
         x: A slice column to draw the estimates over. Text and whole numbers, such as store 101, are labels in the
             frame's order. Other numbers lie on a scale, joined by lines.
         palette: Every model's name, to keep colours the same in charts that lack some.
+        lines: Whether to join the estimates also where `x` holds labels.
 
     Returns:
         An Altair chart, faceted if there are several metrics.
@@ -147,15 +154,18 @@ def summary(frame: Frame, *, x: Column | None = None, palette: Collection[str] |
     table = table.with_columns(along=_as_slices(values))
     drawn = having(table, "name", "estimate")
     looks = Looks.of("name", "Model", table["name"], None if others else palette, listed=drawn)
-    return per_metric(_over_axis(table, name_of(x), title, looks, tips), metrics, "y")
+    return per_metric(_over_axis(table, name_of(x), title, looks, tips, lines), metrics, "y")
 
 
-def ranking(frame: Frame, *, palette: Collection[str] | None = None) -> alt.LayerChart:
+def ranking(
+    frame: Frame, *, palette: Collection[str] | None = None, top: Collection[str] | None = None
+) -> alt.LayerChart:
     """The models, best first, each with its interval, the ranks that it could have, and how often it is the best.
 
     Arguments:
         frame: What `Results.ranking` returns.
         palette: Every model's name, to keep colours the same in charts that lack some.
+        top: The models to shade, if there are three or more in all. None takes those that could be first.
 
     Returns:
         An Altair chart.
@@ -173,7 +183,11 @@ def ranking(frame: Frame, *, palette: Collection[str] | None = None) -> alt.Laye
     share = pl.Series(map(percent, table["p_best"]), dtype=pl.String)
     ranks = pl.when(low == high).then(pl.format("rank {}", low)).otherwise(pl.format("rank {} to {}", low, high))
     best = pl.when(pl.col("p_best") > 0.005).then(", best in " + pl.lit(share)).otherwise(pl.lit(""))
-    table = table.select(*columns, ranks=(ranks + best).fill_null("cannot win"))
+    table = table.select(
+        *columns,
+        ranks=(ranks + best).fill_null("cannot win"),
+        top=(low == 1 if top is None else pl.col("model").is_in(list(top))) & (low.count() > 2),
+    )
     rows, looks = RowAxis.of(table, "model", palette), Looks.of("model", "Model", table["model"], palette)
     tips = [tip("model", kind="N"), *map(tip, ESTIMATES), tip("ranks", kind="N")]
     marks = alt.Chart().encode(y=rows.y("Model"), tooltip=tips)
@@ -183,8 +197,10 @@ def ranking(frame: Frame, *, palette: Collection[str] | None = None) -> alt.Laye
     notes = marks.transform_calculate(note="split(replace(datum.ranks, ', ', ', |'), '|')").mark_text(
         align="left", dx=8, dy=lift, color=MUTED, fontSize=10, lineHeight=10
     )
+    band = alt.Chart().transform_filter("datum.top").mark_rect(color=FAINT).encode(y=rows.y("Model"))
     return layered(
         base(table),
+        *[band] * table["top"].any(),
         *with_interval(marks.encode(color=color), table, "x", "estimate", "Estimate"),
         notes.encode(x=alt.value("width"), text=alt.Text("note:N")),
         height=alt.Step(rows.step + 2),

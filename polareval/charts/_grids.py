@@ -28,7 +28,7 @@ from polareval._drawing import (
 )
 
 _ROWS, _FOLDS = 150, 30  # drawn by `folds`
-_SHIFTS = {"under 0.1": "#B7C4D1", "0.1 to 0.25": PALETTE[1], "over 0.25": PALETTE[8]}  # the customary bands of PSI
+SHIFTS = {"under 0.1": "#B7C4D1", "0.1 to 0.25": PALETTE[1], "over 0.25": PALETTE[8]}  # the customary bands of PSI
 _NUMBERED = 12  # classes, beyond which a count does not fit in its cell
 
 
@@ -116,6 +116,11 @@ def missing(frame: Frame) -> alt.LayerChart:
     return layered(base(table), bars, height=alt.Step(rows.step))
 
 
+def shift_of(psi: pl.Expr) -> pl.Expr:
+    small, moderate, large = map(pl.lit, SHIFTS)
+    return pl.when(psi < 0.1).then(small).when(psi <= 0.25).then(moderate).when(psi > 0.25).then(large)
+
+
 def drift(frame: Frame) -> alt.LayerChart:
     """Each column's population stability index, highest first, shaded by the customary limits of 0.1 and 0.25.
 
@@ -132,10 +137,9 @@ def drift(frame: Frame) -> alt.LayerChart:
         ['over 0.25']
     """
     series = Series.of(frame, None, ("column", "psi", "ks", "p_value"), "compare.drift")
-    psi, (small, moderate, large) = pl.col("psi"), map(pl.lit, _SHIFTS)
-    table = series.table.sort(psi, descending=True, nulls_last=True, maintain_order=True).with_columns(
+    table = series.table.sort("psi", descending=True, nulls_last=True, maintain_order=True).with_columns(
         name=pl.concat_str("series", "column", separator=": ") if series.fields else "column",
-        shift=pl.when(psi < 0.1).then(small).when(psi <= 0.25).then(moderate).when(psi > 0.25).then(large),
+        shift=shift_of(pl.col("psi")),
     )
     rows = RowAxis.of(table, "name")
     bars = (
@@ -146,7 +150,7 @@ def drift(frame: Frame) -> alt.LayerChart:
                 "psi:Q", title=titled("Population stability index (PSI)", rows.plot), axis=numbers_axis(table["psi"])
             ),
             y=rows.y("Column"),
-            color=shades("shift", "PSI", _SHIFTS, table["shift"], rows.plot),
+            color=shades("shift", "PSI", SHIFTS, table["shift"], rows.plot),
             tooltip=[tip("name", "column", "N"), *map(tip, ("psi", "ks", "p_value"))],
         )
     )

@@ -9,6 +9,7 @@ from polareval.compare._data_sets import friedman, nemenyi, ranks, wilcoxon
 from polareval.compare._dominance import dominates
 from polareval.compare._drift import drift
 from polareval.compare._folds import corrected_t, five_by_two
+from polareval.compare._forecasts import diebold_mariano
 from polareval.compare._gaps import gaps
 from polareval.compare._joint import delong_joint
 from polareval.compare._rows import bootstrap, delong, mcnemar
@@ -18,6 +19,7 @@ __all__ = [
     "corrected_t",
     "delong",
     "delong_joint",
+    "diebold_mariano",
     "dominates",
     "drift",
     "five_by_two",

@@ -18,6 +18,7 @@ def gaps(
     score: Column,
     *,
     between: Columns,
+    reference: object = None,
     metric: str | Metric = "roc_auc",
     threshold: float | None = None,
     positive: Label | None = None,
@@ -37,6 +38,7 @@ def gaps(
         truth: The column of true labels or values: a name or an expression.
         score: The column that the metric reads: scores, labels or values.
         between: The column, or columns, whose slices are compared. Its nulls are a slice, named `"null"`.
+        reference: A value of `between`. Each other slice is then compared with that one alone. None gives all pairs.
         metric: A metric's name, or a `Metric`.
         threshold: Lets a label metric read scores: one that reaches this number is predicted positive. With None, it
             reads labels.
@@ -50,7 +52,8 @@ def gaps(
 
     Returns:
         A row per pair of slices, which `a` and `b` name as text. Then come `test, difference, lower, upper, statistic,
-            p_value, p_adjusted`, and `estimate_a`, `estimate_b` and their `ratio`. `difference` is a minus b, and
+            p_value, p_adjusted`, and `estimate_a`, `estimate_b` and their `ratio` with `ratio_lower` and `ratio_upper`.
+            `difference` is a minus b, and
             `p_adjusted` is Holm's over all rows. A slice with too few rows for a test gets nulls and a warning.
 
     Examples:
@@ -75,6 +78,6 @@ def gaps(
         weight=weight,
         group=group,
     )
-    pairs = slice_pairs(sample, within, names)
+    pairs = slice_pairs(sample, within, names, reference)
     estimates = estimates_of(sample, metric, paired=False, correlated=True, seed=seed, resamples=resamples)
     return gap_table(estimates, pairs, within, metric.name, level)

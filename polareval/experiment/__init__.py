@@ -1,6 +1,6 @@
 """The front: `evaluate`, `learning_curve`, `Results`, `load`, `combine` and `table`. It has no statistics of its own."""
 
-from polareval._analysis import Final, Selection
+from polareval._analysis import Final, Gate, Selection
 from polareval.experiment._combine import combine
 from polareval.experiment._evaluate import evaluate
 from polareval.experiment._learning_curve import learning_curve
@@ -11,6 +11,7 @@ from polareval.experiment._table import table
 
 __all__ = [
     "Final",
+    "Gate",
     "Results",
     "Selection",
     "combine",

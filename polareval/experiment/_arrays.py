@@ -74,8 +74,8 @@ def frame_of_arrays(
         columns[name] = own
         return name
 
-    for role in ("fold", "group", "weight"):
-        if options.get(role) is not None:
+    for role in ("fold", "group", "weight", "order_by"):
+        if options.get(role) is not None and options[role] is not False:
             options[role] = named(role, options[role])
     for role in ("by", "keep"):
         if (given := options.get(role)) is not None:

@@ -12,7 +12,7 @@ from polareval._core.options import listing, quoted
 from polareval._core.warn import warn
 from polareval._diagnosis import result_checks
 from polareval._learning import Model
-from polareval._record import Record, held_record, is_computable
+from polareval._record import Record, held_record, is_computable, with_champion
 from polareval.errors import InputError
 from polareval.experiment._joining import joined
 from polareval.experiment._results import Results, findings_of
@@ -38,8 +38,10 @@ def _checked(results: Iterable[Results]) -> list[Results]:
     runs = list(results) if isinstance(results, Iterable) else []
     if not runs or not all(isinstance(run, Results) for run in runs):
         raise InputError("combine takes a list of Results, such as [pe.load(folder), pe.evaluate(...)].")
-    if any(findings_of(run).record.facts.split.scheme == "scores" for run in runs):
-        raise InputError("results of from_scores cannot be combined. Stack their tables, and call from_scores once.")
+    for problem in (findings_of(run).record.problem for run in runs):
+        if problem.source != "rows":
+            call = problem.read_by
+            raise InputError(f"results of {call} cannot be combined. Put their tables together, and call {call} once.")
     counts = Counter(name for run in runs for name in run.models)
     if repeated := [name for name, count in counts.items() if count > 1]:
         raise InputError(f"more than one run has a model named {listing(repeated)}. Give each model its own name.")
@@ -115,7 +117,7 @@ def _importance(runs: Sequence[Findings], metric: Metric) -> tuple[pl.DataFrame 
     return pl.concat(tables) if tables else None, notes
 
 
-def combine(results: Iterable[Results]) -> Results:
+def combine(results: Iterable[Results], *, champion: str | None = None) -> Results:
     """One `Results` from several runs on the same rows and folds, without a refit.
 
     Runs with other rows, truth, weights, groups, folds, positive class or threshold are refused. So are a repeated
@@ -124,6 +126,7 @@ def combine(results: Iterable[Results]) -> Results:
 
     Arguments:
         results: Live or loaded runs. The first gives the rule, the variance and the metric that fixes the winner.
+        champion: The model in use. None takes that of the first run which has one.
 
     Returns:
         The models, metrics, carried columns and warnings of all the runs. `refit` works for the models of live runs,
@@ -143,7 +146,7 @@ def combine(results: Iterable[Results]) -> Results:
     records = [
         held_record(each.record, "combine does not stream", "Score the models in one call.") for each in findings
     ]
-    record = joined(records)
+    record = with_champion(joined(records), champion)
     metrics, notes = _metrics(records)
     statistics = Statistics(replace(record, problem=replace(record.problem, metrics=metrics)))
     importance, left_out = _importance(findings, metrics[0])

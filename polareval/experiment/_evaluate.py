@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from polareval._adapters import fit_model
-from polareval._analysis import Findings, Rule, Statistics, cautions, check_rule, choose, final_of, importance_of
+from polareval._analysis import Findings, Rule, Statistics, cautions, check_rule, final_of, importance_of
 from polareval._core.columns import Column, Columns, sources
 from polareval._core.files import PathLike
 from polareval._core.frames import Frame, require, to_training
@@ -62,6 +62,7 @@ def evaluate(
     groups: Any = None,
     metrics: Metrics = None,
     rule: Rule = "best",
+    champion: str | None = None,
     positive: Label | None = None,
     threshold: float = HALF,
     features: list[str] | None = None,
@@ -99,6 +100,8 @@ def evaluate(
             Under leave-one-out the ranking metrics are not among them.
         rule: `"best"` picks the best estimate. `"one_se"` picks the first listed model within one standard error of
             that, so list the simplest first.
+        champion: The name of the model in use. It stays the choice unless another is shown to be better. None treats
+            all models alike.
         positive: The label of the class of interest; every other label is negative. None takes True or 1 of a Boolean
             or 0/1 target, and otherwise singles out no class.
         threshold: The probability from which the positive class is predicted, unless a model sets its own. It is above
@@ -157,6 +160,7 @@ def evaluate(
         missing=missing,
         variance=variance,
         checks=checks,
+        champion=champion,
     )
     job, metric = setup.job, setup.job.problem.metrics[0]
     shuffles = None if importance is False else Shuffles.of(importance, job, setup.known["row"])
@@ -169,7 +173,7 @@ def evaluate(
         warn(caution)
     final = None
     if setup.final_rows is not None:
-        winner, _ = choose(statistics.estimates(metric), metric, rule)
+        winner = statistics.winner(metric, rule)
         final = final_of(*run_final(job, winner, *setup.final_rows, record, notes))
     findings = Findings(statistics, rule, setup.notes + warnings + notes, final, importance=worsening)
     if setup.checks is not None:

@@ -128,6 +128,8 @@ def joined(records: Sequence[Record]) -> Record:
         features=list(dict.fromkeys(features)) or first.facts.features,
         learners={name: text for each in facts for name, text in each.learners.items()},
         reverse={name: mirror for each in facts for name, mirror in each.reverse.items()},
+        champion=next((each.champion for each in facts if each.champion is not None), None),
+        order_by=next((each.order_by for each in facts if each.order_by is not None), None),
         needs_threshold=any(each.needs_threshold for each in facts),
     )
     return replace(
@@ -135,5 +137,6 @@ def joined(records: Sequence[Record]) -> Record:
         predictions=_stacked([record.predictions for record in records], first, known).lazy(),
         fits=pl.concat(record.fits for record in records),
         facts=all_facts,
+        beside={},
         apparent=_stacked(apparent, first, known, *draws) if apparent else None,
     )

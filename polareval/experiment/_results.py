@@ -3,12 +3,13 @@
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from datetime import date
 from pathlib import Path
 from typing import Any, Literal
 
 import polars as pl
 
-from polareval._analysis import Findings, Rule, Selection, Statistics
+from polareval._analysis import Findings, Gate, Rule, Selection, Verdict
 from polareval._core.columns import Column, Columns
 from polareval._core.files import PathLike, as_path
 from polareval._core.frames import Frame
@@ -16,20 +17,20 @@ from polareval._core.labels import Label
 from polareval._core.memory import check_fits
 from polareval._core.options import check_choice
 from polareval._diagnosis import suspects_of, table_of, weak_slices_of
-from polareval._kinds import HALF, Metrics
+from polareval._kinds import HALF, Metrics, read_backtest, read_battles, read_items
 from polareval._learning import Kind, Model
-from polareval._record import Variance, item_record
+from polareval._record import Variance
 from polareval._storage import save_findings
 from polareval.errors import InputError
 from polareval.experiment._arrays import frame_of_arrays
-from polareval.experiment._outside import outside_findings, warned_findings
+from polareval.experiment._outside import outside_findings, read_findings
 from polareval.metrics import Metric
 
 
 class Results:
     """The tables of a comparison, and the questions that can be asked of them.
 
-    It is what `evaluate`, `Results.from_predictions`, `Results.from_scores`, `combine` and `load` return. Get it from
+    It is what `evaluate`, the `Results.from_*` functions, `combine` and `load` return. Get it from
     one of those, and not by calling the class.
 
     Arguments:
@@ -77,6 +78,8 @@ class Results:
         rule: Rule = "best",
         variance: Variance = "rows",
         reverse: Sequence[str] = (),
+        champion: str | None = None,
+        order_by: Column | Literal[False] | None = None,
     ) -> "Results":
         """Compare models made elsewhere, from a column of predictions for each.
 
@@ -109,6 +112,9 @@ class Results:
             reverse: The models on whose scores lower means positive, as on a scorecard where high is good. A row is
                 then positive at `threshold` or below. `predictions` holds 1 less such a probability, and the negative of
                 any other score.
+            order_by: The rows' time. Intervals and tests then allow for errors that persist, and `over_time` works. With
+                None and no `group`, the only date column is taken if the errors come in runs along it. False takes none.
+            champion: The model in use. It stays the choice unless another is shown to be better. None treats all alike.
 
         Returns:
             Results that hold no learners, so they cannot `refit`.
@@ -123,9 +129,8 @@ class Results:
         parts = [frame] if isinstance(frame, pl.LazyFrame) else None
         options: dict[str, Any] = {"metrics": metrics, "positive": positive, "threshold": threshold, "fold": fold}
         options |= {"group": group, "weight": weight, "by": by, "keep": keep, "kind": kind, "missing": missing}
-        return Results(
-            outside_findings(frame, parts, truth, scores, rule=rule, variance=variance, reverse=reverse, **options)
-        )
+        options |= {"variance": variance, "reverse": reverse, "champion": champion, "order_by": order_by}
+        return Results(outside_findings(frame, parts, truth, scores, rule=rule, **options))
 
     @classmethod
     def from_arrays(
@@ -139,7 +144,7 @@ class Results:
                 score per class. One array alone is named `"model"`.
             classes: The label of each of the K columns. None means 0 to K - 1, and asks if truth holds others.
             logits: Whether to turn the scores into probabilities, by the softmax or the logistic function.
-            **options: Those of `from_predictions`, with arrays for `fold`, `group` and `weight`. `by` and `keep` take an
+            **options: Those of `from_predictions`, with arrays for `fold`, `group`, `weight` and `order_by`. `by` and `keep` take an
                 array, or a mapping from names to arrays.
 
         Returns:
@@ -162,9 +167,16 @@ class Results:
         *,
         model: Column,
         item: Columns,
+        task: Column | None = None,
+        average: Literal["macro", "micro"] = "macro",
+        weight: Column | None = None,
+        repeats: str | None = None,
+        trusted: Column | None = None,
         group: Columns = None,
         by: Columns = (),
+        missing: Literal["raise", "drop"] = "raise",
         higher_is_better: bool = True,
+        champion: str | None = None,
     ) -> "Results":
         """Compare models from a long table of one score per model and item, such as a benchmark's graded answers.
 
@@ -172,14 +184,24 @@ class Results:
         nothing, and `summary` gives the mean over the model's own items as `plain_mean`.
 
         Arguments:
-            frame: A row per score. Repeats of an item by one model are averaged first.
+            frame: A row per score.
             score: Numbers or Booleans. The metric is their mean over items, and has this column's name.
             model: Whose score it is.
             item: The question, task or query that was scored: a column, or several that name it together.
+            task: The task that an item belongs to. An item is then known by its task and its id, and tasks are slices.
+                They are fixed, and only the items within them count as a sample. None is one task.
+            average: With `task`, `"macro"` counts the tasks alike and `"micro"` the items.
+            weight: Each item's weight; under a macro average, within its task. With None all count the same.
+            repeats: What several rows of one model and item are: samples for their `"mean"`, for `"pass@5"` (any of 5 is
+                right) or for `"pass^5"` (all are). None refuses them.
+            trusted: People's scores on some items, drawn at random, and null on the rest. `score` is then a judge's, and
+                everything estimates the people's score. None takes `score` as it is.
+            missing: `"raise"` refuses a null score. `"drop"` leaves it out, with a warning.
             group: Items that share it are not independent. It brings the cluster-robust t. With None all are
                 independent.
             by: Columns that describe the items, to slice by.
             higher_is_better: False for an error or a cost.
+            champion: The model in use. It stays the choice unless another is shown to be better. None treats all alike.
 
         Returns:
             Results whose `rows` count items.
@@ -191,8 +213,102 @@ class Results:
             >>> results.summary().select("model", pl.col("estimate").round(2), "plain_mean").rows()
             [('A', 5.0, 5.0), ('B', 4.0, 7.5)]
         """
-        record = item_record(frame, score, model, item, group, by, higher_is_better)
-        return cls(warned_findings(Statistics(record), "best"))
+        options: dict[str, Any] = {
+            "task": task,
+            "average": average,
+            "weight": weight,
+            "repeats": repeats,
+            "trusted": trusted,
+        }
+        options |= {"group": group, "by": by, "missing": missing, "higher_is_better": higher_is_better}
+        return cls(read_findings(read_items(frame, score, model=model, item=item, **options), champion))
+
+    @classmethod
+    def from_battles(
+        cls,
+        frame: Frame,
+        *,
+        a: Column = "model_a",
+        b: Column = "model_b",
+        winner: Column = "winner",
+        group: Columns = None,
+        by: Columns = (),
+        champion: str | None = None,
+    ) -> "Results":
+        """Compare models from votes on pairs of them, by Bradley-Terry ratings.
+
+        The metric `rating` is 1000 for the mean model, and 400 points are odds of ten to one. A model that never wins or
+        never loses, or that no votes link to the rest, is named in a warning and gets no rating.
+
+        Arguments:
+            frame: A row per vote.
+            a: The model that was shown first.
+            b: The other model.
+            winner: The name of column `a` or `b`, the winning model's name, or `"tie"`, which counts half.
+            group: Votes that share it, such as a prompt, are not independent. With None all are.
+            by: Columns that describe the votes, to slice by.
+            champion: The model in use. It stays the choice unless another is shown to be better. None treats all alike.
+
+        Returns:
+            Results whose `rows` count each model's votes.
+
+        Examples:
+            >>> import polareval as pe
+            >>> votes = pl.DataFrame({"model_a": "new", "model_b": "old", "winner": ["new"] * 10 + ["old"]})
+            >>> pe.Results.from_battles(votes).summary().select("model", pl.col("estimate").round()).rows()
+            [('new', 1200.0), ('old', 800.0)]
+        """
+        return cls(read_findings(read_battles(frame, a, b, winner, group, by), champion))
+
+    @classmethod
+    def from_forecasts(
+        cls,
+        backtest: Frame,
+        history: Frame | None = None,
+        *,
+        truth: Column = "y",
+        models: Sequence[str] | Mapping[str, str] | None = None,
+        series: Column | None = "unique_id",
+        time: Column = "ds",
+        cutoff: Column = "cutoff",
+        season: int | None = None,
+        metrics: Metrics = None,
+        by: Columns = (),
+        weight: Column | None = None,
+        champion: str | None = None,
+    ) -> "Results":
+        """Compare forecasters from a backtest, as the cross-validation of statsforecast and mlforecast writes it.
+
+        The tests allow for errors that persist and for shocks that series share. If the median series has fewer than 10
+        cutoffs, the series are the units, and the verdict holds for these dates only.
+
+        Arguments:
+            backtest: A row per series, cutoff and time. Bounds are named like `model-lo-80` and `model-hi-80`.
+            history: The series' past values, for `mase` and `rmsse`. Only those up to each cutoff are used.
+            truth: The column of true values, in both frames.
+            models: The columns of forecasts, or a mapping from names to them. None takes all numbers without another role.
+            series: The column that names the series. None is one series.
+            time: The time that is forecast: dates or numbers.
+            cutoff: The last time that a forecast had seen.
+            season: With a history, the number of times in a cycle: 12 for months, or 1 for none.
+            metrics: Those of regression, `mase`, `rmsse`, and names like `coverage_80` and `interval_score_80`. None takes
+                `mase, wape, bias` with a history and `wape, mae, bias` without, and then those of the bounds.
+            by: Columns of either frame to slice by. `step`, how far ahead a forecast is, is always one.
+            weight: Each row's weight in the metrics. With None all rows count the same.
+            champion: The model in use. It stays the choice unless another is shown to be better. None treats all alike.
+
+        Returns:
+            Results whose `rows` count forecasts.
+
+        Examples:
+            >>> import polareval as pe
+            >>> rows = pl.DataFrame({"unique_id": ["a", "b"], "cutoff": 1, "ds": 2, "y": [4, 6], "naive": [5, 4]})
+            >>> pe.Results.from_forecasts(rows).summary().select("metric", "estimate").rows()
+            [('wape', 0.3), ('mae', 1.5), ('bias', -0.5)]
+        """
+        options: dict[str, Any] = {"truth": truth, "models": models, "series": series, "time": time, "cutoff": cutoff}
+        reading = read_backtest(backtest, history, season=season, metrics=metrics, by=by, weight=weight, **options)
+        return cls(read_findings(reading, champion))
 
     @property
     def predictions(self) -> pl.DataFrame:
@@ -334,8 +450,8 @@ class Results:
             metric: A name or a `Metric`, also one that the run did not name. None takes the run's first.
             by: Carried columns, for a comparison within each slice. None takes all the rows together.
             level: How often an interval holds the true difference, and the probability that a `verdict` needs.
-            against: A model, such as the champion. Only its pairs are given and adjusted for, with it as `b`. None
-                gives all pairs.
+            against: A model. Only its pairs are given and adjusted for, with it as `b`. None
+                takes the champion, or else gives all pairs.
             margin: The least difference that matters. It adds `p_a_better, p_equivalent, p_b_better` and `verdict`,
                 which is `"a"`, `"b"`, `"equivalent"` or `"undecided"`. None leaves these out.
             pooled: Under folds, False compares the folds' scores by the corrected t, as in `summary`.
@@ -437,6 +553,7 @@ class Results:
         between: Columns,
         metric: str | Metric | None = None,
         *,
+        reference: object = None,
         model: str | None = None,
         by: Columns = None,
         level: float = 0.95,
@@ -448,12 +565,14 @@ class Results:
         Arguments:
             between: The carried column, or columns, whose slices are compared.
             metric: A name or a `Metric`, also one that the run did not name. None takes the run's first.
+            reference: A value of `between`. Each other slice is then compared with that one alone. None gives all pairs.
             model: A model's name. None takes the winner.
             by: Carried columns within whose slices the gaps are taken. None takes all the rows together.
             level: How often an interval holds the true difference.
 
         Returns:
-            A row per pair of slices, with the columns of `compare` and then `estimate_a, estimate_b, ratio`. `a` and
+            A row per pair of slices, with the columns of `compare` and then `estimate_a, estimate_b, ratio, ratio_lower,
+                ratio_upper`. `a` and
                 `b` are the slices, as text.
 
         Examples:
@@ -465,7 +584,116 @@ class Results:
             >>> results.gaps("site").select("a", "b", "estimate_a", "estimate_b", "difference").row(0)
             ('A', 'B', 1.0, 0.75, 0.25)
         """
-        return findings_of(self).gaps(between, metric, model, by, level)
+        return findings_of(self).gaps(between, metric, model, by, level, reference)
+
+    def gate(
+        self,
+        challenger: str,
+        *,
+        against: str | None = None,
+        require: Literal["better", "not_worse"] = "better",
+        margin: float | Mapping[str, float] | None = None,
+        metrics: Metrics = None,
+        by: Columns = None,
+        level: float = 0.95,
+    ) -> Gate:
+        """Whether a challenger is shown to be good enough to replace another model. Too few rows never pass.
+
+        Arguments:
+            challenger: A model's name.
+            against: The model to replace. None takes the champion.
+            require: For `"better"`, the interval of the difference must lie on the good side of 0, or of `margin`. For
+                `"not_worse"`, its bad end must lie within `margin`.
+            margin: In the metric's units, or a mapping from metrics to that. In a mapping under `"better"`, a negative one
+                lets a guard metric fall by so much.
+            metrics: Those that must each hold. None takes the run's first.
+            by: Carried columns, whose slices must each hold too. None tests all the rows together.
+            level: That of the two-sided intervals. At 0.95, a challenger that is just at the margin passes one time in 40.
+
+        Returns:
+            A `Gate`, with `passed`, `table` and `reason`.
+
+        Examples:
+            >>> import polareval as pe
+            >>> tumours, markers = pe.datasets.breast_cancer(), ["mean_texture", "worst_radius"]
+            >>> results = pe.Results.from_predictions(tumours, "diagnosis", markers, positive="malignant")
+            >>> results.gate("worst_radius", against="mean_texture", margin=0.1).passed
+            True
+        """
+        return self._findings.gate_for(challenger, against, require, margin, metrics, by, level)
+
+    def over_time(
+        self,
+        every: str,
+        metric: str | Metric | None = None,
+        *,
+        model: str | None = None,
+        reference: date | str | None = None,
+    ) -> pl.DataFrame:
+        """One model's score in each period, and an alert where it is shown to be worse than at first.
+
+        Arguments:
+            every: The length of a period, as a Polars duration such as `"1w"` or `"1mo"`. The results need an `order_by`.
+            metric: A name or a `Metric`, also one that the run did not name. None takes the run's first.
+            model: A model's name. None takes the champion, or else the winner.
+            reference: A date. The periods that begin before it are the reference. None takes the first quarter of them.
+
+        Returns:
+            `period, rows, estimate, lower, upper, change, p_adjusted, alert, note`, in time order. `change` is against the
+                reference, and `p_adjusted` allows for the number of periods. A period with a `note` is not tested: it is
+                in the `"reference"`, is `"incomplete"`, or has `"one class"`, `"too few rows"` or `"no truth yet"`.
+
+        Examples:
+            >>> import polareval as pe
+            >>> days = pl.date_range(pl.date(2026, 1, 1), pl.date(2026, 4, 30), eager=True)
+            >>> rows = pl.DataFrame({"day": days, "sold": [1, 2, 4] * 40, "guess": [2] * 90 + [9] * 30})
+            >>> results = pe.Results.from_predictions(rows, "sold", "guess", kind="regression", order_by="day")
+            >>> results.over_time("1mo")["alert"].to_list()
+            [False, False, False, True]
+        """
+        return findings_of(self).in_periods(every, model, reference).table(self._findings.metric(metric))
+
+    def drift_over_time(
+        self, every: str, *, model: str | None = None, reference: date | str | None = None
+    ) -> pl.DataFrame:
+        """How far one model's output and the carried columns have moved in each period. It needs no truth.
+
+        Rows that `missing="drop"` left out for want of a truth count here. Of a period of over 20,000 rows, a sample is read.
+
+        Arguments:
+            every: The length of a period, as in `over_time`.
+            model: A model's name. None takes the champion, or else the winner.
+            reference: A date, as in `over_time`.
+
+        Returns:
+            `period, column, psi, p_value`, against the reference periods, as `compare.drift` gives them.
+
+        Examples:
+            >>> import polareval as pe
+            >>> days = pl.date_range(pl.date(2026, 1, 1), pl.date(2026, 4, 30), eager=True)
+            >>> rows = pl.DataFrame({"day": days, "sold": [1, 2, 4] * 40, "guess": [2] * 90 + [9] * 30})
+            >>> results = pe.Results.from_predictions(rows, "sold", "guess", kind="regression", order_by="day")
+            >>> (results.drift_over_time("1mo")["psi"] > 0.25).to_list()
+            [False, False, False, True]
+        """
+        return findings_of(self).in_periods(every, model, reference).drift()
+
+    @property
+    def details(self) -> dict[str, pl.DataFrame]:
+        """The tables that only some results have, by name.
+
+        With trusted scores, `"judge"` has per model the `judged` mean, the judge's `bias` with `lower` and `upper`, the
+        number of people's `labels`, and how many the judge `saved`. Of votes, `"first_position"` has the `advantage` of
+        being shown first in rating points, `lower`, `upper`, and its `share` of the wins between equal models.
+
+        Examples:
+            >>> import polareval as pe
+            >>> sides = {"model_a": ["x"] * 4 + ["y"] * 4, "model_b": ["y"] * 4 + ["x"] * 4}
+            >>> votes = pl.DataFrame({**sides, "winner": ["model_a", "model_a", "model_a", "model_b"] * 2})
+            >>> pe.Results.from_battles(votes).details["first_position"]["share"].round(2).item()
+            0.75
+        """
+        return dict(self._findings.details)
 
     def optimism(self) -> pl.DataFrame:
         """The apparent score, its optimism and the corrected score: the table that clinical papers print.
@@ -591,7 +819,7 @@ class Results:
             >>> selection.model, selection.tied
             ('worst_radius', ['worst_radius'])
         """
-        return findings_of(self).select(metric, rule=rule, alpha=alpha)
+        return Verdict(findings_of(self), self._findings.metric(metric), rule or self.rule, alpha).selection
 
     def refit(self, frame: Frame, model: str | None = None) -> Model:
         """The winner, or the named model, fitted on `frame` and ready to predict.
@@ -616,7 +844,7 @@ class Results:
         """
         if not self._record.problem.has_truth:
             raise InputError(
-                "results from scores hold no learners, so there is nothing to refit. select() names the winner."
+                "results from scores or votes hold no learners, so there is nothing to refit. select() names the winner."
             )
         if self._refit is None:
             raise InputError(
@@ -654,6 +882,12 @@ class Results:
         self,
         path: PathLike,
         *,
+        title: str | None = None,
+        notes: str | None = None,
+        extras: Mapping[str, Any] | None = None,
+        every: str | None = None,
+        reference: date | str | None = None,
+        gate: Gate | None = None,
         margin: float | None = None,
         weak_slices: pl.DataFrame | None = None,
         learning_curve: pl.DataFrame | None = None,
@@ -665,7 +899,14 @@ class Results:
                 verdict and one table, for a pull request or a paper. `.html`, or a name with no known suffix, is one
                 page that opens offline. Other documents' suffixes, such as `.pdf`, `.docx` and `.csv`, are refused:
                 for a PDF, print the page from a browser.
-            margin: The least difference in the first metric that matters. The verdict then says which models are as
+            title: The report's name. None names it after the target.
+            notes: Text of your own, which stands under the verdict.
+            extras: From headings to text, frames, Altair charts or lists of them. They follow the built-in sections, and
+                the frames are sheets of the workbook.
+            every: A period's length, as in `over_time`. The report then leads with the latest alert.
+            reference: The date that goes with `every`.
+            gate: What `Results.gate` returned, to show beside the verdict.
+            margin: The least difference in the first metric that matters. The report then says which models are as
                 good as the winner. None keeps that of the spec, if it had one.
             weak_slices: The winner's table from `Results.weak_slices`, to show under "Where does it fail?".
             learning_curve: The table from `learning_curve` for these models and metrics, to show under "Why".
@@ -681,7 +922,7 @@ class Results:
             >>> results = pe.Results.from_predictions(tumours, "diagnosis", markers, positive="malignant", metrics="roc_auc")
             >>> with tempfile.TemporaryDirectory() as folder:
             ...     print(results.report(f"{folder}/markers.md").read_text(encoding="utf-8"))
-            **'worst_radius' wins.** 'worst_radius' has the best ...
+            **worst_radius wins: it is better than its rival.** It leads ...
             | Model | ROC AUC | Verdict |
             | :-- | --: | :-- |
             | worst_radius | 0.970 (...) | winner |
@@ -690,7 +931,11 @@ class Results:
         """
         from polareval.report import write_report
 
-        return write_report(findings_of(self).adding(margin, weak_slices, learning_curve), as_path(path))
+        findings = findings_of(self).adding(margin, weak_slices, learning_curve).titled(title, notes)
+        findings = findings if gate is None else replace(findings, gate=gate)
+        return write_report(
+            findings if every is None else findings.watching(every, reference), as_path(path), extras=extras
+        )
 
     def _repr_html_(self) -> str:
         from polareval.report import notebook_html
@@ -700,7 +945,8 @@ class Results:
     def __str__(self) -> str:
         from polareval.report import as_text
 
-        return as_text(findings_of(self), 100, getattr(sys.stdout, "encoding", None) or "utf-8")
+        encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+        return as_text(findings_of(self), 100, encoding, wraps=sys.stdout is not None and sys.stdout.isatty())
 
     def __repr__(self) -> str:
         return f"Results(models={self.models}, metrics={[metric.name for metric in self.metrics]})"

@@ -25,6 +25,7 @@ from polareval._learning import Kind, Task, answers_of, by_name, check_are_class
 from polareval._record import (
     Facts,
     Variance,
+    carrying,
     dropped_notes,
     for_folds,
     group_numbers,
@@ -110,9 +111,12 @@ def set_up(
     missing: Missing,
     variance: Variance,
     checks: bool,
+    champion: str | None = None,
 ) -> Setup:
     """Check the arguments, read the frame, set the final test aside, and warn of what shows before any fit."""
     models = _named(models)
+    if champion is not None:
+        check_choice("champion", champion, list(models))
     learners = {name: as_learner(model) for name, model in models.items()}
     frame, target, weight, scheme = _as_columns(frame, target, weight, split, groups)
     given = [part.thing.column for part in Walk.of(list(learners.values())).parts if isinstance(part.thing, Given)]
@@ -131,6 +135,9 @@ def set_up(
             task = replace(task, kind=(kind := "regression"))
     groups = group_numbers(frame, scheme.group)
     given_rows, (frame, positions) = len(frame), present_rows(frame, task, [], missing, costs)
+    time = None if task.order_by is None else "row"
+    if task.order_by is not None and name_of(task.order_by) != POSITION:
+        keep, time = carrying(task.order_by, {"by": by, "keep": keep})
     known = known_columns(frame, task, by, keep, costs).with_columns(positions)
     answers, (task, computed) = answers_of(task), by_name(task)
     frame = frame.with_columns(computed)
@@ -172,6 +179,8 @@ def set_up(
             if isinstance(own, Given) and own.reverse
         },
         variance=variance,
+        champion=champion,
+        order_by=time,
     )
     for note in early:
         warn(note)

@@ -30,17 +30,20 @@ from polareval.metrics._regression.errors import (
     r2,
     rmse,
 )
+from polareval.metrics._regression.forecasts import bias, coverage, interval_score, smape, wape
 
 __all__ = [
     "Metric",
     "accuracy",
     "average_precision",
     "balanced_accuracy",
+    "bias",
     "break_even",
     "brier",
     "calibration_slope",
     "confusion",
     "cost",
+    "coverage",
     "ece",
     "error_rate",
     "f_score",
@@ -48,6 +51,7 @@ __all__ = [
     "g_mean",
     "get",
     "gini",
+    "interval_score",
     "kappa",
     "ks",
     "lift",
@@ -73,9 +77,11 @@ __all__ = [
     "rmse",
     "roc_auc",
     "sensitivity",
+    "smape",
     "specificity",
     "specificity_at",
     "top_k_accuracy",
+    "wape",
     "youden",
 ]
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from polareval._analysis import Findings
-from polareval._core.options import is_number, listing, quoted
+from polareval._core.options import brief_listing, is_number, quoted, spoken
 from polareval._display import decimals_for
 from polareval._record import FIT, Record
 from polareval.report._steps import threshold_text
@@ -93,18 +93,12 @@ def where_cut(results: Findings, cuts: dict[str, Cut]) -> str:
     usual = [name for name, cut in cuts.items() if not cut.own]
     for name, cut in cuts.items():
         if cut.own:
-            sentences.append(f"{quoted(name)} predicted {positive} {cut}.")
+            sentences.append(f"{spoken(name)} predicted {positive} {cut}.")
     if usual and cuts[usual[0]].thresholds:
-        who = listing(usual, 3) if sentences or len(cuts) == 1 else "Every model"
+        who = brief_listing(usual, "other models") if sentences or len(cuts) == 1 else "In the metrics, every model"
         sentences.append(f"{who} predicted {positive} {cuts[usual[0]]}.")
     elif usual:
         sentences.append("The run had no threshold, since some scores lie outside 0 to 1 and none was given.")
-    if (final := results.final) is not None and final.name in cuts:
-        threshold = final.threshold
-        if threshold is None and not cuts[final.name].own:  # a folder need not hold it
-            threshold = cuts[final.name].typical
-        if threshold is None:
-            sentences.append("These results do not hold the final model's threshold.")
-        else:
-            sentences.append(f"The final model, {quoted(final.name)}, has the threshold {rounded(threshold, 6)}.")
+    if (final := results.final) is not None and final.threshold is None and cuts.get(final.name, Cut()).own:
+        sentences.append("These results do not hold the final model's threshold.")
     return " ".join(sentences)

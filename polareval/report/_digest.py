@@ -6,10 +6,11 @@ from functools import cached_property
 
 import polars as pl
 
-from polareval._analysis import DataSets, Findings, outlook
-from polareval._core.options import quoted
+from polareval._analysis import DataSets, Findings
 from polareval._display import MISSING, alike, percent, with_intervals, written
 from polareval.metrics import Metric
+from polareval.report._alerts import period_sentences
+from polareval.report._meanings import meaning
 from polareval.report._remarks import Remark, checks_of, remarks_on
 from polareval.report._standings import Standings, in_order
 
@@ -59,11 +60,8 @@ def _lower_is_better(metrics: Sequence[Metric]) -> str:
     return f" Lower is better for {', '.join(titles)}." if titles else ""
 
 
-def _with_ties(headline: str, tied: Sequence[str]) -> str:
-    if len(tied) < 2:
-        return headline
-    others = quoted(tied[1]) if len(tied) == 2 else f"{len(tied) - 1} other models"
-    return f"{headline}, in a statistical tie with {others}"
+def _gate(results: Findings) -> list[Remark]:
+    return [] if results.gate is None else [Remark("Gate", results.gate.reason)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,13 +84,13 @@ class Digest:
         return self._ranks["rank"].count()
 
     @cached_property
-    def _field(self) -> Standings:
+    def field(self) -> Standings:
         return Standings(self.results)
 
     @property
     def tied(self) -> list[str]:
         """The winner, then the models that cannot be told apart from it."""
-        return [] if self._field.selection is None else self._field.selection.tied
+        return [] if self.field.verdict is None else self.field.verdict.tied
 
     @property
     def winner(self) -> str | None:
@@ -111,7 +109,7 @@ class Digest:
         """The standings with `p_best`, which takes resampling. A loaded metric of one's own gives none."""
         if self.candidates == 1:
             return self.standings.with_columns(p_best=pl.when(rank=1).then(1.0))
-        return self.standings.with_columns(self.best_first(self._field.table)["p_best"])
+        return self.standings.with_columns(self.best_first(self.field.table)["p_best"])
 
     def estimates(self, metric: Metric) -> pl.DataFrame:
         """Those that the models are ranked by, best first."""
@@ -129,41 +127,63 @@ class Digest:
             ]
             shares = list(map(percent, self.ranking["p_best"]))
             items = written(self.estimates(self.metric)["rows"].to_list(), 0)
-            columns += [Column("Rank", ranks), Column("Best in resamples", shares), Column("Items", items)]
+            columns += [
+                Column("Rank", ranks),
+                Column("Best in resamples", shares),
+                Column(f"{record.problem.unit.capitalize()}s", items),
+            ]
         return columns
 
     @property
     def caption(self) -> str:
+        record = self.results.record
         order = f", best first by {self.metric.title}" if self.candidates > 1 else ""
-        what = "Means adjusted for the items' difficulty," if self.results.record.lacks_items else "Estimates"
-        return f"{what} with 95% intervals{order}.{_lower_is_better(self.results.metrics)}"
+        adjusted = " They are adjusted for the difficulty of the items that a model lacks." * record.lacks_items
+        timed = " They allow for errors that persist in time." * (
+            record.facts.order_by is not None and record.problem.source == "rows"
+        )
+        return f"{record.problem.basis}{order}. The brackets hold the true figure with 95% confidence.{timed}{adjusted}{_lower_is_better(self.results.metrics[1:])}"
 
     @property
-    def headline(self) -> str:
-        if self.winner is None:
-            return "No model can win"
-        if self.candidates == 1:
-            return f"{quoted(self.winner)} is the only candidate"
-        return _with_ties(f"{quoted(self.winner)} wins", self.tied)
+    def first(self) -> str:
+        """What a reader calls the model with the status `WINNER`."""
+        verdict = self.field.verdict
+        return "choice" if verdict is None or verdict.champion else "leader" if verdict.is_open else WINNER
+
+    @property
+    def meanings(self) -> list[str]:
+        return [meaning(self.results, metric) for metric in self.results.metrics]
 
     @cached_property
     def verdict(self) -> list[str]:
-        if (selection := self._field.selection) is None:
-            return [f"None has a value of {self.metric.title}."]
-        return [selection.reason, *self._gap, *outlook(self.results)]
+        """At most four sentences. The first is the headline."""
+        if self.results.periods is not None:
+            sentences = period_sentences(self.results)
+            return (
+                sentences
+                if self.field.verdict is None or self.candidates < 2
+                else [*sentences[:3], self.field.verdict.sentences[0]]
+            )
+        if self.field.verdict is not None:
+            return self.field.verdict.sentences
+        if not self.metric.has_direction:
+            return [
+                f"No model is chosen, since {self.metric.title} is neither better high nor better low.",
+                "Put another metric first to choose.",
+            ]
+        return [f"No model can win, since none has a value of {self.metric.title}.", "The warnings say why."]
 
     @property
-    def reason(self) -> str:
-        """The first part of the verdict as `select` words it, for scripts."""
-        return self.results.select().reason if self.candidates else self.verdict[0]
+    def gates(self) -> list[Remark]:
+        return _gate(self.results)
 
     @property
-    def _gap(self) -> list[str]:
-        """The winner less its best rival."""
-        if self.candidates < 2 or (pair := self._field.against_winner.head(1).drop_nulls("difference")).is_empty():
-            return []
-        [text] = with_intervals(pair.select(-pl.col("difference", "upper", "lower")).rows())
-        return [f"Its {self.metric.title} less that of {quoted(pair['a'].item())} is {text}."]
+    def title(self) -> str | None:
+        return self.results.title
+
+    @property
+    def notes(self) -> str | None:
+        return self.results.notes
 
     @property
     def leaks(self) -> list[Remark]:
@@ -171,7 +191,7 @@ class Digest:
 
     @property
     def remarks(self) -> list[Remark]:
-        return remarks_on(self.results, self.winner)
+        return remarks_on(self.field)
 
     @property
     def warnings(self) -> list[Remark]:
@@ -225,19 +245,32 @@ class DigestAcross:
     @property
     def caption(self) -> str:
         order = "" if self.winner is None else ", best first by mean rank"
-        return f"{self.metric.title} on each data set, with 95% intervals{order}.{_lower_is_better([self.metric])}"
+        return f"{self.metric.title} on each data set{order}. The brackets hold the true figure with 95% confidence."
 
     @property
-    def headline(self) -> str:
-        return "No ranking" if self.winner is None else _with_ties(f"{quoted(self.winner)} ranks first", self.tied)
+    def first(self) -> str:
+        return "leader" if self.tied[1:] else WINNER
+
+    @property
+    def meanings(self) -> list[str]:
+        first = next(iter(self.results.results.values()))
+        return [meaning(first, first.metric(self.metric.name)).partition(" A blind guess")[0]]
 
     @property
     def verdict(self) -> list[str]:
-        return [self.reason]
+        return self.results.sentences
 
     @property
-    def reason(self) -> str:
-        return self.results.reason
+    def gates(self) -> list[Remark]:
+        return [remark.on(name) for name, part in self.parts.items() for remark in part.gates]
+
+    @property
+    def title(self) -> str | None:
+        return next(iter(self.parts.values())).title
+
+    @property
+    def notes(self) -> str | None:
+        return next(iter(self.parts.values())).notes
 
     @property
     def leaks(self) -> list[Remark]:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import polars as pl
 
-from polareval._analysis import Findings, Selection, eligible
+from polareval._analysis import Findings, Verdict, eligible
 from polareval.metrics import Metric
 
 
@@ -53,50 +53,49 @@ class Standings:
         return self.table.drop_nulls("rank")["model"].to_list()
 
     @cached_property
-    def selection(self) -> Selection | None:
-        return self.results.select(readable=True) if self.candidates else None
+    def verdict(self) -> Verdict | None:
+        """None if no model can win."""
+        able = len(eligible(self.results.statistics.estimates(self.metric)))
+        return Verdict(self.results, self.metric, self.results.rule) if able else None
 
     @property
-    def winners_place(self) -> int | None:
-        return None if self.selection is None else self.models.index(self.selection.model)
+    def winner(self) -> str | None:
+        return None if self.verdict is None else self.verdict.winner
 
-    def oriented(self, pairs: pl.DataFrame) -> pl.DataFrame:
-        """The pairs among the candidates, best first. `b` is the winner, or else the one that ranks higher.
+    @property
+    def top_places(self) -> list[int]:
+        """Those of the winner and of the models that tie with it, if there was a choice."""
+        return [self.models.index(name) for name in self.verdict.tied] if self.verdict and len(self.models) > 1 else []
 
-        Their `lower` and `upper` are the adjusted bounds, which agree with the verdict.
-        """
-        assert self.selection is not None
-        order = list(dict.fromkeys([self.selection.model, *self.candidates]))
-        a, b = (pl.col(side).cast(pl.Enum(order)) for side in "ab")
-        pairs = pairs.filter(pl.all_horizontal(pl.col("a", "b").is_in(order)))
-        pairs = pairs.drop("lower", "upper").rename({"lower_adjusted": "lower", "upper_adjusted": "upper"})
-        turned = pairs.filter(a < b).with_columns(
-            a="b", b="a", difference=-pl.col("difference"), lower=-pl.col("upper"), upper=-pl.col("lower")
-        )
-        return pl.concat([pairs.filter(a > b), turned]).drop("statistic").sort(b, a)
+    @cached_property
+    def palette(self) -> list[str]:
+        """The winner has the first colour, and the others follow by rank."""
+        from polareval._drawing import Ranked
+
+        return Ranked(dict.fromkeys([*filter(None, [self.winner]), *self.models]))
 
     @cached_property
     def pairs(self) -> pl.DataFrame:
-        return self.oriented(self.results.statistics.pairs(self.metric))
-
-    @cached_property
-    def against_winner(self) -> pl.DataFrame:
-        """Each rival less the winner, with the verdict's `finding` on the rival."""
-        assert self.selection is not None
-        behind = (pl.col("difference") < 0) == (self.metric.sign > 0)
-        shown = pl.when(behind).then(pl.lit("worse")).otherwise(pl.lit("better"))
-        finding = pl.when(pl.col("p_adjusted") < 0.05).then(shown).otherwise(pl.lit("tied"))
-        return self.pairs.filter(b=self.selection.model).with_columns(finding=finding)
+        """The tested pairs among the candidates, with the one that ranks higher as `a`, and the adjusted bounds."""
+        a, b = (pl.col(side).cast(pl.Enum(self.candidates)) for side in "ab")
+        pairs = self.results.statistics.pairs(self.metric).filter(
+            pl.all_horizontal(pl.col("a", "b").is_in(self.candidates))
+        )
+        pairs = pairs.select("a", "b", "difference", "p_adjusted", lower="lower_adjusted", upper="upper_adjusted")
+        turned = pairs.filter(a > b).with_columns(
+            a="b", b="a", difference=-pl.col("difference"), lower=-pl.col("upper"), upper=-pl.col("lower")
+        )
+        return pl.concat([pairs.filter(a < b), turned]).sort(a, b)
 
     @cached_property
     def margins(self) -> pl.DataFrame | None:
-        """Each rival against the winner, by the run's margin if it has one."""
+        """Each rival against the champion or the winner, by the run's margin if it has one."""
         if (
             self.results.margin is None
             or len(self.candidates) < 2
             or not self.results.statistics.can_measure(self.metric)
         ):
             return None
-        assert self.selection is not None
-        pairs = self.results.statistics.compare(self.metric, against=self.selection.model, margin=self.results.margin)
+        assert self.verdict is not None
+        pairs = self.results.statistics.compare(self.metric, against=self.verdict.anchor, margin=self.results.margin)
         return in_order(pairs.rename({"a": "model"}), self.candidates)

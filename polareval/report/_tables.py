@@ -28,10 +28,10 @@ def _key(value: float | None) -> float | None:
     return None if value is None or math.isnan(value) else value
 
 
-def estimates(frame: pl.DataFrame, centre: str = "estimate") -> list[Cell]:
+def estimates(frame: pl.DataFrame, centre: str = "estimate", decimals: int | None = None) -> list[Cell]:
     """Each row's `centre`, `lower` and `upper` as "0.73 (0.63 to 0.83)", in one notation."""
     rows = frame.select(centre, "lower", "upper").rows()
-    parts = (text.partition(" ") for text in with_intervals(rows))
+    parts = (text.partition(" ") for text in with_intervals(rows, decimals))
     return [Cell(text, _key(row[0]), aside) for row, (text, _, aside) in zip(rows, parts, strict=True)]
 
 
@@ -59,7 +59,7 @@ class Table:
     rows: Sequence[Sequence[Any]]
     fold: str | None = None  # the words on which a long table opens
     caption: str | None = None
-    marked: int | None = None  # the place of the row that stands out, such as the winner's
+    marked: Sequence[int] = ()  # the places of the rows that stand out, such as the winner's
 
     @classmethod
     def of(cls, frame: pl.DataFrame, fold: str | None = None) -> "Table":
@@ -79,10 +79,14 @@ class Table:
 
 
 def per_model(
-    models: Sequence[str], columns: Sequence[tuple[str, Sequence[Cell]]], caption: str | None, marked: int | None
+    models: Sequence[str],
+    columns: Sequence[tuple[str, Sequence[Cell]]],
+    caption: str | None,
+    marked: Sequence[int],
+    side_by_side: int = _SIDE_BY_SIDE,
 ) -> list[Table]:
     """A row per model, in as many tables as the titled `columns` need to fit the page."""
-    tables, each = [], math.ceil(len(columns) / math.ceil(len(columns) / _SIDE_BY_SIDE))
+    tables, each = [], math.ceil(len(columns) / math.ceil(len(columns) / side_by_side))
     for start in range(0, len(columns), each):
         titles, cells = zip(*columns[start : start + each], strict=True)
         rows = list(zip(models, *cells, strict=True))

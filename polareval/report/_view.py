@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from polareval import curves
@@ -15,9 +16,20 @@ from polareval._inference import ranked_scores
 from polareval._record import Record
 from polareval.report._condensed import condensed, curve_per, downsampled_scores, swept
 from polareval.report._cuts import Cut, cuts_of
+from polareval.report._meanings import class_words
+from polareval.report._standings import Standings
 from polareval.report._steps import PERCENTS, steps
 
 DRAWN = 8  # models per chart of curves
+
+
+def _calibration(rows: pl.DataFrame, **options: Any) -> pl.DataFrame:
+    """Equally wide bins or, where one of those would hold most rows, as with a rare class, equally full ones."""
+    scores = rows["score"].gather_every(len(rows) // 10_000 + 1)
+    weights = rows["weight"].gather_every(len(rows) // 10_000 + 1).to_numpy() if options["weight"] else None
+    counts = np.bincount((scores * 10).floor().cast(pl.Int8).clip(0, 9).to_numpy(), weights)
+    strategy: Any = "quantile" if counts.max() > 0.75 * counts.sum() else "uniform"
+    return curves.calibration(rows.lazy(), "truth", "score", strategy=strategy, **options).collect(engine="streaming")
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +45,16 @@ class SortedScores:
 
 @dataclass(frozen=True, eq=False)
 class View:
-    results: Findings
+    standings: Standings
+
+    @property
+    def results(self) -> Findings:
+        return self.standings.results
+
+    @cached_property
+    def words(self) -> dict[str, str]:
+        """`positives` and `negatives`, in the data's own words."""
+        return class_words(self.record.problem)
 
     @property
     def record(self) -> Record:
@@ -49,7 +70,7 @@ class View:
     @cached_property
     def leaders(self) -> list[str]:
         """The models whose curves are drawn, starting with the winner."""
-        winner = [self.results.select().model] if self.ranking else []
+        winner = list(filter(None, [self.standings.winner]))
         predicted = self.record.fits.filter(pl.col("error").is_null())["model"]
         return list(dict.fromkeys([*winner, *self.ranking] or self.record.succeeded or predicted))[:DRAWN]
 
@@ -88,7 +109,7 @@ class View:
     @cached_property
     def independent(self) -> bool:
         """Whether each of a model's `rows` is fresh evidence: no row is tested twice, and none are grouped."""
-        if self.record.counts or self.record.groups is not None:
+        if self.record.counts or self.record.groups is not None or self.record.time is not None:
             return False  # a bin's weight says nothing of how many rows it has
         rows = self.rows(self.leaders[0], "row")["row"]
         return rows.sort().n_unique() == len(rows)
@@ -97,6 +118,11 @@ class View:
     def scores(self) -> dict[str, SortedScores]:
         """All that is read from the leaders' scores, one model at a time. The problem has a positive class."""
         return {name: self._scores_of(name) for name in self.leaders}
+
+    def final_threshold(self, model: str) -> float | None:
+        """That of the final model, if this is it and it chose its own."""
+        final = self.results.final
+        return final.threshold if final is not None and final.name == model and self.cuts[model].own else None
 
     def _scores_of(self, model: str) -> SortedScores:
         positive, rows = self.record.problem.positive, self.rows(model, "truth", "score")
@@ -112,13 +138,10 @@ class View:
         calibration = None
         if are_probabilities(ends):
             level = 0.95 if self.independent else None
-            query = curves.calibration(
-                rows.lazy(), "truth", "score", positive=positive, weight=self.weight, level=level
-            )
-            calibration = query.collect(engine="streaming")
+            calibration = _calibration(rows, positive=positive, weight=self.weight, level=level)
         # A threshold that was meant for points is no place to start for a probability, nor the reverse.
         high, low = ends if calibration is None else (1, 0)
-        start = self.cuts[model].typical
+        start = self.final_threshold(model) or self.cuts[model].typical
         near = start is not None and low - (high - low) <= start <= high + (high - low)
         labels = len(counts) <= 2 and ends.append(counts["threshold"]).cast(pl.Float64).is_in([0.0, 1.0]).all()
         return SortedScores(few, steps(counts, single, start if near else None), labels, near, calibration)
@@ -136,6 +159,19 @@ class View:
                     truth=pl.col("truth") == pl.col("prediction"), score=top.cast(pl.Float64).clip(0, 1)
                 )
         return tables
+
+    @property
+    def confidence_bins(self) -> pl.DataFrame:
+        level = 0.95 if self.independent else None
+        each = {name: _calibration(rows, weight=self.weight, level=level) for name, rows in self.confidences.items()}
+        return pl.concat(own.select(pl.lit(name).alias("model"), pl.all()) for name, own in each.items())
+
+    @property
+    def calibration_bins(self) -> pl.DataFrame:
+        each = {name: scores.calibration for name, scores in self.scores.items()}
+        return pl.concat(
+            own.select(pl.lit(name).alias("model"), pl.all()) for name, own in each.items() if own is not None
+        )
 
     @property
     def with_probabilities(self) -> list[str]:
@@ -198,7 +234,8 @@ class View:
         binned = ", from their scores in about 4,000 bins" if self.record.counts else ""
         weighted = " A row counts as much as its weight." if self.record.problem.weighted else ""
         once = ", with each row counted once" * self._retested
-        return f"All test predictions{first} together{once}{models}{binned}.{weighted}{self.uncorrected}"
+        scope = f" Drawn from the test rows{first}{once}{models}{binned}." if first or once or models or binned else ""
+        return f"{scope}{weighted}{self.uncorrected}"
 
     @property
     def uncorrected(self) -> str:

@@ -4,7 +4,7 @@ import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, redirect_stdout
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -31,8 +31,9 @@ from polareval._storage import (
 from polareval.errors import InputError
 from polareval.experiment import Results, findings_of
 from polareval.report import as_json, as_text, format_of, write_report
-from polareval.spec._running import rank_data, run_data
-from polareval.spec._schema import Data, Spec
+from polareval.spec._questions import answered
+from polareval.spec._running import run_data
+from polareval.spec._schema import Data, Questions, Spec
 
 _CHECKPOINT = ".checkpoint"
 _WIDTH = 100  # of output that goes to a file or a pipe
@@ -72,7 +73,7 @@ def _check_report_is_ours(folder: Path) -> None:
 
 def _check_data_stays(output: Output, data: Data, home: Path) -> None:
     taken = [path for path in output.to if path.exists()]
-    for source in paths_of(data.path, home) if taken and data.path else ():
+    for source in paths_of(data.path, home) if taken and data.path and data.layout != "logs" else ():
         if any(source.samefile(path) for path in taken):
             raise InputError(f"--to would replace {source}, which holds the data. Give the report another name.")
 
@@ -86,20 +87,29 @@ def _present(results: Findings | DataSets, folder: Path, output: Output, *, page
         print(as_json(results, folder=str(folder), reports=list(map(str, reports))), file=output.json)
         return
     width = max(shutil.get_terminal_size().columns, 40) if sys.stdout.isatty() else _WIDTH
-    print(as_text(results, width, sys.stdout.encoding or "utf-8"), end="\n\n")
+    print(as_text(results, width, sys.stdout.encoding or "utf-8", wraps=sys.stdout.isatty()), end="\n\n")
     for path in reports:
         print(printable(f"{'Report' if path in output.to else 'Results and report'}: {path}"))
 
 
-def report_on(folder: Path, output: Output) -> None:
-    """Present saved results. Their folder is left as it is if the report is to go elsewhere."""
+def _passed(everything: Iterable[Findings], asked: Questions) -> bool:
+    return asked.require is None or all(findings.gate for findings in everything)
+
+
+def report_on(folder: Path, asked: Questions, output: Output) -> bool:
+    """Present saved results, and say whether they pass any gate that is asked for. Their folder is left as it is if the report is to go elsewhere."""
     results = load_any(folder)
     if not output.to:
         _check_report_is_ours(folder)
-    for findings in results.results.values() if isinstance(results, DataSets) else [results]:
+    if isinstance(results, DataSets):
+        results = DataSets({name: answered(each, asked) for name, each in results.results.items()})
+    else:
+        results = answered(results, asked)
+    for findings in (everything := list(results.results.values()) if isinstance(results, DataSets) else [results]):
         for warning in findings.warnings:
             warn(warning)
     _present(results, folder, output, page=not output.to)
+    return _passed(everything, asked)
 
 
 def _winner(results: Results, frame: pl.DataFrame) -> bytes:
@@ -115,21 +125,9 @@ def _without_predictions(findings: Findings) -> Findings:
     if counts is None:
         raise InputError("--no-predictions is for files that stream, and these are held in memory. Leave it out.")
     counts = replace(counts, groups=None if counts.groups is None else counts.groups.clear())
-    record = replace(record, predictions=record.predictions.clear(), counts=counts)
+    record = replace(record, predictions=record.predictions.clear(), counts=counts, beside={})
     warnings = [*findings.warnings, "the predictions were not saved, so that table is empty."]
     return replace(findings, statistics=Statistics(record), warnings=warnings)
-
-
-def rank_into(
-    data: Data, model: str, item: list[str], out: Path, output: Output, *, higher_is_better: bool, margin: float | None
-) -> None:
-    check_can_save(out, with_model=False)
-    _check_report_is_ours(out)
-    _check_data_stays(output, data, Path())
-    findings = replace(findings_of(rank_data(data, model, item, higher_is_better)), margin=margin)
-    with writing(out):
-        save_findings(out, "parquet", findings)
-        _present(findings, out, output)
 
 
 def run_into(
@@ -142,8 +140,8 @@ def run_into(
     jobs: int | None = None,
     executor: Any = None,
     predictions: bool = True,
-) -> None:
-    """With several data sets, each gets a folder inside `out`, and `out` gets their ranking.
+) -> bool:
+    """Whether any gate was passed. With several data sets, each gets a folder inside `out`, and `out` gets their ranking.
 
     Finished fits are kept in each folder until everything is saved, so an interrupted run resumes by itself.
     A checkpoint that the spec names stays. `jobs` or an `executor` overrides the spec's jobs.
@@ -174,13 +172,13 @@ def run_into(
                 checkpoint=checkpoint,
                 progress=spec.progress,
             )
-            findings = findings_of(results)
+            findings = answered(findings_of(results), spec)
             findings = findings if predictions else _without_predictions(findings)
             model = _winner(results, frame) if save_model else None
             with writing(folder):  # the report belongs to the same run as the tables
                 save_findings(folder, "parquet", findings, model)
                 if len(names) > 1:
-                    write_report(findings, folder / REPORT)
+                    write_report(findings, folder / REPORT, data_set=name)
                 else:
                     _present(findings, folder, output)
             everything[name] = findings
@@ -191,3 +189,4 @@ def run_into(
                 _present(ranking, out, output)
     for folder in folders:
         discard_checkpoint(folder / _CHECKPOINT)
+    return _passed(everything.values(), spec)

@@ -1,6 +1,7 @@
 """From a spec to results."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,8 @@ from polareval._core.columns import Column, col, sources, values_of
 from polareval._core.frames import free_names, require
 from polareval._core.labels import label_from_text, label_text
 from polareval._core.memory import hold_in_memory
-from polareval._files import Request, Source, class_columns, spelt_as_in
+from polareval._core.warn import warn
+from polareval._files import Source, class_columns, spelt_as_in
 from polareval._kinds import HALF, Metrics, metric_columns
 from polareval._record import check_slices, own_columns
 from polareval._running import dask_mapper
@@ -23,44 +25,14 @@ from polareval.metrics import Metric, proba
 from polareval.spec._metric_text import as_tables
 from polareval.spec._objects import metric_of, scheme_of
 from polareval.spec._schema import Data, Spec
+from polareval.spec._tables import READERS, source_of
 from polareval.split import Scheme
 
 _BYTES_PER_CELL = 50  # that reading takes at its peak
 
 
-def source_of(
-    data: Data,
-    home: Path,
-    steering: Sequence[str] = (),
-    ids: Sequence[str] = (),
-    features: Sequence[str] = (),
-    *,
-    whole: bool = False,
-    classes: bool = True,
-) -> Source:
-    """Only the columns in use are read, so a stray note in another does no harm. With `whole`, all are in use.
-
-    `steering` columns guide the split or are costs, and `features` are those that single models name.
-    """
-    scores = list(data.named_scores.values())
-    roles = (data.target, data.weight, data.fold, *scores, *data.keep, *ids, *steering)
-    request = Request(
-        **data.model_dump(
-            include={"path", "target", "drop", "text", "sheet", "separator", "decimal", "encoding", "columns"}
-        ),
-        wanted=[*data.named, *features, *steering, *ids],
-        prefixes=list(data.proba.values()),
-        everything=whole or not (scores or data.proba or data.features),
-        roles=[name for name in roles if name is not None],
-        ids=[*ids, *(name for name in data.keep if name not in steering)],  # a kept column is only carried along
-        labels=[*[data.target] * classes, *data.by, *([data.fold] if data.fold else ())],
-        predicted=scores,
-    )
-    return Source.open(request, home)
-
-
 def _required(data: Data) -> dict[str, Any]:
-    roles = {"target": data.target, "score": list(data.named_scores.values())}
+    roles = {"target": data.target, "score": list(data.named_scores.values()), "order_by": data.order_by or None}
     return roles | data.model_dump(include={"weight", "fold", "group", "by", "keep", "text", "drop"})
 
 
@@ -72,7 +44,9 @@ def _sample(data: Data) -> pl.DataFrame:
 
 def _scores(data: Data, rows: pl.DataFrame, truth: pl.Series) -> dict[str, str | pl.Expr]:
     taken = [data.target, data.weight or "", data.fold or "", *data.by, *data.group, *data.text]
-    classes = {name: proba(class_columns(prefix, rows, truth, taken)) for name, prefix in data.proba.items()}
+    classes = {
+        name: proba(class_columns(prefix, rows, truth.drop_nulls(), taken)) for name, prefix in data.proba.items()
+    }
     return {**data.named_scores, **classes}
 
 
@@ -130,25 +104,24 @@ def _kept(data: Data) -> list[Column]:
     return [col(name).alias(free[name]) if name in free else name for name in names]
 
 
-def rank_data(data: Data, model: str, item: list[str], higher_is_better: bool) -> Results:
-    """The results from a file of scores, which `data` has as its target. Names of models and items stay as written."""
-    source = source_of(
-        data.model_copy(update={"features": [data.target]}), Path(), ids=[model, *item, *data.group], classes=False
-    )
-    frame = source.held(score=data.target, model=model, item=item, group=data.group, by=data.by, text=data.text)
-    check_slices(frame.lazy(), data.by, {})
-    return Results.from_scores(
-        frame, data.target, model=model, item=item, group=data.group, by=data.by, higher_is_better=higher_is_better
-    )
-
-
 def _options(spec: Spec, data: Data, metrics: Metrics, truth: pl.Series) -> dict[str, Any]:
     options: dict[str, Any] = {"metrics": metrics, "rule": spec.rule, "positive": _positive(data.positive, truth)}
     options |= {"weight": data.weight, "by": data.by, "keep": _kept(data), "kind": data.kind or spec.kind}
     if not spec.models:
         options |= {"kind": options["kind"] or "classification", "reverse": data.reverse}
+        options |= {
+            "order_by": data.order_by,
+            "awaits_truth": spec.every is not None or bool(spec.drift),
+            "fold": data.fold,
+            "group": data.group,
+        }
     threshold = HALF if spec.threshold is None else spec.threshold
-    return options | {"missing": data.missing, "variance": spec.variance, "threshold": threshold}
+    return options | {
+        "missing": data.missing,
+        "variance": spec.variance,
+        "threshold": threshold,
+        "champion": spec.champion,
+    }
 
 
 def _streamed(spec: Spec, data: Data, scans: list[pl.LazyFrame], metrics: Metrics, client: Any) -> Results:
@@ -163,9 +136,39 @@ def _streamed(spec: Spec, data: Data, scans: list[pl.LazyFrame], metrics: Metric
     )
     scores = _scores(data, rows.head(100_000 if data.proba else 0).collect(), labels)
     options = _options(spec, data, metrics, labels)
-    options.update(fold=data.fold, group=data.group, mapper=None if client is None else dask_mapper(client))
-    results = Results(outside_findings(rows, scans, data.target, scores, **options))
-    return with_findings(results, margin=spec.margin)
+    mapper = None if client is None else dask_mapper(client)
+    return Results(outside_findings(rows, scans, data.target, scores, mapper=mapper, **options))
+
+
+def _rows(
+    spec: Spec, data: Data, opened: Callable[[Data], Source], scratch: Path, client: Any
+) -> tuple[Data, pl.DataFrame | list[pl.LazyFrame]]:
+    """The files' rows, held or as queries. Their only date column is read too, since it may be their time."""
+
+    def read(own: Data, source: Source) -> tuple[Data, pl.DataFrame | list[pl.LazyFrame]]:
+        if _streams(source, spec, own, client):
+            return own, source.streamed(scratch if client is None else None, **_required(own))
+        return own, source.held(**_required(own))
+
+    source, wants_time = (
+        opened(data),
+        not spec.models and data.order_by is None and (spec.every is not None or not data.group),
+    )
+    dates = source.dates() if wants_time else []
+    if spec.every is not None and wants_time:
+        if len(dates) != 1:
+            raise InputError(
+                f"periods need the rows' time, and the file has {len(dates)} columns of dates. Name one in order_by (--order-by)."
+            )
+        return read(timed := data.model_copy(update={"order_by": dates[0]}), opened(timed))
+    if len(dates) == 1 and not source.request.uses(dates[0]):
+        try:
+            return read(data, opened(data.model_copy(update={"order_by": dates[0]})))
+        except InputError as error:
+            if repr(dates[0]) not in str(error):
+                raise
+            warn(f"{error} So the rows are taken to be in no time order.")
+    return read(data.model_copy(update={"order_by": False}) if len(dates) > 1 else data, source)
 
 
 def run_data(spec: Spec, data: Data, home: Path, scratch: Path, **execution: Any) -> tuple[Results, pl.DataFrame]:
@@ -173,7 +176,17 @@ def run_data(spec: Spec, data: Data, home: Path, scratch: Path, **execution: Any
 
     Rows that stream are read from the folder `scratch` for as long as the results are in use.
     """
-    metrics = None if spec.metrics is None else [metric_of(entry) for entry in as_tables(spec.metrics)]
+    entries = None if spec.metrics is None else as_tables(spec.metrics)
+    data = data.model_copy(
+        update={
+            "by": list(dict.fromkeys([*data.by, *spec.sliced])),
+            "order_by": spec.order_by if data.order_by is None else data.order_by,
+        }
+    )
+    if data.layout is not None:  # its kind knows names of its own
+        named = {"metrics": [each if isinstance(each, str) else metric_of(each) for each in entries]} if entries else {}
+        return READERS[data.layout](data, home, champion=spec.champion, **named), pl.DataFrame()
+    metrics = None if entries is None else list(map(metric_of, entries))
     models = _learners(spec, metrics[0] if metrics else None)
     scheme, final_test = scheme_of(spec.split), spec.final_test if data.final_test is None else data.final_test
     ids = [*data.group, *sources(scheme.group, getattr(scheme, "key", None))]
@@ -185,12 +198,21 @@ def run_data(spec: Spec, data: Data, home: Path, scratch: Path, **execution: Any
         features = [
             name for model in spec.models.values() for name in (*(model.features or ()), *filter(None, [model.score]))
         ]
-        steering, classes = [*_steering(scheme, final_test), *costs], (data.kind or spec.kind) != "regression"
-        source = source_of(data, home, steering, ids, features, whole=spec.weak_slices and not models, classes=classes)
-        if _streams(source, spec, data, client):
-            scans = source.streamed(scratch if client is None else None, **_required(data))
-            return _streamed(spec, data, scans, metrics, client), pl.DataFrame()
-        frame = source.held(**_required(data))
+        watched = data.keep if spec.every or spec.drift else []  # and so typed, not left as text
+        steering, classes = [*_steering(scheme, final_test), *costs, *watched], (data.kind or spec.kind) != "regression"
+        opened = partial(
+            source_of,
+            home=home,
+            steering=steering,
+            ids=ids,
+            features=features,
+            whole=spec.weak_slices and not models,
+            classes=classes,
+        )
+        data, rows = _rows(spec, data, opened, scratch, client)
+        if isinstance(rows, list):
+            return _streamed(spec, data, rows, metrics, client), pl.DataFrame()
+        frame = rows
     _check_features(spec, data, frame.columns)
     require(frame.columns, target=data.target)
     check_slices(frame.lazy(), data.by, {})
@@ -203,12 +225,12 @@ def run_data(spec: Spec, data: Data, home: Path, scratch: Path, **execution: Any
             frame, data.target, models, checks=spec.checks, importance=spec.importance, **options, **execution
         )
         if spec.learning_curve is not False:
-            shared = {name: value for name, value in options.items() if name not in ("rule", "by")}
+            shared = {name: value for name, value in options.items() if name not in ("rule", "by", "champion")}
             shared |= {} if spec.learning_curve is True else {"shares": spec.learning_curve}
             shared |= {**execution, "checkpoint": None}
             curve = learning_curve(frame, data.target, models, checks=False, **shared)
     else:
         scores = _scores(data, frame, truth)
-        results = Results.from_predictions(frame, data.target, scores, fold=data.fold, group=data.group, **options)
+        results = Results(outside_findings(frame, None, data.target, scores, **options))
     weak = results.weak_slices(frame) if spec.weak_slices else None
-    return with_findings(results, margin=spec.margin, weak_slices=weak, learning_curve=curve), frame
+    return with_findings(results, weak_slices=weak, learning_curve=curve), frame

@@ -1,9 +1,10 @@
 """The keys of a spec, and errors that name the key at fault."""
 
 import tomllib
+from datetime import date
 from itertools import chain
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
@@ -22,6 +23,35 @@ def _tab(value: object) -> object:
 Names = Annotated[list[str], BeforeValidator(_listed)]
 MetricEntry = str | dict[str, Any]
 
+Layout = Literal["items", "logs", "battles", "forecasts"]
+_OWN_KEYS: dict[Layout, set[str]] = {  # of `[data]`, for the tables that a kind reads by itself
+    "forecasts": {"history", "season", "series", "time", "cutoff"},
+    "items": {"model", "item", "task", "average", "repeats", "trusted", "lower_is_better"},
+    "logs": {"average", "repeats", "lower_is_better"},
+    "battles": {"a", "b"},
+}
+_SHARED_KEYS = {
+    "forecasts": {"scores", "weight"},
+    "items": {"weight", "group", "missing"},
+    "logs": {"scores", "group", "missing"},
+    "battles": {"group"},
+}
+_ROWS_ONLY = {
+    "scores",
+    "proba",
+    "reverse",
+    "positive",
+    "weight",
+    "keep",
+    "fold",
+    "group",
+    "order_by",
+    "missing",
+    "threshold",
+    "weak_slices",
+    "variance",
+}
+_TARGETS = {"forecasts": "y", "battles": "winner", "logs": "score"}
 
 _NEED_MODELS = {
     "split",
@@ -66,7 +96,7 @@ class Data(_Table):
     encoding: str = "utf-8"
     target: str
     positive: Any = None
-    kind: Literal["classification", "regression"] | None = None
+    kind: Literal["classification", "regression"] | Layout | None = None
     features: Names | None = None
     drop: Names = []
     weight: str | None = None
@@ -78,7 +108,37 @@ class Data(_Table):
     reverse: Names = []
     fold: str | None = None
     group: Names = []
+    order_by: str | Literal[False] | None = None
     missing: Literal["raise", "drop"] = "raise"
+    model: str | None = None
+    item: Names = []
+    task: str | None = None
+    average: Literal["macro", "micro"] = "macro"
+    repeats: str | None = None
+    trusted: str | None = None
+    lower_is_better: bool = False
+    a: str = "model_a"
+    b: str = "model_b"
+    history: str | None = None
+    season: int | None = None
+    series: str | None = None
+    time: str = "ds"
+    cutoff: str = "cutoff"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_its_kind(cls, table: Any) -> Any:
+        """Keys that only one kind has say which it is."""
+        if not isinstance(table, dict):
+            return table
+        kind = table.get("kind") or next(
+            (name for name in ("forecasts", "items") if _OWN_KEYS[name] & set(table)), None
+        )
+        return {**({"target": _TARGETS[kind]} if str(kind) in _TARGETS else {}), **table, "kind": kind}  # type: ignore[index]
+
+    @property
+    def layout(self) -> Layout | None:
+        return next((name for name in _OWN_KEYS if name == self.kind), None)
 
     @property
     def named_scores(self) -> dict[str, str]:
@@ -90,12 +150,23 @@ class Data(_Table):
     def named(self) -> list[str]:
         """Every column that this table names."""
         lists = (self.features or (), self.drop, self.by, self.keep, self.group, self.text, self.named_scores.values())
-        return [name for name in (self.target, self.weight, self.fold, *chain(*lists)) if name is not None]
+        return [
+            name
+            for name in (self.target, self.weight, self.fold, self.order_by or None, *chain(*lists))
+            if name is not None
+        ]
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
         if (self.path is None) == (self.sample is None):
             raise ValueError("give either path or sample")
+        if stray := sorted(
+            self.model_fields_set
+            & set().union(*_OWN_KEYS.values()) - (_OWN_KEYS[self.layout] if self.layout else set())
+        ):
+            raise ValueError(f"{stray[0]} has no effect on {self.kind or 'this kind of table'}. Remove it")
+        if self.kind == "items" and not (self.model and self.item):
+            raise ValueError("a table of scores needs model and item (--model and --item), to name those columns")
         if self.sample is not None and self.columns is not None:
             raise ValueError("columns names those of a file without a header. To choose among them, use features")
         if self.sample is not None and self.sheet is not None:
@@ -139,13 +210,51 @@ class ModelSpec(_Table):
         return self
 
 
-class Spec(_Table):
+class Questions(_Table):
+    """What is asked of results once they are there."""
+
+    champion: str | None = None
+    margin: Annotated[float, Field(ge=0, allow_inf_nan=False)] | None = None
+    require: (
+        Annotated[Literal["better", "not-worse", "stable"], BeforeValidator(lambda rule: str(rule).replace("_", "-"))]
+        | None
+    ) = None
+    guard: dict[str, Annotated[float, Field(ge=0, allow_inf_nan=False)]] = {}
+    guard_by: Names = []
+    every: str | None = None
+    reference: str | date | None = None
+    gaps: dict[str, Any] = {}
+    drift: dict[str, Any] = {}
+    title: str | None = None
+    notes: str | None = None
+
+    @property
+    def sliced(self) -> list[str]:
+        """The columns that they need."""
+        return [*self.guard_by, *self.gaps, *self.drift]
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if self.require == "not-worse" and self.margin is None:
+            raise ValueError(
+                "not-worse needs a margin, since no number of rows shows that a model is not worse at all. Give margin (--margin) the largest loss that you accept"
+            )
+        if self.every is None and (self.require == "stable" or self.reference is not None):
+            raise ValueError(
+                "stable and reference are about periods. Give their length in every (--every), such as 1mo"
+            )
+        if (self.guard or self.guard_by) and self.require in (None, "stable"):
+            raise ValueError("a guard is part of a gate. Set require (--require) to better or not-worse")
+        return self
+
+
+class Spec(Questions):
     data: Annotated[list[Data], BeforeValidator(_listed)]
     final_test: float | str | None = None
     metrics: Annotated[list[MetricEntry], BeforeValidator(_listed)] | None = None
     rule: Literal["best", "one_se"] = "best"
     variance: Literal["folds", "rows"] = "rows"
-    margin: Annotated[float, Field(ge=0, allow_inf_nan=False)] | None = None
+    order_by: str | Literal[False] | None = None
     threshold: float | None = None
     kind: Literal["classification", "regression"] | None = None
     checks: bool = True
@@ -163,17 +272,29 @@ class Spec(_Table):
         names = {data.name for data in self.data}
         if not self.data or (len(self.data) > 1 and (None in names or len(names) < len(self.data))):
             raise ValueError("give each [[data]] a name of its own")
+        if self.require in ("better", "not-worse") and self.champion is None:
+            raise ValueError("a gate needs the model in use. Name it in champion (--champion)")
         for data in self.data:
+            if data.layout is not None:
+                unused = (
+                    _NEED_MODELS | _ROWS_ONLY | {"models"} | ({"metrics"} if data.layout != "forecasts" else set())
+                ) - _SHARED_KEYS[data.layout]
+                if stray := sorted(unused & (self.model_fields_set | data.model_fields_set)):
+                    raise ValueError(f"{stray[0]} has no effect on {data.layout}. Remove it")
+                continue
             outside = bool(data.scores or data.proba)
             if outside == bool(self.models):
                 raise ValueError(
                     "give either [models.NAME] tables, or scores under [data] for predictions made elsewhere"
                 )
-            unused = _NEED_MODELS if outside else {"fold", "group", "reverse"}
+            unused = _NEED_MODELS if outside else {"fold", "group", "reverse", "order_by"}
             if stray := sorted(unused & (self.model_fields_set | data.model_fields_set)):
-                fix = "Remove it." if outside else "Folds and groups go under [split]."
+                fix = "Remove it." if outside else "Folds, groups and the order go under [split]."
                 raise ValueError(f"{stray[0]} has no effect {'with' if outside else 'without'} scores. {fix}")
         return self
+
+
+_Checked = TypeVar("_Checked", bound=_Table)
 
 
 def _explain(error: ValidationError) -> str:
@@ -188,24 +309,18 @@ def _explain(error: ValidationError) -> str:
     return f"{'.'.join(place)} = {first['input']!r} cannot be used. {first['msg']}."
 
 
-def spec_of(tables: dict[str, Any], source: object) -> Spec:
+def checked(table: type[_Checked], keys: dict[str, Any], source: object) -> _Checked:
     try:
-        return Spec.model_validate(tables)
+        return table.model_validate(keys)
     except ValidationError as error:
         raise InputError(f"{source}: {_explain(error)}") from None
 
 
-def data_of(table: dict[str, Any], source: object) -> Data:
-    try:
-        return Data.model_validate(table)
-    except ValidationError as error:
-        raise InputError(f"{source}: {_explain(error)}") from None
-
-
-def read_spec(path: Path) -> Spec:
+def read_spec(path: Path, flags: dict[str, Any] | None = None) -> Spec:
+    """`flags` override its keys."""
     if not path.is_file():
         raise InputError(f"the spec {path} is not a file. Check the path.")
     try:
-        return spec_of(tomllib.loads(path.read_text(encoding="utf-8-sig")), path)
+        return checked(Spec, tomllib.loads(path.read_text(encoding="utf-8-sig")) | (flags or {}), path)
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise InputError(f"{path} is not TOML in UTF-8: {error}.") from None

@@ -9,7 +9,7 @@ import pytest
 
 import polareval as pe
 from polareval import charts, curves
-from polareval._drawing import plain_spec, unvalidated
+from polareval._drawing._data import plain_spec, unvalidated
 from polareval._drawing._labels import shortened, width_of
 from tests.charts.samples import AT_THE_END, BOUNDS, IN_THE_MIDDLE, confusions, estimates, every_chart, scores
 from tests.charts.test_charts import drawn

@@ -28,10 +28,10 @@ def test_auc_gap_agrees_with_proc(diabetes, methods):
     table = pe.compare.gaps(diabetes, "class", "plas", between=OLDER, **SICK)
     (a, b), test = values["auc"], values["two.sided"]
     reach = stats.t.ppf(0.975, test["df"]) * np.sqrt(sum(values["var"]))
-    assert table.columns[-4:] == ["p_adjusted", "estimate_a", "estimate_b", "ratio"]
+    assert table.columns[-6:] == ["p_adjusted", "estimate_a", "estimate_b", "ratio", "ratio_lower", "ratio_upper"]
     assert table.row(0)[:3] == ("false", "true", "delong")
     numbers = [a - b, a - b - reach, a - b + reach, test["statistic"], test["p"], test["p"], a, b, a / b]
-    assert table.row(0)[3:] == pytest.approx(numbers)
+    assert table.row(0)[3:-2] == pytest.approx(numbers)
 
 
 def test_recall_gaps_agree_with_fairlearn_and_newcombe(diabetes, methods):

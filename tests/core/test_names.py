@@ -84,7 +84,7 @@ def test_the_reason_spells_a_name_as_it_is():
     name = 'C:\\models\\Ann\'s "best"'
     scores = {name: "number", "other": -pl.col("other")}
     selection = pe.Results.from_predictions(FRAME, "y", scores, positive="bad", metrics="roc_auc").select()
-    assert selection.reason.startswith(f"'{name}' has the best")
+    assert selection.reason.startswith(f"{name} wins")
 
 
 def test_a_step_of_the_users_sees_the_names_and_may_sort_the_rows():

@@ -8,8 +8,7 @@ from sklearn.linear_model import LinearRegression
 
 import polareval as pe
 from benchmarks.leaks import noise_frame, plants, problems
-from polareval._diagnosis import leaks
-from polareval._diagnosis.leak_checks.checks import run_checks
+from polareval._diagnosis.leak_checks.checks import leaks, run_checks
 from polareval._diagnosis.leak_checks.skill import result_checks
 from tests.learners import Column, scored_rows
 

@@ -32,7 +32,7 @@ def test_the_script_is_made_once_for_each_version(fresh, monkeypatch):
     assert fresh("print(2, end='')") == "2"
 
 
-@pytest.mark.parametrize("damage", [b"", b"text", gzip.compress(b"abc" * 99)[:-9]])
+@pytest.mark.parametrize("damage", [b"", b"text", gzip.compress(b"abc" * 99, mtime=0)[:-9]])
 def test_a_damaged_file_is_replaced(fresh, tmp_path, damage):
     fresh()
     [path] = (tmp_path / "cache").iterdir()

@@ -17,9 +17,9 @@ def ranking(gaps):
 @pytest.mark.parametrize(
     ("gaps", "winner", "finding"),
     [
-        ([-1, -2, 3], "a", "cannot be told apart from 'b'"),
-        ([1, 2, 3, 4, 5, 6], "b", "is better than 'a'"),
-        ([*range(-19, 0), *range(20, 38)], "a", "is worse than 'b'"),
+        ([-1, -2, 3], "a", "too close to call"),
+        ([1, 2, 3, 4, 5, 6], "b", "b wins"),
+        ([*range(-19, 0), *range(20, 38)], "a", "is shown to be worse"),
     ],
 )
 def test_the_reason_follows_the_direction_of_the_test(gaps, winner, finding):

@@ -81,8 +81,8 @@ def test_select(results):
     selection = results.select()
     assert selection.model == results.summary().filter(metric="roc_auc").sort("estimate")["model"][-1]
     assert sorted(selection.tied) == ["close", "good"]
-    assert "is better than 'poor'" in selection.reason
-    assert "optimistic" in selection.reason
+    assert "too close to call" in selection.reason
+    assert "luck of coming first" in selection.reason
     assert results.select("log_loss").model != "poor"
 
 
@@ -161,7 +161,7 @@ def test_a_model_that_is_null_on_a_fold_cannot_win():
             variance="folds",
         )
     assert (results.select().model, results.select().tied) == ("a", ["a"])
-    assert "'b' and 'c' cannot win" in results.select().reason
+    assert "b and c, which could not be ranked" in results.select().reason
 
 
 def test_outside_predictions_with_folds_equal_evaluate():

@@ -33,8 +33,8 @@ NUMBERS = ["difference", "lower", "upper", "p_value"]
         (
             split.TimeOrdered(order_by="id"),
             {},
-            "delta method (pooled folds, approximate)",
-            "paired_t (pooled folds, approximate)",
+            "delta method, allowing for time order (pooled folds, approximate)",
+            "time_t (pooled folds, approximate)",
         ),
         (split.Holdout(), {}, "DeLong", "delong"),
         (split.Holdout(), {"metrics": "accuracy"}, "Wilson interval, McNemar test", "mcnemar"),
@@ -132,7 +132,7 @@ def test_one_standard_error_rule_takes_the_first_listed():
     results = pe.Results.from_predictions(frame, "y", list(means), fold="fold", metrics=metric)
     assert results.select().model == "best"
     assert results.select(rule="one_se").model == "near"
-    assert "within one standard error" in results.select(rule="one_se").reason
+    assert "Choose near: it is the first listed" in results.select(rule="one_se").reason
 
 
 @pytest.mark.parametrize(

@@ -117,7 +117,7 @@ def test_the_best_of_equal_models_is_corrected():
 def test_repeats_are_averaged_first():
     frame = graded()
     twice = pl.concat([frame, *(frame.head(30).with_columns(pl.col("s") + shift) for shift in (-1, 1))])
-    assert_frame_equal(of(twice.to_pandas()).summary(), of(frame).summary())
+    assert_frame_equal(of(twice.to_pandas(), repeats="mean").summary(), of(frame).summary())
 
 
 def test_no_interval_lacks_width():
@@ -153,7 +153,7 @@ def test_odd_names_and_slices_that_a_model_lacks(tmp_path):
         ({"topic": "m"}, {"group": "topic"}, "one group"),
         ({"part": "m"}, {"by": "part"}, "one slice"),
         ({"topic": 1}, {"group": "topic"}, "single group"),
-        ({"q": 1}, {}, "single item"),
+        ({"q": 1}, {"repeats": "mean"}, "single item"),
         ({}, {"item": "z"}, "item column 'z' is not"),
     ],
 )
@@ -165,7 +165,7 @@ def test_bad_tables_are_refused(change, options, message):
 def test_questions_without_meaning_say_so():
     results = of(graded(), by="part")
     for ask in (lambda: results.compare("rmse"), lambda: results.gaps("part"), lambda: results.refit(graded())):
-        with pytest.raises(pe.InputError, match="results from scores"):
+        with pytest.raises(pe.InputError, match=r"results (from scores|of from_scores)"):
             ask()
 
 
@@ -179,7 +179,7 @@ def test_rank_equals_the_library_and_report_repeats_it(cli, tmp_path):
     flags = "--score s --model m --item q --group topic --by part --lower-is-better --margin 0.1 --out out"
     code, out, err = cli("rank", "in.csv", *flags.split())
     assert (code, err) == (0, "")
-    assert "With a margin of 0.1" in out
+    assert "If a difference under 0.1" in out
     want = of(frame, group="topic", higher_is_better=False).ranking().drop("p_best")
     assert_frame_equal(pe.load(tmp_path / "out").ranking().drop("p_best"), want)
     assert "adjusted for the difficulty" in (tmp_path / "out" / "report.html").read_text(encoding="utf-8")

@@ -183,6 +183,6 @@ def test_the_command_says_more(cli, tmp_path):
     flags = ["--truth", "y", "--score", "poor", "--score", "good", "--metric", "roc_auc", "--fold", "fold"]
     code, said, _ = cli("score", "scored.csv", *flags, "--margin", "0.05", "--out", "out")
     assert code == 0
-    for words in ("paired t test (pooled folds)", "the best is 'good' in 100%", "margin of 0.05", "expect ROC AUC of"):
+    for words in ("good wins", "It leads poor by", "a difference under 0.05", "expect it to score"):
         assert words in " ".join(said.split())
         assert words in cli("report", "out")[1]

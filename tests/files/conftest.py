@@ -1,7 +1,7 @@
 import polars as pl
 import pytest
 
-from polareval.spec._running import source_of
+from polareval.spec._tables import source_of
 
 
 @pytest.fixture(params=["held", "streamed"])

@@ -6,8 +6,9 @@ import polars as pl
 import pytest
 
 import polareval as pe
-from polareval.spec._running import run_data, source_of
-from polareval.spec._schema import Data, spec_of
+from polareval.spec._running import run_data
+from polareval.spec._schema import Data, Spec, checked
+from polareval.spec._tables import source_of
 
 CHANCE = np.random.default_rng(0)
 SHARES = CHANCE.dirichlet([1, 1, 1, 1], 60)
@@ -27,7 +28,7 @@ def scored(tmp_path):
     def call(columns, truth=TRUTH, proba=None, **options):
         pl.DataFrame({"y": truth, **columns}).write_csv(tmp_path / "in.csv")
         data = {"path": "in.csv", "target": "y", "proba": proba or {"m": "p_"}, **options}
-        spec = spec_of({"data": data, "metrics": ["accuracy"]}, "test")
+        spec = checked(Spec, {"data": data, "metrics": ["accuracy"]}, "test")
         return run_data(spec, spec.data[0], tmp_path, tmp_path)[0]
 
     return call

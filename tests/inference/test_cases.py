@@ -37,7 +37,7 @@ def test_equal_nearest_neighbours_are_seldom_called_different():
 def test_among_many_models_of_noise_a_win_is_seldom_claimed():
     noise = (np.random.default_rng(seed).normal(size=(30, 200)) for seed in range(60))
     verdicts = [items(**{f"m{n}": own for n, own in enumerate(scores)}).select().reason for scores in noise]
-    assert sum("is better than" in verdict for verdict in verdicts) <= 4
+    assert sum("29 other models are too close to call" not in verdict for verdict in verdicts) <= 4
 
 
 @pytest.mark.parametrize(("sizes", "chance"), [((196, 4), 0.5), ((60, 60, 3, 2), 0.25), ((15, 15), 0.5)])

@@ -89,7 +89,7 @@ def test_no_metric_is_certain_of_perfect_predictions(metric, columns):
     )
     columns = ("rate", "rate") if "rate" in columns else columns
     _, estimate, lower, upper = pe.intervals.bootstrap(frame, *columns, metric=metric, resamples=20).row(0)
-    no_share = metric.builtin in ("ece", "ndcg", "reciprocal_rank") or (
+    no_share = metric.builtin in ("ece", "ndcg", "reciprocal_rank", "smape") or (
         "recall" in metric.options and metric.builtin == "precision_at"
     )
     if metric.builtin in ("lift", "net_benefit"):  # the share of positives varies between resamples

@@ -46,7 +46,21 @@ def items(rows):
     return pe.Results.from_scores(long, "value", model="variable", item="id", by="part")
 
 
+def battles(rows):
+    error = (pl.col("poor", "good") - pl.lit(X).gather("id")).abs()
+    votes = rows.with_columns(error).with_columns(
+        winner=pl.when(pl.col("good") < pl.col("poor")).then(pl.lit("good")).otherwise(pl.lit("poor"))
+    )
+    return pe.Results.from_battles(votes.with_columns(model_a=pl.lit("poor"), model_b=pl.lit("good")), by="part")
+
+
+def forecasts(rows):
+    rows = rows.with_columns(y=pl.lit(X).gather("id"), ds=2, cutoff=1)
+    return pe.Results.from_forecasts(rows, series="id", by="part", models=["poor", "good"])
+
+
 RESULTS = {"two classes": two_classes, "many classes": many_classes, "regression": regression, "items": items}
+RESULTS |= {"battles": battles, "forecasts": forecasts}
 
 
 @pytest.fixture(params=KINDS)

@@ -32,6 +32,9 @@ BOUNDS = {
 }
 
 
+OF_BOUNDS = ("coverage", "interval_score")  # which read three columns, and are tested with the forecasts
+
+
 def variants():
     for name, choices in {**BOUNDS, "roc_auc": [{"max_fpr": 0.3}]}.items():
         for options in choices:
@@ -43,7 +46,7 @@ def variants():
     for name, metric in BUILTINS.items():
         if name == "poisson_deviance":
             yield name, metric, ("class", "rate")
-        elif name not in ("top_k_accuracy", *BOUNDS):
+        elif name not in ("top_k_accuracy", *BOUNDS, *OF_BOUNDS):
             yield name, metric, ("y", "p") if metric.needs == "label" else ("y", "s")
         if name in ("accuracy", "error_rate", "balanced_accuracy", "mcc", "kappa"):
             yield f"{name}-many", metric, ("class", "guess")
@@ -141,7 +144,7 @@ import polars as pl, polareval as pe
 from polareval._measuring._registry import BUILTINS
 frame = pl.select(s=(pl.int_range(300_000) * 7919 % 1009 + 1) / 1010, y=pl.int_range(300_000) % 7 < 2).lazy()
 bounds = {"recall_at": {"specificity": 0.9}, "precision_at": {"k": 100}, "specificity_at": {"recall": 0.9}}
-chosen = [pe.metrics.get(name, **bounds.get(name, {})) for name in BUILTINS if name != "top_k_accuracy"]
+chosen = [pe.metrics.get(name, **bounds.get(name, {})) for name in BUILTINS if name not in ("top_k_accuracy", "coverage", "interval_score")]
 metrics = [m("y", pl.col("s") > 0.5 if m.needs == "label" else "s") for m in chosen]
 print(frame.select(*(m.round(10) for m in metrics), pe.split.kfold(stratify="y").dot(pl.int_range(pl.len()))).collect().row(0))
 """

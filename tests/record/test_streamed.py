@@ -12,7 +12,7 @@ import polareval as pe
 from polareval._record import _counting
 from polareval._thresholds import _sorted_runs
 from polareval.experiment import findings_of
-from polareval.spec import spec_of
+from polareval.spec import Spec, checked
 from polareval.spec._running import run_data
 from tests.learners import scored_rows
 
@@ -123,7 +123,7 @@ def test_many_classes_and_predicted_labels_stream(dtype, tmp_path):
         streamed, held = both(frame, models={"labels": "guess", "shares": shares}, metrics=metrics, by="region")
     assert_as_held(streamed, held, "region")
     assert streamed.compare("accuracy")["p_value"].item() == pytest.approx(held.compare("accuracy")["p_value"].item())
-    assert "does worst on class" in pe.load(streamed.save(tmp_path)).report(tmp_path / "report.html").read_text(
+    assert "does worst where y is" in pe.load(streamed.save(tmp_path)).report(tmp_path / "report.html").read_text(
         encoding="utf-8"
     )
 
@@ -292,7 +292,7 @@ LABELLED = FRAME.select(
 def test_a_large_file_is_read_as_a_small_one_is(text, tmp_path, monkeypatch):
     (tmp_path / "rows.csv").write_text(text)
     data = {"path": "rows.csv", "target": "y", "positive": "BAD", "scores": ["good"], "by": ["day"], "missing": "drop"}
-    spec = spec_of({"data": data, "metrics": ["recall"]}, "the test")
+    spec = checked(Spec, {"data": data, "metrics": ["recall"]}, "the test")
 
     def summary():
         with warnings.catch_warnings(record=True) as said:

@@ -110,8 +110,11 @@ def test_keyboard_reload_and_back(page):
         assert (state(page)["recall"], state(page)["tn"]) == ("1.000", "0")
         page.keyboard.press("ArrowRight")
         assert state(page)["tn"] != "0"
+        chosen = state(page)
         leave()
-        state(page)
+        assert state(page) == chosen
+        page.evaluate("sessionStorage.clear()")
+        page.reload()
 
 
 def test_a_sorted_table_keeps_each_models_counts(page):
@@ -170,10 +173,10 @@ def test_a_tuned_threshold_is_stated(browser, cli, tmp_path):
     cuts = [json.loads(text)["threshold"] for text in results.fits.filter(model="discriminant")["params"]]
     text = section(show(browser, results.report(tmp_path / "again.html")), "Threshold").inner_text()
     low, high = re.search(
-        r"'discriminant' predicted 'malignant' at its own threshold, between (\S+) and (\S+)", text
+        r"discriminant predicted 'malignant' at its own threshold, between (\S+) and (\S+)", text
     ).groups()
     assert [float(low), float(high)] == pytest.approx([min(cuts), max(cuts)], rel=0.005)
-    assert "'neighbours' predicted 'malignant' at a score of 0.5 or more" in text
-    final, rows = float(re.search(r"has the threshold ([\d.]+)\.", text)[1]), results.final.predictions
-    assert final != 0.5
-    assert ((rows["score"] >= final) == (rows["prediction"] == "malignant")).all()
+    assert "neighbours predicted 'malignant' at a score of 0.5 or more" in text
+    final, rows = float(re.search(r"Cut at ([\d.]+), the final model's threshold", text)[1]), results.final.predictions
+    assert 0.5 != final == pytest.approx(results.final.threshold, rel=0.02)
+    assert ((rows["score"] >= results.final.threshold) == (rows["prediction"] == "malignant")).all()

@@ -45,8 +45,8 @@ def test_each_model_has_its_own_sentence():
         "contrary": Contrary("good"),
     }
     assert said(pe.evaluate(FRAME, "y", models, split=SPLIT, threshold=0.3)) == (
-        "'fixed' predicted 1 at its own threshold of 0.125. 'contrary' predicted 1 by a rule of its own. "
-        "'plain' and 'selector' predicted 1 at a score of 0.3 or more."
+        "fixed predicted 1 at its own threshold of 0.125. contrary predicted 1 by a rule of its own. "
+        "plain and selector predicted 1 at a score of 0.3 or more."
     )
 
 
@@ -60,7 +60,7 @@ def test_scikit_learns_tuner_and_the_final_model_survive_saving(tmp_path):
     text = said(loaded := pe.load(results.save(tmp_path)))
     assert loaded.final.threshold == best
     assert f"between {cuts.cast(float).min():.3f}".rstrip("0") in text
-    assert text.endswith(f"over 3 fits. The final model, 'tuner', has the threshold {best:.6g}.")
+    assert text.endswith("over 3 fits.")
 
     manifest = json.loads((tmp_path / "manifest.json").read_text())
     del manifest["final_threshold"]

@@ -121,7 +121,7 @@ def test_every_format_has_the_librarys_ranking_and_verdict(kind, tmp_path):
 
     page = html.unescape(rendered(results.report(tmp_path / "r.md")))
     assert re.findall(r"<tr>\n<td.*?>(.*?)</td>", page) == models
-    readable = findings_of(results).select(readable=True).reason
+    readable = selection.reason.partition(". ")[2]
     assert page.index(readable) < page.index("<table>") < page.index(f">{shown[0]} ({shown[1]}")
 
     sheets = sheets_of(results.report(tmp_path / "r.xlsx"))
@@ -133,10 +133,10 @@ def test_every_format_has_the_librarys_ranking_and_verdict(kind, tmp_path):
 
 def test_no_winner(tmp_path):
     results = scored(["low"], FRAME.with_columns(low=0.1), metrics=["precision", "accuracy"])
-    assert re.match(r"x low +n/a", rows_of(text_of(results))[0])
+    assert re.match(r"  low +n/a", rows_of(text_of(results))[0])
     document = parsed(as_json(findings_of(results)))
     assert (document["winner"], document["tied"], document["models"][0]["status"]) == (None, [], "cannot win")
-    assert rendered(results.report(tmp_path / "r.md")).startswith("<p><strong>No model can win.")
+    assert rendered(results.report(tmp_path / "r.md")).startswith("<p><strong>No model can win,")
     assert sheets_of(results.report(tmp_path / "r.xlsx"))["Ranking"][0]["estimate"] is None
 
 
@@ -162,7 +162,7 @@ def test_a_leak_comes_before_the_verdict_and_the_rest_after_it(full, tmp_path):
     assert rows_of(text)[-1].split() == ["x", "broken", "failed", "failed"]
     page = rendered(full.report(tmp_path / "r.md"))
     for shown in (text, page):
-        places = [shown.index(words) for words in ("Leak:", "'good' wins", "Final test:", "Importance:")]
+        places = [shown.index(words) for words in ("Leak:", "good wins", "Final test:", "Importance:")]
         assert places == sorted(places)
         assert shown.count("equals the target") == 1
     assert "out of cheese" in page
@@ -175,7 +175,7 @@ def test_weak_slices_and_the_learning_curve_stay_brief():
     text = text_of(with_findings(scored(), weak_slices=weak, learning_curve=curve), 200, "ascii")
     assert "x = 2 has a loss of 0.900 on 1,200 rows, against 0.250 elsewhere." in text
     assert ("x = 3" in text, "2 more" in text) == (False, True)
-    assert "0.70 (0.60-0.90) at 50; 0.80 (0.60-0.90) at 100." in text
+    assert "0.700 (0.600-0.900) at 50; 0.800 (0.600-0.900) at 100." in text
 
 
 @pytest.mark.parametrize("length", [5, 60, 130])
@@ -246,7 +246,7 @@ def test_several_data_sets(full, tmp_path):
     sets = DataSets({name: findings_of(each) for name, each in parts.items()})
     text = as_text(sets, 100, "utf-8")
     assert [line.split()[1:3] for line in rows_of(text)] == [["good", "1.00"], ["poor", "2.00"], ["broken", "n/a"]]
-    assert text.index("Leak: On 'a/b:[c]'") < text.index("ranks first, in a statistical tie with 'poor'")
+    assert text.index("Leak: On 'a/b:[c]'") < text.index("good and poor are too close to call")
     document = parsed(as_json(sets))
     for name, each in parts.items():
         assert document["models"][0]["data_sets"][name]["estimate"] == each.ranking()["estimate"][0]
@@ -275,7 +275,7 @@ def test_other_documents_are_refused(odd, tmp_path, name, advice):
 
 @pytest.mark.parametrize("name", ["x.html", "x.HTM", "pdf", "report.v2", "x.pdf.html"])
 def test_other_names_get_the_page(odd, tmp_path, monkeypatch, name):
-    monkeypatch.setattr("polareval.report.formats.html._page_of", lambda results, home: "the page")
+    monkeypatch.setattr("polareval.report.formats.html._page_of", lambda *_: "the page")
     assert odd.report(tmp_path / name).read_text() == "the page"
 
 
@@ -295,7 +295,7 @@ SCORE = ["score", "in.csv", "--truth", "y", "--score", "poor", "--score", "good"
 
 
 def test_the_commands_write_other_formats(cli, tmp_path, monkeypatch):
-    monkeypatch.setattr("polareval.report.formats.html._page_of", lambda results, home: "the page")
+    monkeypatch.setattr("polareval.report.formats.html._page_of", lambda *_: "the page")
     FRAME.write_csv(tmp_path / "in.csv")
     code, out, err = cli(*SCORE, "--to", "r.pdf", "--json")
     assert (code, out, "Save as PDF" in err, (tmp_path / "out").exists()) == (2, "", True, False)
@@ -309,7 +309,7 @@ def test_the_commands_write_other_formats(cli, tmp_path, monkeypatch):
 
 
 def test_counts_alone_give_a_workbook(cli, tmp_path, monkeypatch):
-    monkeypatch.setattr("polareval.report.formats.html._page_of", lambda results, home: "the page")
+    monkeypatch.setattr("polareval.report.formats.html._page_of", lambda *_: "the page")
     monkeypatch.setenv("POLAREVAL_MAX_HELD", "100")
     FRAME.write_csv(tmp_path / "in.csv")
     code, out, err = cli(*SCORE, "--by", "region", "--no-predictions", "--to", "r.xlsx", "--json")
@@ -375,5 +375,5 @@ def test_the_verdict_gives_the_lead_and_takes_a_margin(tmp_path):
         frame.with_columns(y=pl.int_range(400) * 1e-9), "y", ["far", "near"], kind="regression", metrics="mae"
     )
     text = results.report(tmp_path / "r.md", margin=3).read_text(encoding="utf-8")
-    assert "Its MAE less that of 'far' is -2.00" in text
-    assert "'near' is as good as 'far'" in text
+    assert "It leads far by 2.00" in text
+    assert "near is as good as far" in text

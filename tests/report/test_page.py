@@ -95,9 +95,12 @@ def test_a_leak_stands_above_the_verdict(page):
 
 def test_the_page_has_titles_and_no_addresses(page, results):
     text = page.locator("main").inner_text()
-    assert "has the best ROC AUC" in text
+    assert "in ROC AUC" in text
     assert not re.search("roc_auc|log_loss|0x[0-9a-f]{6}", text)
-    assert "has the best roc_auc" in results.select().reason
+    assert (
+        results.select().reason.replace(". ", " ", 1).split()
+        == " ".join(page.locator("h1, .reason").all_inner_texts()).split()
+    )
 
 
 def test_the_ranking_is_best_first_with_whole_names(page, results):
@@ -109,7 +112,7 @@ def test_the_ranking_is_best_first_with_whole_names(page, results):
 
 
 def test_beaten_models_lie_on_one_side_of_zero(page, results):
-    part, winner = section(page, "Differences from the winner"), results.select().model
+    part, winner = section(page, "Differences from the leader"), results.select().model
     against = results.compare(against=winner, margin=0.05).filter(pl.col("a") != NAMES[-1])
     pairs = (
         results.compare().drop_nulls("difference").select("a", "b", "difference", "lower_adjusted", "upper_adjusted")
@@ -119,9 +122,9 @@ def test_beaten_models_lie_on_one_side_of_zero(page, results):
     plain, margins = (cells(table) for table in part.locator("table").all()[:2])
     assert winner == NAMES[5]
     assert {row[0] for row in plain} == set(want)
-    for name, difference, *_, finding in plain:
+    for name, difference, finding, _ in plain:
         assert numbers(difference) == pytest.approx(want[name], abs=0.005)
-        assert finding == ("tied" if name in results.select().tied else "worse")
+        assert finding == ("too close to call" if name in results.select().tied else "clearly worse")
     assert {row[0] for row in margins if row[-1] == "worse"} == set(against.filter(verdict="b")["a"])
     zero = part.locator(".role-mark [stroke-dasharray]").bounding_box()["x"]
     points = [point.bounding_box() for point in part.locator(".mark-symbol.role-mark path").all()]
@@ -200,7 +203,7 @@ def test_a4_holds_every_figure_with_its_caption(page):
     assert [text for text in figures_in_tables if squeezed(text) not in whole] == []
     for parts in figures:
         assert any(all(squeezed(part) in text for part in parts) for text in texts), parts
-    continued = [text for text in texts if re.search(r"run_\d\dgradient\w+-0\.", text)]  # the long table of pairs
+    continued = [text for text in texts if re.search(r"run_\d\dgradient\w+0\.", text)]  # the long table of pairs
     assert len(continued) > 1
     assert all("Adjustedp" in text for text in continued)
     assert page.locator("details[open]").count() == 0

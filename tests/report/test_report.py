@@ -14,7 +14,7 @@ from tests.learners import Broken, Column, scored_rows
 NASTY = '</script><b>x"得.[0]\\'
 FRAME = scored_rows().with_columns(pl.col("region").replace("n", NASTY).alias(NASTY))
 CURVES = "ROC and precision-recall curves"
-COMMON = {"Warnings", "Differences from the winner", "All metrics", "Data and design"}
+COMMON = {"All metrics", "Data and methods"}
 
 
 def binary():
@@ -86,7 +86,7 @@ def test_in_a_browser(browser, tmp_path, run, sections):
     opened(browser, path, 375)
     page = opened(browser, path, 1200)
     assert set(page.locator("section:not(.left-out) > h3").all_inner_texts()) >= COMMON | sections
-    assert page.locator("h1").inner_text().startswith(results.select().model)
+    assert page.locator("h1").inner_text().removeprefix("No clear winner: ").startswith(results.select().model)
     assert page.locator("b").count() == 0
     if run is binary:
         assert "out of cheese" in page.locator(".warnings").inner_text()
@@ -104,7 +104,7 @@ def test_several_data_sets(browser, cli, tmp_path):
     assert cli("run", Path(__file__).parents[2] / "specs" / "data_sets.toml", "--out", "out")[0] == 0
     first = (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
     (tmp_path / "out" / "report.html").unlink()
-    assert "best mean rank" in cli("report", "out")[1]
+    assert "on average in" in cli("report", "out")[1]
     assert re.sub(r"data-\w+", "", first) == re.sub(
         r"data-\w+", "", (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
     )
@@ -125,7 +125,7 @@ def test_calibration_has_bounds_only_for_independent_rows(split, drawn, tmp_path
     results = pe.evaluate(FRAME, "y", {"a": Column("good")}, split=split)
     page = results.report(tmp_path / "report.html").read_text(encoding="utf-8")
     section = page.partition("<h3>Calibration</h3>")[2].partition("</section>")[0]
-    assert ('"upper"' in section) == ("95% intervals" in section) == drawn
+    assert ('"upper"' in section) == ("The bars show" in section) == drawn
 
 
 def test_notebook():

@@ -9,7 +9,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import polareval as pe
-from polareval.report.sections.slices import _labels
+from polareval.report.sections.slices import labels_of
 from tests.report.test_control import section, show
 
 
@@ -53,27 +53,29 @@ def cells(part):
 def test_the_weakest_of_200_come_first_with_their_rows(page, path):
     part = section(page, "Slices by store")
     areas = {str(store): roc_auc_score(rows["y"], rows["m0"]) for (store,), rows in SHOPS.group_by("store")}
-    table = cells(part)
+    table = cells(part.locator("table").first)
     assert {row[1] for row in table} == {"60"}
     assert [areas[row[0]] for row in table] == pytest.approx(sorted(areas.values()))
-    assert [float(row[2].split()[0]) for row in table] == pytest.approx(sorted(areas.values()), abs=0.005)
-    assert f"'m0' is weakest where store is {min(areas, key=areas.get)}: ROC AUC" in part.inner_text()
+    assert [float(row[3].split()[0]) for row in table] == pytest.approx(sorted(areas.values()), abs=0.005)
+    assert f"where store is '{min(areas, key=areas.get)}'" in part.locator(".found").inner_text()
+    assert sum(int(row[2]) for row in table) == SHOPS["y"].sum()
+    assert sorted(row[0] for row in cells(part.locator("table").last)) == [f"m{i}" for i in range(8)]
     assert part.locator(".mark-symbol.role-mark path").count() == 15
     labels = [text for text in part.locator(".role-axis-label text").all_text_contents() if "rows" in text]
     assert labels == [f"{row[0]}: 60 rows" for row in table[:15]]
     assert path.stat().st_size < 1_800_000  # half of which is the script that draws
 
     part.get_by_role("button", name="store").click()
-    assert [row[0] for row in cells(part)] == sorted(areas)
+    assert [row[0] for row in cells(part.locator("table").first)] == sorted(areas)
 
 
 def test_null_tiny_and_one_class_slices(page):
     part = section(page, "Slices by month")
-    table = cells(part)
+    table = cells(part.locator("table").first)
     assert len(table) == 40
     assert {row[0]: row[1] for row in table}["(missing)"] == "300"
     assert all(re.fullmatch(r"20\d{4}|\(missing\)", row[0]) for row in table)
-    (tiny, rows, estimate, *_, few), (alone, _, nothing, *_, why) = table[-2:]
+    (tiny, rows, _, estimate, *_, few), (alone, _, _, nothing, *_, why) = table[-2:]
     assert (tiny, rows, float(estimate.split()[0])) == ("209902", "4", 0)
     assert few.startswith("under 10 rows")
     assert (alone, nothing, why) == ("209901", "n/a", "one class only, no value")
@@ -90,7 +92,7 @@ def test_the_highest_error_is_the_weakest(browser, tmp_path):
         ("103", 3),
         ("101", 1),
     ]
-    assert "predicts 1.00 too high. Nine rows in ten are within 5.00" in section(page, "Errors").inner_text()
+    assert "nine rows in ten are within 5.00" in section(page, "Errors").inner_text()
     assert "The target is a number" in section(page, "Calibration").inner_text()
 
 
@@ -104,4 +106,4 @@ def test_the_highest_error_is_the_weakest(browser, tmp_path):
     ],
 )
 def test_labels(values, labels):
-    assert _labels(pl.Series(values)).to_list() == labels
+    assert labels_of(pl.Series(values)).to_list() == labels

@@ -44,7 +44,7 @@ def quote(results):
 def test_the_figure_to_quote_is_the_final_tests():
     results = run(final_test=0.3)
     assert list(results.final.summary.select("estimate", "lower", "upper").row(0)) == quote(results)
-    assert "whose 60 rows played no part" in results._repr_html_()
+    assert "from 60 rows that were kept aside" in results._repr_html_()
 
 
 def test_without_a_final_test_it_is_corrected():
@@ -59,10 +59,9 @@ def test_one_model(tmp_path):
     results = pe.Results.from_predictions(FRAME, "y", "good", metrics="roc_auc")
     assert quote(results).expected[0] == pytest.approx(roc_auc_score(FRAME["y"], FRAME["good"]), abs=0.005)
     text = page_words(results, tmp_path)
-    assert "good is the only candidate" in text
+    assert "good scores 0." in text and "winner" not in text
     assert "Model evaluation for y" in text
     assert "optimistic" not in text
-    assert "Differences from the winner Left out. They need two models" in text
     assert "Checks for leaks Left out. The predictions were made elsewhere" in text
 
 
@@ -79,15 +78,15 @@ def test_a_loaded_metric_of_ones_own_is_ranked_but_not_corrected(tmp_path):
     own = pe.Metric.from_function("my auc", roc_auc_score, needs="score")
     results = with_findings(run(metrics=own), margin=0.01)
     text = page_words(pe.load(results.save(tmp_path)), tmp_path)
-    assert f"{results.select().model} wins" in text
+    assert f"No clear winner: {results.select().model} and" in text
     assert "Not corrected for" in text
-    assert "Best in" not in text
+    assert "Comes first in" not in text
 
 
 def test_a_margin_says_nothing_of_a_model_that_failed():
     with pytest.warns(pe.PolarevalWarning):
         results = with_findings(run({"good": Column("good"), "poor": Column("poor"), "broken": Broken()}), margin=0.01)
-    assert "matters, 'good' is better than 'poor'." in words(results._repr_html_())
+    assert "does not matter, good is better than poor." in words(results._repr_html_())
 
 
 def test_a_simpler_winner_is_marked_below_the_best(tmp_path):
@@ -96,7 +95,7 @@ def test_a_simpler_winner_is_marked_below_the_best(tmp_path):
     results = run({name: Column(name) for name in (other, best)}, rule="one_se", variance="rows")
     assert results.select().model == other
     markup = results._repr_html_()
-    assert re.findall(r'<tr( class="marked")?><td>(\w+)', markup) == [("", best), (' class="marked"', other)]
+    assert f"Choose {other}" in markup and re.findall(r'<tr class="marked"><td>(\w+)', markup) == [best, other]
 
 
 def test_a_long_leaderboard_draws_the_leaders_and_lists_everyone(tmp_path):
@@ -106,7 +105,7 @@ def test_a_long_leaderboard_draws_the_leaders_and_lists_everyone(tmp_path):
     assert "m31 wins" in text
     assert "points, best first (the first 30 of 32)" in text
     assert " m0 32 " in text
-    assert "Checks for leaks Left out. They need a model's features" in text
+    assert "Checks for leaks Left out. They need a model's inputs" in text
 
 
 def test_tuning_and_the_learning_curve(tmp_path):
@@ -114,7 +113,7 @@ def test_tuning_and_the_learning_curve(tmp_path):
     curve = pe.learning_curve(FRAME, "y", models, shares=[0.5, 1], split=pe.split.KFold(2), metrics="roc_auc")
     text = page_words(run(models), tmp_path, learning_curve=curve)
     assert "tuned name 3 good (3\N{MULTIPLICATION SIGN})" in text
-    assert "From 50 to 100 training rows, the winner's ROC AUC goes from" in text
+    assert "From 50 to 100 training rows, the ROC AUC of tuned goes from" in text
     for results, lacking in (
         (run(), "model 'tuned'"),
         (run({"tuned": Column("good")}, metrics="accuracy"), "metric 'roc_auc'"),
@@ -129,7 +128,9 @@ def test_weak_slices_are_handed_to_the_report(tmp_path):
     sales = sales.with_columns(guess=pl.col("sold") + pl.when(shop="c").then(9.0).otherwise(0.5))
     results = pe.Results.from_predictions(sales, "sold", "guess", kind="regression")
     weak = results.weak_slices(sales, features=["shop"])
-    assert """The clearest is "shop" = 'c', with a loss of 81""" in page_words(results, tmp_path, weak_slices=weak)
+    assert """errs most clearly where "shop" = 'c', with a loss of 81""" in page_words(
+        results, tmp_path, weak_slices=weak
+    )
     assert "Weak slices Left out" in page_words(results, tmp_path)
     for wrong in (True, sales):
         with pytest.raises(pe.InputError, match=r"the table that Results\.weak_slices returns"):
@@ -175,14 +176,14 @@ def test_the_page_across_data_sets_shows_ties_and_links_its_parts(tmp_path):
 
     sets = {"east side": part("good", "poor"), "west": part("poor", "good")}
     markup = write_report(DataSets(sets), tmp_path / "report.html").read_text(encoding="utf-8")
-    assert "<h1>a and b tie for first place</h1>" in markup
+    assert "<h1>No clear winner: a and b are too close to call</h1>" in markup
     assert '<a href="east%20side/report.html">east side</a>' in markup
     text = words(
         write_report(
             DataSets({**sets, "north": part("good", "good"), "south": part("good", "poor")}), tmp_path / "report.html"
         ).read_text("utf-8")
     )
-    assert "a ranks first, in a statistical tie with b" in text
+    assert "a ranks best on average, but is too close to call against b" in text
     assert "west b none north a b" in text
     assert "roc_auc" not in text
 
@@ -196,7 +197,7 @@ def test_a_page_elsewhere_links_to_the_folder_of_results(tmp_path):
 def test_the_score_to_quote_is_not_taken_for_that_of_a_failed_model():
     with pytest.warns(pe.PolarevalWarning):
         results = run({"good": Column("good"), "broken": Broken()}, final_test=0.3)
-    assert "Quote the score of 'good' on the final test" in results.select().reason
+    assert results.select().reason.index("as on the final test") < results.select().reason.index("broken")
 
 
 def test_labels_alone_get_no_threshold_and_no_calibration(tmp_path):
@@ -214,7 +215,7 @@ def test_scores_of_the_other_class_are_said_to_run_the_wrong_way(tmp_path):
 def test_shares_of_weighted_rows_go_by_weight(tmp_path):
     rows = pl.DataFrame({"sold": range(20), "w": [1] * 19 + [100], "guess": [*np.arange(19) + 1.0, 26.0]})
     results = pe.Results.from_predictions(rows, "sold", "guess", kind="regression", weight="w", metrics="mae")
-    assert "Nine rows in ten are within 7.00 of the truth, by weight" in page_words(results, tmp_path)
+    assert "nine rows in ten are within 7.00 of the truth, by weight" in page_words(results, tmp_path)
 
 
 def test_a_small_slice_is_measured_on_the_rows_of_all_folds(tmp_path):
@@ -224,6 +225,6 @@ def test_a_small_slice_is_measured_on_the_rows_of_all_folds(tmp_path):
         rows, "good", "guess", kind="regression", metrics="r2", fold="fold", by="shop"
     )
     expected = min(r2_score(part["good"], part["guess"]) for part in rows.partition_by("shop"))
-    found = re.search(r"is weakest where shop is \d+: R\S+ (-?[\d.]+)", page_words(results, tmp_path))
+    found = re.search(r"where shop is '\d+'.*?: its R\S+ is (-?[\d.]+)", page_words(results, tmp_path))
     assert float(found[1]) == pytest.approx(expected, abs=0.05)
     assert results.summary("shop")["estimate"].min() == pytest.approx(expected)

@@ -37,7 +37,7 @@ def run_spec(cli, tmp_path):
 def test_every_shipped_spec_runs_cleanly(cli, tmp_path, spec):
     code, out, err = cli("run", spec, "--out", "out")
     assert (code, err) == (0, "")
-    assert "has the best" in out
+    assert "too close to call" in out or " wins" in out
     assert (tmp_path / "out" / "report.html").stat().st_size > 100_000
 
 

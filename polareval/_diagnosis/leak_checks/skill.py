@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from polareval._analysis import Findings, Statistics, choose
+from polareval._analysis import Findings, Statistics
 from polareval._core.options import quoted
 from polareval._diagnosis.leak_checks.finding import Finding, table_of
 from polareval._record import Record
@@ -22,7 +22,9 @@ def _beside_prior(record: Record, winner: str, outputs: dict[str, pl.Expr]) -> S
     predictions = pl.concat([rows, prior.with_columns(model=other)]).lazy()
     problem = replace(record.problem, metrics=record.problem.metrics[:1])
     fits = pl.concat([fits, fits.with_columns(model=other)])
-    return Statistics(replace(record, problem=problem, predictions=predictions, fits=fits))
+    return Statistics(
+        replace(record, problem=problem, predictions=predictions, fits=fits, facts=replace(record.facts, champion=None))
+    )
 
 
 def _is_prior(record: Record, model: str) -> bool:
@@ -46,7 +48,7 @@ def _no_skill(findings: Findings) -> list[Finding]:
         return []
     metric = problem.metrics[0]
     estimates = findings.statistics.estimates(metric)
-    winner, _ = choose(estimates, metric, findings.rule)
+    winner = findings.statistics.winner(metric, findings.rule)
     estimate, lower, upper = estimates.filter(pl.col("model") == winner).select("estimate", "lower", "upper").row(0)
     own = record.tested(model=winner)
     own = own.filter(pl.col("repeat") == 0) if record.facts.split.scheme == "kfold" else own.unique("row")

@@ -115,5 +115,5 @@ def weak_slices_of(
         .filter(pl.col("weight") > 0)
         .sort("row")
     )
-    losses = losses.with_columns(unit=losses["row"] if record.groups is None else record.groups.gather(losses["row"]))
+    losses = losses.with_columns(unit=losses["row"] if (units := record.clusters(losses["row"])) is None else units)
     return confirmed_slices(pl.DataFrame([table[name] for name in names]), losses, limit)

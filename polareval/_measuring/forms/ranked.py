@@ -167,7 +167,7 @@ class RankStatistic(Statistic):
     def influence(self, sizes: Floats) -> Influence | None:
         if self.placement is None:
             return None
-        independent = sizes.shape[-1] == 2 and "group" not in self.outputs.table
+        independent = sizes.shape[-1] == 2 and not {"group", "time"} & set(self.outputs.table.columns)
         correction = class_correction(sizes[0])[:, None] if independent else np.ones(1)
 
         def of_model(model: int) -> tuple[Floats, Floats]:

@@ -11,14 +11,14 @@ from polareval._core.rows import Missing, Rows
 from polareval._measuring import Form, OnMeans, OnVariance, builtin, measure, on_means
 
 
-def _residual(rows: Rows) -> pl.Expr:
+def residual(rows: Rows) -> pl.Expr:
     for column in (rows["truth"], rows["prediction"]):
         rows.refuse(column.float().is_infinite(), f"{column} holds an infinite value. Remove or replace those rows.")
     return rows["truth"].float() - rows["prediction"].float()
 
 
 def _squared_error(rows: Rows) -> pl.Expr:
-    return _residual(rows) ** 2
+    return residual(rows) ** 2
 
 
 def _variance(rows: Rows) -> pl.Expr:
@@ -101,7 +101,7 @@ def rmse(truth: Column, prediction: Column, *, weight: Column | None = None, mis
     return on_means(rmse, truth, prediction, weight, missing)
 
 
-@builtin("value", (0, math.inf), OnMeans(lambda rows: [_residual(rows).abs()]), higher_is_better=False, title="MAE")
+@builtin("value", (0, math.inf), OnMeans(lambda rows: [residual(rows).abs()]), higher_is_better=False, title="MAE")
 def mae(truth: Column, prediction: Column, *, weight: Column | None = None, missing: Missing = "raise") -> pl.Expr:
     """The mean absolute error.
 
@@ -149,7 +149,7 @@ def r2(truth: Column, prediction: Column, *, weight: Column | None = None, missi
 def _relative_error(rows: Rows) -> list[pl.Expr]:
     """Each row's error as a share of its truth, and whether it has no such share."""
     truth = rows["truth"].float()
-    return [ratio(_residual(rows), truth).abs().fill_null(0.0), truth == 0]
+    return [ratio(residual(rows), truth).abs().fill_null(0.0), truth == 0]
 
 
 def _unless_any(mean: pl.Expr, undefined: pl.Expr) -> pl.Expr:
@@ -157,8 +157,8 @@ def _unless_any(mean: pl.Expr, undefined: pl.Expr) -> pl.Expr:
 
 
 def _pinball(rows: Rows, quantile: float) -> list[pl.Expr]:
-    residual = _residual(rows)
-    return [pl.max_horizontal(float(quantile) * residual, (float(quantile) - 1) * residual)]
+    error = residual(rows)
+    return [pl.max_horizontal(float(quantile) * error, (float(quantile) - 1) * error)]
 
 
 def _poisson_deviance(rows: Rows) -> list[pl.Expr]:
@@ -167,11 +167,11 @@ def _poisson_deviance(rows: Rows) -> list[pl.Expr]:
     fix = "poisson_deviance needs predictions above 0: use a model with a log link, or clip them."
     rows.refuse(rate <= 0, f"{rows['prediction']} holds {VALUES}. {fix}", rate)
     surprise = pl.when(count > 0).then(count * (count / rate).log()).otherwise(0.0)
-    return [2 * (surprise - _residual(rows)).clip(lower_bound=0)]
+    return [2 * (surprise - residual(rows)).clip(lower_bound=0)]
 
 
 def _median_error(rows: Rows) -> pl.Expr:
-    error = rows.only(_residual(rows).abs())
+    error = rows.only(residual(rows).abs())
     if rows.weight is None:
         return error.median()
     weights = rows.only(rows.weight).sort_by(error, nulls_last=True)

@@ -34,8 +34,8 @@ def _verdict(digest: Digest | DigestAcross) -> dict[str, Any]:
     return {
         "winner": digest.winner,
         "tied": digest.tied,
-        "headline": digest.headline,
-        "verdict": " ".join([digest.reason, *digest.verdict[1:]]),
+        "headline": digest.verdict[0].removesuffix("."),
+        "verdict": " ".join(digest.verdict),
         "leaks": [leak.prose for leak in digest.leaks],
         "warnings": [warning.prose for warning in digest.warnings],
         "metric": digest.metric.name,
@@ -50,21 +50,35 @@ def _of_one(digest: Digest) -> dict[str, Any]:
         "weak_slices": results.weak_slices,
         "importance": results.importance,
         "learning_curve": results.learning_curve,
+        "periods": results.periods,
+        "period_drift": results.period_drift,
+        "gaps": results.slice_gaps,
+        "drift": results.drift,
+        **results.details,
     }
+    differences = pl.concat(
+        results.statistics.pairs(each).select(pl.lit(each.name).alias("metric"), pl.all()) for each in results.metrics
+    )
+    gate = results.gate
     return {
         **_verdict(digest),
         "metrics": [_described(metric) for metric in results.metrics],
         "models": _models(digest.ranking, "metrics", {each.name: digest.estimates(each) for each in results.metrics}),
+        "champion": results.record.facts.champion,
+        "differences": _records(differences),
+        "gate": None if gate is None else {"passed": gate.passed, "reason": gate.reason, "table": _records(gate.table)},
         "final_test": final and {"model": final.name, "metrics": _keyed(final.summary.drop("model"), "metric")},
         **{name: None if table is None else _records(table) for name, table in found.items()},
     }
 
 
 def _across(digest: DigestAcross) -> dict[str, Any]:
+    gates = [part.results.gate for part in digest.parts.values() if part.results.gate is not None]
     return {
         **_verdict(digest),
         "metrics": [_described(digest.metric)],
         "models": _models(digest.standings, "data_sets", {name: digest.estimates(name) for name in digest.parts}),
+        "gate": {"passed": all(gates), "reason": " ".join(each.text for each in digest.gates)} if gates else None,
         "data_sets": {name: _of_one(part) for name, part in digest.parts.items()},
     }
 
@@ -72,4 +86,4 @@ def _across(digest: DigestAcross) -> dict[str, Any]:
 def as_json(results: Findings | DataSets, **more: object) -> str:
     """In ASCII, which every encoding of the output keeps. `more` are further keys."""
     document = _across(DigestAcross(results)) if isinstance(results, DataSets) else _of_one(Digest(results))
-    return json.dumps(document | more, indent=2, allow_nan=False)
+    return json.dumps(document | more, indent=2, allow_nan=False, default=str)

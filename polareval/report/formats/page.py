@@ -21,10 +21,15 @@ class Figure:
     caption: str
     chart: Any
     wide: bool = False
+    foreign: bool = False  # a chart of the user's, which keeps its own size and colours
 
     @property
     def spec(self) -> dict[str, Any]:
-        return plain_spec(self.chart)
+        return (
+            {"background": "white", **self.chart.to_dict(), "usermeta": {"fixed": True}}
+            if self.foreign
+            else plain_spec(self.chart)
+        )
 
 
 @dataclass(frozen=True)
@@ -50,11 +55,17 @@ class Section:
     found: str = ""
     warnings: Sequence[str] = ()
     absent: bool = False
+    terms: Sequence[str] = ()  # explained, a line each
+    parts: Sequence[str | Figure | Table] = ()  # the user's, in their order
 
     @classmethod
     def left_out(cls, title: str, why: str) -> "Section":
         """`why` also says how to get it, if there is a way."""
-        return cls(title, why, absent=True)
+        return cls.one_line(title, f"Left out. {why}")
+
+    @classmethod
+    def one_line(cls, title: str, text: str) -> "Section":
+        return cls(title, text, absent=True)
 
 
 @dataclass(frozen=True)
@@ -82,13 +93,18 @@ class Card:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class FirstScreen:
+    """The first screen."""
+
     headline: str
     reason: str
     warnings: Sequence[str] = ()  # other than the leaks
     leaks: Sequence[str] = ()
     cards: Sequence[Card] = ()
     sections: Sequence[Section] = ()
+    remarks: Sequence[str] = ()  # a gate's reason, and what else must be seen at once
+    notes: Sequence[str] = ()  # the user's paragraphs
+    meaning: str = ""  # of the first metric
 
 
 @functools.cache
@@ -103,7 +119,8 @@ def _templates() -> jinja2.Environment:
     return environment
 
 
-def page(title: str, scope: str, verdict: Verdict, questions: Sequence[Question]) -> str:
+def page(title: str, scope: str, verdict: FirstScreen, questions: Sequence[Question], back: str | None = None) -> str:
+    """`back` is the address of a page that this one belongs to."""
     try:
         vega = bundle()
     except subprocess.CalledProcessError as error:
@@ -114,8 +131,10 @@ def page(title: str, scope: str, verdict: Verdict, questions: Sequence[Question]
         vega = None
     widgets = sorted({each.widget.name for question in questions for each in question.sections if each.widget})
     template = _templates().get_template("report.html")
-    return template.render(title=title, scope=scope, verdict=verdict, questions=questions, widgets=widgets, vega=vega)
+    return template.render(
+        title=title, scope=scope, verdict=verdict, questions=questions, widgets=widgets, vega=vega, back=back
+    )
 
 
-def fragment(verdict: Verdict, tables: Sequence[Table]) -> str:
+def fragment(verdict: FirstScreen, tables: Sequence[Table]) -> str:
     return _templates().get_template("notebook.html").render(verdict=verdict, tables=tables)

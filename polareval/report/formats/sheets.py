@@ -2,23 +2,35 @@
 
 import polars as pl
 
+from polareval import curves
 from polareval._core.columns import values_of
 from polareval._core.labels import label_text
 from polareval._display import without_addresses
 from polareval._record import check_slices
+from polareval.report._condensed import GAINS_BINS
 from polareval.report._digest import Digest, DigestAcross
+from polareval.report._view import View
 
 Sheets = dict[str, pl.DataFrame]
 
 
 def _verdict(digest: Digest | DigestAcross) -> pl.DataFrame:
-    rows = [(leak.label, leak.prose) for leak in digest.leaks]
-    rows += [("Verdict", f"{digest.headline}."), ("Why", digest.verdict[0])]
-    rows += [("Outlook", sentence) for sentence in digest.verdict[1:]]
+    rows = [("Title", digest.title)] * bool(digest.title) + [
+        (each.label, each.prose) for each in [*digest.leaks, *digest.gates]
+    ]
+    rows += [
+        ("Verdict", digest.verdict[0]),
+        ("Why", " ".join(digest.verdict[1:])),
+        *[("Notes", digest.notes)] * bool(digest.notes),
+    ]
     rows += [(remark.label, remark.prose) for remark in [*digest.remarks, *digest.warnings]]
     if isinstance(digest, Digest) and (checks := digest.results.checks) is not None and checks.is_empty():
         rows.append(("Checks", "They found no sign of a leak."))
-    return pl.DataFrame([*rows, ("Ranking", digest.caption)], ["topic", "finding"], orient="row")
+    return pl.DataFrame(
+        [*rows, ("Ranking", digest.caption), *(("Metric", text) for text in digest.meanings)],
+        ["topic", "finding"],
+        orient="row",
+    )
 
 
 def _differences(digest: Digest) -> pl.DataFrame | None:
@@ -34,7 +46,9 @@ def _margin(digest: Digest) -> pl.DataFrame | None:
     results = digest.results
     if results.margin is None or digest.candidates < 2 or not results.statistics.can_measure(digest.metric):
         return None
-    pairs = results.statistics.compare(results.metrics[0], against=digest.winner, margin=results.margin)
+    pairs = results.statistics.compare(
+        results.metrics[0], against=results.statistics.champion or digest.winner, margin=results.margin
+    )
     return pairs.select(pl.lit(digest.metric.name).alias("metric"), pl.lit(results.margin).alias("margin"), pl.all())
 
 
@@ -42,6 +56,25 @@ def _optimism(digest: Digest) -> pl.DataFrame | None:
     results = digest.results
     known = results.record.apparent is not None and all(map(results.statistics.can_measure, results.metrics))
     return results.optimism() if known else None
+
+
+def _curves(digest: Digest) -> Sheets:
+    """The page's gains, calibration and net benefit."""
+    view = View(digest.field)
+    if view.record.problem.output == "proba" and view.confidences:
+        return {"Calibration": view.confidence_bins}
+    if view.record.problem.positive is None or view.only_labels:
+        return {}
+    sheets = {"Gains": view.curve(curves.gains, bins=GAINS_BINS)}
+    if models := view.with_probabilities:
+        sheets |= {
+            "Calibration": view.calibration_bins,
+            "Net benefit": view.curve(curves.net_benefit, models, of_ranks=False),
+        }
+    mirror = pl.col("model").replace_strict(dict(view.record.facts.reverse), default=None, return_dtype=pl.Float64)
+    return sheets | {
+        "Gains": sheets["Gains"].with_columns(threshold=pl.coalesce(mirror - pl.col("threshold"), "threshold"))
+    }
 
 
 def _names(values: pl.Series) -> list[str]:
@@ -99,6 +132,13 @@ def _tables(digest: Digest) -> Sheets:
         "Differences": _differences(digest),
         "Margin": _margin(digest),
         "Optimism": _optimism(digest),
+        "Gate": None if results.gate is None else results.gate.table,
+        "Periods": results.periods,
+        "Drift by period": results.period_drift,
+        "Gaps": results.slice_gaps,
+        "Drift": results.drift,
+        **{name.replace("_", " ").capitalize(): table for name, table in results.details.items()},
+        **_curves(digest),
         "Final test": None if results.final is None else results.final.summary,
         "Checks": results.checks,
         "Slices": _slices(digest),
@@ -122,5 +162,5 @@ def sheets_of(digest: Digest | DigestAcross) -> Sheets:
             sheet = f"{name} by data set" if name in ("Verdict", "Ranking") else name
             stacks.setdefault(sheet, []).append(table.select(pl.lit(data_set).alias("data set"), pl.all()))
     tests = {f"{name.title()} test": table for name, table in digest.results.tests.items() if name != "ranks"}
-    stacked = {name: pl.concat(tables, how="vertical_relaxed") for name, tables in stacks.items()}
+    stacked = {name: pl.concat(tables, how="diagonal_relaxed") for name, tables in stacks.items()}
     return {"Verdict": _verdict(digest), "Ranking": digest.standings, **tests, **stacked}

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import chain
 
 from rich.cells import cell_len
 from rich.console import Console
@@ -14,7 +13,7 @@ from polareval._display import on_one_line
 from polareval.report._digest import FAILED, TIED, UNRANKED, WINNER, Column, digest_of
 
 _MARKS = {WINNER: "*", TIED: "=", UNRANKED: "x", FAILED: "x"}
-_LEGEND = {"*": "the winner", "=": "cannot be told apart from it", "x": "cannot win"}
+_LEGEND = {"*": "the {}", "=": "too close to call against it", "x": "cannot win"}
 _PLAIN = {"\N{EN DASH}": "-", "\N{SUPERSCRIPT TWO}": "2"}
 _GAP = "  "
 _SHORT, _LONG = 10, 20  # a title wraps to the width of its cells, or to one between these
@@ -89,14 +88,16 @@ class _Screen:
         return [first, *(indent + line for line in rest)]
 
     def table(
-        self, models: Sequence[str], statuses: Sequence[str], columns: Sequence[Column], caption: str
+        self, models: Sequence[str], statuses: Sequence[str], columns: Sequence[Column], caption: str, first: str
     ) -> list[str]:
         columns = [Column(self.spelt(each.title), [self.spelt(cell) for cell in each.cells]) for each in columns]
-        marks = [_MARKS.get(status, " ") for status in statuses]
+        marks = [_MARKS.get(status, " ") if len(models) > 1 else " " for status in statuses]
         names = [_wrapped([self.spelt(name)], max(self.width - 2 - _span(columns[0]), 20)) for name in models]
         taken = 2 + max(cell_len(part) for name in [["Model"], *names] for part in name)
         shown = _fitted(columns, self.width - taken)
-        below = _filled([f"{mark} {meaning}" for mark, meaning in _LEGEND.items() if mark in marks], self.width, "   ")
+        below = _filled(
+            [f"{mark} {meaning.format(first)}" for mark, meaning in _LEGEND.items() if mark in marks], self.width, "   "
+        )
         if shown != columns:
             lacking = ["the other intervals"] if shown != columns[: len(shown)] else []
             lacking += [column.title for column in columns[len(shown) :]]
@@ -105,15 +106,15 @@ class _Screen:
         return [*lines, "", *filter(None, below)] if any(below) else lines
 
 
-def as_text(results: Findings | DataSets, width: int, encoding: str) -> str:
-    """The table, any leak, the verdict, and the other findings."""
+def as_text(results: Findings | DataSets, width: int, encoding: str, *, wraps: bool = False) -> str:
+    """The table, any leak, the verdict, and the other findings. Unless it `wraps`, the verdict is one line, for a script to find."""
     digest, screen = digest_of(results), _Screen(width, encoding)
     models, statuses = (digest.standings[name].to_list() for name in ("model", "status"))
-    leaks, remarks = (
+    leaks, gates, remarks = (
         [line for remark in some for line in screen.prose([f"{remark.label}:", *remark.pieces], _GAP)]
-        for some in (digest.leaks, digest.remarks)
+        for some in (digest.leaks, digest.gates, digest.remarks)
     )
-    headline, *more = (screen.prose(text.split(" ")) for text in [f"{digest.headline}.", *digest.verdict[1:]])
-    verdict = [*headline, screen.spelt(digest.reason), *chain(*more)]  # on one line, where a script can find it
-    parts = [screen.table(models, statuses, digest.columns, digest.caption), leaks, verdict, remarks]
+    reason, caption = " ".join(digest.verdict), f"{digest.caption} {digest.meanings[0]}"
+    verdict = screen.prose(reason.split(" ")) if wraps else [screen.spelt(reason)]
+    parts = [screen.table(models, statuses, digest.columns, caption, digest.first), leaks, verdict, gates, remarks]
     return "\n\n".join("\n".join(lines) for lines in parts if lines)

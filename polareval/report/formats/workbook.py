@@ -2,19 +2,22 @@
 
 import io
 import math
+import re
 import textwrap
-from itertools import accumulate
+from itertools import accumulate, chain, count
 from pathlib import Path
 from typing import Any
 
 import polars as pl
+import polars.selectors as cs
 
 from polareval._analysis import DataSets, Findings
 from polareval._core.files import write_whole
 from polareval._display import decimals_for
 from polareval.errors import InputError
 from polareval.report._digest import digest_of
-from polareval.report.formats.sheets import sheets_of
+from polareval.report._extras import Extras
+from polareval.report.formats.sheets import Sheets, sheets_of
 
 _ROWS = 1_048_575  # of a sheet, below its header
 _LONGEST = 16_000  # characters: a cell holds 32,767, and counts some twice
@@ -94,7 +97,7 @@ class _Book:
             sheet.write_string(row, place, text, style)
 
     def add(self, name: str, table: pl.DataFrame) -> None:
-        table = _continued(table)
+        table = _continued(table.with_columns((~cs.numeric()).cast(pl.String)))
         if len(table) > _ROWS:
             raise InputError(
                 f"the table {name!r} has {len(table):,} rows, more than a sheet holds. Use save() instead."
@@ -109,7 +112,7 @@ class _Book:
             notation, lines = _notation(cells), 1
             for place, (column_name, value) in enumerate(cells.items()):
                 if isinstance(value, str):
-                    self.write_text(sheet, row, place, value, **_STRESSED.get(cells.get("topic", ""), {}))
+                    self.write_text(sheet, row, place, value, **_STRESSED.get(str(cells.get("topic")), {}))
                     lines = max(lines, _lines(value, widths[place]))
                 elif isinstance(value, int):
                     sheet.write_number(row, place, value, self.style(num_format="#,##0"))
@@ -129,10 +132,29 @@ class _Book:
         sheet.repeat_rows(0)
 
 
-def write_workbook(results: Findings | DataSets, path: Path) -> None:
+def _with_extras(sheets: Sheets, extras: Extras) -> Sheets:
+    """A sheet for each frame, under as much of its heading as a sheet's name can be, and one for all the text."""
+    texts = [(heading, part) for heading, parts in extras.items() for part in parts if isinstance(part, str)]
+    frames = [
+        (heading, part)
+        for heading, parts in extras.items()
+        for part in parts
+        if isinstance(part, pl.DataFrame) and part.width
+    ]
+    for heading, frame in [*frames, *[("Notes", pl.DataFrame(texts, ["heading", "text"], orient="row"))] * bool(texts)]:
+        stem, taken = (
+            re.sub(r"[\[\]:*?/\\\x00-\x1f]", " ", heading).strip("' ") or "Extra",
+            {"history", *map(str.casefold, sheets)},
+        )
+        names = (stem[: 31 - len(end)].rstrip("' ") + end for end in chain([""], (f" {number}" for number in count(2))))
+        sheets[next(name for name in names if name.casefold() not in taken)] = frame
+    return sheets
+
+
+def write_workbook(results: Findings | DataSets, path: Path, extras: Extras) -> None:
     import xlsxwriter
 
-    sheets, contents = sheets_of(digest_of(results)), io.BytesIO()
+    sheets, contents = _with_extras(sheets_of(digest_of(results)), extras), io.BytesIO()
     with xlsxwriter.Workbook(contents, {"in_memory": True}) as workbook:
         book = _Book(workbook)
         for name, table in sheets.items():

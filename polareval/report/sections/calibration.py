@@ -4,9 +4,9 @@ from typing import Any
 
 import polars as pl
 
-from polareval import charts, curves
+from polareval import charts
 from polareval._analysis import corrected_for_pessimism
-from polareval._core.options import listing, quoted
+from polareval._core.options import listing, spoken
 from polareval._display import percent
 from polareval._inference import Sample, calibration_line
 from polareval.metrics import get
@@ -38,7 +38,7 @@ def _fitted(view: View, model: str) -> tuple[pl.DataFrame, list[str]]:
     record, rows = view.record, view.rows(model, "row", "truth", "score")
     if record.problem.weighted:
         rows = rows.filter(pl.col("weight") > 0)
-    if not view.independent and (units := record.units(rows["row"])) is not None:
+    if not view.independent and (units := record.clusters(rows["row"])) is not None:
         rows = rows.with_columns(group=units)
     rows = rows.with_columns(pl.col("truth") == record.problem.positive).rename({"score": "0"})
     table, caution = calibration_line(Sample(rows, 1, None), 0.95)
@@ -66,28 +66,31 @@ def _from_bins(bins: pl.DataFrame) -> pl.DataFrame:
     return bins.select(metric=pl.lit(_RATIO), estimate=ratio, lower=nothing, upper=nothing)
 
 
-def _found(model: str, figures: pl.DataFrame) -> str:
+def _found(view: View, model: str, figures: pl.DataFrame) -> str:
     ratio = figures.filter(metric=_RATIO)
     if ratio["estimate"].item() is None:
-        return f"{quoted(model)} gives every row a probability of 0."
-    [cell] = estimates(ratio)
+        return f"{spoken(model)} gives every row a probability of 0."
     sentences = [
-        f"There were {f'{cell.text} {cell.aside}'.strip()} times as many positives as {quoted(model)} expected."
+        f"For every 100 {view.words['positives']} that it expected, there were {100 * ratio['estimate'].item():,.0f}."
     ]
     bounded = figures.filter(pl.col("metric") != "intercept").drop_nulls("lower")
-    faults = {_RATIO: ("too high on the whole", "too low on the whole"), "slope": ("too extreme", "too timid")}
+    faults = {_RATIO: ("too high on the whole", "too low on the whole"), "slope": ("too extreme", "too cautious")}
     shown = [
         faults[metric][lower > 1]
         for metric, lower, upper in bounded.select("metric", "lower", "upper").rows()
         if not lower <= 1 <= upper
     ]
     if len(bounded.filter(pl.col("upper") < 0, metric="slope")):
-        sentences.append("Its scores run the wrong way: the higher, the fewer positives. Check which class they score.")
+        lead = "run the wrong way: the higher they are, the less often they come true. Check which class they score"
     elif shown:
-        sentences.append(f"Its probabilities are {' and '.join(shown)}; tune.Calibrated can mend that.")
-    elif len(bounded) == len(faults):
-        sentences.append("Neither that nor the slope shows its probabilities to be off.")
-    return " ".join(sentences)
+        lead = f"are {' and '.join(shown)}, so do not take them at face value"
+    else:
+        lead = (
+            "can be taken at face value, as far as these rows show"
+            if len(bounded) == len(faults)
+            else "could only be checked on the whole"
+        )
+    return " ".join([f"The probabilities of {spoken(model)} {lead}.", *sentences])
 
 
 def no_calibration(view: View) -> Section:
@@ -99,19 +102,18 @@ def calibration(view: View) -> Section:
     if view.only_labels or not (models := view.with_probabilities):
         return no_calibration(view)
     bins = {name: own for name, scores in view.scores.items() if (own := scores.calibration) is not None}
-    drawn = pl.concat(own.select(pl.lit(name).alias("model"), pl.all()) for name, own in bins.items())
-    text = "If scores are probabilities, the points follow the diagonal. Larger points hold more rows. "
+    text = "Each point is a group of rows with similar probabilities. On the dashed line, they came true as often as predicted. "
     if view.independent:
-        text += "The bars are 95% intervals."
+        text += "The bars show what chance could do."
     elif record.counts is not None:
         text += "The points have no bars, because they come from binned scores."
     else:
-        text += "The points have no bars, because rows are grouped or tested more than once."
+        text += "The points have no bars, because the rows depend on each other."
     if record.counts is None and (record.apparent is not None or len(view.rows(models[0], "row")) <= _FITTED_ROWS):
         tables, remarks = zip(*(_fitted(view, name) for name in models), strict=True)
         text += (
             " An intercept above 0 means that the probabilities are too low, and a slope under 1 that they are too "
-            "extreme. Brackets hold the true figure with 95% confidence."
+            "extreme. tune.Calibrated mends both."
         )
     else:
         tables, remarks = tuple(map(_from_bins, bins.values())), ()
@@ -123,9 +125,11 @@ def calibration(view: View) -> Section:
     figures = pl.concat(tables)
     columns = {title: estimates(own) for name, title in _TITLES.items() if len(own := figures.filter(metric=name))}
     notes = {"Note": [" ".join(each) for each in remarks]} if any(remarks) else {}
-    figure = Figure("Observed against predicted", charts.calibration(drawn, palette=view.results.models))
+    figure = Figure(
+        "Observed against predicted", charts.calibration(view.calibration_bins, palette=view.standings.palette)
+    )
     table = Table.by_column({"Model": models, **columns, **notes})
-    return Section("Calibration", text, [figure], [table], found=_found(models[0], tables[0]))
+    return Section("Calibration", text, [figure], [table], found=_found(view, models[0], tables[0]))
 
 
 def _overconfidence(view: View, rows: pl.DataFrame) -> pl.DataFrame:
@@ -137,7 +141,7 @@ def _overconfidence(view: View, rows: pl.DataFrame) -> pl.DataFrame:
         accuracy=pl.col("truth").cast(pl.Float64).dot(weight) / weight.sum(),
     )
     table = rows.select("truth", *filter(None, [view.weight]), pl.col("score").alias("0"))
-    if not view.independent and (units := view.record.units(rows["row"])) is not None:
+    if not view.independent and (units := view.record.clusters(rows["row"])) is not None:
         table = table.with_columns(group=units)
     table = table if view.weight is None else table.filter(pl.col("weight") > 0)
     ratio = calibration_line(Sample(table, 1, None), 0.95)[0].filter(metric=_RATIO)
@@ -148,20 +152,13 @@ def confidence(view: View) -> Section:
     """The calibration of many classes: whether the most probable class is right as often as its probability says."""
     if not (own := view.confidences):
         return no_calibration(view)
-    level = 0.95 if view.independent else None
-    drawn = pl.concat(
-        curves.calibration(rows, "truth", "score", weight=view.weight, level=level).select(
-            pl.lit(name).alias("model"), pl.all()
-        )
-        for name, rows in own.items()
-    )
     table = pl.concat(_overconfidence(view, rows) for rows in own.values())
     over, under = (table["upper"] < 1).fill_null(False), (table["lower"] > 1).fill_null(False)
     findings = pl.select(
         pl.when(over).then(pl.lit("overconfident")).when(under).then(pl.lit("underconfident")).otherwise(pl.lit(""))
     ).to_series()
     model, first = next(iter(own)), table.row(0, named=True)
-    found = f"On average {quoted(model)} is {percent(first['confidence'])} sure of its answer, and it is right on {percent(first['accuracy'])} of the rows"
+    found = f"On average {spoken(model)} is {percent(first['confidence'])} sure of its answer, and it is right on {percent(first['accuracy'])} of the rows"
     found += (
         f". It is {findings[0]}; tune.Calibrated can mend that." if findings[0] else ", a gap that could be chance."
     )
@@ -176,6 +173,7 @@ def confidence(view: View) -> Section:
     }
     columns |= {"Calibration error": table["ece"], "Finding": findings}
     figure = Figure(
-        "How often the answer is right, against its confidence", charts.calibration(drawn, palette=view.results.models)
+        "How often the answer is right, against its confidence",
+        charts.calibration(view.confidence_bins, palette=view.standings.palette),
     )
     return Section("Calibration", text, [figure], [Table.by_column(columns)], found=found)

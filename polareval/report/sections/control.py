@@ -8,7 +8,7 @@ import polars as pl
 
 from polareval import charts
 from polareval._core.labels import label_text
-from polareval._core.options import listing, quoted
+from polareval._core.options import listing, spoken
 from polareval._display import decimals_for, percent, written
 from polareval._drawing import GREY
 from polareval.report._cuts import unmirrored, where_cut
@@ -17,7 +17,7 @@ from polareval.report._tables import Cell, Table
 from polareval.report._view import View
 from polareval.report.formats.page import Figure, Section, Widget
 
-_COUNTS = {"tp": "True positives", "fp": "False positives", "fn": "False negatives", "tn": "True negatives"}
+_COUNTS = {"tp": "Caught", "fp": "False alarms", "fn": "Missed", "tn": "Cleared"}
 _TITLES = {"threshold": "Threshold", "precision": "Precision", "recall": "Recall", "f_score": "F-score", **_COUNTS}
 
 
@@ -75,16 +75,16 @@ def _found(view: View) -> str:
     winner = view.leaders[0]
     start = _steps_of(view, winner).row(by_predicate=pl.col("is_start"), named=True)
     why = "" if view.scores[winner].starts_at_cut else ", the step with its best F-score"
-    if not why and len(set(view.cuts[winner].thresholds)) > 1:
-        why = ", the median of its thresholds"
-    at = f"Cut at {threshold_text(start['threshold'])}{why}, {quoted(winner)}"
+    if not why and view.final_threshold(winner) is not None:
+        why = ", the final model's threshold"
+    elif not why and len(set(view.cuts[winner].thresholds)) > 1:
+        why = ", the middle one of its thresholds"
+    at, positives = f"Cut at {threshold_text(start['threshold'])}{why}, {spoken(winner)}", view.words["positives"]
     if start["tp"] + start["fn"] == 0:
-        return "No test row is positive."
+        return f"The test has no {positives}."
     if start["precision"] is None or start["tp"] + start["fp"] == 0:
-        return f"{at} calls no row positive."
-    recall, precision = percent(start["recall"]), percent(start["precision"])
-    right = f"is right in {precision} of the rows that it calls positive"
-    return f"{at} finds {recall} of the positives, and {right}{view.by_weight}."
+        return f"{at} flags no row at all."
+    return f"{at} catches {percent(start['recall'])} of the {positives}, and is right about {percent(start['precision'])} of the rows that it flags{view.by_weight}."
 
 
 def threshold(view: View) -> Section:
@@ -116,13 +116,11 @@ def threshold(view: View) -> Section:
         script,
     )
     text = (
-        f"A row is predicted {quoted(problem.positive)} when its score is at least the threshold. Move the slider to trade "
-        f"missed positives for false alarms; its steps follow the chosen model's scores. {view.scope}"
+        f"A row is flagged when its score reaches the threshold. A lower one catches more of the {view.words['positives']} (recall), but fewer of "
+        f"the flagged rows are right (precision). {where_cut(view.results, view.cuts)}{view.scope}"
     )
     if backwards := [name for name in models if name in view.record.facts.reverse]:
         text += f" For {listing(backwards, 3)} it is when the score is at most the threshold."
     if any(len(set(view.cuts[name].thresholds)) > 1 for name in models):
         text += " One threshold here serves all fits, so the counts differ from those behind a tuned model's metrics."
-    text += " A threshold that is picked here will do a little worse on new rows."
-    found = f"{where_cut(view.results, view.cuts)} {_found(view)}"
-    return Section("Threshold", text, widget=Widget("control", control), found=found)
+    return Section("Threshold", text, widget=Widget("control", control), found=_found(view))

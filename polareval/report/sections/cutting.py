@@ -3,12 +3,12 @@
 import polars as pl
 
 from polareval import charts, curves
-from polareval._core.options import listing, quoted
+from polareval._core.options import listing, quoted, spoken
 from polareval._display import percent
+from polareval._drawing import OfClasses
 from polareval.report._condensed import GAINS_BINS, condensed, curve_per
 from polareval.report._cuts import rounded, unmirrored
 from polareval.report._light import packed, visible
-from polareval.report._steps import threshold_text
 from polareval.report._tables import Cell, Table, percents
 from polareval.report._view import View
 from polareval.report.formats.page import Figure, Section
@@ -17,16 +17,20 @@ from polareval.report.sections.control import threshold
 _CLASSES = 12  # whose curves are drawn
 _ALARMS = 0.1  # the false positive rate at which the ROC curve is put into words
 _CURVES = "ROC and precision-recall curves"
-_READING = (
-    "Each point is one threshold. Better is nearer the top left for ROC, and the top right for precision and recall."
-)
+_READING = "Each curve runs through all thresholds. A better model lies nearer the top left in the first chart, and the top right in the second."
 
 
 def _curve_figures(roc: pl.DataFrame, pr: pl.DataFrame, key: str, palette: list[str]) -> list[Figure]:
     roc, pr = visible(roc, key, "fpr", "tpr"), visible(pr, key, "recall", "precision")
     return [
-        Figure("ROC; the dashed line is chance", packed(charts.roc(roc, palette=palette))),
-        Figure("Precision and recall; the dot is break-even", packed(charts.pr(pr, palette=palette))),
+        Figure(
+            "Caught against falsely flagged (ROC); the dashed line is guessing",
+            packed(charts.roc(roc, palette=palette)),
+        ),
+        Figure(
+            "Right when flagging, against caught; on the dashed line the two are equal",
+            packed(charts.pr(pr, palette=palette)),
+        ),
     ]
 
 
@@ -39,12 +43,16 @@ def _best_recall(roc: pl.DataFrame, key: str) -> pl.DataFrame:
 def _curves(view: View) -> Section:
     roc, winner, found = view.curve(curves.roc), view.leaders[0], ""
     if len(recalls := _best_recall(roc.filter(model=winner), "model")):
-        share, few = recalls["tpr"].item(), f"false alarms on at most {percent(_ALARMS)} of the negatives"
-        found = f"With {few}, {quoted(winner)} finds {percent(share)} of the positives."
+        share, few, positives = (
+            recalls["tpr"].item(),
+            f"{percent(_ALARMS)} of the {view.words['negatives']}",
+            view.words["positives"],
+        )
+        found = f"{spoken(winner)} can catch {percent(share)} of the {positives} while flagging at most {few}."
         if share == 0:
-            found = f"No threshold lets {quoted(winner)} find a positive with {few}."
-    figures = _curve_figures(roc, view.curve(curves.pr), "model", view.results.models)
-    return Section(_CURVES, f"{_READING} {view.scope}{view.scales}", figures, found=found)
+            found = f"{spoken(winner)} cannot catch any of the {positives} without flagging over {few}."
+    figures = _curve_figures(roc, view.curve(curves.pr), "model", view.standings.palette)
+    return Section(_CURVES, f"{_READING}{view.scope}{view.scales}", figures, found=found)
 
 
 def _class_curves(view: View) -> Section:
@@ -75,12 +83,12 @@ def _class_curves(view: View) -> Section:
     if len(recalls := _best_recall(roc, "class")):
         name, share = recalls.sort("tpr", maintain_order=True).row(0)
         found = (
-            f"With false alarms on at most {percent(_ALARMS)} of the other rows, {quoted(winner)} finds "
-            f"{percent(share)} of class {quoted(name)}, and no less of any other that is drawn."
+            f"The hardest class for {spoken(winner)} is {quoted(name)}: it can catch {percent(share)} of those rows "
+            f"while flagging at most {percent(_ALARMS)} of the others."
         )
     which = "each class" if len(shown) == len(problem.classes) else f"each of the {len(shown)} weakest classes"
-    text = f"{_READING} Test predictions of {quoted(winner)}, for {which} against the rest."
-    return Section(_CURVES, text, _curve_figures(roc, pr, "class", []), found=found)
+    text = f"{_READING} Test predictions of {spoken(winner)}, for {which} against the rest."
+    return Section(_CURVES, text, _curve_figures(roc, pr, "class", OfClasses(name for _, name in shown)), found=found)
 
 
 def _amounts(values: pl.Series) -> pl.Series:
@@ -98,11 +106,13 @@ def _gains(view: View) -> Section:
     share, gain, lift = own.select("share", "gain", "lift").row(0)
     if gain is not None:
         found = (
-            f"The {percent(share)} of rows that {quoted(winner)} scores highest hold {percent(gain)} of the positives, "
+            f"The {percent(share)} of rows that {spoken(winner)} scores highest hold {percent(gain)} of the {view.words['positives']}, "
             f"{lift:.1f} times as many as a random pick{view.by_weight}."
         )
-    text = f"How many of the positives are found by taking the highest scores first; steeper is better. {view.scope}{view.scales}"
-    figure = Figure("Gains; the dashed line is a random pick", charts.gains(table, palette=view.results.models), True)
+    text = f"How many of the {view.words['positives']} are found by taking the highest scores first; steeper is better.{view.scope}{view.scales}"
+    figure = Figure(
+        "Gains; the dashed line is a random pick", charts.gains(table, palette=view.standings.palette), True
+    )
     columns = {
         "Rows taken": percents(own["share"]),
         "Down to the rank share"
@@ -113,12 +123,12 @@ def _gains(view: View) -> Section:
             Cell(rounded(score, 3), score) for score in (unmirrored(each, mirror) for each in own["threshold"])
         ],
         "Weight in the tenth" if view.record.problem.weighted else "Rows in the tenth": _amounts(own["rows"]),
-        "Positives in it": _amounts(own["positives"]),
+        "Caught in it": _amounts(own["positives"]),
         "Their rate": own["rate"],
-        "Positives found": percents(own["gain"]),
+        "Caught so far": percents(own["gain"]),
         "Lift": [Cell("n/a" if each is None else f"{each:.2f}", each) for each in own["lift"]],
     }
-    deciles = Table.by_column(columns, fold=f"The deciles of {winner}, as a table")
+    deciles = Table.by_column(columns, fold=f"Each tenth of the rows by {winner}, as a table")
     return Section("Gains", text, [figure], [deciles], found=found)
 
 
@@ -127,12 +137,12 @@ def _useful(curve: pl.DataFrame, model: str) -> str:
     better = pl.col("net_benefit") > pl.max_horizontal("treat_all", 0) + 1e-12
     runs = curve.filter(model=model).with_columns(run=better.rle_id()).filter(better)
     if runs.is_empty():
-        return f"At no threshold from 0.01 to 0.99 does {quoted(model)} beat both treating all and treating none."
+        return f"Acting on {spoken(model)} is never better than both acting on every row and acting on none."
     longest = runs.filter(pl.col("run") == pl.col("run").mode().max())
-    high, low = (threshold_text(longest["threshold"][end]) for end in (0, -1))
-    span = f"at the threshold {low}" if low == high else f"at thresholds from {low} to {high}"
-    others = ", and at some others" if len(longest) < len(runs) else ""
-    return f"{quoted(model)} beats both treating all and treating none {span}{others}."
+    high, low = (percent(longest["threshold"][end]) for end in (0, -1))
+    span = f"is {low}" if low == high else f"lies between {low} and {high}"
+    others = ", and at some other risks" if len(longest) < len(runs) else ""
+    return f"Acting on {spoken(model)} beats acting on every row or on none, if the risk at which you would act {span}{others}."
 
 
 def _decision_curve(view: View) -> Section:
@@ -140,13 +150,13 @@ def _decision_curve(view: View) -> Section:
         return Section.left_out("Decision curve", view.why_no_probabilities)
     curve = view.curve(curves.net_benefit, models, of_ranks=False)
     text = (
-        "Net benefit is the true positives per row, less the false positives at the price that the threshold implies. "
-        "A model is worth using at the thresholds where it lies above treating all and treating none."
+        f"Net benefit counts the {view.words['positives']} that are caught, less a price for each false alarm. The price is low if you would act on a "
+        "small risk (left), and high if only on a large one (right). A model is worth using where its line is the highest."
     )
     if others := [name for name in view.leaders if name not in models]:
         text += f" Left out, for scores outside 0 to 1: {listing(others, 3)}."
     figure = Figure(
-        "Net benefit; higher is better", packed(charts.net_benefit(curve, palette=view.results.models)), True
+        "Net benefit; higher is better", packed(charts.net_benefit(curve, palette=view.standings.palette)), True
     )
     return Section("Decision curve", text, [figure], found=_useful(curve, models[0]))
 

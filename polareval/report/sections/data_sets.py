@@ -6,17 +6,18 @@ from urllib.parse import quote
 import polars as pl
 
 from polareval import charts
-from polareval._analysis import DataSets, eligible
-from polareval._core.options import brief_listing, listing, quoted
+from polareval._analysis import DataSets, Verdict, eligible
+from polareval._core.options import brief_listing, listing, quoted, spoken
 from polareval._display import p_value
 from polareval._storage import folder_names
+from polareval.report._digest import DigestAcross
 from polareval.report._standings import direction, in_order
 from polareval.report._tables import Cell, Table, estimates, p_values, per_model
-from polareval.report.formats.page import Card, Figure, Question, Section, Verdict
+from polareval.report.formats.page import Card, Figure, FirstScreen, Question, Section
 from polareval.report.sections import trust
 from polareval.report.sections.ranking import summary_figure
 from polareval.report.sections.run import tested_by, versions
-from polareval.report.sections.verdict import shown_to, tie_words
+from polareval.report.sections.verdict import paragraphs, shown_to
 
 
 def _ranks(sets: DataSets) -> pl.DataFrame:
@@ -31,29 +32,33 @@ def _links(sets: DataSets, home: PurePath) -> list[Cell]:
     ]
 
 
-def verdict(sets: DataSets) -> Verdict:
+def header(sets: DataSets) -> FirstScreen:
     warnings = [
         f"on {quoted(name)}, {text}" for name, results in sets.results.items() for text in trust.warnings(results)
     ]
-    leaks = [f"on {quoted(name)}, {text}" for name, results in sets.results.items() for text in trust.leaks(results)]
-    reason, checks = sets.reason_by(sets.metric.title), trust.card(sets.results.values())
-    if sets.winner is None:
-        return Verdict("No ranking", reason, warnings, leaks, [checks])
-    ranks = _ranks(sets)
-    level = ranks.filter(pl.col("rank") == pl.col("rank").min())["model"].to_list()
-    headline = f"{sets.winner} ranks first{tie_words(sets.tied[1:])}"
-    if len(level) > 1:
-        sharing = " and ".join(level) if len(level) == 2 else f"{len(level)} models"
-        headline = f"{sharing} tie for first place"
-    rank = f"By {sets.metric.title}, over {len(sets.results)} data sets. On each, the best model has rank 1."
-    rivals = len(ranks) - 1
-    sure = shown_to("differ from", rivals - len(sets.tied[1:]), rivals)
-    cards = [
-        Card("Best mean rank", f"{ranks['rank'][0]:.2f}", rank, f"of {len(ranks)} models"),
-        Card("How sure", "A statistical tie" if sets.tied[1:] else "No tie", sure),
-        checks,
-    ]
-    return Verdict(headline, reason, warnings, leaks, cards)
+    leaks = [f"On {quoted(name)}: {text}" for name, results in sets.results.items() for text in trust.leaks(results)]
+    digest, cards = DigestAcross(sets), [trust.card(sets.results.values())]
+    if sets.winner is not None:
+        ranks = _ranks(sets)
+        rank = f"By {sets.metric.title}, over {len(sets.results)} data sets. On each, the best model has rank 1."
+        sure = shown_to("differ from", len(ranks) - len(sets.tied), len(ranks) - 1)
+        cards = [
+            Card("Best mean rank", f"{ranks['rank'][0]:.2f}", rank, f"of {len(ranks)} models"),
+            Card("How sure", "Too close to call" if sets.tied[1:] else "A clear lead", sure),
+            *cards,
+        ]
+    (headline, *rest), gates = digest.verdict, [gate.text for gate in digest.gates]
+    return FirstScreen(
+        headline.removesuffix("."),
+        " ".join(rest),
+        warnings,
+        leaks,
+        cards,
+        (),
+        gates,
+        paragraphs(digest.notes),
+        digest.meanings[0],
+    )
 
 
 def _checks(sets: DataSets) -> Section:
@@ -79,13 +84,14 @@ def _mean_ranks(sets: DataSets) -> Section:
         "Mean rank": [Cell(f"{rank:.2f}", rank) for rank in ranks["rank"]],
         "Against the first": [standing.get(model, "shown to differ") for model in ranks["model"]],
     }
-    tables = [Table.by_column(columns, marked=0)]
+    tables = [Table.by_column(columns, marked=[0])]
     text = "On each data set the best model has rank 1, and equal models share their ranks."
     test = "nemenyi" if "nemenyi" in tests else "wilcoxon"
     if test == "nemenyi":
         chart = charts.critical_difference(tests[test], palette=sets.table.columns[1:])
         figures = [Figure("Models whose bars overlap are not shown to differ", chart, True)]
         text += (
+            " Each bar is as long as the critical difference: the least gap in mean rank that chance would seldom make."
             f" Friedman's test of any difference at all has a p-value of {p_value(tests['friedman']['p_value'][0])}."
         )
     columns = {
@@ -94,9 +100,9 @@ def _mean_ranks(sets: DataSets) -> Section:
         "Adjusted p": p_values(tests[test]["p_adjusted"]),
     }
     tables.append(Table.by_column(columns, fold=f"{test.title()}'s test of each pair"))
-    found = f"{quoted(sets.winner)} differs from every other model."
+    found = f"{spoken(sets.winner)} ranks best on average, clearly apart from the rest."
     if sets.tied[1:]:
-        found = f"{quoted(sets.winner)} cannot be told apart from {brief_listing(sets.tied[1:])}."
+        found = f"{spoken(sets.winner)} ranks best on average, but is too close to call against {brief_listing(sets.tied[1:])}."
     return Section("Mean ranks", text, figures, tables, found=found)
 
 
@@ -106,12 +112,14 @@ def _winners(sets: DataSets, home: PurePath) -> Section:
         if eligible(results.statistics.estimates(results.metric(sets.metric.name))).is_empty():
             rows.append((link, "none can win", "n/a"))
             continue
-        winner, *tied = results.select(sets.metric.name).tied
+        winner, *tied = Verdict(results, results.metric(sets.metric.name), results.rule).tied
         rows.append((link, winner, ", ".join(tied) or "none"))
         clear += not tied
     text = "A data set's name opens its own report, which lies in the folder of results: send that along."
-    found = f"There is a winner without a tie on {clear} of the {len(rows)} data sets."
-    return Section("Winners", text, tables=[Table(["Data set", "Winner", "Tied with"], rows)], found=found)
+    found = f"There is a clear winner on {clear} of the {len(rows)} data sets."
+    return Section(
+        "Winners", text, tables=[Table(["Data set", "Winner", "Too close to call against"], rows)], found=found
+    )
 
 
 def _estimates(sets: DataSets) -> Section:
@@ -126,8 +134,12 @@ def _estimates(sets: DataSets) -> Section:
         if len(drawn := table.drop_nulls("estimate")):
             figures.append(summary_figure(name, drawn, metric, everyone))
     text = f"Estimates on the test rows, with 95% intervals; {direction(metric)}. The best mean rank comes first."
-    tables = per_model(models, columns, f"{metric.title}, with 95% intervals", None if sets.winner is None else 0)
-    return Section(f"{metric.title} on each", text, figures, tables)
+    best = (
+        sets.table.drop("dataset").max_horizontal() if metric.sign > 0 else sets.table.drop("dataset").min_horizontal()
+    )
+    found = f"{spoken(models[0])} has the best {metric.title} on {(sets.table[models[0]] == best).sum()} of the {len(best)} data sets."
+    tables = per_model(models, columns, f"{metric.title}, with 95% intervals", () if sets.winner is None else [0])
+    return Section(f"{metric.title} on each", text, figures, tables, found=found)
 
 
 def questions(sets: DataSets, warnings: list[str], home: PurePath) -> list[Question]:
@@ -139,7 +151,12 @@ def questions(sets: DataSets, warnings: list[str], home: PurePath) -> list[Quest
         "Rows": [record.facts.rows for record in records],
         "Tested on": [tested_by(record) for record in records],
     }
-    run = Section("Data and design", f"With {versions(records[0])}.", tables=[Table.by_column(columns)])
+    run = Section(
+        "Data and methods",
+        f"With {versions(records[0])}.",
+        tables=[Table.by_column(columns)],
+        found=f"Every model was tested on the same {len(records)} data sets.",
+    )
     return [
         Question("Trust", "Can I trust this run?", [_checks(sets), trust.warnings_section(warnings)]),
         Question("Ranking", "How do the models rank?", [_mean_ranks(sets)]),

@@ -2,7 +2,8 @@
 
 import polars as pl
 
-from polareval._core.options import listing
+from polareval._analysis import in_prose
+from polareval._core.options import listing, quoted
 from polareval._display import without_addresses
 from polareval._record import Record
 from polareval.report._standings import Standings, counted, in_order
@@ -14,8 +15,11 @@ _RULES = {"best": "the best estimate", "one_se": "the first listed model within 
 
 def tested_by(record: Record) -> str:
     """How the models were tested, in a few words."""
+    if record.facts.split.scheme == "backtest":
+        settings = record.facts.split.settings
+        return f"{settings['series']:,} series, {counted(settings['cutoffs'], 'cutoff')}, up to {counted(settings['steps'], 'step')} ahead"
     if not record.problem.has_truth:
-        return f"a {record.problem.target_title.lower()} per {record.problem.unit}"
+        return f"one {record.problem.target_title.lower()} per {record.problem.unit}"
     if record.design == "leave_one_out":
         return "leave-one-out"
     folds, repeats = record.fits["fold"].n_unique(), record.fits["repeat"].n_unique()
@@ -53,7 +57,14 @@ def _design(standings: Standings) -> Section:
         rows.append(("Sliced by", listing(facts.by, 20)))
     rows += [("Split", Cell(without_addresses(str(facts.split)), code=True))]
     rows += [("Weighted", "yes" if problem.weighted else "no")]
-    rows.append(("Winner", f"{_RULES[results.rule]}, by {standings.metric.title}"))
+    if facts.order_by is not None:
+        rows.append(("Time order", "that of the rows" if facts.order_by == "row" else facts.order_by))
+    if len(results.models) > 1:
+        kept = "" if facts.champion is None else f", among those shown to beat the champion {quoted(facts.champion)}"
+        pairs = results.statistics.pairs(standings.metric)
+        allowance = f", with Holm's allowance for {tests:,} pairs" if (tests := pairs["p_value"].count()) > 1 else ""
+        rows.append(("Choice", f"{_RULES[results.rule]}, by {standings.metric.title}{kept}"))
+        rows.append(("Test", f"{in_prose(pairs['test'][0])} at alpha 0.05{allowance}"))
     summary = results.summary().drop_nulls("estimate")
     for (method,), own in summary.group_by("method", maintain_order=True):
         titles = ", ".join(metric.title for metric in results.metrics if metric.name in own["metric"])
@@ -64,7 +75,19 @@ def _design(standings: Standings) -> Section:
         )
         rows.append(("Intervals", f"{method}, for {titles}{some}"))
     rows.append(("Versions", versions(record)))
-    return Section("Data and design", "What is needed to repeat the run.", tables=[Table(["Item", "Value"], rows)])
+    size = counted(facts.rows_split, problem.unit)
+    found = f"{counted(len(results.models), 'model')} {'was' if len(results.models) == 1 else 'were'} scored on {size}"
+    found += (
+        ", each part of them by a fit that had not seen it."
+        if facts.features is not None and record.fits_per_model > 1
+        else "."
+    )
+    return Section(
+        "Data and methods",
+        "These details are for whoever checks or repeats the run.",
+        tables=[Table(["Item", "Value"], rows)],
+        found=found,
+    )
 
 
 def _models(standings: Standings) -> list[Section]:
@@ -73,13 +96,18 @@ def _models(standings: Standings) -> list[Section]:
         return []
     fits = record.fits.group_by("model").agg(pl.len(), pl.col("error").count())
     fits = in_order(fits, standings.models)
+    found = (
+        f"{fits['error'].sum():,} of the {fits['len'].sum():,} fits failed."
+        if fits["error"].sum()
+        else f"All {fits['len'].sum():,} fits succeeded."
+    )
     columns = {
         "Model": fits["model"],
         "Learner": [Cell(record.facts.learners.get(name, "made elsewhere"), code=True) for name in fits["model"]],
         "Fits": fits["len"],
         "Failed": fits["error"],
     }
-    return [Section("Models", "Each learner as it was given, best first.", tables=[Table.by_column(columns)])]
+    return [Section("Models", tables=[Table.by_column(columns)], found=found)]
 
 
 def sections(standings: Standings) -> list[Section]:

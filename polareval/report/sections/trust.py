@@ -7,14 +7,14 @@ import polars as pl
 
 from polareval._analysis import Findings
 from polareval._display import without_addresses
-from polareval.report._standings import counted
+from polareval.report._remarks import catches_nothing
+from polareval.report._standings import Standings, counted
 from polareval.report._tables import Table
 from polareval.report.formats.page import Card, Section
 
 CHECKS_TEXT = (
-    "The checks look for what makes a score too good to be true: a feature that gives the target away, row numbers, "
-    "copied rows or entities on both sides of the split, ignored time order, rare classes and a winner without skill. "
-    "A leak needs an answer before the scores are trusted; a note may have an honest cause."
+    "A leak is anything that tells a model the answer in the test, but will not in use, such as a copy of the answer among "
+    "its inputs. A leak must be cleared up before the scores are trusted; a note may have an honest cause."
 )
 
 
@@ -30,7 +30,12 @@ def _found(results: Findings, severity: str) -> list[str]:
 
 
 def leaks(results: Findings) -> list[str]:
-    return [_readable(detail, results) for severity in ("fault", "leak") for detail in _found(results, severity)]
+    labels = {"fault": "Reversed score", "leak": "Possible leak"}
+    return [
+        f"{label}: {_readable(detail, results)}"
+        for severity, label in labels.items()
+        for detail in _found(results, severity)
+    ]
 
 
 def warnings(results: Findings) -> list[str]:
@@ -43,9 +48,10 @@ def _tally(counts: dict[str, int]) -> str:
     return " and ".join(counted(count, noun) for noun, count in counts.items() if count)
 
 
-def card(runs: Collection[Findings]) -> Card:
+def card(runs: Collection[Findings], alarms: int = 0) -> Card:
+    """`alarms` are the warnings that only the report gives."""
     leaked, noted = (sum(len(_found(each, severity)) for each in runs) for severity in ("leak", "note"))
-    warned = sum(len(warnings(each)) for each in runs)
+    warned = sum(len(warnings(each)) for each in runs) + alarms
     remarks = _tally({"warning": warned, "note": noted})
     note = f"See {remarks} below." if remarks else "The run raised no warning."
     if faults := sum(len(_found(each, "fault")) for each in runs):
@@ -54,7 +60,12 @@ def card(runs: Collection[Findings]) -> Card:
         )
     if leaked:
         return Card("Checks", counted(leaked, "possible leak"), "The scores may be too good to be true.", alarming=True)
-    return Card("Checks", "No leak found" if all(each.checks is not None for each in runs) else "Not run", note)
+    checked = all(each.checks is not None and each.record.facts.features is not None for each in runs)
+    if alarms:
+        return Card("Checks", counted(warned, "warning"), "At its threshold, the model catches nothing.", alarming=True)
+    if any(each.record.problem.source != "rows" for each in runs):
+        return Card("Checks", counted(warned, "warning") if warned else "No warning", "See below." * bool(warned))
+    return Card("Checks", "No leak found" if checked else "Leaks not checked", note)
 
 
 def findings_table(results: Findings) -> pl.DataFrame:
@@ -70,13 +81,15 @@ def checks(results: Findings) -> Section:
     if results.checks is not None:
         leaked, noted = (len(_found(results, severity)) for severity in ("leak", "note"))
         if not leaked + noted + (faults := len(_found(results, "fault"))):
-            return Section("Checks for leaks", CHECKS_TEXT, found="The checks found nothing.")
+            return Section.one_line("Checks for leaks", "They found no sign that the models were told the answers.")
         found = f"The checks found {_tally({'reversed score': faults, 'possible leak': leaked, 'note': noted})}."
         return Section("Checks for leaks", CHECKS_TEXT, tables=[Table.of(findings_table(results))], found=found)
-    if not results.record.problem.has_truth:
-        why = "They need a model's features and training rows, and these results hold only a score per item."
+    if results.record.problem.source != "rows":
+        why = (
+            f"They need a model's inputs and training rows, and these results hold only {results.record.problem.unit}s."
+        )
     elif results.record.facts.features is None:
-        why = "The predictions were made elsewhere, so the features are unknown. Run pe.diagnose.leaks on the training data."
+        why = "The predictions were made elsewhere, so nothing here shows whether the models saw the answers. pe.diagnose.leaks checks training data."
     else:
         why = "This run was made without them. Run it again with checks=True (checks = true in a spec)."
     return Section.left_out("Checks for leaks", why)
@@ -84,7 +97,14 @@ def checks(results: Findings) -> Section:
 
 def warnings_section(raised: list[str]) -> Section:
     if not raised:
-        return Section("Warnings", found="There are none.")
-    text = "A warning tells of a failed fit, an undefined score, rows that were left out or a doubtful setting."
-    found = f"There {'is' if len(raised) == 1 else 'are'} {counted(len(raised), 'warning')}."
-    return Section("Warnings", text, found=found, warnings=raised)
+        return Section.one_line("Warnings", "There are none.")
+    return Section(
+        "Warnings",
+        found=f"There {'is' if len(raised) == 1 else 'are'} {counted(len(raised), 'warning')} to read before you rely on the scores.",
+        warnings=raised,
+    )
+
+
+def sections(standings: Standings) -> list[Section]:
+    results = standings.results
+    return [checks(results), warnings_section([*catches_nothing(results, standings.winner), *warnings(results)])]

@@ -1,19 +1,27 @@
-"""Which model, how sure, and which figure to quote."""
+"""The first screen: which model, how sure, and which figure to quote."""
 
-from polareval._analysis import expectation, margin_sentence
-from polareval._core.options import brief_listing
-from polareval._display import percent
+import re
+
+from polareval._analysis import Verdict
+from polareval._display import percent, with_intervals
+from polareval.report._digest import Digest
+from polareval.report._meanings import meaning
+from polareval.report._remarks import catches_nothing, margin_sentence
 from polareval.report._standings import Standings
 from polareval.report._tables import estimates, per_model
-from polareval.report.formats.page import Card, Section, Verdict
+from polareval.report.formats.page import Card, FirstScreen, Section
 from polareval.report.sections import trust
 
+_SOURCES = {
+    "final": "On the final test, whose rows played no part in the choice. The ranking below is from the rows that made it.",
+    "corrected": "A little less than the ranking below says, since coming first takes some luck.",
+    "uncorrected": "Not corrected for the luck of coming first.",
+    "measured": "",
+}
 
-def tie_words(rivals: list[str]) -> str:
-    """The end of a headline."""
-    if not rivals:
-        return ""
-    return f", in a statistical tie with {rivals[0] if len(rivals) == 1 else f'{len(rivals)} other models'}"
+
+def paragraphs(text: str | None) -> list[str]:
+    return [own for own in re.split(r"\n\s*\n", text or "") if own.strip()]
 
 
 def shown_to(verb: str, count: int, rivals: int) -> str:
@@ -24,63 +32,75 @@ def shown_to(verb: str, count: int, rivals: int) -> str:
     return f"It is shown to {verb} {'each' if count == rivals else count} of its {rivals} rivals."
 
 
-def _quote(standings: Standings, winner: str) -> Card:
-    results, metric = standings.results, standings.metric
-    own = standings.table.filter(model=winner)
-    if results.final is not None and results.final.name == winner:
-        own = results.final.summary.filter(metric=metric.name)
-        note = f"On the final test, whose {own['rows'].item():,} rows played no part in the choice."
-        if own["estimate"].item() is None:
-            note = "It is undefined on the rows of the final test. Set more rows aside."
-    elif len(standings.candidates) == 1:
-        note = "As measured, since there was no choice to correct for."
-    elif results.statistics.can_measure(metric) and (expected := expectation(results)) is not None:
-        own = expected.with_columns(estimate="corrected")
-        note = f"Corrected for the luck of being chosen among {len(standings.candidates)} models, by resampling."
-    else:
-        note = "Not corrected for the luck of being chosen, so it may be a little optimistic."
-    [cell] = estimates(own)
-    interval = "With its 95% interval. " if cell.aside else ""
-    return Card(f"Figure to quote: {metric.title}", cell.text, interval + note, cell.aside)
+def _quote(verdict: Verdict) -> Card:
+    (figures, source), title = verdict.expected, verdict.metric.title
+    if verdict.findings.faults:
+        return Card(title, "No figure to quote", "Clear up what the checks found first.")
+    text, _, aside = with_intervals([figures], verdict.decimals)[0].partition(" ")
+    if (
+        source == "measured"
+        and len(verdict.candidates) > 1
+        and not verdict.findings.statistics.can_measure(verdict.metric)
+    ):
+        source = "uncorrected"
+    note = _SOURCES[source].replace("less", "less" if verdict.metric.sign > 0 else "more")
+    return Card(
+        f"Figure to quote: {title}",
+        text,
+        ("The true figure very likely lies within the brackets. " * bool(aside) + note).strip(),
+        aside,
+    )
 
 
-def _sureness(standings: Standings, winner: str, tied: int) -> Card:
-    rivals = len(standings.candidates) - 1
-    if not rivals:
-        return Card("How sure", "No rival", "There is no other model to test it against.")
-    beaten = len(standings.against_winner.filter(finding="worse"))
-    note = shown_to("beat", beaten, rivals)
-    share = standings.table.filter(model=winner)["p_best"].item()
-    if share is None:
-        return Card("How sure", "A statistical tie" if tied else "No tie", note)
-    return Card("How sure", f"Best in {percent(share)}", note, "of resamples")
+def _sureness(standings: Standings, verdict: Verdict) -> list[Card]:
+    if (gate := standings.results.gate) is not None:
+        return [Card("Gate", "Passed" if gate else "Failed", "The reason stands below.", alarming=not gate)]
+    if not (rivals := len(verdict.rivals)):
+        return []
+    share = standings.table.filter(model=verdict.winner)["p_best"].item()
+    note = shown_to("beat", rivals + 1 - len(verdict.tied), rivals)
+    if share is not None:
+        often = "nearly all" if share > 0.99 else "hardly any" if share < 0.01 else f"about {percent(share)} of"
+        note += f" It would come first in {often} tests like this one."
+    return [Card("How sure", "Too close to call" if len(verdict.tied) > 1 else "A clear lead", note)]
 
 
 def _final_test(standings: Standings) -> list[Section]:
-    if (final := standings.results.final) is None:
+    results = standings.results
+    if (final := results.final) is None:
         return []
     columns = [
-        (metric.title, estimates(final.summary.filter(metric=metric.name))) for metric in standings.results.metrics
+        (each.title, estimates(final.summary.filter(metric=each.name), decimals=results.decimals(each)))
+        for each in results.metrics
     ]
-    methods = "; ".join(final.summary["method"].unique(maintain_order=True))
-    text = f"Refitted, and scored once on rows that played no part in choosing it, with 95% intervals ({methods})."
-    if standings.selection is not None and standings.selection.model == final.name:
-        text += " Quote these figures."
-    else:
-        text += " It won under the rule of the run, which was changed afterwards."
-    return [Section("Final test", text, tables=per_model([final.name], columns, None, None))]
+    found = f"These are the figures to quote, from {final.summary['rows'][0]:,} rows that were kept aside until the choice was made."
+    if results.faults:
+        found = "These figures are from rows that were kept aside, but a leak would flatter them too."
+    elif standings.winner != final.name:
+        found = "This model won under the rule of the run, which was changed afterwards."
+    return [Section("Final test", tables=per_model([final.name], columns, None, ()), found=found)]
 
 
-def verdict(standings: Standings) -> Verdict:
-    results, selection = standings.results, standings.selection
-    warnings, leaks = trust.warnings(results), trust.leaks(results)
-    if selection is None:
-        reason = f"None has a value of {standings.metric.title}. The warnings say why."
-        return Verdict("No model can win", reason, warnings, leaks, [trust.card([results])])
-    winner, *tied = selection.tied
-    headline = f"{winner} wins{tie_words(tied)}" if len(standings.candidates) > 1 else f"{winner} is the only candidate"
-    reason = selection.reason
-    if standings.margins is not None:
-        reason += f" {margin_sentence(results, winner, brief_listing)}"
-    cards = [_quote(standings, winner), _sureness(standings, winner, len(tied)), trust.card([results])]
-    return Verdict(headline, reason, warnings, leaks, cards, _final_test(standings))
+def header(digest: Digest) -> FirstScreen:
+    standings, results = digest.field, digest.results
+    cards = [trust.card([results], len(alarms := catches_nothing(results, standings.winner)))]
+    if standings.verdict is not None:  # of periods, a figure for all the rows together would hide the latest
+        cards = [
+            *[_quote(standings.verdict)] * (results.periods is None),
+            *_sureness(standings, standings.verdict),
+            *cards,
+        ]
+    remarks = [*(gate.text for gate in digest.gates), *alarms]
+    remarks += [margin_sentence(standings)] if standings.margins is not None and results.gate is None else []
+    headline, *rest = digest.verdict
+    return FirstScreen(
+        headline.removesuffix("."),
+        " ".join(rest),
+        trust.warnings(results),
+        trust.leaks(results),
+        cards,
+        _final_test(standings),
+        remarks,
+        paragraphs(results.notes),
+        meaning(results, digest.metric),
+    )

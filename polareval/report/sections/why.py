@@ -8,9 +8,8 @@ import numpy as np
 import polars as pl
 
 from polareval import charts
-from polareval._analysis import Findings
-from polareval._core.options import is_number, listing, quoted
-from polareval._display import alike, without_addresses
+from polareval._core.options import is_number, listing, spoken
+from polareval._display import without_addresses, written
 from polareval.report._standings import Standings, direction, in_order
 from polareval.report._tables import Cell, Table, estimates
 from polareval.report.formats.page import Figure, Section
@@ -20,15 +19,9 @@ _FEATURES = 20  # listed per model
 _CHOICES = 10
 
 
-def _left_out(results: Findings, title: str, how: str) -> Section:
-    if results.record.facts.features is None:
-        return Section.left_out(title, "It needs the models to be fitted here, by evaluate or a spec's [models].")
-    return Section.left_out(title, how)
-
-
 def _leaders(standings: Standings) -> tuple[list[str], str]:
     """The models to draw, the winner first, and the words for them if they are not all."""
-    winner = [standings.selection.model] if standings.selection else []
+    winner = list(filter(None, [standings.winner]))
     models = list(dict.fromkeys([*winner, *standings.candidates]))
     return models[:_DRAWN], f", for the {_DRAWN} leading models" if len(models) > _DRAWN else ""
 
@@ -36,20 +29,20 @@ def _leaders(standings: Standings) -> tuple[list[str], str]:
 def _importance(standings: Standings) -> Section:
     results, title = standings.results, "Feature importance"
     if results.importance is None:
-        return _left_out(results, title, "To measure it, run with importance=True (importance = true in a spec).")
+        return Section.left_out(title, "To measure it, run with importance=True (importance = true in a spec).")
     table, (leaders, scope) = in_order(results.importance, standings.models).drop_nulls("estimate"), _leaders(standings)
     if (drawn := in_order(table, leaders)).is_empty():
         return Section.left_out(title, "No model has a value on every fold. The warnings say why.")
     relied = table.filter(pl.col("lower") > 0, model=leaders[0])["feature"]
-    found = f"No single feature is shown to matter to {quoted(leaders[0])}."
+    found = f"No single feature is shown to matter to {spoken(leaders[0])}."
     if len(relied):
-        found = f"{quoted(leaders[0])} is shown to rely on {listing(relied, 5)}."
+        found = f"{spoken(leaders[0])} is shown to rely on {listing(relied, 5)}."
     text = (
         f"How much {standings.metric.title} worsens when a feature is shuffled among the test rows, with 95% intervals. "
         "Features that carry the same information hide one another."
     )
     figure = Figure(
-        f"Worsening of {standings.metric.title}{scope}", charts.importance(drawn, palette=results.models), True
+        f"Worsening of {standings.metric.title}{scope}", charts.importance(drawn, palette=standings.palette), True
     )
     top = table.filter(pl.int_range(pl.len()).over("model") < _FEATURES)
     columns = {"Model": top["model"], "Feature": top["feature"], "Worsening (95% interval)": estimates(top)}
@@ -61,22 +54,25 @@ def _learning_curve(standings: Standings) -> Section:
     results, title = standings.results, "Learning curve"
     if results.learning_curve is None:
         how = "To see what more rows would bring, pass learning_curve= to report (learning_curve = true in a spec)."
-        return _left_out(results, title, how)
+        return Section.left_out(title, how)
     (leaders, scope), figures, tables, found = _leaders(standings), [], [], ""
     for metric in results.metrics:
         if (table := in_order(results.learning_curve.filter(metric=metric.name), standings.models)).is_empty():
             continue
         if len(drawn := in_order(table, leaders).drop_nulls("estimate")):
-            chart = charts.learning_curve(drawn.with_columns(metric=pl.lit(metric.title)), palette=results.models)
+            chart = charts.learning_curve(drawn.with_columns(metric=pl.lit(metric.title)), palette=standings.palette)
             figures.append(Figure(f"{metric.title}{scope}: {direction(metric)}", chart))
             last = drawn.filter(model=leaders[0]).sort("train_rows").tail(2)
             if metric == standings.metric and len(last) == 2:
-                (few, many), (before, after) = last["train_rows"], alike(last["estimate"].to_list())
-                found = f"From {few:,.0f} to {many:,.0f} training rows, the winner's {metric.title} goes from {before} to {after}."
+                (few, many), (before, after) = (
+                    last["train_rows"],
+                    written(last["estimate"].to_list(), results.decimals(metric)),
+                )
+                found = f"From {few:,.0f} to {many:,.0f} training rows, the {metric.title} of {spoken(leaders[0])} goes from {before} to {after}."
         both = pl.concat(
             [table, table.with_columns(estimate="train_estimate", lower=None, upper=None)], how="vertical_relaxed"
         )
-        cells = estimates(both)  # in one notation
+        cells = estimates(both, decimals=results.decimals(metric))
         columns = {
             "Model": table["model"],
             "Training rows": table["train_rows"].round().cast(pl.Int64),
@@ -86,7 +82,7 @@ def _learning_curve(standings: Standings) -> Section:
         tables.append(Table.by_column(columns, fold=f"The learning curve of {metric.title} as a table"))
     text = (
         "If a solid line still improves at its right end, more rows would help. "
-        "A wide gap to the dashed line, the score on the training rows, is overfitting."
+        "A wide gap to the dashed line, the score on the training rows, means that the model learns its rows by heart."
     )
     return Section(title, text, figures, tables, found=found)
 
@@ -108,20 +104,31 @@ def _spread(values: list[Any]) -> str:
 
 def _tuning(standings: Standings) -> Section:
     fits = in_order(standings.results.record.fits.drop_nulls("params"), standings.models)
-    rows, steady = [], 0
+    rows, unsteady = [], set()
     for model, texts in fits.group_by("model", maintain_order=True).agg("params").rows():
         chosen = [json.loads(text) for text in texts]
         for name in dict.fromkeys(name for params in chosen for name in params):
             values = [params[name] for params in chosen if name in params]
-            steady += all(value == values[0] for value in values)
+            unsteady |= {name for value in values if value != values[0]}
             rows.append((model, Cell(name, code=True), len(values), _spread(values)))
     if not rows:
         how = "No model chose a setting. Wrap one in tune.Tuned or tune.Threshold (grid or threshold in a spec)."
-        return _left_out(standings.results, "Tuning", how)
+        return Section.left_out("Tuning", how)
     text = "What each fit chose, from its own training rows. A choice that changes from fit to fit matters little or is unsure."
-    found = f"Settings that were the same in every fit: {steady} of {len(rows)}."
+    found = (
+        "Every fit chose the same settings."
+        if not unsteady
+        else f"The fits chose different values for {listing(sorted(unsteady), 3)}."
+    )
     return Section("Tuning", text, tables=[Table(["Model", "Setting", "Fits", "Chosen"], rows)], found=found)
 
 
 def sections(standings: Standings) -> list[Section]:
+    if standings.results.record.facts.features is None:
+        return [
+            Section.left_out(
+                "Importance, learning curve and tuning",
+                "They need the models to be fitted here, by evaluate or a spec's [models].",
+            )
+        ]
     return [_importance(standings), _learning_curve(standings), _tuning(standings)]

@@ -8,8 +8,8 @@ for (const control of document.querySelectorAll(".control")) {
   const named = (step) => Object.fromEntries(columns.map((name, place) => [name, step[place]]));
 
   // All that is shown, the controls included, is drawn from these.
-  const places = models.map((model) => model.start);
-  let chosen = 0;
+  const memory = memoryFor(control);
+  let { places, chosen } = memory.recall() ?? { places: models.map((model) => model.start), chosen: 0 };
   let plotted;
 
   const points = (model) =>
@@ -37,6 +37,8 @@ for (const control of document.querySelectorAll(".control")) {
     slider.value = places[chosen];
     slider.setAttribute("aria-valuetext", `${step.threshold}: precision ${step.precision}, recall ${step.recall}`);
     control.querySelector("output").textContent = step.threshold;
+    for (const rate of control.querySelectorAll("[data-rate]")) rate.textContent = step[rate.dataset.rate];
+    memory.keep({ places, chosen });
     control.querySelector(".matrix caption").textContent = `${rows[chosen].cells[0].textContent}, cut at ${step.threshold}`;
     for (const cell of control.querySelectorAll("[data-count]")) cell.textContent = step[cell.dataset.count];
     rows.forEach((row, place) => {

@@ -1,6 +1,22 @@
 "use strict";
 const dataAfter = (element) => JSON.parse(element.nextElementSibling.textContent);
 
+// A reader's choices last through a reload, where the browser allows that.
+const memoryFor = (element) => {
+  const key = `polareval ${location.pathname} ${element.className} ${element.nextElementSibling.textContent.length}`;
+  const attempt = (act) => {
+    try {
+      return act();
+    } catch {
+      return null;
+    }
+  };
+  return {
+    recall: () => attempt(() => JSON.parse(sessionStorage.getItem(key))),
+    keep: (value) => attempt(() => sessionStorage.setItem(key, JSON.stringify(value))),
+  };
+};
+
 const onNewWidth = (element, act) => {
   let known = 0;
   new ResizeObserver(() => {
@@ -84,7 +100,7 @@ const ON_PAPER = { wide: 700, half: 340 }; // pixels of A4 within its margins
 
 async function draw(chart) {
   const spec = dataAfter(chart);
-  const fits = typeof spec.width === "number";
+  const fits = !spec.usermeta?.fixed && typeof spec.width === "number";
   const options = { mode: "vega-lite", renderer: "svg", actions: false, config: { background: "transparent" } };
   const sized = { ...spec, width: ROOMY, autosize: { type: "pad", resize: true } };
   const { view } = await vegaEmbed(chart, fits ? sized : spec, options);
