@@ -185,7 +185,7 @@ def test_the_clinical_table_and_its_report(tmp_path):
     )
     assert (table["apparent"] - table["optimism"]).to_list() == pytest.approx(estimates(results))
     page = results.report(tmp_path / "page.html").read_text(encoding="utf-8")
-    assert "slope is corrected" in page and f'data-key="{np.count_nonzero(Y)}"' in page
+    assert "slope is corrected" in page and f'<td class="number">{np.count_nonzero(Y)}</td>' in page
     with pytest.raises(pe.InputError, match="no correction"):
         pe.Results.from_predictions(LOANS, "bad", "risk").optimism()
 

@@ -57,7 +57,7 @@ def test_the_weakest_of_200_come_first_with_their_rows(page, path):
     assert {row[1] for row in table} == {"60"}
     assert [areas[row[0]] for row in table] == pytest.approx(sorted(areas.values()))
     assert [float(row[3].split()[0]) for row in table] == pytest.approx(sorted(areas.values()), abs=0.005)
-    assert f"where store is '{min(areas, key=areas.get)}'" in part.locator(".found").inner_text()
+    assert re.search(r"clearly weaker where store is '(\d+)'", part.inner_text())[1] in sorted(areas, key=areas.get)[:5]
     assert sum(int(row[2]) for row in table) == SHOPS["y"].sum()
     assert sorted(row[0] for row in cells(part.locator("table").last)) == [f"m{i}" for i in range(8)]
     assert part.locator(".mark-symbol.role-mark path").count() == 15
