@@ -46,7 +46,11 @@ nav:
       - guides/first-comparison.md
       - guides/risk-model.md
       - guides/leaderboard.md
+      - guides/forecasts.md
       - guides/challenger.md
+      - guides/gate.md
+      - guides/monthly-check.md
+      - choosing.md
       - from-scikit-learn.md
       - gallery/README.md
   - Measuring:
@@ -58,7 +62,9 @@ nav:
   - Comparing:
       - evaluating.md
       - comparing.md
+      - watching.md
       - benchmarks.md
+      - forecasts.md
       - checks.md
       - weak-slices.md
       - explaining.md

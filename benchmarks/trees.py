@@ -7,7 +7,7 @@ import polareval as pe
 from benchmarks.experiments import classification
 from benchmarks.harness import OURS, Race, workload
 
-UNPRUNED = {"criterion": "gini", "pruning": "none", "min_samples_leaf": 1}
+UNPRUNED = {"criterion": "gini", "pruning": "none", "min_samples_leaf": 1, "smoothing": 0}
 HELD_OUT = 20_000
 
 

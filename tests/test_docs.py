@@ -10,11 +10,15 @@ import os
 import re
 import shlex
 import shutil
+import sys
 import textwrap
+from contextlib import nullcontext
 from pathlib import Path
+from types import SimpleNamespace
 
 import polars as pl
 import pytest
+import yaml
 
 from polareval.spec._schema import Data, ModelSpec, Spec
 
@@ -23,6 +27,13 @@ GUIDES = sorted((ROOT / "docs" / "guides").glob("*.md"))
 PAGES = [ROOT / "README.md", ROOT / "gallery" / "README.md", *sorted((ROOT / "docs").glob("*.md")), *GUIDES]
 BLOCK = re.compile(r"^```(?P<language>\w*)\n(?P<code>.*?)^```(?:\n\n```text\n(?P<shown>.*?)^```)?", re.S | re.M)
 PICTURE = re.compile(r"!\[[^]]*\]\(([^)]+)\)")
+# MLflow is no dependency, so its recipe runs against the calls that it makes.
+MLFLOW = SimpleNamespace(
+    start_run=nullcontext,
+    log_metric=lambda key, value: float(value),
+    set_tag=lambda key, value: None,
+    log_artifacts=lambda local_dir, artifact_path: Path(local_dir, "report.html").stat(),
+)
 
 
 def run_shell(block, cli):
@@ -45,6 +56,7 @@ def test_blocks_run(page, cli, capsys, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copytree(ROOT / "specs", tmp_path / "specs")
     names = {"__name__": "manual"}
+    monkeypatch.setitem(sys.modules, "mlflow", MLFLOW)
 
     def run(language, code):
         if language == "python":
@@ -56,10 +68,9 @@ def test_blocks_run(page, cli, capsys, tmp_path, monkeypatch):
             shutil.rmtree(tmp_path / "from-toml")
             return printed
         if language == "yaml":  # a workflow's step, whose command the page also runs
-            assert all(
-                own.split(" || ")[0] in " ".join(text.replace("\\\n", " ").split())
-                for own in re.findall(r"polareval .*", code)
-            )
+            commands = [step["run"].strip() for step in yaml.safe_load(code) if "polareval" in step["run"]]
+            ran = " ".join(text.replace(code, "").replace("\\\n", " ").split())
+            assert commands and all(command in ran for command in commands)
             return ""
         assert language == "sh"
         return run_shell(code, cli)

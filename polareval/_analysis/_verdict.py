@@ -112,19 +112,35 @@ class Verdict:
         return len(self.tied) > 1 and self.champion is None and not self._is_simpler
 
     @property
+    def _passed(self) -> bool | None:
+        """Whether a challenger passed its gate, if there was one."""
+        gate = self.findings.gate
+        return gate.passed if gate is not None and "difference" in gate.table else None
+
+    def _all(self, rival: str) -> str:
+        return {1: f"its {rival}", 2: f"both its {rival}s"}.get(
+            len(self.rivals), f"all its {len(self.rivals):,} {rival}s"
+        )
+
+    @property
     def _lead(self) -> str:
         winner, tied, title = spoken(self.winner), self.tied[1:], self.metric.title
         if self.champion is not None:
+            champion = spoken(self.champion)
+            if self.winner != self.champion and self._passed is False:
+                return f"Do not switch yet: the gate failed, although {winner} is better than {champion} on the whole."
             if self.winner != self.champion:
-                return f"Switch to {winner}: it is shown to be better than {spoken(self.champion)}."
-            rivals = "its challenger" if len(self.rivals) == 1 else f"all {len(self.rivals):,} challengers"
-            return f"Keep {winner}: " + (
-                "no challenger is shown to be better." if tied else f"it is better than {rivals}."
+                return f"Switch to {winner}: it is shown to be better than {champion}."
+            finding = "no challenger is shown to be better" if tied else f"it is better than {self._all('challenger')}"
+            return (
+                f"You may replace {winner}: the gate passed, although {finding}."
+                if self._passed
+                else f"Keep {winner}: {finding}."
             )
         if self._is_simpler:
             return f"Choose {winner}: it is the first listed model that comes close to the best in {title}."
         if not tied:
-            return f"{winner} wins: it is better than {'its rival' if len(self.rivals) == 1 else f'all {len(self.rivals):,} others'}."
+            return f"{winner} wins: it is better than {self._all('rival')}."
         others = spoken(tied[0]) if len(tied) == 1 else f"{len(tied):,} other models"
         return f"No clear winner: {winner} and {others} are too close to call."
 
@@ -186,6 +202,8 @@ class Verdict:
             return "First clear up what the checks found."
         if absent := [name for name in findings.models if name not in self.candidates["model"]]:
             return f"See the warnings on {brief_listing(absent)}, which could not be ranked."
+        if self._passed is not None and self._passed == (self.winner == self.anchor == self.champion):
+            return "Switch if there is another reason to." if self._passed else "First see why the gate failed."
         if len(self.candidates) == 1:
             return "To judge that, compare it with a baseline or with the model in use."
         if len(self.tied) == 1 or self._is_simpler or self.winner != self.anchor:

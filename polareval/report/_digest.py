@@ -129,7 +129,7 @@ class Digest:
             items = written(self.estimates(self.metric)["rows"].to_list(), 0)
             columns += [
                 Column("Rank", ranks),
-                Column("Best in resamples", shares),
+                Column("Comes first in", shares),
                 Column(f"{record.problem.unit.capitalize()}s", items),
             ]
         return columns

@@ -182,3 +182,21 @@ def test_gaps_and_drift_from_a_spec(cli, tmp_path):
     assert document["gaps"][0]["a"] == "north" and document["gaps"][0]["upper"] < 0
     assert {"Gaps", "Drift"} <= set(openpyxl.load_workbook(tmp_path / "book.xlsx").sheetnames)
     assert "Gaps by site" in (tmp_path / "results" / "spec" / "report.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("lead", "options", "headline", "advice"),
+    [
+        (1.0, {"margin": 0.5}, "Do not switch yet", "First see why the gate failed."),
+        (1.0, {}, "Switch to new", "Use it"),
+        (0.0, {"require": "not_worse", "margin": 0.2}, "You may replace old", "Switch if"),
+        (0.0, {"margin": 0.1}, "Keep old", "Nothing"),
+    ],
+)
+def test_the_verdict_never_contradicts_the_gate(lead, options, headline, advice, tmp_path):
+    rng = np.random.default_rng(0)
+    y, noise = rng.random(1_000) < 0.5, rng.normal(size=1_000)
+    rows = pl.DataFrame({"y": y, "old": noise + y, "new": noise + y * (1 + lead)})
+    results = pe.Results.from_predictions(rows, "y", ["old", "new"], champion="old")
+    text = results.report(tmp_path / "r.md", gate=results.gate("new", **options)).read_text(encoding="utf-8")
+    assert f"**{headline}" in text and advice in text
