@@ -8,7 +8,7 @@ from polareval._analysis._importance import importance_of
 from polareval._analysis._learning import learning_points
 from polareval._analysis._method import in_prose
 from polareval._analysis._optimism import corrected_for_pessimism
-from polareval._analysis._periods import drift_between
+from polareval._analysis._periods import drift_between, unjudged_periods
 from polareval._analysis._selection import Rule, Selection, check_rule, choose, eligible
 from polareval._analysis._statistics import Statistics, StoredTables
 from polareval._analysis._verdict import Verdict
@@ -34,4 +34,5 @@ __all__ = [
     "importance_of",
     "in_prose",
     "learning_points",
+    "unjudged_periods",
 ]

@@ -13,6 +13,7 @@ from polareval._analysis._sources import HeldRows
 from polareval._analysis._statistics import Statistics
 from polareval._core import limits
 from polareval._core.columns import col, is_text
+from polareval._core.options import listing
 from polareval._core.random import Stream
 from polareval._core.times import dated
 from polareval._inference import Estimates, Measured, Spread, change_from, holm, summed_name
@@ -26,6 +27,16 @@ _PERIOD = pl.col("__period")
 _DRIFT_ROWS = 20_000  # per slice. With more, a PSI would change in the fourth decimal at most.
 _COSINES = 24  # of all periods together. The slowest of each say most about how far its mean can stray.
 _LATE = 0.1  # the share of a period's truths that may be missing, beyond the usual share
+_WAITING = 2  # periods with some truth that may await the rest
+
+
+def unjudged_periods(table: pl.DataFrame) -> str | None:
+    """Why the latest tested period of `Periods.table` no longer speaks for the present, if it does not."""
+    later = table.filter(pl.col("rows") > 0, pl.col("period") > pl.col("period").filter(pl.col("note").is_null()).max())
+    notes = listing(later["note"].unique(maintain_order=True))
+    return (
+        f"the {len(later):,} periods after it cannot be judged, being marked {notes}" if len(later) > _WAITING else None
+    )
 
 
 def _instant(reference: Any, dtype: pl.DataType) -> pl.Expr:
@@ -88,11 +99,14 @@ class Periods:
             time, parts[0].select(time).head(1).collect().to_series(), f"order_by column {record.facts.order_by!r}"
         )
         try:
-            parts[0].head(1).select(time.dt.truncate(self.every).dt.offset_by(self.every)).collect()
+            start = time.dt.truncate(self.every)
+            fits = parts[0].head(1).select(start.dt.offset_by(self.every) > start).collect().item()
         except (pl.exceptions.PolarsError, TypeError):
+            fits = False
+        if not fits:
             raise InputError(
                 f"every={self.every!r} is no duration that fits these times. Write it as '1d', '1w', '1mo' or '1q'."
-            ) from None
+            )
         rows = pl.concat(parts, how="diagonal_relaxed", parallel=False).filter(time.is_not_null())
         return rows.with_columns(__time=time, __period=time.dt.truncate(self.every))
 
@@ -130,7 +144,7 @@ class Periods:
         table = table.select("period", "rows", is_reference=is_reference & has_truth, note=note)
         if not table["is_reference"].any() or table["is_reference"].all():
             raise InputError(
-                f"the rows have {len(table):,} periods of {self.every}, from {table['period'][0]} to {table['period'][-1]}, and "
+                f"the periods of {self.every} begin from {table['period'][0]} to {table['period'][-1]}, and "
                 "some must lie before the reference and some after it. Change every= or reference=."
             )
         return table

@@ -139,6 +139,8 @@ class Verdict:
             )
         if self._is_simpler:
             return f"Choose {winner}: it is the first listed model that comes close to the best in {title}."
+        if not tied and len(self.candidates) < len(self.findings.models):
+            return f"{winner} is the best of the {len(self.candidates):,} models that could be ranked."
         if not tied:
             return f"{winner} wins: it is better than {self._all('rival')}."
         others = spoken(tied[0]) if len(tied) == 1 else f"{len(tied):,} other models"
@@ -222,8 +224,9 @@ class Verdict:
                 if more and self._nearest["difference"] * self.metric.sign > 0
                 else "Nothing speaks for a change."
             )
-        choice = "Take the simpler or cheaper one" if len(self.tied) == 2 else "Take the simplest or cheapest of them"
-        return f"{choice}, or {more} to settle it." if more and len(self.tied) == 2 else f"{choice}."
+        if len(self.tied) > 2:  # among many, some may be tied only for being erratic
+            return f"The first is the best bet, but it takes more {unit}s to rule out the others."
+        return "Take the simpler or cheaper one" + (f", or {more} to settle it." if more else ".")
 
     @cached_property
     def sentences(self) -> list[str]:

@@ -31,7 +31,10 @@ def _adjusted(scores: Floats, weights: Floats, bounds: tuple[float, float]) -> t
     item_means = known.sum(axis=0) / takers
     ability = inverse @ ((known - item_means) * seen).sum(axis=1)
     fitted = ability[:, None] + item_means - ability @ seen / takers
-    follows_fit = ~seen
+    follows_fit, shares = ~seen, weights / weights.sum()
+    means, low, high = np.where(seen, known, fitted) @ shares, np.nanmin(scores), np.nanmax(scores)
+    if np.isinf(bounds).all() and ((means < low) | (means > high)).any():  # as of percentages, whose range is not known
+        bounds = (low, high)
     fills = (fitted * follows_fit).sum(axis=1) / follows_fit.sum(axis=1)
     if ((fills < bounds[0]) | (fills > bounds[1])).any():
         # No scores on the items that it lacks could give some model its mean, so each fill is kept in range.
@@ -39,7 +42,6 @@ def _adjusted(scores: Floats, weights: Floats, bounds: tuple[float, float]) -> t
         filled = np.where(seen, known, fitted.clip(*bounds))
     else:
         filled = np.where(seen, known, fitted)
-    shares = weights / weights.sum()
     means, moving = filled @ shares, follows_fit * shares
     slopes = np.diag(moving.sum(axis=1)) - moving @ (seen / takers).T
     return means, (filled - means[:, None]) * shares + slopes @ inverse @ ((known - fitted) * seen)

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from polareval._core.columns import Column, Columns, as_list, col, name_of, sources, values_of
@@ -52,19 +53,40 @@ def _where(row: Mapping[str, Any], names: pl.Series | None) -> str:
     return str(row["time"]) if names is None else f"series {quoted(names[row['series']])} at {row['time']}"
 
 
+def _calendars(dtype: pl.DataType) -> list[pl.Expr]:
+    """How far each `time` lies after the one `before`: plainly, and in months, on the local clock and in working days."""
+    before = pl.col("before")
+    plain = _TIME.to_physical() - before.to_physical()
+    if not dtype.is_temporal():
+        return [plain.round_sig_figs(6) if dtype.is_float() else plain]
+    months = [own.dt.year() * 12 + own.dt.month() for own in (_TIME, before)]
+    local = [own.cast(pl.Datetime) if dtype == pl.Date else own.dt.replace_time_zone(None) for own in (_TIME, before)]
+    working = pl.when((_TIME.dt.weekday() < 6).all()).then(pl.business_day_count(before.dt.date(), _TIME.dt.date()))
+    return [plain, months[0] - months[1], (local[0] - local[1]).to_physical(), working]
+
+
+def _steps(rows: pl.DataFrame, windows: pl.DataFrame) -> pl.Series:
+    """How many times ahead each forecast is, on the coarsest calendar that holds all the times and cutoffs.
+
+    Where none fits, as for trading hours, a forecast's `place` among those from its cutoff serves.
+    """
+    ahead = rows.select("time", before="cutoff").unique()
+    apart = windows.select(time="cutoff", before=_CUTOFF.shift()).filter(windows["series"] == windows["series"].shift())
+    spans, fitting = pl.concat([ahead, apart]).unique(), []
+    for size in [] if ahead["time"].dtype.is_float() else _calendars(ahead["time"].dtype):
+        table = spans.with_columns(size=size.cast(pl.Int64))
+        if (table["size"].fill_null(0) > 0).all() and table.n_unique(["before", "size"]) == len(table):
+            table = table.with_columns(step=pl.col("size") // np.gcd.reduce(table["size"].to_numpy()))
+            fitting.append(table.join(ahead, ["time", "before"], "semi").select("time", "step", cutoff="before"))
+    best = min(fitting, key=lambda table: table["step"].to_numpy().max(), default=None)
+    if best is None or best["step"].n_unique() > 2 * rows["place"].n_unique():
+        return rows["place"]
+    return rows.select("time", "cutoff").join(best, ["time", "cutoff"], "left", maintain_order="left")["step"]
+
+
 def _check_even(steps: pl.DataFrame, names: pl.Series | None) -> None:
     """`steps` has each `time` of a history with the one `before`. They must be one step apart on some calendar."""
-    before, calendars = pl.col("before"), [_TIME.to_physical() - pl.col("before").to_physical()]
-    if steps["time"].dtype.is_float():
-        calendars = [calendars[0].round_sig_figs(6)]
-    elif steps["time"].dtype.is_temporal():
-        months = [own.dt.year() * 12 + own.dt.month() for own in (_TIME, before)]
-        local = [
-            own.cast(pl.Datetime) if steps["time"].dtype == pl.Date else own.dt.replace_time_zone(None)
-            for own in (_TIME, before)
-        ]
-        working = pl.when((_TIME.dt.weekday() < 6).all()).then(pl.business_day_count(before.dt.date(), _TIME.dt.date()))
-        calendars += [months[0] - months[1], (local[0] - local[1]).to_physical(), working]
+    calendars = _calendars(steps["time"].dtype)
     if any(steps.select((size.min() == size.max()) & (size.min() > 0)).item() for size in calendars):
         return
     gap = steps.filter(calendars[0] == calendars[0].max()).row(0, named=True)
@@ -112,6 +134,18 @@ def _scales(history: pl.DataFrame, windows: pl.DataFrame, names: pl.Series | Non
             "Pass the history of every series, with its name spelt as in the backtest."
         )
     return table.select(pl.when(pl.col("scale") > 0).then(pl.col(*SCALES.values()) / pl.col("changes")))
+
+
+def _check_same_truth(history: pl.DataFrame, rows: pl.DataFrame, names: pl.Series | None) -> None:
+    """A history in other units would scale the errors wrongly. The first few series show that, and revisions pass."""
+    both = rows.filter(_SERIES < 10).join(history.filter(_SERIES < 10), ["series", "time"], suffix="_past")
+    own, past = pl.col("truth"), pl.col("truth_past")
+    if 2 * len(odd := both.filter((own - past).abs() > 0.2 * own.abs())) > len(both):
+        row = odd.sort("series", "time").row(0, named=True)
+        raise InputError(
+            f"the history has {row['truth_past']:g} for {_where(row, names)}, where the backtest has {row['truth']:g}, and most "
+            "other times that both hold differ too. Give them the same unit."
+        )
 
 
 def _history(
@@ -219,15 +253,16 @@ def read_backtest(
         )
     windows = rows.select("series", "cutoff").unique().sort("series", "cutoff").with_row_index("window")
     rows = rows.join(windows, ["series", "cutoff"], "left", maintain_order="left").with_columns(
-        step=_TIME.rank("max").over("window").cast(pl.Int64)
+        place=_TIME.rank("max").over("window").cast(pl.Int64)
     )
-    lengths = rows.group_by("window").agg(expected=(pl.len().cast(pl.Int64) + 1) * pl.len() // 2, found=pl.sum("step"))
+    lengths = rows.group_by("window").agg(expected=(pl.len().cast(pl.Int64) + 1) * pl.len() // 2, found=pl.sum("place"))
     if (lengths["expected"] != lengths["found"]).any():
         again = rows.filter(pl.struct("window", "time").is_duplicated()).row(0, named=True)
         raise InputError(
             f"the backtest has several rows for {_where(again, names)} from the cutoff {again['cutoff']}. Keep one, and give each model a column of its own."
         )
 
+    steps = frame["step"] if "step" in frame else _steps(rows, windows)
     known = {"truth": _numbers(frame, "truth", truth, "Wait for them")}
     if weight is not None:
         known["weight"] = _numbers(frame, "weight", weight, "Fill them in")
@@ -237,7 +272,7 @@ def read_backtest(
     carried |= {
         name_of(cutoff): rows["cutoff"],
         name_of(time): times,
-        "step": frame.get_column("step", default=rows["step"]),
+        "step": steps,
     }
     check_names("by", list(map(name_of, as_list(by))), ())
     for column in (column for column in as_list(by) if name_of(column) not in carried or not isinstance(column, str)):
@@ -258,6 +293,7 @@ def read_backtest(
         check_whole("season", season, 1)
         roles = {"truth": truth, "time": time} | ({} if series is None else {"series": series})
         past = _in_order(_history(past, roles, names, times), names, season)
+        _check_same_truth(past, rows.with_columns(known["truth"].alias("truth")), names)
         scales = _scales(past, windows, names, season)
         own |= {column.name: column.gather(rows["window"]) for column in scales}
         if flat := windows.filter(scales["scale"].is_null())["series"].n_unique():
@@ -312,7 +348,7 @@ def read_backtest(
         "scheme": "backtest",
         "series": len(windows["series"].unique()),
         "cutoffs": windows["cutoff"].n_unique(),
-        "steps": rows["step"].max(),
+        "steps": (steps if steps.dtype.is_integer() else rows["place"]).max(),
     }
     return Reading(
         problem=replace(problem, metrics=tuple(chosen)),

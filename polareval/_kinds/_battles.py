@@ -90,9 +90,11 @@ class Battles(Problem):
                     own, len(rated)
                 )
         variance = np.diagonal(covariance, axis1=1, axis2=2) * _POINTS**2
-        between = Spread(
-            (of_pairs(variance, np.add) - 2 * covariance * _POINTS**2).clip(0), of_pairs(degrees, np.minimum)
-        )
+        with np.errstate(divide="ignore", invalid="ignore"):  # Satterthwaite's, but the two may rest on the same groups
+            shared = np.fmin(
+                of_pairs(variance, np.add) ** 2 / of_pairs(variance**2 / degrees, np.add), of_pairs(degrees, np.maximum)
+            )
+        between = Spread((of_pairs(variance, np.add) - 2 * covariance * _POINTS**2).clip(0), shared)
         estimates = Estimates(
             values=1000 + _POINTS * values,
             own=Spread(variance.clip(0), degrees),
@@ -146,7 +148,7 @@ def _unrated(wins: Floats, names: pl.Series) -> list[str]:
     causes = {
         "never lost or tied": never_lost,
         "never won or tied": never_won,
-        "lacks wins or losses that link it to the rest": ~rated & ~never_lost & ~never_won,
+        "had no wins and losses that link up with the rest": ~rated & ~never_lost & ~never_won,
     }
     notes = [
         f"{listing(names.gather(np.flatnonzero(own)))} {cause}, so no finite rating fits, and none is given. Collect more votes."

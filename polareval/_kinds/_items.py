@@ -37,7 +37,7 @@ class Items(Problem):
     why_no_probabilities = "Each item came with its score, so there are no predictions to cut or to check."
 
     def with_metric(self, higher_is_better: bool | None, bounds: tuple[float, float]) -> "Items":
-        title = self.trusted or self.target
+        title = "people's score" if self.trusted else self.target
         title = title if self.repeats in (None, "mean") else f"{title} ({self.repeats})"
         return replace(self, metrics=(KindMetric.named(self.target, title, higher_is_better, bounds),))
 
@@ -47,16 +47,16 @@ class Items(Problem):
     @property
     def basis(self) -> str:
         judged = (
-            f" of {quoted(self.trusted)}, estimated with the help of the judge {quoted(self.target)}"
+            f" of what people would give, estimated from their scores in {quoted(self.trusted)} and the judge's in {quoted(self.target)}"
             if self.trusted
             else ""
         )
         if self.task is None:
             return f"Means{judged}"
         return (
-            f"Macro averages{judged} (each task counts alike)"
+            f"Means{judged}, with each task counting alike (the macro average)"
             if self.average == "macro"
-            else f"Micro averages{judged} (each item counts alike)"
+            else f"Means{judged}, with each item counting alike (the micro average)"
         )
 
     @property
@@ -122,7 +122,9 @@ class Items(Problem):
         if not self.trusted:
             return {}
         sample, unbounded = self.sample(record), (-np.inf, np.inf)
-        helped, alone = (judged_estimates(sample, unbounded, paired=False, uses_judge=used) for used in (True, False))
+        helped, alone = (
+            judged_estimates(sample, self.metrics[0].bounds, paired=False, uses_judge=used) for used in (True, False)
+        )
         people = {name: pl.col(f"trusted {name}") for name in sample.columns}
         errors = sample.table.with_columns(
             (pl.col(name) - own).alias(f"trusted {name}") for name, own in people.items()
@@ -130,7 +132,8 @@ class Items(Problem):
         bias = judged_estimates(replace(sample, table=errors), unbounded, paired=False, uses_judge=False)
         labels = np.array(sample.table.select(own.count() for own in people.values()).row(0))
         with np.errstate(divide="ignore", invalid="ignore"):
-            worth = np.fmin(labels * alone.own.variance[0] / helped.own.variance[0], len(sample.table))
+            widths = [np.subtract(*each.intervals(0.95))[0] for each in (alone, helped)]
+            worth = np.fmin(labels * (widths[0] / widths[1]) ** 2, len(sample.table))
         table = {
             "model": record.models,
             "judged": item_estimates(sample, unbounded, paired=False).values[0],

@@ -17,7 +17,7 @@ class Regression(Problem):
     name = "regression"
     output = "prediction"
     sections: ClassVar[tuple[str, ...]] = ("no threshold", "no calibration", "weak slices", "errors")
-    why_no_probabilities = "The target is a number, so the models give no scores of a class."
+    why_no_probabilities = "This does not apply to predicting a number."
     fit_metric = "r2", 0.0
 
     def default_metrics(self, *, ranking: bool, labels: bool) -> list[Metric]:

@@ -931,6 +931,8 @@ class Results:
         """
         from polareval.report import write_report
 
+        if not isinstance(gate, Gate | None):
+            raise InputError(f"gate={gate!r} cannot be shown. Pass what Results.gate returned.")
         findings = findings_of(self).adding(margin, weak_slices, learning_curve).titled(title, notes)
         findings = findings if gate is None else replace(findings, gate=gate)
         return write_report(

@@ -2,11 +2,12 @@
 
 import polars as pl
 
-from polareval._analysis import Findings
+from polareval._analysis import Findings, unjudged_periods
 from polareval._core.options import listing, quoted, spoken
 from polareval._display import period_names, with_intervals, written
 
 _CLEAR_DRIFT = (pl.col("psi") > 0.25) & (pl.col("p_value") < 0.001)  # the customary limit, and more than chance
+_SOME_DRIFT = (pl.col("psi") > 0.1) & (pl.col("p_value") < 0.001)
 
 
 def named_periods(results: Findings) -> pl.DataFrame:
@@ -16,14 +17,11 @@ def named_periods(results: Findings) -> pl.DataFrame:
 
 def _latest_drift(results: Findings, periods: pl.DataFrame) -> str:
     assert results.period_drift is not None
-    moved = results.period_drift.filter(_CLEAR_DRIFT, period=periods["period"][-1]).sort("psi", descending=True)[
-        "column"
-    ]
-    return f"In {periods['name'][-1]}, " + (
-        f"the values of {listing(moved, 3)} are unlike those of the reference."
-        if len(moved)
-        else "the inputs that are watched look as they did."
-    )
+    latest = results.period_drift.filter(period=periods["period"][-1]).sort("psi", descending=True)
+    for shown, finding in ((_CLEAR_DRIFT, "are unlike"), (_SOME_DRIFT, "have moved somewhat from")):
+        if len(moved := latest.filter(shown)["column"]):
+            return f"In {periods['name'][-1]}, the values of {listing(moved, 3)} {finding} those of the reference."
+    return f"In {periods['name'][-1]}, the inputs that are watched look much as they did."
 
 
 def period_sentences(results: Findings) -> list[str]:
@@ -45,12 +43,15 @@ def period_sentences(results: Findings) -> list[str]:
     now, before = written([row["estimate"], row["estimate"] - row["change"]], decimals)
     if alerts.is_empty():
         figures = f"Its {metric.title} was {now} in {row['name']}, against {before} in {span}."
-        return [
-            f"No alert: {model} is not shown to have got worse.",
-            figures,
-            _latest_drift(results, periods),
-            "Keep watching.",
-        ]
+        if stale := unjudged_periods(periods):
+            return [
+                f"Nothing is known since {row['name']}: {stale}.",
+                figures,
+                _latest_drift(results, periods),
+                "Look into their truths.",
+            ]
+        lead = f"No alert: {model} is not shown to have got worse."
+        return [lead, figures, _latest_drift(results, periods), "Keep watching."]
     lead = f"Alert: the {metric.title} of {model} {'fell' if row['change'] < 0 else 'rose'} to {now} in {row['name']}, from {before} in {span}."
     count = (
         "It is the only period with an alert."
@@ -89,9 +90,12 @@ def drift_sentence(results: Findings, column: str) -> str:
 def judge_sentence(table: pl.DataFrame) -> str:
     worst = table.sort(pl.col("bias").abs(), descending=True, nulls_last=True).row(0, named=True)
     size = with_intervals([(abs(worst["bias"] or 0), worst["lower"], worst["upper"])])[0].partition(" ")[0]
+    counts = {"low": (table["upper"] < 0).sum(), "high": (table["lower"] > 0).sum()}
+    leans = " and ".join(f"too {side} for {count:,}" for side, count in counts.items() if count)
+    pattern = f"The judge's scores are clearly {leans} of the {len(table):,} models. It" if leans else "The judge"
     return (
-        f"The judge is furthest off for {spoken(worst['model'])}, which it scores {size} too {'low' if (worst['bias'] or 0) < 0 else 'high'}; all figures are "
-        f"corrected for that. It was worth {table['saved'].sum():,} labels beside the {table['labels'].sum():,} that people gave."
+        f"{pattern} is furthest off for {spoken(worst['model'])}, which it scores {size} too {'low' if (worst['bias'] or 0) < 0 else 'high'}. "
+        f"People gave {table['labels'].sum():,} scores, and the judge was as much help as {table['saved'].sum():,} more of theirs."
     )
 
 

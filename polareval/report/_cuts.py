@@ -49,7 +49,7 @@ class Cut:
         low, high = (rounded(end(self.thresholds), 3) for end in (min, max))
         if low == high:
             return f"at its own threshold of {low}"
-        return f"at its own threshold, between {low} and {high} over {len(self.thresholds):,} fits"
+        return f"at its own threshold, between {low} and {high} over {len(self.thresholds):,} rounds of testing"
 
 
 def _stated(params: str | None) -> float | None:

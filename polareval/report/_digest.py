@@ -148,6 +148,8 @@ class Digest:
     def first(self) -> str:
         """What a reader calls the model with the status `WINNER`."""
         verdict = self.field.verdict
+        if self.results.gate is not None and verdict is not None and verdict.champion:  # the gate decides
+            return "model in use" if verdict.winner == verdict.champion else "best challenger"
         return "choice" if verdict is None or verdict.champion else "leader" if verdict.is_open else WINNER
 
     @property

@@ -32,7 +32,7 @@ def _part(heading: str, part: Any) -> Any:
         return _plain(to_eager(part))
     except InputError:
         raise InputError(
-            f"extras holds a {type(part).__name__} under {heading!r}. Pass text, a frame, an Altair chart or a list of them."
+            f"extras holds an object of type {type(part).__name__} under {heading!r}. Pass text, a frame, an Altair chart or a list of them."
         ) from None
 
 

@@ -17,7 +17,7 @@ _OF_ONE_CLASS = {
     "roc_auc": "how often one of the {positives} is ranked above one of the {negatives}",
     "gini": "how well the {positives} are ranked above the rest, from 0 for not at all to 1",
     "ks": "how far apart the scores of the {positives} and of the {negatives} lie, at most 1",
-    "average_precision": "the share of the flagged rows that are {positives}, averaged over all cut-offs",
+    "average_precision": "the share of {positives} among the rows that a model ranks highest, averaged over longer and longer lists",
     "break_even": "the share of the {positives} that is caught by flagging as many rows as there are of them",
     "precision": "the share of the flagged rows that are {positives}",
     "precision_at": "the share of the flagged rows that are {positives}, at one cut-off",
@@ -53,7 +53,7 @@ _OF_ANY = {
     "ece": "how far the probabilities lie from how often things came true",
     "calibration_slope": "1 if the probabilities are as sure as they should be, and less if they are too sure",
     "mse": "the average squared error",
-    "rmse": "the typical size of an error, in which large ones count extra",
+    "rmse": "a measure of the errors that punishes large ones, so it is above their plain average",
     "mae": "the average size of an error",
     "median_absolute_error": "the size that half of the errors stay under",
     "r2": "the share of the variation that is explained, at most 1",
@@ -65,10 +65,10 @@ _OF_ANY = {
     "poisson_deviance": "a penalty for errors in counts",
     **dict.fromkeys(
         ("mase", "rmsse"),
-        "the error as a multiple of what repeating the last season gave in the past, so under 1 beats that",
+        "the error next to that of a simple rule, copying the value of a season earlier: 1 is as large as that rule's past errors, and 0.5 half",
     ),
-    "coverage": "the share of the true values that fell within the bounds",
-    "interval_score": "the width of the bounds, plus a penalty for true values outside them",
+    "coverage": "the share of the true values that fell within the range that the model gave, and should be near its stated percentage",
+    "interval_score": "the width of the range that the model gave, plus a penalty for true values outside it",
     "rating": "a model's strength in the votes: the average is 1,000, and a lead of 100 wins about two votes in three",
 }
 

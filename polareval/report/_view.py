@@ -247,7 +247,7 @@ class View:
     @property
     def scales(self) -> str:
         """A sentence on the `ranked` models, if there are any."""
-        which = f" The folds of {brief_listing(self.ranked)} score on different scales, so rows are ranked within each fold."
+        which = f" The scores of {brief_listing(self.ranked)} are on another scale in each round of testing, so rows are ranked within their round."
         return which if self.ranked else ""
 
     @property

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from polareval._analysis import Findings, Gate, Statistics, Verdict, drift_between
+from polareval._analysis import Findings, Gate, Statistics, Verdict, drift_between, unjudged_periods
 from polareval._display import period_names
 from polareval._inference import slice_named
 from polareval._record import with_champion
@@ -34,17 +34,12 @@ def _stable(findings: Findings) -> Gate:
     latest = findings.periods.drop_nulls("p_adjusted").tail(1)
     if latest.is_empty():
         return Gate(False, latest, "The check fails for want of rows: no period after the reference can be judged yet.")
-    alert, name = (
-        latest["alert"].item(),
-        period_names(findings.periods["period"].to_list())[
-            findings.periods["period"].index_of(latest["period"].item()) or 0
-        ],
-    )
-    return Gate(
-        not alert,
-        latest,
-        f"The check {'fails' if alert else 'passes'}: the latest period that can be judged, {name}, has {'an' if alert else 'no'} alert.",
-    )
+    periods, alert = findings.periods["period"].to_list(), latest["alert"].item()
+    name = period_names(periods)[periods.index(latest["period"].item())]
+    if not alert and (stale := unjudged_periods(findings.periods)):
+        return Gate(False, latest, f"The check fails for want of rows: {name} has no alert, but {stale}.")
+    outcome, finding = ("fails", "an alert") if alert else ("passes", "no alert")
+    return Gate(not alert, latest, f"The check {outcome}: the latest period that can be judged, {name}, has {finding}.")
 
 
 def _gaps(findings: Findings, asked: Questions) -> pl.DataFrame:

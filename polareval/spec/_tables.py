@@ -60,7 +60,7 @@ def _held(data: Data, home: Path, ids: Sequence[str], *numbers: str | None, whol
         whole=whole,
         classes=False,
     )
-    frame = source.held(score=data.target, named=[*ids, *others], group=data.group, by=data.by, text=data.text)
+    frame = source.held(target=data.target, named=[*ids, *others], group=data.group, by=data.by, text=data.text)
     check_slices(frame.lazy(), data.by, {})
     return frame
 

@@ -206,3 +206,24 @@ def test_bad_periods(options, message):
 def test_periods_need_an_order():
     with pytest.raises(pe.InputError, match="order_by="):
         pe.Results.from_predictions(year().drop("day"), "y", "score").over_time("1mo")
+
+
+def test_months_that_cannot_be_judged_do_not_pass_as_stable(cli, tmp_path):
+    late = (pl.col("day") >= date(2024, 7, 1)) & (pl.int_range(pl.len()) % 5 == 0)
+    year().with_columns(y=pl.when(~late).then("y")).write_csv(tmp_path / "rows.csv")
+    code, output, _ = cli(
+        "score", "rows.csv", "--truth", "y", "--score", "score", "--every", "1mo", "--require", "stable"
+    )
+    assert code == 3 and "Nothing is known since 2024-06: the 6 periods after it" in output
+
+
+def test_a_moderate_drift_is_not_denied(tmp_path):
+    rows = year(1.4).with_columns(age=pl.col("age") - 0.6 * (pl.col("day").dt.month() >= 10))
+    text = watched(rows).report(tmp_path / "r.md", every="1mo").read_text(encoding="utf-8")
+    assert "'age' have moved somewhat" in text
+
+
+@pytest.mark.parametrize("every", ["1m", "0d", "1M"])
+def test_a_period_shorter_than_the_times_is_refused(every):
+    with pytest.raises(pe.InputError, match="no duration that fits"):
+        watched(year()).over_time(every)

@@ -40,7 +40,7 @@ def test_the_macro_average_has_fixed_tasks(read, answers):
         assert figures(results)[name] == pytest.approx([own["macro"], own["se"]])
     for pair, own in expected["differences"].items():
         assert difference(results, *pair.split(" minus ")) == pytest.approx((own["macro"], own["se"]))
-    assert "Macro averages" in str(results) and results.summary("task")["rows"].unique().sort().to_list() == [200, 600]
+    assert "macro average" in str(results) and results.summary("task")["rows"].unique().sort().to_list() == [200, 600]
     micro = figures(scored(rows, task="task", average="micro"))
     for name, own in answers["benchmarks.lm_eval_group"].items():
         assert micro[name] == pytest.approx([own["micro"], own["pooled_se"]], rel=2e-3)
@@ -199,3 +199,23 @@ def test_parts_of_a_path_are_columns(cli, tmp_path):
         ("small", 3 / 16),
     ]
     assert "several ways" in cli("rank", "runs/*/{model}{task}.jsonl", *flags)[2]
+
+
+@pytest.mark.parametrize("top", [1, 100])
+def test_an_adjusted_mean_stays_within_the_scores_that_occur(top):
+    scores = {"a": [0] * 10 + [top] * 10, "b": [0] * 9 + [top] * 11, "c": [top] * 10}
+    rows = pl.concat(
+        pl.DataFrame({"model": name, "item": range(len(own)), "score": own}) for name, own in scores.items()
+    )
+    assert scored(rows).summary()["estimate"].to_list() == pytest.approx([top * 0.5, top * 0.55, top])
+
+
+def test_beside_an_unbeaten_model_no_other_is_said_to_win():
+    votes = pl.DataFrame(
+        [("x", "y", "x")] * 30 + [("x", "y", "y")] * 10 + [("z", "x", "z")] * 40,
+        ["model_a", "model_b", "winner"],
+        orient="row",
+    )
+    with pytest.warns(pe.PolarevalWarning, match="'z' never lost"):
+        reason = pe.Results.from_battles(votes).select().reason
+    assert reason.startswith("x is the best of the 2 models that could be ranked.") and "warnings on z" in reason

@@ -210,3 +210,22 @@ def test_a_regressor_on_overlapping_windows():
     results = pe.evaluate(frame, "y", [pe.models.Baseline(), LinearRegression()], split=split, checks=False)
     assert results.fits["train_rows"].to_list() == [30] * 18 and results.summary()["rows"][0] == 30
     assert results.select().model == "LinearRegression"
+
+
+@pytest.mark.parametrize("unit", [None, "1d", "1w", "1mo", "1h"])
+@pytest.mark.parametrize("horizons", [(1, 2, 3), (1, 7, 28), (7,)])
+def test_a_step_is_the_time_ahead_whichever_rows_are_absent(unit, horizons):
+    rows = [(cutoff, cutoff + k, k) for cutoff in range(40) for k in horizons if k != 1 or cutoff % 2]
+    table = pl.DataFrame(rows, ["cutoff", "ds", "guess"], orient="row").with_columns(y=0)
+    if unit is not None:
+        times = pl.datetime_range(pl.datetime(2020, 1, 1), pl.datetime(2026, 1, 1), unit, eager=True)
+        table = table.with_columns(times.gather(table[name]).alias(name) for name in ("cutoff", "ds"))
+    errors = pe.Results.from_forecasts(table, series=None, metrics="mae").summary("step")
+    assert errors.select("step", "estimate").rows() == [(k, k) for k in horizons]
+
+
+def test_a_history_in_another_unit_is_refused():
+    history = pl.DataFrame({"ds": range(30), "y": [n % 7 + 1.0 for n in range(30)]})
+    backtest = history[10:].with_columns(cutoff=pl.col("ds") - 1, guess=4)
+    with pytest.raises(pe.InputError, match="has 4000 for 10, where the backtest has 4,"):
+        pe.Results.from_forecasts(backtest, history.with_columns(pl.col("y") * 1000), series=None, season=1)

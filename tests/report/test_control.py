@@ -99,8 +99,9 @@ def test_steps_follow_each_models_scores(page, model):
     assert float(state(page)["threshold"]) == steps["threshold"][-1]
 
 
-def test_keyboard_reload_and_back(page):
-    page.reload()
+def test_keyboard_reload_and_back(page, browser):
+    url, page = page.url, browser.new_page()  # the shared page remembers where other tests left its slider
+    page.goto(url)
     best = pe.curves.best_threshold(FRAUD, "y", "risk")
     assert int(state(page)["tp"]) == best["tp"].item()
     for leave in (page.reload, lambda: (page.goto("about:blank"), page.go_back())):

@@ -60,7 +60,7 @@ def test_scikit_learns_tuner_and_the_final_model_survive_saving(tmp_path):
     text = said(loaded := pe.load(results.save(tmp_path)))
     assert loaded.final.threshold == best
     assert f"between {cuts.cast(float).min():.3f}".rstrip("0") in text
-    assert text.endswith("over 3 fits.")
+    assert text.endswith("over 3 rounds of testing.")
 
     manifest = json.loads((tmp_path / "manifest.json").read_text())
     del manifest["final_threshold"]

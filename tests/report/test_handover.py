@@ -162,7 +162,7 @@ def test_a_leak_comes_before_the_verdict_and_the_rest_after_it(full, tmp_path):
     assert rows_of(text)[-1].split() == ["x", "broken", "failed", "failed"]
     page = rendered(full.report(tmp_path / "r.md"))
     for shown in (text, page):
-        places = [shown.index(words) for words in ("Leak:", "good wins", "Final test:", "Importance:")]
+        places = [shown.index(words) for words in ("Leak:", "good is the best of the", "Final test:", "Importance:")]
         assert places == sorted(places)
         assert shown.count("equals the target") == 1
     assert "out of cheese" in page

@@ -217,7 +217,7 @@ def test_a_page_of_ones_own(browser, tmp_path):
     assert (book["Summary 2"]["A2"].value, book["Summary 2"]["A2"].data_type) == (nasty, "s")
     text = results.report(tmp_path / "report.md", **options).read_text(encoding="utf-8")
     assert "<b>" not in text and "\n\\# " in text and "\n1\\. second" in text
-    with pytest.raises(pe.InputError, match="holds a int under 'Odd'"):
+    with pytest.raises(pe.InputError, match="type int under 'Odd'"):
         results.report(tmp_path / "other.html", extras={"Odd": 3})
 
 

@@ -93,7 +93,7 @@ def test_the_highest_error_is_the_weakest(browser, tmp_path):
         ("101", 1),
     ]
     assert "nine rows in ten are within 5.00" in section(page, "Errors").inner_text()
-    assert "The target is a number" in section(page, "Calibration").inner_text()
+    assert "does not apply to predicting a number" in section(page, "Calibration").inner_text()
 
 
 @pytest.mark.parametrize(

@@ -44,7 +44,7 @@ def quote(results):
 def test_the_figure_to_quote_is_the_final_tests():
     results = run(final_test=0.3)
     assert list(results.final.summary.select("estimate", "lower", "upper").row(0)) == quote(results)
-    assert "from 60 rows that were kept aside" in results._repr_html_()
+    assert "On 60 rows that were kept aside" in results._repr_html_()
 
 
 def test_without_a_final_test_it_is_corrected():

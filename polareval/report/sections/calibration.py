@@ -83,7 +83,7 @@ def _found(view: View, model: str, figures: pl.DataFrame) -> str:
     if len(bounded.filter(pl.col("upper") < 0, metric="slope")):
         lead = "run the wrong way: the higher they are, the less often they come true. Check which class they score"
     elif shown:
-        lead = f"are {' and '.join(shown)}, so do not take them at face value"
+        lead = f"are {' and '.join(shown)}, so do not take them at face value until they are calibrated"
     else:
         lead = (
             "can be taken at face value, as far as these rows show"
@@ -113,7 +113,7 @@ def calibration(view: View) -> Section:
         tables, remarks = zip(*(_fitted(view, name) for name in models), strict=True)
         text += (
             " An intercept above 0 means that the probabilities are too low, and a slope under 1 that they are too "
-            "extreme. tune.Calibrated mends both."
+            "extreme."
         )
     else:
         tables, remarks = tuple(map(_from_bins, bins.values())), ()

@@ -116,11 +116,13 @@ def threshold(view: View) -> Section:
         script,
     )
     text = (
-        f"A row is flagged when its score reaches the threshold. A lower one catches more of the {view.words['positives']} (recall), but fewer of "
+        f"A model gives each row a score, and flags the row when that reaches the threshold. A lower one catches more of the {view.words['positives']} (recall), but fewer of "
         f"the flagged rows are right (precision). {where_cut(view.results, view.cuts)}{view.scope}"
     )
     if backwards := [name for name in models if name in view.record.facts.reverse]:
         text += f" For {listing(backwards, 3)} it is when the score is at most the threshold."
     if any(len(set(view.cuts[name].thresholds)) > 1 for name in models):
-        text += " One threshold here serves all fits, so the counts differ from those behind a tuned model's metrics."
+        text += (
+            " Here one threshold serves all the rows, so the figures differ a little from those in the other sections."
+        )
     return Section("Threshold", text, widget=Widget("control", control), found=_found(view))

@@ -141,7 +141,7 @@ def _useful(curve: pl.DataFrame, model: str) -> str:
     longest = runs.filter(pl.col("run") == pl.col("run").mode().max())
     high, low = (percent(longest["threshold"][end]) for end in (0, -1))
     span = f"is {low}" if low == high else f"lies between {low} and {high}"
-    others = ", and at some other risks" if len(longest) < len(runs) else ""
+    others = "; the chart shows where else" if len(longest) < len(runs) else ""
     return f"Acting on {spoken(model)} beats acting on every row or on none, if the risk at which you would act {span}{others}."
 
 
@@ -150,7 +150,7 @@ def _decision_curve(view: View) -> Section:
         return Section.left_out("Decision curve", view.why_no_probabilities)
     curve = view.curve(curves.net_benefit, models, of_ranks=False)
     text = (
-        f"Net benefit counts the {view.words['positives']} that are caught, less a price for each false alarm. The price is low if you would act on a "
+        f"Decide how high the risk must be before you would act on a row. Net benefit counts the {view.words['positives']} that are caught, less a price for each false alarm. The price is low if you would act on a "
         "small risk (left), and high if only on a large one (right). A model is worth using where its line is the highest."
     )
     if others := [name for name in view.leaders if name not in models]:

@@ -125,7 +125,7 @@ def _picture(view: View, name: object, caption: str) -> Figure:
 def worst_series(view: View) -> Section:
     kind, winner, metric = _kind(view), view.leaders[0], view.standings.metric
     text = (
-        "The dark line is what happened, and the coloured ones are the forecasts."
+        "A series is one thing that is followed over time. The dark line is what happened, and the coloured ones are the forecasts."
         + " The bands are their bounds." * bool(kind.levels)
     )
     if kind.series is None or view.record.facts.split.settings["series"] == 1:
@@ -165,7 +165,7 @@ def bias(view: View) -> Section:
     sure = "" if lower is None else ", which could be chance" if lower <= 0 <= upper else ", which is more than chance"
     columns = {
         "Model": table["model"],
-        "Too high on average by (95% interval)": estimates(table, decimals=results.decimals(metric)),
+        "Forecast less truth, on average (95% interval)": estimates(table, decimals=results.decimals(metric)),
     }
     text = "Errors that lean one way add up, as in stock that runs out or piles up. A minus means too low."
     return Section(

@@ -38,12 +38,17 @@ def judge(view: View) -> list[Section]:
     table, decimals = in_order(table, view.standings.models), view.results.decimals(view.standings.metric)
     columns = {
         "Model": table["model"],
-        "The judge's mean": estimates(table.select(estimate="judged", lower=None, upper=None), decimals=decimals),
-        "Too high by (95% interval)": estimates(table, "bias", decimals),
-        "People's labels": table["labels"],
-        "Labels saved": table["saved"],
+        "The judge's mean, uncorrected": estimates(
+            table.select(estimate="judged", lower=None, upper=None), decimals=decimals
+        ),
+        "The judge less people (95% interval)": estimates(table, "bias", decimals),
+        "Scored by people": table["labels"],
+        "People's scores saved": table["saved"],
     }
-    text = "A judge scored every item, and people scored some. Their scores correct the judge's, and the judge's make theirs go further."
+    text = (
+        "An automatic judge scored every item, and people scored some. The ranking starts from the people's scores, and uses the judge's only "
+        "as far as they agree with those. So its figures are not the judge's mean less the gap here, and those of slices need not add up to them."
+    )
     return [Section("The judge", text, tables=[Table.by_column(columns)], found=judge_sentence(table))]
 
 

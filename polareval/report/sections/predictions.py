@@ -99,6 +99,8 @@ def classes(view: View) -> Section:
         "Weakest class first. Recall is the share of a class that is found, and "
         "precision the share of the predictions of it that are right."
     )
+    if problem.positive is not None and not view.only_labels and len(set(view.cuts[winner].thresholds)) > 1:
+        text += " Here each round of testing uses its own threshold, so the figures differ a little from those under Threshold."
     figures, tables = [], []
     has_matrix = problem.positive is not None and not view.only_labels  # beside the threshold
     if len(table) <= _MATRIX_CLASSES and not has_matrix:
@@ -181,7 +183,7 @@ def residuals(view: View) -> Section:
     columns: dict[str, Any] = {problem.target: ranges["range"], "Rows ": ranges["rows"]}
     columns |= {
         title: list(map(Cell, written(ranges[name].to_list(), decimals), ranges[name]))
-        for name, title in (("lean", "Too high on average by"), ("size", "Average size of an error"))
+        for name, title in (("lean", "Prediction less truth, on average"), ("size", "Average size of an error"))
     }
     figures = [
         Figure("Truth against prediction", _scatter(sample, "truth", "Truth", "datum.prediction")),

@@ -81,6 +81,7 @@ def _ranking(standings: Standings) -> list[Section]:
         )
         if len(level := ranked.filter(rank=1)["model"].to_list()) > 1:
             found = f"{brief_listing(level)} share first place."
+        text += " Bars can overlap although a lead is clear: the next section compares the models directly."
         text += " The shaded top group could each be the best." * (len(ranked) > 2)
     if ranked["p_best"].count():
         text += " The percentages say how often a model would come first if the test were drawn again."
@@ -132,7 +133,8 @@ def _differences(standings: Standings) -> Section:
     found = f"{anchor} is {', and '.join(f'{word} {brief_listing(names)}' for word, names in groups.items() if names)}."
     text = (
         f"Each model's {metric.title} less that of {anchor}. A worse model lies {'left' if metric.sign > 0 else 'right'} of the dashed "
-        "line, and clearly so if its whole bar does. The smaller p is, the less likely such a gap is by chance."
+        "line, and clearly so if its whole bar does. Adjusted p is how often luck alone would give such a gap, allowing for "
+        "the number of comparisons; under 0.05 counts as clear."
     )
     figures = []
     if len(drawn := pairs.drop_nulls("difference")):
@@ -198,12 +200,12 @@ def _other_leaders(standings: Standings, best: dict[str, list[str]]) -> str:
             + ", and the other metrics show it from other sides" * (len(standings.results.metrics) > 1)
             + "."
         )
-    lost = [f"{title} ({brief_listing(names)})" for title, names in best.items() if standings.winner not in names]
+    lost = [f"{brief_listing(names)} in {title}" for title, names in best.items() if standings.winner not in names]
     if not lost:
         return f"No model is ahead of {winner} on any other metric."
     if len(lost) > 3:
         return f"Another model is ahead of {winner} on {len(lost)} of the {len(best)} other metrics."
-    return f"Another model is ahead of {winner} on {', '.join(lost)}."
+    return f"{winner} is not first in everything: it is behind {', and behind '.join(lost)}."
 
 
 def _all_metrics(standings: Standings) -> list[Section]:

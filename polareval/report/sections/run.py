@@ -78,7 +78,7 @@ def _design(standings: Standings) -> Section:
     size = counted(facts.rows_split, problem.unit)
     found = f"{counted(len(results.models), 'model')} {'was' if len(results.models) == 1 else 'were'} scored on {size}"
     found += (
-        ", each part of them by a fit that had not seen it."
+        ", in rounds: each part of them, or fold, was predicted after training on others."
         if facts.features is not None and record.fits_per_model > 1
         else "."
     )

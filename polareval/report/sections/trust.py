@@ -64,7 +64,11 @@ def card(runs: Collection[Findings], alarms: int = 0) -> Card:
     if alarms:
         return Card("Checks", counted(warned, "warning"), "At its threshold, the model catches nothing.", alarming=True)
     if any(each.record.problem.source != "rows" for each in runs):
-        return Card("Checks", counted(warned, "warning") if warned else "No warning", "See below." * bool(warned))
+        return Card(
+            "Checks",
+            counted(warned, "warning") if warned else "No warning",
+            "See below." if warned else "Leaks cannot be checked in such a table.",
+        )
     return Card("Checks", "No leak found" if checked else "Leaks not checked", note)
 
 

@@ -3,6 +3,7 @@
 import re
 
 from polareval._analysis import Verdict
+from polareval._core.options import spoken
 from polareval._display import percent, with_intervals
 from polareval.report._digest import Digest
 from polareval.report._meanings import meaning
@@ -13,8 +14,8 @@ from polareval.report.formats.page import Card, FirstScreen, Section
 from polareval.report.sections import trust
 
 _SOURCES = {
-    "final": "On the final test, whose rows played no part in the choice. The ranking below is from the rows that made it.",
-    "corrected": "A little less than the ranking below says, since coming first takes some luck.",
+    "final": "It is from the final test, on rows that were kept aside. The ranking below is from the other rows, so its figure differs.",
+    "corrected": "A little worse than the ranking below says, since whoever comes first was probably a little lucky.",
     "uncorrected": "Not corrected for the luck of coming first.",
     "measured": "",
 }
@@ -43,11 +44,10 @@ def _quote(verdict: Verdict) -> Card:
         and not verdict.findings.statistics.can_measure(verdict.metric)
     ):
         source = "uncorrected"
-    note = _SOURCES[source].replace("less", "less" if verdict.metric.sign > 0 else "more")
     return Card(
         f"Figure to quote: {title}",
         text,
-        ("The true figure very likely lies within the brackets. " * bool(aside) + note).strip(),
+        ("The true figure very likely lies within the brackets. " * bool(aside) + _SOURCES[source]).strip(),
         aside,
     )
 
@@ -73,7 +73,10 @@ def _final_test(standings: Standings) -> list[Section]:
         (each.title, estimates(final.summary.filter(metric=each.name), decimals=results.decimals(each)))
         for each in results.metrics
     ]
-    found = f"These are the figures to quote, from {final.summary['rows'][0]:,} rows that were kept aside until the choice was made."
+    found = (
+        f"On {final.summary['rows'][0]:,} rows that were kept aside until the choice was made, {spoken(final.name)} scores "
+        f"{columns[0][1][0].text} in {columns[0][0]}. These are the figures to quote."
+    )
     if results.faults:
         found = "These figures are from rows that were kept aside, but a leak would flatter them too."
     elif standings.winner != final.name:

@@ -114,11 +114,13 @@ def _tuning(standings: Standings) -> Section:
     if not rows:
         how = "No model chose a setting. Wrap one in tune.Tuned or tune.Threshold (grid or threshold in a spec)."
         return Section.left_out("Tuning", how)
-    text = "What each fit chose, from its own training rows. A choice that changes from fit to fit matters little or is unsure."
+    text = (
+        "A model is trained anew for each round of testing, which is called a fit, and chooses its settings each time."
+    )
     found = (
-        "Every fit chose the same settings."
+        "The same settings were chosen every time."
         if not unsteady
-        else f"The fits chose different values for {listing(sorted(unsteady), 3)}."
+        else f"The best value of {listing(sorted(unsteady), 3)} changed from round to round, so take it as approximate."
     )
     return Section("Tuning", text, tables=[Table(["Model", "Setting", "Fits", "Chosen"], rows)], found=found)
 
