@@ -81,7 +81,7 @@ def test_a_search_whose_folds_score_on_other_scales_is_ranked_within_them(tmp_pa
     assert sk.average_precision_score(*results.predictions.filter(model="tuned")["truth", "score"]) < plain - 0.04
     assert tuned == pytest.approx(plain, abs=0.015)
     assert ["ranked within each fold" in method for method in results.summary()["method"]] == [False, True]
-    assert "score on different scales" in results.report(tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "on another scale in each round" in results.report(tmp_path / "report.html").read_text(encoding="utf-8")
 
 
 def test_small_folds_do_not_outvote_a_large_one():
