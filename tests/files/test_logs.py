@@ -73,7 +73,11 @@ def test_a_folder_goes_to_a_ranked_report(cli, tmp_path):
         harness(tmp_path / "logs" / model, "long_task", scores * 2)
         harness(tmp_path / "logs" / model, "short", scores[:2])
     code, output, errors = cli("rank", "logs")
-    assert (code, errors) == (0, "") and (tmp_path / "results" / "logs" / "report.html").is_file() and "macro average" in output
+    assert (
+        (code, errors) == (0, "")
+        and (tmp_path / "results" / "logs" / "report.html").is_file()
+        and "macro average" in output
+    )
     assert pe.load(tmp_path / "results" / "logs").summary()["estimate"].to_list() == [
         (7 / 8 + 3 / 4) / 2,
         (1 / 4 + 1 / 2) / 2,
