@@ -68,7 +68,7 @@ class Splitter(Scheme):
                 raise self._refusal(
                     f"each side of a split must hold numbers of the {len(frame):,} rows. Check the splitter."
                 )
-            if len(np.unique(both)) < len(both):
+            if pl.Series(both).n_unique() < len(both):
                 raise self._refusal(
                     "a split holds a row twice, or on both sides. For resamples, use pe.split.Bootstrap."
                 )

@@ -50,6 +50,22 @@ def test_influence_is_the_slope_in_a_rows_weight(metric, columns):
         assert influence.column(0)[::5] == pytest.approx(slopes, abs=1e-7)
 
 
+@pytest.mark.parametrize("positives", [2, 10, 24, 25, 70])
+@pytest.mark.parametrize(
+    "levels", [[-np.inf, -1.5, -0.0, 0.0, 0.25, np.inf], np.arange(9, dtype=np.uint8), np.float32([0.1, 0.2, 0.7])]
+)
+def test_ties_count_half_whether_the_positives_are_few_or_many(positives, levels):
+    rng, y = np.random.default_rng(positives), np.arange(100) < positives
+    scores = {name: rng.choice(levels, 100) for name in "ab"}
+    signs = [s[y, None] > s[~y] for s in scores.values()], [s[y, None] == s[~y] for s in scores.values()]
+    credit = np.array(signs[0]) + np.array(signs[1]) / 2
+    gap = credit[0] - credit[1]
+    error = np.sqrt(gap.mean(axis=1).var(ddof=1) / positives + gap.mean(axis=0).var(ddof=1) / (100 - positives))
+    results = pe.Results.from_predictions(pl.DataFrame({"y": y, **scores}), "y", ["a", "b"], metrics="roc_auc")
+    assert results.summary()["estimate"].to_list() == pytest.approx(credit.mean(axis=(1, 2)).tolist())
+    assert results.compare()["p_value"].item() == pytest.approx(2 * stats.norm.sf(abs(gap.mean()) / error))
+
+
 def test_an_auc_under_folds_counts_the_pairs_within_each():
     rng = np.random.default_rng(1)
     frame = pl.DataFrame(

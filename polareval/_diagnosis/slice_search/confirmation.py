@@ -38,7 +38,7 @@ def _contrast(losses: pl.DataFrame, inside: Mask) -> tuple[float, ...] | None:
     skewed losses the first is too small when the rest is small, and the second when the slice is.
     """
     sample, loss = Sample(losses.select("weight", group="unit"), 1, None), losses["loss"].to_numpy()
-    if min(len(np.unique(sample.unit[side])) for side in (inside, ~inside)) < LEAST_UNITS:
+    if min(np.count_nonzero(np.bincount(sample.unit[side])) for side in (inside, ~inside)) < LEAST_UNITS:
         return None
     shares = np.array([inside, ~inside]) * losses["weight"].to_numpy()
     shares /= shares.sum(axis=1, keepdims=True)

@@ -12,6 +12,7 @@ from itertools import combinations, product
 from typing import TypeAlias
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from polareval._diagnosis.slice_search.bins import Bins
@@ -156,6 +157,7 @@ def search(columns: Sequence[Bins], loss: Floats, weight: Floats, units: Whole, 
             return
         rows = np.all([clause.holds for clause in clauses], axis=0)
         free &= ~rows
-        if len(np.unique(units[rows])) >= LEAST_UNITS and not any(_is_near_copy(rows, clauses, *old) for old in found):
+        enough = pl.Series(units[rows]).n_unique() >= LEAST_UNITS
+        if enough and not any(_is_near_copy(rows, clauses, *old) for old in found):
             found.append((rows, clauses))
             yield " AND ".join(clause.bins.condition(clause.first, clause.last) for clause in clauses)

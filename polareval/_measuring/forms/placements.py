@@ -48,6 +48,15 @@ class ScoreRanks:
         step[order] = steps
         return cls(actual, step, 2 * scores + 2)
 
+    @classmethod
+    def searched(cls, actual: Mask, score: pl.Series) -> "ScoreRanks":
+        """For one group with some positives. Only their scores are sorted, which is faster while they are few."""
+        tops = score.filter(actual).sort(descending=True)
+        tops = tops.filter(tops.ne_missing(tops.shift())).rechunk()  # a search in two chunks takes six times as long
+        above = tops.search_sorted(score, "left", descending=True)
+        step = 2 * above + (tops.gather(above.clip(upper_bound=len(tops) - 1)) == score)
+        return cls(actual, step.cast(pl.Int32).to_numpy(), np.array([2 * len(tops) + 2]))
+
     @property
     def cell(self) -> Codes:
         """Each row's place in a table with a row per step, and a column for the negatives and for the positives."""

@@ -15,6 +15,7 @@ from polareval._measuring.forms.placements import Placement, ScorePass, ScoreRan
 from polareval._measuring.forms.statistic import FOLD, Influence, Statistic, WeightedMetric, cell_matrix
 from polareval._measuring.forms.sweep import Steps, Sweep
 
+_FEW_POSITIVES = 0.25  # of the rows
 _SHORT_SWEEP = 5_000  # steps
 _STEPS = 30_000  # given to a formula at once, so that its arrays stay in the processor's cache
 
@@ -101,13 +102,15 @@ class RankStatistic(Statistic):
 
         def ranks() -> ScoreRanks:
             actual, score = outputs.evaluate([ranked.actual, ranked.score.number()])
+            is_positive = actual.to_numpy() if self._has_classes else self._class.view(bool)
+            if outputs.parts * folds == 1 and 0 < np.count_nonzero(is_positive) < len(score) * _FEW_POSITIVES:
+                return ScoreRanks.searched(is_positive, score)
 
             def in_order() -> Codes:
                 return score.arg_sort(descending=True).to_numpy()
 
             order = in_order() if self._has_classes or outputs.folds == 1 else outputs.once(("order", key), in_order)
             group = outputs.cells(outputs.table[FOLD].to_numpy(), folds) if folds > 1 else outputs.part
-            is_positive = actual.to_numpy() if self._has_classes else self._class.view(bool)
             return ScoreRanks.of(is_positive, score, order, group, outputs.parts * folds)
 
         return ranks() if self._has_classes else outputs.once(("ranks", key, folds), ranks)
