@@ -86,6 +86,7 @@ nav:
       - performance.md
       - limits.md
       - architecture.md
+      - CHANGELOG.md
       - Credits: polareval/datasets/CREDITS.md
   - Reference:
       - reference/polareval.md

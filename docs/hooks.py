@@ -6,7 +6,7 @@ from pathlib import Path
 from mkdocs.structure.files import File
 
 ROOT = Path(__file__).parents[1]
-OUTSIDE = ("gallery/*.*", "specs/*.toml", "polareval/datasets/CREDITS.md")
+OUTSIDE = ("CHANGELOG.md", "gallery/*.*", "specs/*.toml", "polareval/datasets/CREDITS.md")
 
 
 def on_files(files, config):
