@@ -30,7 +30,7 @@ PICTURE = re.compile(r"!\[[^]]*\]\(([^)]+)\)")
 # MLflow is no dependency, so its recipe runs against the calls that it makes.
 MLFLOW = SimpleNamespace(
     start_run=nullcontext,
-    log_metric=lambda key, value: float(value),
+    log_metric=lambda key, value: (re.fullmatch(r"[\w./: -]+", key)[0], float(value)),
     set_tag=lambda key, value: None,
     log_artifacts=lambda local_dir, artifact_path: Path(local_dir, "report.html").stat(),
 )
