@@ -102,6 +102,12 @@ class Record:
         rows = self.tested(model=self.succeeded[0]).group_by("repeat", "fold", label.alias("class"))
         return rows.agg(rows=pl.len()).collect(engine="in-memory")
 
+    @cached_property
+    def truths(self) -> pl.DataFrame:
+        """`truth, weight` of the test rows, with one row per class if there are classes."""
+        rows = self.tested(model=self.succeeded[0]).select("truth", weight=self.problem.row_weight)
+        return (rows if self.problem.classes is None else rows.group_by("truth").sum()).collect(engine="in-memory")
+
     @property
     def mixes_classes(self) -> bool:
         """Whether some fold tests two classes."""

@@ -97,13 +97,7 @@ def _chance(results: Findings, metric: Metric) -> float | None:
         return None
     if record.counts is not None or len(problem.fields) > 100:  # a second pass would take too long
         return {"roc_auc": 0.5, "gini": 0.0, "r2": 0.0}.get(metric.builtin)
-    rows, weight = record.tested(model=record.succeeded[0]), problem.row_weight
-    rows = (
-        rows.select("truth", weight=weight)
-        if problem.classes is None
-        else rows.group_by("truth").agg(weight=weight.sum())
-    )
-    weighted, table = replace(problem, weighted=True), rows.collect(engine="in-memory")
+    weighted, table = replace(problem, weighted=True), record.truths
     try:
         outputs = weighted.baseline(table)
         if problem.positive is not None and metric.builtin in ("f_score", "precision"):  # these do best by flagging all
