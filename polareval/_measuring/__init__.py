@@ -3,8 +3,9 @@
 from polareval._measuring._bins import calibration_bin
 from polareval._measuring._bounds import within_bounds
 from polareval._measuring._expression import measure, total
+from polareval._measuring._metric import Metric, given
 from polareval._measuring._predictions import as_stored, comparable, reaches
-from polareval._measuring._registry import Metric, builtin, get, given, with_threshold
+from polareval._measuring._registry import builtin, get, with_threshold
 from polareval._measuring._scores import (
     binary_score,
     class_scores,

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from polareval._core.labels import Label, label_text
-from polareval._measuring._registry import Metric
+from polareval._measuring._metric import Metric
 from polareval._measuring._scores import proba
 from polareval.errors import InputError
 

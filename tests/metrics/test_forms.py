@@ -11,7 +11,8 @@ from scipy import stats
 import polareval as pe
 from polareval._core.columns import ratio
 from polareval._core.random import Stream
-from polareval._measuring._registry import BUILTINS, DECLARED, builtin
+from polareval._measuring._metric import DECLARED
+from polareval._measuring._registry import BUILTINS, builtin
 from polareval._measuring.forms.expressions import on_counts, on_means, on_thresholds
 from polareval._measuring.forms.forms import OnCounts, OnMeans, OnThresholds
 from tests.resampling import drawn_counts, on_counts_of

@@ -10,7 +10,7 @@ from polareval._core.labels import Label
 from polareval._core.options import check_choice, is_number
 from polareval._core.rows import Missing, Rows
 from polareval._measuring._expression import measure
-from polareval._measuring._registry import DECLARED, Metric, given
+from polareval._measuring._metric import DECLARED, Metric, given
 from polareval._measuring._scores import binary_score, class_scores, has_classes
 from polareval._measuring.forms.confusion import COLUMNS
 from polareval._measuring.forms.forms import Form, OnCounts, OnMeans, OnThresholds
