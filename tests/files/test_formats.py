@@ -14,7 +14,7 @@ from polars.testing import assert_frame_equal
 from typer.testing import CliRunner
 
 import polareval as pe
-from polareval.cli import _folder_for, app
+from polareval.cli._commands import _folder_for, app
 from polareval.spec._schema import Data
 
 TABLE = pl.DataFrame(

@@ -1,15 +1,5 @@
-"""The command line. Exit codes: 0 done, 2 bad input, 3 a failed gate, 1 anything else.
+"""The commands. Each starts on the report's script before it imports what it needs, so that the two run side by side."""
 
-A command starts on the report's script before it imports what it needs, so that the two run side by side.
-"""
-
-import atexit
-import gc
-import io
-import re
-import shlex
-import sys
-import warnings
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Any
@@ -17,8 +7,36 @@ from typing import Annotated, Any
 import typer
 
 from polareval._core.version import __version__
-from polareval._display import printable, start_bundle
-from polareval.errors import InputError, PolarevalError
+from polareval._display import start_bundle
+from polareval.cli._flags import (
+    By,
+    Champion,
+    Decimal,
+    Drift,
+    Encoding,
+    Every,
+    File,
+    Gaps,
+    Guard,
+    GuardBy,
+    Json,
+    Margin,
+    Metrics,
+    Missing,
+    Names,
+    Notes,
+    Out,
+    Reference,
+    Require,
+    Separator,
+    Sheet,
+    Text,
+    Title,
+    To,
+    Weight,
+    option,
+)
+from polareval.errors import InputError
 
 app = typer.Typer(
     add_completion=False,
@@ -27,56 +45,6 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-
-
-def _option(metavar: str, help: str, *names: str) -> Any:
-    return typer.Option(*names, metavar=metavar, help=help, show_default=False)
-
-
-Out = Annotated[
-    Path | None, _option("DIR", "Folder for the results and report.html. Default: results/ and the file's name.")
-]
-
-
-Margin = Annotated[float | None, _option("D", "The least difference in the first metric that matters, also to a gate.")]
-File = Annotated[
-    str,
-    typer.Argument(
-        help="CSV, TSV, JSON Lines (each also as .gz), .xlsx, .ods, Parquet or Arrow; a quoted glob reads several."
-    ),
-]
-By = Annotated[list[str] | None, _option("COLUMN", "Slice the report by it. May be repeated.")]
-Sheet = Annotated[str | None, _option("NAME", "Of a workbook, if several hold the columns.")]
-Separator = Annotated[str | None, _option("C", "Between cells, if not a comma, semicolon, tab or bar.")]
-Encoding = Annotated[str | None, _option("NAME", "Of the file's text. Default: utf-8.")]
-Decimal = Annotated[str | None, _option("MARK", "'.' or ',', where the file leaves it in doubt.")]
-Text = Annotated[list[str] | None, _option("COLUMN", "Read it as text, exactly as it is written.")]
-Names = Annotated[list[str] | None, _option("A,B,...", "The names of all the columns, for a file without a header.")]
-To = Annotated[list[Path] | None, _option("FILE", "Also write a report there: .html, .xlsx or .md. May be repeated.")]
-Json = Annotated[bool, typer.Option("--json", help="Print one JSON document, and all else to standard error.")]
-Champion = Annotated[str | None, _option("MODEL", "The model in use. It stays unless another is shown to be better.")]
-Require = Annotated[
-    str | None,
-    _option("RULE", "Exit with 3 unless the best challenger is better or not-worse, or the periods are stable."),
-]
-Guard = Annotated[
-    list[str] | None, _option("METRIC=D", "The gate also fails unless this metric is shown to fall by less than D.")
-]
-GuardBy = Annotated[list[str] | None, _option("COLUMN", "The gate must also hold in each of its slices.")]
-Every = Annotated[str | None, _option("LENGTH", "Watch the model in periods of that length, such as 1w or 1mo.")]
-Reference = Annotated[
-    str | None, _option("DATE", "The periods before it are the reference. Default: the first quarter.")
-]
-Gaps = Annotated[list[str] | None, _option("COLUMN=VALUE", "Compare the winner's other slices with that one.")]
-Drift = Annotated[list[str] | None, _option("COLUMN=VALUE", "Measure the drift of the other slices from that one.")]
-Title = Annotated[str | None, _option("TEXT", "The report's title.")]
-Notes = Annotated[str | None, _option("TEXT", "Text of your own, for the report.")]
-Metrics = Annotated[
-    list[str] | None,
-    _option("NAME", "A metric, or NAME:OPTION=VALUE,...; the first picks the winner. May be repeated."),
-]
-Weight = Annotated[str | None, _option("COLUMN", "Each row's weight.")]
-Missing = Annotated[str | None, _option("WHAT", "raise (the default), or drop the rows that lack a value.")]
 
 
 def _folder_for(file: str, out: Path | None) -> Path:
@@ -150,9 +118,9 @@ def run(
     spec: Annotated[Path, typer.Argument(help="A TOML file, such as specs/quickstart.toml.")],
     out: Out = None,
     jobs: Annotated[
-        int | None, _option("N", "Processes to fit in; -1 for one per core. Default: the spec's, or 1.")
+        int | None, option("N", "Processes to fit in; -1 for one per core. Default: the spec's, or 1.")
     ] = None,
-    scheduler: Annotated[str | None, _option("ADDRESS", "Fit on the Dask cluster of this scheduler.")] = None,
+    scheduler: Annotated[str | None, option("ADDRESS", "Fit on the Dask cluster of this scheduler.")] = None,
     champion: Champion = None,
     require: Require = None,
     margin: Margin = None,
@@ -187,27 +155,27 @@ def run(
 @app.command()
 def score(
     file: File,
-    truth: Annotated[str, _option("COLUMN", "The true labels or values.")],
+    truth: Annotated[str, option("COLUMN", "The true labels or values.")],
     score: Annotated[
-        list[str] | None, _option("COLUMN", "A model's scores, labels or values. Repeat it for each model.")
+        list[str] | None, option("COLUMN", "A model's scores, labels or values. Repeat it for each model.")
     ] = None,
     proba: Annotated[
-        list[str] | None, _option("NAME=PREFIX", "A model with a column per class, named PREFIX and the label.")
+        list[str] | None, option("NAME=PREFIX", "A model with a column per class, named PREFIX and the label.")
     ] = None,
     reverse: Annotated[
-        list[str] | None, _option("COLUMN", "A score on which lower means positive. May be repeated.")
+        list[str] | None, option("COLUMN", "A score on which lower means positive. May be repeated.")
     ] = None,
-    positive: Annotated[str | None, _option("LABEL", "The positive class, unless truth is 0/1 or Boolean.")] = None,
-    threshold: Annotated[float | None, _option("T", "A score of T or more is positive. Default: 0.5.")] = None,
-    fold: Annotated[str | None, _option("COLUMN", "Each row's fold, if these are out-of-fold predictions.")] = None,
-    group: Annotated[list[str] | None, _option("COLUMN", "Rows that share it are not independent.")] = None,
+    positive: Annotated[str | None, option("LABEL", "The positive class, unless truth is 0/1 or Boolean.")] = None,
+    threshold: Annotated[float | None, option("T", "A score of T or more is positive. Default: 0.5.")] = None,
+    fold: Annotated[str | None, option("COLUMN", "Each row's fold, if these are out-of-fold predictions.")] = None,
+    group: Annotated[list[str] | None, option("COLUMN", "Rows that share it are not independent.")] = None,
     order_by: Annotated[
-        str | None, _option("COLUMN", "The rows' time, so that tests allow for errors that persist.")
+        str | None, option("COLUMN", "The rows' time, so that tests allow for errors that persist.")
     ] = None,
     no_order: Annotated[bool, typer.Option("--no-order", help="Take no date column as the rows' time.")] = False,
     weight: Weight = None,
     by: By = None,
-    keep: Annotated[list[str] | None, _option("COLUMN", "Carry it into the results, and watch its drift.")] = None,
+    keep: Annotated[list[str] | None, option("COLUMN", "Carry it into the results, and watch its drift.")] = None,
     metric: Metrics = None,
     champion: Champion = None,
     require: Require = None,
@@ -221,12 +189,12 @@ def score(
     title: Title = None,
     notes: Notes = None,
     variance: Annotated[
-        str | None, _option("FROM", "With --fold: rows (the default), or folds for the corrected t.")
+        str | None, option("FROM", "With --fold: rows (the default), or folds for the corrected t.")
     ] = None,
     weak_slices: Annotated[
         bool, typer.Option("--weak-slices", help="Look in the other columns for where the winner fails.")
     ] = False,
-    kind: Annotated[str, _option("KIND", "classification (the default) or regression.")] = "classification",
+    kind: Annotated[str, option("KIND", "classification (the default) or regression.")] = "classification",
     missing: Missing = None,
     sheet: Sheet = None,
     separator: Separator = None,
@@ -235,7 +203,7 @@ def score(
     text: Text = None,
     columns: Names = None,
     scheduler: Annotated[
-        str | None, _option("ADDRESS", "Count each file on the Dask cluster of this scheduler.")
+        str | None, option("ADDRESS", "Count each file on the Dask cluster of this scheduler.")
     ] = None,
     no_predictions: Annotated[
         bool, typer.Option("--no-predictions", help="Of files that stream, save the counts and not the rows.")
@@ -271,25 +239,25 @@ def rank(
     ],
     score: Annotated[
         list[str] | None,
-        _option("COLUMN", "A model's score on an item. Of logs, the metric; repeat it for tasks with others."),
+        option("COLUMN", "A model's score on an item. Of logs, the metric; repeat it for tasks with others."),
     ] = None,
-    model: Annotated[str | None, _option("COLUMN", "Whose score it is.")] = None,
+    model: Annotated[str | None, option("COLUMN", "Whose score it is.")] = None,
     item: Annotated[
-        list[str] | None, _option("COLUMN", "The question that was scored. Repeat it if several columns name one.")
+        list[str] | None, option("COLUMN", "The question that was scored. Repeat it if several columns name one.")
     ] = None,
-    task: Annotated[str | None, _option("COLUMN", "The task that an item belongs to.")] = None,
+    task: Annotated[str | None, option("COLUMN", "The task that an item belongs to.")] = None,
     average: Annotated[
-        str | None, _option("KIND", "Over tasks: macro (the default), or micro to count items alike.")
+        str | None, option("KIND", "Over tasks: macro (the default), or micro to count items alike.")
     ] = None,
-    repeats: Annotated[str | None, _option("RULE", "For several samples of an item: mean, pass@K or pass^K.")] = None,
+    repeats: Annotated[str | None, option("RULE", "For several samples of an item: mean, pass@K or pass^K.")] = None,
     trusted: Annotated[
-        str | None, _option("COLUMN", "People's scores on some items. --score is then a judge's.")
+        str | None, option("COLUMN", "People's scores on some items. --score is then a judge's.")
     ] = None,
     battles: Annotated[bool, typer.Option("--battles", help="The rows are votes on pairs of models.")] = False,
-    a: Annotated[str | None, _option("COLUMN", "Of votes, the model shown first. Default: model_a.", "--a")] = None,
-    b: Annotated[str | None, _option("COLUMN", "The other model. Default: model_b.", "--b")] = None,
-    winner: Annotated[str | None, _option("COLUMN", "The outcome of a vote. Default: winner.")] = None,
-    group: Annotated[list[str] | None, _option("COLUMN", "Items or votes that share it are not independent.")] = None,
+    a: Annotated[str | None, option("COLUMN", "Of votes, the model shown first. Default: model_a.", "--a")] = None,
+    b: Annotated[str | None, option("COLUMN", "The other model. Default: model_b.", "--b")] = None,
+    winner: Annotated[str | None, option("COLUMN", "The outcome of a vote. Default: winner.")] = None,
+    group: Annotated[list[str] | None, option("COLUMN", "Items or votes that share it are not independent.")] = None,
     weight: Weight = None,
     by: By = None,
     lower_is_better: Annotated[bool, typer.Option("--lower-is-better", help="For an error or a cost.")] = False,
@@ -335,17 +303,17 @@ def rank(
 @app.command()
 def backtest(
     file: File,
-    history: Annotated[str | None, _option("FILE", "The series' past values, for MASE.")] = None,
+    history: Annotated[str | None, option("FILE", "The series' past values, for MASE.")] = None,
     season: Annotated[
-        int | None, _option("N", "With --history: the times in a cycle, such as 12 for months, or 1.")
+        int | None, option("N", "With --history: the times in a cycle, such as 12 for months, or 1.")
     ] = None,
-    truth: Annotated[str | None, _option("COLUMN", "The true values. Default: y.")] = None,
+    truth: Annotated[str | None, option("COLUMN", "The true values. Default: y.")] = None,
     model: Annotated[
-        list[str] | None, _option("COLUMN", "A model's forecasts. Default: all numbers without another role.")
+        list[str] | None, option("COLUMN", "A model's forecasts. Default: all numbers without another role.")
     ] = None,
-    series: Annotated[str | None, _option("COLUMN", "The series' names. Default: unique_id, if it is there.")] = None,
-    time: Annotated[str | None, _option("COLUMN", "The time that is forecast. Default: ds.")] = None,
-    cutoff: Annotated[str | None, _option("COLUMN", "The last time that a forecast had seen. Default: cutoff.")] = None,
+    series: Annotated[str | None, option("COLUMN", "The series' names. Default: unique_id, if it is there.")] = None,
+    time: Annotated[str | None, option("COLUMN", "The time that is forecast. Default: ds.")] = None,
+    cutoff: Annotated[str | None, option("COLUMN", "The last time that a forecast had seen. Default: cutoff.")] = None,
     weight: Weight = None,
     by: By = None,
     metric: Metrics = None,
@@ -381,7 +349,7 @@ def backtest(
 def report(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A folder of saved results.")],
     to: Annotated[
-        list[Path] | None, _option("FILE", "Write the report there instead: .html, .xlsx or .md. May be repeated.")
+        list[Path] | None, option("FILE", "Write the report there instead: .html, .xlsx or .md. May be repeated.")
     ] = None,
     champion: Champion = None,
     require: Require = None,
@@ -408,38 +376,3 @@ def report(
 
     with output_of(to, json) as output:
         _exit_unless(report_on(as_path(folder), checked(Questions, _keys(flags, Questions), "the flags"), output))
-
-
-def _as_flags(message: str, command: str) -> str:
-    """A message's advice in the command's own flags, where it names Python's arguments."""
-    known = typer.main.get_group(app).commands.get(command)
-    flags = {flag for option in (known.params if known else ()) for flag in option.opts}
-    advice = message.partition(". ")[2]
-    named = [(f"--{name.replace('_', '-')}", value) for name, value in re.findall(r"\b(\w+)=(?:'([^']*)')?", advice)]
-    usable = dict.fromkeys(f"{flag} {shlex.quote(value) if value else '...'}" for flag, value in named if flag in flags)
-    return f"{message} As flags: {', '.join(usable)}" if usable and "--" not in advice else message
-
-
-def _complain(text: str) -> None:
-    print(printable(text), file=sys.stderr)
-
-
-def main() -> None:
-    # Imports make many objects and little garbage. Searching them for it, also at exit, takes a fifth of a short run.
-    gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
-    with warnings.catch_warnings():
-        warnings.showwarning = lambda message, *_, **__: _complain(f"warning: {message}")
-        try:
-            app(prog_name="polareval", windows_expand_args=False)  # the reader expands a glob, as one argument
-        except Exception as error:
-            from polareval._running import EVERY_MODEL_FAILED, describe
-
-            failed = [note for note in getattr(error, "__notes__", ()) if note.startswith(EVERY_MODEL_FAILED)]
-            if not (failed or isinstance(error, PolarevalError | OSError)):
-                raise
-            message = f"{failed[-1]} {describe(error)}" if failed else _as_flags(str(error), "".join(sys.argv[1:2]))
-            _complain(f"error: {message}")
-            sys.exit(2 if failed or isinstance(error, InputError | PermissionError) else 1)
